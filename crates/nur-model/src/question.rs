@@ -1,0 +1,65 @@
+use serde::{Deserialize, Serialize};
+
+use crate::FileDiff;
+
+/// Something that only the person can settle. Every dialog is one of these, so a view draws
+/// four shapes and knows nothing of logins, trust, plans or pickers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Question {
+    /// May a call run? Answered by `Once`, `Session`, `Always` or `No`.
+    Approval {
+        call_id: String,
+        tool: String,
+        /// The real command, path or URL, whole.
+        subject: String,
+        /// Why it needs approval.
+        reason: String,
+        diffs: Vec<FileDiff>,
+        /// What `Session` and `Always` would allow. Empty when they are not on offer.
+        rules: Vec<String>,
+    },
+    /// One of a list, which may be long. Answered by `Chosen`, or by `Text` where `other` is set.
+    Choose {
+        title: String,
+        /// Markdown.
+        body: String,
+        choices: Vec<Choice>,
+        /// The label of an entry for an answer in the person's own words.
+        other: Option<String>,
+    },
+    /// Any number of a list. Answered by `Checked`.
+    Check { title: String, body: String, choices: Vec<Choice> },
+    /// A line of text, masked if `secret`. Answered by `Text`.
+    Input { title: String, body: String, initial: String, secret: bool },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    pub label: String,
+    pub detail: String,
+    /// Where the cursor starts, or whether the box starts ticked.
+    pub selected: bool,
+}
+
+impl Choice {
+    pub fn new(label: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { label: label.into(), detail: detail.into(), selected: false }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "value", rename_all = "snake_case")]
+pub enum Answer {
+    Once,
+    Session,
+    /// With the rules to save, as the person left them.
+    Always(Vec<String>),
+    /// With a message for the model, which may be empty.
+    No(String),
+    Chosen(usize),
+    Checked(Vec<usize>),
+    Text(String),
+    /// The person closed the dialog, or nobody is there.
+    Dismissed,
+}

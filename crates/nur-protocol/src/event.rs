@@ -1,0 +1,194 @@
+use std::path::PathBuf;
+
+use nur_model::{Details, OutputClass, Question, Usage};
+use serde::{Deserialize, Serialize};
+
+/// What a session tells its view. Any text in one may come from a model, a file or a command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    /// A conversation begins: at start-up, and after `/new`, `/resume` or `/fork`.
+    Session(SessionInfo),
+    /// The live context of a resumed conversation, as the events that it once was.
+    Replay {
+        events: Vec<Event>,
+    },
+    Status(Status),
+    /// What can be completed after `/` and, beside files, after `@`. Replaces the last lists.
+    Completions {
+        commands: Vec<CommandInfo>,
+        mentions: Vec<Mention>,
+    },
+    /// Earlier prompts from every session, oldest first.
+    PromptHistory {
+        prompts: Vec<String>,
+    },
+
+    /// The session is at work on a submission. Exactly one `Done` follows.
+    Started,
+    /// The session took up what the person typed. A steering message is echoed when it is read.
+    User {
+        text: String,
+    },
+    /// What is going on when nothing streams, such as `Compacting`. The next event ends it.
+    Activity {
+        text: String,
+    },
+    Text {
+        text: String,
+    },
+    Reasoning {
+        text: String,
+    },
+    /// The reply that was streaming is whole.
+    ReplyEnded,
+    /// The reply that was streaming is void, and will be asked for again.
+    Retry {
+        attempt: u32,
+        max_attempts: u32,
+        delay_ms: u64,
+        reason: String,
+    },
+    ToolStarted {
+        call_id: String,
+        tool: String,
+        subject: String,
+        class: OutputClass,
+        /// The `agent` call that this one belongs to.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        parent: Option<String>,
+    },
+    ToolOutput {
+        call_id: String,
+        text: String,
+    },
+    ToolEnded {
+        call_id: String,
+        text: String,
+        is_error: bool,
+        details: Option<Details>,
+        duration_ms: u64,
+    },
+    #[serde(rename = "result")]
+    Done(Outcome),
+
+    /// One question is open at a time. It is settled by `Op::Answer`, or withdrawn.
+    Ask {
+        id: u64,
+        question: Question,
+    },
+    Withdrawn {
+        id: u64,
+    },
+    Notice {
+        level: Level,
+        text: String,
+    },
+    /// The output of a slash command, as Markdown.
+    Report {
+        markdown: String,
+    },
+    /// The output of a slash command that is a diff or a task list.
+    Show {
+        details: Details,
+    },
+    /// Text for the clipboard.
+    Copy {
+        text: String,
+    },
+    /// Text to put back in the editor, such as a rewound prompt.
+    Draft {
+        text: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SessionInfo {
+    pub session_id: String,
+    pub cwd: PathBuf,
+    pub version: String,
+    /// Every settings and instruction file in effect.
+    pub files: Vec<PathBuf>,
+    /// The modes that `Op::SetMode` takes.
+    pub modes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    pub mode: String,
+    pub provider: String,
+    /// Empty until the user has logged in.
+    pub model: String,
+    pub sandboxed: bool,
+    pub context_tokens: u64,
+    pub context_window: u64,
+    /// Of the whole session.
+    pub usage: Usage,
+    /// `None` when a price is unknown.
+    pub cost_usd: Option<f64>,
+    pub display_cost: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CommandInfo {
+    /// Without the slash.
+    pub name: String,
+    /// The arguments, as in `[cost USD|tokens N|clear|save]`.
+    pub usage: String,
+    pub summary: String,
+}
+
+/// Something other than a file that `@name` attaches.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mention {
+    pub name: String,
+    pub summary: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Info,
+    Warning,
+    Error,
+}
+
+/// How a submission ended. This is the object that `--output json` prints.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub session_id: String,
+    /// The final answer.
+    pub result: String,
+    pub stop_reason: StopReason,
+    /// Why it stopped short, and what to do about it. Views show this; no notice repeats it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// Of this submission, subagents and compaction included.
+    pub usage: Usage,
+    pub cost_usd: Option<f64>,
+    pub changed_files: Vec<PathBuf>,
+    pub denied: Vec<Denial>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    #[default]
+    Done,
+    MaxTurns,
+    Budget,
+    Repetition,
+    ChecksFailed,
+    Interrupted,
+    /// A mistake in the request or the settings.
+    Invalid,
+    Error,
+}
+
+/// A call that was refused.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Denial {
+    pub tool: String,
+    pub subject: String,
+    pub reason: String,
+}

@@ -1,0 +1,8 @@
+//! Timings. A part drives the release binary; `library` runs each crate's own `benches/`.
+
+use crate::shell::{Part, cargo, run};
+
+#[rustfmt::skip]
+pub(crate) const PARTS: &[Part] = &[
+    ("library", || run(&mut cargo(&["bench", "--workspace", "--bench", "*"]))),
+];

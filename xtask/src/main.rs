@@ -1,0 +1,37 @@
+//! `cargo xtask`: every routine of the project, so that CI and people run the same thing.
+
+mod bench;
+mod checks;
+mod interop;
+mod shell;
+
+use anyhow::Result;
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "The project's checks, benchmarks and releases")]
+enum Task {
+    /// Everything that a change must pass: format, lints, repository rules and tests
+    Ci,
+    /// Run the tests; arguments go to the test harness
+    Test {
+        #[arg(allow_hyphen_values = true)]
+        args: Vec<String>,
+    },
+    /// Run the tests and accept the snapshots that changed
+    Snapshots,
+    /// Time nur, or only the named parts
+    Bench { parts: Vec<String> },
+    /// Try nur against other people's servers and suites, or only the named parts
+    Interop { parts: Vec<String> },
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Ci => checks::ci(),
+        Task::Test { args } => checks::test(&args),
+        Task::Snapshots => checks::snapshots(),
+        Task::Bench { parts } => shell::run_parts(bench::PARTS, &parts),
+        Task::Interop { parts } => shell::run_parts(interop::PARTS, &parts),
+    }
+}

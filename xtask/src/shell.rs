@@ -1,0 +1,68 @@
+//! Running other programs from the workspace's root.
+
+use std::{
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+/// One named piece of a task such as `bench`.
+pub(crate) type Part = (&'static str, fn() -> Result<()>);
+
+pub(crate) fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+pub(crate) fn cargo(args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.args(args).current_dir(root());
+    command
+}
+
+pub(crate) fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("could not start {command:?}"))?;
+    ensure!(status.success(), "{command:?} failed ({status})");
+    Ok(())
+}
+
+/// Runs a command and returns its standard output.
+pub(crate) fn output(command: &mut Command) -> Result<String> {
+    let output =
+        command.stderr(Stdio::inherit()).output().with_context(|| format!("could not start {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} failed ({})", output.status);
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+/// The `nur` binary: the one that `NUR_BIN` names, else one built with these arguments to Cargo.
+pub(crate) fn nur_binary(build_args: &[&str]) -> Result<PathBuf> {
+    if let Some(path) = std::env::var_os("NUR_BIN") {
+        return Ok(std::path::absolute(path)?);
+    }
+    output(cargo(&["build", "--message-format=json-render-diagnostics"]).args(build_args))?
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .filter(|artifact| artifact["target"]["name"] == "nur" && artifact["profile"]["test"] == false)
+        .find_map(|artifact| artifact["executable"].as_str().map(PathBuf::from))
+        .context("the build made no nur binary")
+}
+
+/// Runs the chosen parts, or all of them, and fails at the end if any did.
+pub(crate) fn run_parts(parts: &[Part], chosen: &[String]) -> Result<()> {
+    let names: Vec<_> = parts.iter().map(|(name, _)| *name).collect();
+    if let Some(unknown) = chosen.iter().find(|name| !names.contains(&name.as_str())) {
+        bail!("no part is called `{unknown}`; choose from {}", names.join(", "));
+    }
+    let mut failed = Vec::new();
+    for (name, part) in parts.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|c| c == name))
+    {
+        println!("\n== {name}");
+        if let Err(error) = part() {
+            eprintln!("FAILED {name}: {error:#}");
+            failed.push(*name);
+        }
+    }
+    ensure!(failed.is_empty(), "failed: {}", failed.join(", "));
+    Ok(())
+}
