@@ -22,6 +22,7 @@ use rustls_platform_verifier::Verifier;
 
 /// A client builder with nur's defaults.
 pub fn builder() -> reqwest::ClientBuilder {
+    #[expect(deprecated, reason = "the other provider adds a large C build and a slow first handshake")]
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
     let verifier = Arc::new(LazyVerifier { crypto: crypto.clone(), system: OnceLock::new() });
     let mut tls = ClientConfig::builder_with_provider(crypto)
