@@ -1,0 +1,34 @@
+//! What nur's tests stand on: a scripted model that is as strict as the vendors, and a home and
+//! project that belong to one test.
+//!
+//! The [`Server`] speaks all three wire APIs and shares no code with nur's own client, so the two
+//! cannot agree on a mistake. A request that a vendor would refuse gets a 400, and fails the test
+//! when the server is dropped. Everything is synchronous, so a test needs no executor.
+//!
+//! ```no_run
+//! use nur_testkit::{Context, Reply};
+//!
+//! let test = Context::new();
+//! test.write("a.txt", "hello\n");
+//! test.script([Reply::bash("cat a.txt"), Reply::text("It says hello.")]);
+//!
+//! let run = test.run(&["-p", "what is in a.txt?", "-y"]).success();
+//!
+//! assert_eq!(run.stdout, "It says hello.\n");
+//! assert!(test.last_request().last_result().contains("hello"));
+//! ```
+
+mod context;
+mod http;
+mod process;
+mod render;
+mod reply;
+mod request;
+mod server;
+mod strict;
+
+pub use context::{Context, nur_binary};
+pub use process::{Output, Running, wait_until};
+pub use reply::Reply;
+pub use request::{Item, Request, Wire};
+pub use server::Server;
