@@ -1,0 +1,193 @@
+//! A directory of sessions.
+
+use std::{
+    cmp::Reverse,
+    collections::BTreeMap,
+    fs::{self, File},
+    io,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use nur_model::Purpose;
+use uuid::Uuid;
+
+use crate::{
+    Error, Head, Journal,
+    files::{Files, HEAD, JOURNAL, NEXT_HEAD, PRECOMPACT_HEAD, PREVIOUS_HEAD, STATUS},
+    legacy::Legacy,
+    log::Log,
+    replay::{self, Reader},
+};
+
+/// Any number of processes may share one. Wherever a method takes an id, a unique prefix will do.
+#[derive(Clone, Debug)]
+pub struct Store {
+    directory: PathBuf,
+}
+
+/// A session that is on disk.
+pub(crate) struct Found {
+    pub(crate) files: Files,
+    /// Without one, it is NurCLI's.
+    pub(crate) has_journal: bool,
+}
+
+impl Store {
+    pub fn new(directory: impl Into<PathBuf>) -> Self {
+        Self { directory: directory.into() }
+    }
+
+    /// A new session, which touches the disk with its first message.
+    pub fn create(&self, cwd: &Path) -> Journal {
+        self.unwritten(cwd, None)
+    }
+
+    /// Opens a session for writing. One of NurCLI's is forked, and so gets a new id.
+    pub fn resume(&self, id: &str) -> Result<Journal, Error> {
+        let Found { files, has_journal } = self.find(id)?;
+        if has_journal { Journal::open(files) } else { self.import(&files) }
+    }
+
+    /// A copy that goes its own way, with the history and the spend. The original may be in use.
+    pub fn fork(&self, id: &str) -> Result<Journal, Error> {
+        let source = self.find(id)?;
+        if !source.has_journal {
+            return self.import(&source.files);
+        }
+        let (from, files) = (source.files.path(JOURNAL), self.new_files());
+        Reader::open(&from)?;
+        let to = files.path(JOURNAL);
+        let copied = File::open(&from).and_then(|mut from| io::copy(&mut from, &mut files.create_journal()?));
+        copied.inspect_err(|_| drop(fs::remove_file(&to))).map_err(Error::writing(&to))?;
+        let mut journal = Journal::open(files)?;
+        journal.begin(&journal.head().cwd, Some(source.files.id))?;
+        journal.save()?;
+        Ok(journal)
+    }
+
+    pub fn head(&self, id: &str) -> Result<Head, Error> {
+        self.find(id)?.head()
+    }
+
+    /// Every session that can be read, the most recently used first.
+    pub fn list(&self) -> Result<Vec<Head>, Error> {
+        let mut heads: Vec<_> = self.all()?.iter().filter_map(|found| found.head().ok()).collect();
+        heads.sort_by_key(|head| Reverse(head.updated_at));
+        Ok(heads)
+    }
+
+    /// The session most recently used in `cwd`.
+    pub fn latest_in(&self, cwd: &Path) -> Result<Option<Head>, Error> {
+        let mut sessions: Vec<_> = self.all()?.into_iter().map(|found| (found.written_by(), found)).collect();
+        sessions.sort_by_key(|(written_by, _)| Reverse(*written_by));
+        let mut latest: Option<Head> = None;
+        for (written_by, found) in sessions {
+            // No session was used after its file was last written, so the rest need not be read.
+            if latest.as_ref().is_some_and(|latest| written_by < latest.updated_at.as_second()) {
+                break;
+            }
+            let head = found.head().ok().filter(|head| head.cwd == cwd);
+            latest = latest.into_iter().chain(head).max_by_key(|head| head.updated_at);
+        }
+        Ok(latest)
+    }
+
+    /// Deletes a session that nobody is using, and returns its whole id.
+    pub fn remove(&self, id: &str) -> Result<String, Error> {
+        let Found { files, has_journal } = self.find(id)?;
+        let _lock = has_journal.then(|| Log::open(&files)).transpose()?;
+        for suffix in [STATUS, PRECOMPACT_HEAD, PREVIOUS_HEAD, NEXT_HEAD, HEAD, JOURNAL] {
+            let path = files.path(suffix);
+            match fs::remove_file(&path) {
+                Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                    return Err(Error::Remove { path, cause });
+                }
+                _ => {}
+            }
+        }
+        Ok(files.id)
+    }
+
+    pub(crate) fn find(&self, prefix: &str) -> Result<Found, Error> {
+        let prefix = prefix.trim().to_ascii_lowercase();
+        let files = Files::new(&self.directory, &prefix);
+        if Uuid::try_parse(&prefix).is_ok() && files.path(JOURNAL).exists() {
+            return Ok(Found { files, has_journal: true });
+        }
+        let mut matches = self.all()?;
+        matches
+            .retain(|found| !prefix.is_empty() && found.files.id.to_ascii_lowercase().starts_with(&prefix));
+        // In order of id, a whole id comes before the longer ones that it starts.
+        if matches.len() > 1 && matches[0].files.id.len() > prefix.len() {
+            let examples: Vec<_> = matches.iter().take(3).map(|found| found.files.id.as_str()).collect();
+            return Err(Error::Ambiguous { prefix, count: matches.len(), examples: examples.join(", ") });
+        }
+        matches.into_iter().next().ok_or(Error::NotFound(prefix))
+    }
+
+    pub(crate) fn all(&self) -> Result<Vec<Found>, Error> {
+        let entries = match fs::read_dir(&self.directory) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.map_err(Error::reading(&self.directory))?,
+        };
+        let mut journals = BTreeMap::<String, bool>::new();
+        for entry in entries {
+            let name = entry.map_err(Error::reading(&self.directory))?.file_name();
+            let name = name.to_str().unwrap_or_default();
+            let (id, suffix) = name.split_at(name.find('.').unwrap_or_default());
+            if !id.is_empty() && [JOURNAL, HEAD].contains(&suffix) {
+                *journals.entry(id.into()).or_default() |= suffix == JOURNAL;
+            }
+        }
+        let found = |(id, has_journal)| Found { files: Files::new(&self.directory, id), has_journal };
+        Ok(journals.into_iter().map(found).collect())
+    }
+
+    fn new_files(&self) -> Files {
+        Files::new(&self.directory, Uuid::new_v4())
+    }
+
+    fn unwritten(&self, cwd: &Path, forked_from: Option<String>) -> Journal {
+        let mut journal = Journal::new(self.new_files());
+        journal.begin(cwd, forked_from).expect("a journal with no file has no write to fail");
+        journal
+    }
+
+    fn import(&self, files: &Files) -> Result<Journal, Error> {
+        let legacy = Legacy::read(files)?;
+        let mut journal = self.unwritten(&legacy.cwd, Some(files.id.clone()));
+        journal.add_request(Purpose::Turn, &legacy.model, legacy.usage, None)?;
+        for message in legacy.context() {
+            journal.append(message)?;
+        }
+        journal.save()?;
+        Ok(journal)
+    }
+}
+
+impl Found {
+    pub(crate) fn head(&self) -> Result<Head, Error> {
+        let files = &self.files;
+        if !self.has_journal {
+            return Ok(Legacy::read(files)?.head(&files.id));
+        }
+        let stored = Head::stored(files);
+        if let Some(head) = stored.as_ref().filter(|head| head.pid.is_none()) {
+            return Ok(head.clone());
+        }
+        let head = Head::of(&files.id, &replay::load(&files.path(JOURNAL), None)?);
+        // Mending the head takes the writer's lock, so a session in use is left to its owner.
+        match stored.and_then(|stored| stored.pid) {
+            None => drop(Log::open(files).map(|_lock| head.store(files))),
+            Some(pid) => return Ok(Head { pid: Some(pid), ..head }),
+        }
+        Ok(head)
+    }
+
+    /// The second by which the session had last been written. File times lag behind the clock.
+    fn written_by(&self) -> i64 {
+        let path = self.files.path(if self.has_journal { JOURNAL } else { HEAD });
+        fs::metadata(path).map_or(0, |metadata| metadata.mtime() + 1)
+    }
+}

@@ -1,0 +1,96 @@
+//! Everything that was said in a session, read one message at a time.
+
+use std::sync::Arc;
+
+use nur_model::{Message, UserKind};
+use regex::{Regex, RegexBuilder, bytes};
+
+use crate::{
+    Change, Error, Head, Store,
+    files::JOURNAL,
+    legacy::Legacy,
+    record::{Record, title},
+    replay::Reader,
+    store::Found,
+};
+
+const SNIPPET_LEAD_CHARS: usize = 25;
+
+/// One item of a session's whole history, which compaction does not shorten.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Entry {
+    Message(Arc<Message>),
+    Change(Change),
+}
+
+/// A session that holds the text searched for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hit {
+    pub head: Head,
+    /// The first match, with a little of what is around it, on one line.
+    pub snippet: String,
+}
+
+type Entries<'a> = Box<dyn Iterator<Item = Result<Entry, Error>> + 'a>;
+
+impl Store {
+    pub fn transcript(&self, id: &str) -> Result<impl Iterator<Item = Result<Entry, Error>> + use<>, Error> {
+        entries(&self.find(id)?, |_| true)
+    }
+
+    /// The sessions whose prompts, replies, calls or results hold `text`, in any letter case.
+    pub fn search(&self, text: &str) -> Result<Vec<Hit>, Error> {
+        // Looking for the text as JSON spells it saves parsing the lines that lack it.
+        let json = serde_json::Value::from(text).to_string();
+        let in_line =
+            bytes::RegexBuilder::new(&regex::escape(&json[1..json.len() - 1])).case_insensitive(true).build();
+        let in_text = RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build();
+        let (Ok(in_line), Ok(in_text)) = (in_line, in_text) else { return Err(Error::QueryTooLong) };
+        let hits = self.all()?.into_iter().filter_map(|found| {
+            let mut entries = entries(&found, |line| in_line.is_match(line)).ok()?.map_while(Result::ok);
+            let snippet = entries.find_map(|entry| snippet(&entry, &in_text))?;
+            Some(Hit { head: found.head().ok()?, snippet })
+        });
+        let mut hits: Vec<_> = hits.collect();
+        hits.sort_by_key(|hit| std::cmp::Reverse(hit.head.updated_at));
+        Ok(hits)
+    }
+}
+
+fn entries<'a>(found: &Found, wanted: impl Fn(&[u8]) -> bool + 'a) -> Result<Entries<'a>, Error> {
+    if !found.has_journal {
+        return Ok(Box::new(
+            Legacy::read(&found.files)?.transcript().into_iter().map(Entry::Message).map(Ok),
+        ));
+    }
+    let path = found.files.path(JOURNAL);
+    let mut reader = Reader::open(&path)?;
+    Ok(Box::new(std::iter::from_fn(move || {
+        loop {
+            let line = match reader.next_line().transpose()? {
+                Ok(line) if wanted(line) => line,
+                Ok(_) => continue,
+                Err(cause) => return Some(Err(Error::reading(&path)(cause))),
+            };
+            match serde_json::from_slice(line) {
+                Ok(Record::Message { message, .. }) => return Some(Ok(Entry::Message(message))),
+                Ok(Record::Checkpoint(checkpoint)) => return Some(Ok(Entry::Change(checkpoint.change))),
+                _ => {}
+            }
+        }
+    })))
+}
+
+fn snippet(entry: &Entry, pattern: &Regex) -> Option<String> {
+    let Entry::Message(message) = entry else { return None };
+    let mut text = message.text();
+    match &**message {
+        Message::User(user) if !matches!(user.kind, UserKind::Prompt | UserKind::Steer) => return None,
+        Message::Assistant(reply) => reply.calls().for_each(|call| text.extend(["\n", &call.arguments])),
+        _ => {}
+    }
+    let start = pattern.find(&text)?.start();
+    let lead =
+        text[..start].char_indices().rev().take_while(|(_, char)| *char != '\n').take(SNIPPET_LEAD_CHARS);
+    Some(title(&text[lead.last().map_or(start, |(index, _)| index)..]))
+}
