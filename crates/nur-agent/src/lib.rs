@@ -1,0 +1,21 @@
+//! The agent's loop: ask the model, run its calls, and go round until it has no more.
+//!
+//! The loop holds no policy. Where messages are kept ([`History`]), what happens when they no
+//! longer fit ([`Compactor`]) and whether a call may run ([`Gate`]) are given to it, so a main
+//! conversation, a subagent and another program's agent all run this same code. [`Transcript`],
+//! [`NoCompaction`] and [`Toolbox`] are the plainest of each.
+//!
+//! A message is appended before it has any effect, and every call is given a result, so the
+//! history is one that a provider accepts wherever the loop stops.
+//!
+//! `examples/minimal_agent.rs` builds a working coding agent from this crate and its siblings.
+
+mod calls;
+mod plain;
+mod repetition;
+mod run;
+mod seams;
+
+pub use plain::{NoCompaction, Toolbox, Transcript};
+pub use run::{Agent, Ending, Halt};
+pub use seams::{Call, Compactor, Conversation, Gate, History, Overflow};

@@ -1,0 +1,105 @@
+//! The YAML block at the head of a skill or an agent's definition.
+
+use yaml_rust2::{Yaml, YamlLoader};
+
+/// Each field is read alone and only when asked for. Files written for other agents carry fields
+/// of their own, often not valid YAML, and those must not spoil the ones that nur uses.
+pub(crate) struct FrontMatter<'a> {
+    head: &'a str,
+    pub body: &'a str,
+}
+
+impl<'a> FrontMatter<'a> {
+    pub(crate) fn split(text: &'a str) -> Result<Self, String> {
+        let is_fence = |line: &str| line.trim_end() == "---";
+        let (_, rest) = (text.trim_start().split_once('\n'))
+            .filter(|(first, _)| is_fence(first))
+            .ok_or("it must begin with a `---` block that gives its name and description")?;
+        let mut length = 0;
+        for line in rest.split_inclusive('\n') {
+            if is_fence(line) {
+                return Ok(Self { head: &rest[..length], body: rest[length + line.len()..].trim() });
+            }
+            length += line.len();
+        }
+        Err("the `---` block at its head is never closed".into())
+    }
+
+    /// All that follows `key:`, up to the next field.
+    pub(crate) fn source(&self, key: &str) -> Option<String> {
+        let mut lines = self.head.lines();
+        let first = lines.find_map(|line| {
+            let (name, value) = line.split_once(':')?;
+            name.trim_end().eq_ignore_ascii_case(key).then_some(value)
+        })?;
+        let rest = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t', '-']));
+        Some(std::iter::once(first).chain(rest).collect::<Vec<_>>().join("\n"))
+    }
+
+    /// A field as one line. The items of a list are joined by commas.
+    pub(crate) fn field(&self, key: &str) -> Result<Option<String>, String> {
+        let Some(source) = self.source(key) else { return Ok(None) };
+        // Unquoted prose is taken as typed, since YAML would trip on a colon in it.
+        let is_prose = !source.trim_start().starts_with(['"', '\'', '|', '>', '[', '{', '-']);
+        let text = if is_prose { source } else { scalar_or_list(key, &source)? };
+        let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        Ok(Some(line).filter(|line| !line.is_empty()))
+    }
+
+    /// The name and description that every definition has. The name defaults to its file's.
+    pub(crate) fn identity(&self, default_name: &str) -> Result<(String, String), String> {
+        let name = self.field("name")?.unwrap_or_else(|| default_name.into());
+        let description = self.field("description")?.ok_or("it has no `description`")?;
+        Ok((slug(&name), description))
+    }
+}
+
+/// A name as it is typed after a slash.
+pub(crate) fn slug(name: &str) -> String {
+    name.split_whitespace().collect::<Vec<_>>().join("-").to_lowercase()
+}
+
+fn scalar_or_list(key: &str, source: &str) -> Result<String, String> {
+    let documents = YamlLoader::load_from_str(&format!("value: {source}\n"))
+        .map_err(|error| format!("`{key}` is not valid YAML ({})", error.info()))?;
+    match documents.first().map(|document| &document["value"]) {
+        Some(Yaml::String(text)) => Ok(text.clone()),
+        Some(Yaml::Array(items)) => Ok(items.iter().filter_map(Yaml::as_str).collect::<Vec<_>>().join(", ")),
+        _ => Err(format!("`{key}` must be text")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_reads_the_same_however_it_is_written() {
+        for head in [
+            "description: Use when: a PDF is named",
+            "Description :   Use when: a PDF is named  ",
+            "description: \"Use when: a PDF is named\"",
+            "description: >-\n  Use when: a PDF\n  is named\nlicense: MIT",
+            "description: |\n  Use when: a PDF\n\n  is named",
+            "hint: [a] [b]\nmetadata:\n  description: no\ndescription: Use when: a PDF\n  is named",
+        ] {
+            let text = format!("\n---  \n{head}\n---\n\nBody\n---\nMore\n");
+            let parsed = FrontMatter::split(&text).unwrap();
+            assert_eq!(parsed.field("description"), Ok(Some("Use when: a PDF is named".into())), "{head}");
+            assert_eq!(parsed.body, "Body\n---\nMore");
+        }
+    }
+
+    #[test]
+    fn a_malformed_head_names_its_fault() {
+        for (text, fault) in [
+            ("# Title", "must begin"),
+            ("---\nname: a\n", "never closed"),
+            ("---\nname: a\n---\n", "no `description`"),
+            ("---\nname: [a\ndescription: b\n---\n", "`name` is not valid YAML"),
+        ] {
+            let error = FrontMatter::split(text).and_then(|parsed| parsed.identity("a")).unwrap_err();
+            assert!(error.contains(fault), "{error}");
+        }
+    }
+}

@@ -1,0 +1,42 @@
+use std::fmt::Write;
+
+use crate::{Instruction, Places};
+
+const CONDUCT: &str = include_str!("bundled/system.md");
+
+/// What the system prompt says beyond how to behave.
+#[derive(Clone, Copy, Debug)]
+pub struct Setting<'a> {
+    pub places: &'a Places,
+    pub date: &'a str,
+    /// Tools that are left to `tool_search`, by name.
+    pub unlisted_tools: &'a [String],
+    /// From [`Skills::catalog`](crate::Skills::catalog).
+    pub skills: &'a [String],
+    pub instructions: &'a [Instruction],
+}
+
+/// What changes least comes first, so that sessions share as much of a provider's cache as they can.
+pub fn system_prompt(setting: Setting<'_>) -> String {
+    let mut prompt = CONDUCT.trim_end().to_owned();
+    if !setting.unlisted_tools.is_empty() {
+        let _ = write!(prompt, "\n\nMore tools, through tool_search: {}.", setting.unlisted_tools.join(", "));
+    }
+    if !setting.skills.is_empty() {
+        let _ =
+            write!(prompt, "\n\nSkills (load one when its task comes up):\n{}", setting.skills.join("\n"));
+    }
+    if !setting.instructions.is_empty() {
+        prompt.push_str("\n\nFollow these instructions. Where they differ, the later and nearer one wins.");
+    }
+    for instruction in setting.instructions {
+        let _ = write!(prompt, "\n\n{instruction}");
+    }
+    let Places { cwd, project, .. } = setting.places;
+    let _ = write!(prompt, "\n\nWorking directory: {}", cwd.display());
+    if let Some(root) = project.as_ref().filter(|root| *root != cwd) {
+        let _ = write!(prompt, "\nProject root: {}", root.display());
+    }
+    let _ = write!(prompt, "\nSystem: {}\nDate: {}", std::env::consts::OS, setting.date);
+    prompt
+}

@@ -1,0 +1,78 @@
+//! The files in nur's data home that every process shares and other programs read: the live
+//! status, the log of spend, the prompt history and the diagnostic log.
+//!
+//! No lock is needed. A file that is polled is replaced by a rename, and a log gains one whole line
+//! for each write. Status changes several times a step, so a thread writes it, off the step's path.
+//!
+//! ```
+//! let directory = tempfile::tempdir()?;
+//! let home = nur_home::Home::create(directory.path())?;
+//! home.remember_prompt("fix the failing test")?;
+//! assert_eq!(home.recent_prompts(), ["fix the failing test"]);
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod files;
+mod muse;
+mod spend;
+mod status;
+
+use std::{
+    fs, io,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+pub use spend::{Spend, SpendRecord, Totals};
+pub use status::{Pricing, Status, StatusBoard};
+
+/// How much of the end of the prompt history is read.
+const HISTORY_BYTES: u64 = 256 * 1024;
+/// When the log passes this, it becomes `nur.log.1` and a new one begins.
+const MAX_LOG_BYTES: u64 = 1024 * 1024;
+const MAX_LOG_LINE_CHARS: usize = 2000;
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    path: PathBuf,
+}
+
+impl Home {
+    /// Makes the directory, for its owner alone, if it is not there.
+    pub fn create(path: &Path) -> io::Result<Self> {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+        Ok(Self { path: path.canonicalize()? })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn status_path(&self) -> PathBuf {
+        self.path.join("status.json")
+    }
+
+    pub fn usage_log_path(&self) -> PathBuf {
+        self.path.join("usage.jsonl")
+    }
+
+    pub fn remember_prompt(&self, prompt: &str) -> io::Result<()> {
+        files::append_line(&self.path.join("history.jsonl"), &serde_json::to_string(prompt)?).map(drop)
+    }
+
+    /// Oldest first.
+    pub fn recent_prompts(&self) -> Vec<String> {
+        files::json_lines(&self.path.join("history.jsonl"), HISTORY_BYTES).into_iter().flatten().collect()
+    }
+
+    pub fn log(&self, text: &str) -> io::Result<()> {
+        let path = self.path.join("nur.log");
+        let text: String =
+            text.chars().map(|c| if c.is_control() { ' ' } else { c }).take(MAX_LOG_LINE_CHARS).collect();
+        let line = format!("{:.3} [{}] {text}", jiff::Timestamp::now(), std::process::id());
+        if files::append_line(&path, &line)? > MAX_LOG_BYTES {
+            fs::rename(&path, self.path.join("nur.log.1"))?;
+        }
+        Ok(())
+    }
+}
