@@ -21,6 +21,8 @@ pub enum Error {
     Read { path: PathBuf, cause: io::Error },
     #[error("cannot save the session to {}: {cause}", path.display())]
     Write { path: PathBuf, cause: io::Error },
+    #[error("cannot write the transcript: {0}")]
+    Export(io::Error),
     #[error("cannot remove {}: {cause}", path.display())]
     Remove { path: PathBuf, cause: io::Error },
 }

@@ -24,6 +24,7 @@
 //! ```
 
 mod error;
+mod export;
 mod files;
 mod head;
 mod journal;
@@ -36,6 +37,7 @@ mod store;
 mod transcript;
 
 pub use error::Error;
+pub use export::Format;
 pub use head::Head;
 pub use journal::{Journal, Mark};
 pub use record::{Change, Setup};

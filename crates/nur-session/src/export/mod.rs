@@ -1,0 +1,221 @@
+//! A session as a document. It is written as it is read, so any size will do.
+
+mod html;
+mod markdown;
+
+use std::{
+    io::{self, Write},
+    path::Path,
+};
+
+use nur_model::{Content, Details, FileDiff, Message, Part, ToolCall, ToolResult, UserKind};
+use serde_json::{Map, Value};
+use similar::TextDiff;
+
+use crate::{Change, Entry, Error, Head, Store, record::title};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Markdown,
+    /// One file that loads nothing and runs nothing.
+    Html,
+}
+
+impl Format {
+    /// Takes a format's name or a file's extension.
+    pub fn named(name: &str) -> Option<Self> {
+        match name.trim().to_ascii_lowercase().as_str() {
+            "md" | "markdown" => Some(Self::Markdown),
+            "html" | "htm" => Some(Self::Html),
+            _ => None,
+        }
+    }
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Markdown => "md",
+            Self::Html => "html",
+        }
+    }
+
+    fn style(self) -> &'static dyn Style {
+        match self {
+            Self::Markdown => &markdown::Markdown,
+            Self::Html => &html::Html,
+        }
+    }
+}
+
+trait Style {
+    fn opening(&self, title: &str, facts: &[(&str, String)]) -> String;
+    fn person(&self, content: &[Content]) -> String;
+    /// Comes before the first thing that the agent says or does after the person.
+    fn agent_starts(&self) -> String;
+    fn answer(&self, markdown: &str) -> String;
+    fn reasoning(&self, text: &str) -> String;
+    fn step(&self, step: &Step) -> String;
+    fn aside(&self, text: &str) -> String;
+    fn closing(&self) -> String;
+}
+
+/// A call and its result.
+struct Step {
+    tool: String,
+    /// One line.
+    subject: String,
+    /// Empty where the subject or the diffs say it all.
+    arguments: String,
+    output: String,
+    failed: bool,
+    diffs: Vec<Diff>,
+}
+
+struct Diff {
+    path: String,
+    /// In the unified format.
+    lines: Vec<String>,
+}
+
+impl Store {
+    /// Writes the whole history, with what was compacted or rewound.
+    pub fn export(&self, id: &str, format: Format, out: &mut dyn Write) -> Result<(), Error> {
+        let head = self.head(id)?;
+        let mut document = Document {
+            style: format.style(),
+            out,
+            cwd: &head.cwd,
+            waiting: Vec::new(),
+            agent_started: false,
+        };
+        document.write(document.style.opening(&head.title, &facts(&head))).map_err(Error::Export)?;
+        for entry in self.transcript(&head.id)? {
+            document.add(entry?).map_err(Error::Export)?;
+        }
+        document.finish().map_err(Error::Export)
+    }
+}
+
+struct Document<'a> {
+    style: &'static dyn Style,
+    out: &'a mut dyn Write,
+    cwd: &'a Path,
+    /// Calls whose results are still to come.
+    waiting: Vec<ToolCall>,
+    agent_started: bool,
+}
+
+impl Document<'_> {
+    fn add(&mut self, entry: Entry) -> io::Result<()> {
+        let message = match entry {
+            Entry::Message(message) => message,
+            Entry::Change(change) => return self.write(self.style.aside(describe(change))),
+        };
+        match &*message {
+            Message::User(user) if matches!(user.kind, UserKind::Prompt | UserKind::Steer) => {
+                self.give_up_waiting()?;
+                self.agent_started = false;
+                self.write(self.style.person(&user.content))
+            }
+            Message::User(_) => Ok(()),
+            Message::Assistant(reply) => {
+                self.give_up_waiting()?;
+                reply.parts.iter().try_for_each(|part| self.add_part(part))
+            }
+            Message::Tool(result) => {
+                let index = self.waiting.iter().position(|call| call.id == result.call_id);
+                let call = index.map(|index| self.waiting.remove(index)).unwrap_or_default();
+                self.write(self.style.step(&step(&call, Some(result), self.cwd)))
+            }
+        }
+    }
+
+    fn add_part(&mut self, part: &Part) -> io::Result<()> {
+        if !std::mem::replace(&mut self.agent_started, true) {
+            self.write(self.style.agent_starts())?;
+        }
+        match part {
+            Part::Text { text, .. } | Part::Reasoning { text, .. } if text.trim().is_empty() => {}
+            Part::Text { text, .. } => self.write(self.style.answer(text))?,
+            Part::Reasoning { text, .. } => self.write(self.style.reasoning(text))?,
+            Part::ToolCall(call) => self.waiting.push(call.clone()),
+        }
+        Ok(())
+    }
+
+    fn give_up_waiting(&mut self) -> io::Result<()> {
+        let calls = std::mem::take(&mut self.waiting);
+        calls.iter().try_for_each(|call| self.write(self.style.step(&step(call, None, self.cwd))))
+    }
+
+    fn finish(mut self) -> io::Result<()> {
+        self.give_up_waiting()?;
+        self.write(self.style.closing())?;
+        self.out.flush()
+    }
+
+    /// A document may be printed, so nothing in it may control a terminal.
+    fn write(&mut self, text: String) -> io::Result<()> {
+        let is_unsafe = |char: char| char.is_control() && !matches!(char, '\n' | '\t');
+        self.out.write_all(text.replace("\r\n", "\n").replace(is_unsafe, "\u{fffd}").as_bytes())
+    }
+}
+
+fn facts(head: &Head) -> Vec<(&'static str, String)> {
+    let mut facts = vec![
+        ("Session", head.id.clone()),
+        ("Directory", head.cwd.display().to_string()),
+        ("Started", head.created_at.strftime("%Y-%m-%d %H:%M UTC").to_string()),
+        ("Model", head.model.clone()),
+        ("Tokens", head.usage.total_tokens.to_string()),
+        ("Cost", head.cost_usd.map_or("unknown".into(), |cost| format!("${cost:.4}"))),
+        ("Forked from", head.forked_from.clone().unwrap_or_default()),
+    ];
+    facts.retain(|(_, value)| !value.is_empty());
+    facts
+}
+
+fn describe(change: Change) -> &'static str {
+    match change {
+        Change::Compaction => "The context was compacted here.",
+        Change::CompactionUndone => "The last compaction was undone here.",
+        Change::Rewind => "The conversation was rewound to an earlier prompt here.",
+    }
+}
+
+fn step(call: &ToolCall, result: Option<&ToolResult>, cwd: &Path) -> Step {
+    let diffs: Vec<_> = match result.and_then(|result| result.details.as_ref()) {
+        Some(Details::Diff { files }) => files.iter().map(|file| diff(file, cwd)).collect(),
+        _ => Vec::new(),
+    };
+    let arguments: Map<String, Value> = serde_json::from_str(&call.arguments).unwrap_or_default();
+    let subject = arguments.values().find_map(Value::as_str).map(title).unwrap_or_default();
+    let is_all_said = !diffs.is_empty() || arguments.values().all(|value| *value == subject);
+    let line = |(name, value): (&String, &Value)| {
+        format!("{name}: {}\n", value.as_str().map_or(value.to_string(), Into::into))
+    };
+    Step {
+        tool: title(&call.name),
+        arguments: if is_all_said { String::new() } else { arguments.iter().map(line).collect() },
+        subject,
+        output: result.map_or("Interrupted; the outcome is unknown.".into(), |result| {
+            Content::join_text(&result.content)
+        }),
+        failed: result.is_none_or(|result| result.is_error),
+        diffs,
+    }
+}
+
+fn diff(file: &FileDiff, cwd: &Path) -> Diff {
+    let mut lines = Vec::new();
+    for hunk in &file.hunks {
+        let (before, after) = (hunk.before.lines().count(), hunk.after.lines().count());
+        lines.push(format!("@@ -{},{before} +{},{after} @@", hunk.before_line, hunk.after_line));
+        let changes = TextDiff::from_lines(&hunk.before, &hunk.after);
+        lines.extend(
+            changes
+                .iter_all_changes()
+                .map(|change| format!("{}{}", change.tag(), change.value().trim_end_matches(['\r', '\n']))),
+        );
+    }
+    Diff { path: file.path.strip_prefix(cwd).unwrap_or(&file.path).display().to_string(), lines }
+}
