@@ -26,9 +26,12 @@ mod reply;
 mod request;
 mod server;
 mod strict;
+mod terminal;
 
 pub use context::{Context, nur_binary};
 pub use process::{Output, Running, wait_until};
 pub use reply::Reply;
 pub use request::{Item, Request, Wire};
 pub use server::Server;
+pub use terminal::Terminal;
+pub use vt100;

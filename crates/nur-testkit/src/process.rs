@@ -10,7 +10,7 @@ use std::{
 use serde_json::Value;
 
 /// Long enough for a machine under heavy load.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Waits for a condition, and fails the test if it never comes.
 #[track_caller]
@@ -18,7 +18,7 @@ pub fn wait_until(what: &str, condition: impl FnMut() -> bool) {
     assert!(comes_true(condition), "gave up waiting for {what}");
 }
 
-fn comes_true(mut condition: impl FnMut() -> bool) -> bool {
+pub(crate) fn comes_true(mut condition: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !condition() {
         if start.elapsed() > PATIENCE {

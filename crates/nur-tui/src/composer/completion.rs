@@ -1,0 +1,149 @@
+//! Suggestions for the `/command` or `@mention` at the caret.
+
+use nur_protocol::{CommandInfo, Mention};
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::files::Finder;
+use crate::{
+    Background,
+    editor::Editor,
+    menu::{Entry, Fuzzy, Menu},
+    places::Places,
+    terminal::{Frame, Key},
+    text::{Line, Style},
+};
+
+pub(super) struct Completion {
+    pub(super) commands: Vec<CommandInfo>,
+    pub(super) mentions: Vec<Mention>,
+    places: Places,
+    finder: Option<Finder>,
+    replies: UnboundedSender<Background>,
+    /// What is being completed, from its `/` or `@` to the caret. Empty when nothing is.
+    word: String,
+    entries: Vec<Entry>,
+    /// Files are found on another thread; until then, those of the last word stay on show.
+    current: bool,
+    menu: Menu,
+}
+
+impl Completion {
+    pub(super) fn new(replies: UnboundedSender<Background>) -> Self {
+        let (commands, mentions, places, word, entries) = Default::default();
+        Self {
+            commands,
+            mentions,
+            places,
+            finder: None,
+            replies,
+            word,
+            entries,
+            current: true,
+            menu: Menu::TOP,
+        }
+    }
+
+    pub(super) fn set_places(&mut self, places: &Places) {
+        if self.places != *places {
+            (self.places, self.finder) = (places.clone(), None);
+        }
+    }
+
+    pub(super) fn close(&mut self) {
+        self.word.clear();
+        self.entries.clear();
+    }
+
+    /// Follows an edit.
+    pub(super) fn update(&mut self, editor: &Editor) {
+        let before = editor.before_caret();
+        let word = word_ending(before);
+        if word == self.word {
+            return;
+        }
+        let begins = !self.word.starts_with('@');
+        (self.word, self.menu) = (word.into(), Menu::TOP);
+        if let Some(query) = word.strip_prefix('/').filter(|_| word == before) {
+            (self.entries, self.current) = (self.matching_commands(query), true);
+        } else if let Some(query) = mention_query(word) {
+            let finder =
+                self.finder.get_or_insert_with(|| Finder::start(self.places.clone(), self.replies.clone()));
+            finder.query(query, begins);
+            self.current = false;
+        } else {
+            self.close();
+        }
+    }
+
+    pub(super) fn files_found(&mut self, query: &str, paths: &[String]) {
+        if mention_query(&self.word) != Some(query) {
+            return;
+        }
+        let others = Fuzzy::new(query).rank(self.mentions.iter().map(|mention| &mention.name));
+        let others =
+            others.into_iter().map(|at| Entry::new("", &self.mentions[at].name, &self.mentions[at].summary));
+        self.entries = paths.iter().map(|path| Entry::new("", path, "")).chain(others).collect();
+        self.menu.cursor = self.menu.cursor.filter(|&at| at < self.entries.len()).or(Some(0));
+        self.current = true;
+    }
+
+    /// Returns whether the key was used. Enter is left alone when the word is already whole.
+    pub(super) fn key(&mut self, key: &Key, editor: &mut Editor) -> bool {
+        let Some(entry) = self.menu.cursor.and_then(|at| self.entries.get(at)) else { return false };
+        let typed = mention_query(&self.word).unwrap_or(&self.word);
+        let whole = self.menu.cursor == Some(0) && self.entries.iter().any(|entry| entry.label == typed);
+        match key {
+            Key::Enter if whole || !self.current => return false,
+            Key::Tab if !self.current => {}
+            Key::Tab | Key::Enter => {
+                editor.replace_back(self.word.len(), &completed(&self.word, &entry.label));
+                self.update(editor);
+            }
+            Key::Esc => self.close(),
+            key => return self.menu.key(key, self.entries.len()),
+        }
+        true
+    }
+
+    /// The suggestions or, while a command's arguments are typed, its usage.
+    pub(super) fn view(&self, draft: &str, columns: usize, height: usize) -> Frame {
+        let mut frame = self.menu.view(&self.entries, columns, height, false);
+        let name = draft.strip_prefix('/').and_then(|rest| rest.split_once(' ')).map(|(name, _)| name);
+        let command = self.commands.iter().find(|command| Some(command.name.as_str()) == name);
+        if let Some(CommandInfo { name, usage, summary }) = command.filter(|_| frame.rows.is_empty()) {
+            let usage = Line::new(format!("  /{name} {usage}").trim_end(), Style::PLAIN);
+            frame.push(&usage.with(&format!("  {summary}"), Style::DIM).hanging(2), columns);
+        }
+        frame
+    }
+
+    fn matching_commands(&self, query: &str) -> Vec<Entry> {
+        let mut ranked = Fuzzy::new(query).rank(self.commands.iter().map(|command| &command.name));
+        ranked.sort_by_key(|&at| self.commands[at].name != query);
+        let entry = |command: &CommandInfo| Entry::new("", &format!("/{}", command.name), &command.summary);
+        ranked.into_iter().map(|at| entry(&self.commands[at])).collect()
+    }
+}
+
+/// The last word of a text. A mention in quotes may hold spaces.
+fn word_ending(text: &str) -> &str {
+    match text.rfind("@\"") {
+        Some(at) if !text[at + 2..].contains(['"', '\n']) => &text[at..],
+        _ => text.rsplit(char::is_whitespace).next().unwrap_or_default(),
+    }
+}
+
+fn mention_query(word: &str) -> Option<&str> {
+    Some(word.strip_prefix('@')?.trim_start_matches('"'))
+}
+
+/// A directory is left open, to go on into it.
+fn completed(word: &str, label: &str) -> String {
+    match (word.starts_with('/'), label.contains(' '), label.ends_with('/')) {
+        (true, ..) => format!("{label} "),
+        (_, false, false) => format!("@{label} "),
+        (_, false, true) => format!("@{label}"),
+        (_, true, false) => format!("@\"{label}\" "),
+        (_, true, true) => format!("@\"{label}"),
+    }
+}

@@ -1,0 +1,125 @@
+//! May a call run?
+
+use std::time::{Duration, Instant};
+
+use nur_model::{Answer, FileDiff};
+
+use super::{field::Field, hint};
+use crate::{
+    conversation::Diff,
+    menu::{Entry, Menu},
+    places::Places,
+    terminal::{Frame, Key},
+    text::{Line, Style},
+};
+
+/// An Enter that comes sooner was pressed before the question could be read.
+const READING_TIME: Duration = Duration::from_millis(300);
+
+pub(super) struct Approval {
+    pub(super) call_id: String,
+    rules: Vec<String>,
+    opened: Instant,
+    menu: Menu,
+    step: Step,
+}
+
+enum Step {
+    Choosing,
+    Rules(Field),
+    Message(Field),
+}
+
+/// The title and the body. A command has no margin and wraps by itself, so it copies as it is.
+pub(super) fn describe(
+    tool: &str,
+    subject: &str,
+    reason: &str,
+    diffs: &[FileDiff],
+    places: &Places,
+) -> (String, Vec<Line>) {
+    let (title, mut body) = match tool {
+        _ if !diffs.is_empty() => ("Make this change?".into(), Diff::all(diffs, places)),
+        "bash" => ("Run this command?".into(), verbatim(subject)),
+        "net" => ("Connect to this host?".into(), verbatim(subject)),
+        "unsandboxed" => ("Run this command outside the sandbox?".into(), verbatim(subject)),
+        _ => (format!("Allow {tool}?"), verbatim(subject)),
+    };
+    if !reason.is_empty() {
+        body.push(Line::default());
+        body.extend(reason.lines().map(|line| Line::new(line, Style::DIM).hanging(0)));
+    }
+    (title, body)
+}
+
+fn verbatim(text: &str) -> Vec<Line> {
+    text.split_terminator('\n').map(|line| Line::new(line, Style::ACCENT)).collect()
+}
+
+impl Approval {
+    pub(super) fn new(call_id: String, rules: Vec<String>, intrudes: bool) -> Self {
+        let menu = if intrudes { Menu::default() } else { Menu::TOP };
+        Self { call_id, rules, opened: Instant::now(), menu, step: Step::Choosing }
+    }
+
+    pub(super) fn key(&mut self, key: &Key) -> Option<Answer> {
+        match (&mut self.step, key) {
+            (Step::Choosing, Key::Esc) => return Some(Answer::Dismissed),
+            (Step::Choosing, Key::Char(letter)) => return self.choose(letter.to_ascii_lowercase()),
+            (Step::Choosing, Key::Enter) if self.opened.elapsed() >= READING_TIME => {
+                return self.choose(self.options()[self.menu.cursor?].0);
+            }
+            (Step::Choosing, key) => _ = self.menu.key(key, self.options().len()),
+            (_, Key::Esc) => self.step = Step::Choosing,
+            (Step::Message(field), key) => return field.key(key).map(Answer::No),
+            (Step::Rules(field), key) => {
+                let text = field.key(key).filter(|text| !text.is_empty())?;
+                let rules = text.lines().map(str::trim).filter(|rule| !rule.is_empty());
+                return Some(Answer::Always(rules.map(Into::into).collect()));
+            }
+        }
+        None
+    }
+
+    pub(super) fn view(&self, columns: usize) -> Frame {
+        match &self.step {
+            Step::Rules(field) => field.view(columns, "enter to save · esc to go back"),
+            Step::Message(field) => field.view(columns, "enter to refuse · esc to go back"),
+            Step::Choosing => {
+                let entry =
+                    |(key, label, detail): (char, _, String)| Entry::new(&format!("{key}  "), label, &detail);
+                let entries: Vec<_> = self.options().into_iter().map(entry).collect();
+                let mut frame = self.menu.view(&entries, columns, entries.len(), true);
+                frame.push(&hint("esc to stop"), columns);
+                frame
+            }
+        }
+    }
+
+    fn options(&self) -> Vec<(char, &'static str, String)> {
+        let mut options = vec![('y', "Yes, once", String::new())];
+        if !self.rules.is_empty() {
+            options.push(('s', "This session", self.rules.join(", ")));
+            options.push(('a', "Always", "edit the rule, then save it".into()));
+        }
+        options.push(('n', "No", "and say what to do instead".into()));
+        options
+    }
+
+    fn choose(&mut self, letter: char) -> Option<Answer> {
+        match letter {
+            'y' => return Some(Answer::Once),
+            's' if !self.rules.is_empty() => return Some(Answer::Session),
+            'a' if !self.rules.is_empty() => {
+                self.step = Step::Rules(Field::new(
+                    "Always allow (* matches anything):",
+                    &self.rules.join("\n"),
+                    false,
+                ));
+            }
+            'n' => self.step = Step::Message(Field::new("What should nur do instead? (optional)", "", false)),
+            _ => {}
+        }
+        None
+    }
+}

@@ -1,0 +1,244 @@
+//! The loop between the terminal, the session and the [`App`].
+
+use std::{ffi::OsString, io, time::Duration};
+
+use nur_protocol::{Connection, Op};
+use rustix::process::{Signal, kill_current_process_group};
+use tokio::{
+    signal::unix::{self, SignalKind},
+    sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
+    time::{Instant, timeout},
+};
+
+use crate::{
+    Background, Exit, Options,
+    app::{App, Effect},
+    external,
+    terminal::{self, Frame, Keyboard, Modes, Screen},
+    until,
+};
+
+/// Events are drawn at most this often. A key is drawn at once.
+const FRAME: Duration = Duration::from_millis(16);
+/// The longest that a flood of events may keep a key waiting.
+const SLICE: Duration = Duration::from_millis(2);
+/// How long the session gets to save and to end its children.
+const SHUTDOWN: Duration = Duration::from_secs(5);
+
+struct Runner {
+    app: App,
+    session: Connection,
+    options: Options,
+    modes: Modes,
+    keyboard: Keyboard,
+    signals: Signals,
+    screen: Screen,
+    /// The alternate screen, while the pager is open.
+    pager_screen: Option<Screen>,
+    background: (UnboundedSender<Background>, UnboundedReceiver<Background>),
+}
+
+pub(crate) async fn run(session: Connection, options: Options) -> io::Result<Exit> {
+    let (size, background) = (terminal::size(), unbounded_channel());
+    let mut runner = Runner {
+        app: App::new(&options, size, background.0.clone()),
+        session,
+        signals: Signals::new()?,
+        keyboard: Keyboard::new()?,
+        modes: Modes::take()?,
+        screen: Screen::new(size, !options.no_color),
+        pager_screen: None,
+        background,
+        options,
+    };
+    // From here on, the only thing that can fail is a terminal that has gone.
+    let exit = runner.serve().await.unwrap_or(Exit::Signal(Signal::HUP.as_raw()));
+    runner.finish().await;
+    Ok(exit)
+}
+
+impl Runner {
+    async fn serve(&mut self) -> io::Result<Exit> {
+        self.take_events();
+        let (mut drawn, mut due) = (Instant::now(), Some(Instant::now()));
+        loop {
+            if due.is_some_and(|due| due <= Instant::now()) {
+                // Asked first, so that a change that falls due during the drawing is not missed.
+                let next_change = self.app.next_change();
+                self.draw()?;
+                (drawn, due) = (Instant::now(), next_change.map(Instant::from_std));
+            }
+            let (at_once, soon) = (Some(drawn), Some(drawn + FRAME));
+            tokio::select! {
+                biased;
+                signal = self.signals.next() => {
+                    match signal {
+                        Signal::WINCH => self.resize(),
+                        Signal::CONT => self.resume()?,
+                        other => return Ok(Exit::Signal(other.as_raw())),
+                    }
+                    due = at_once;
+                }
+                keys = self.keyboard.next() => {
+                    keys?.into_iter().for_each(|key| self.app.key(key));
+                    due = at_once;
+                }
+                Some(result) = self.background.1.recv() => {
+                    due = if matches!(result, Background::Highlighted(_)) { soon } else { at_once };
+                    self.app.background(result);
+                }
+                event = self.session.events.recv() => {
+                    let Some(event) = event else { return Ok(Exit::Quit) };
+                    self.app.event(event);
+                    self.take_events();
+                    due = soon;
+                    // Lets the executor look for keys before the next slice.
+                    tokio::task::yield_now().await;
+                }
+                () = until(due) => {}
+            }
+            for effect in std::mem::take(&mut self.app.effects) {
+                if let Some(exit) = self.perform(effect).await? {
+                    return Ok(exit);
+                }
+            }
+        }
+    }
+
+    fn take_events(&mut self) {
+        let started = Instant::now();
+        while started.elapsed() < SLICE
+            && let Ok(event) = self.session.events.try_recv()
+        {
+            self.app.event(event);
+        }
+    }
+
+    async fn perform(&mut self, effect: Effect) -> io::Result<Option<Exit>> {
+        match effect {
+            // A session that has gone closes its events, which ends the loop.
+            Effect::Send(op) => _ = self.session.ops.send(op),
+            Effect::Bell => terminal::write("\x07")?,
+            Effect::Copy(text) => terminal::write(&external::copy_sequence(&text))?,
+            Effect::ClearScreen => {
+                self.erase()?;
+                // Scrolled away rather than erased, so it all stays in the scrollback.
+                terminal::write(&("\n".repeat(terminal::size().rows - 1) + "\x1b[H"))?;
+            }
+            Effect::EditDraft => return self.edit_draft().await,
+            Effect::PasteImage => {
+                let replies = self.background.0.clone();
+                tokio::spawn(async move {
+                    _ = replies.send(Background::Clipboard(external::clipboard_image().await))
+                });
+            }
+            Effect::Suspend => {
+                self.erase()?;
+                self.modes.leave();
+                kill_current_process_group(Signal::TSTP)?;
+            }
+            Effect::Quit => return Ok(Some(Exit::Quit)),
+        }
+        Ok(None)
+    }
+
+    async fn edit_draft(&mut self) -> io::Result<Option<Exit>> {
+        self.erase()?;
+        self.modes.leave();
+        let editor = self.options.editor.clone().unwrap_or_else(|| OsString::from("vi"));
+        let draft = self.app.composer.full_draft();
+        let mut editing = std::pin::pin!(external::edit(&editor, &draft));
+        let edited = loop {
+            tokio::select! {
+                biased;
+                // Ctrl+C and the like are the editor's while it has the terminal.
+                signal = self.signals.next() => if matches!(signal, Signal::TERM | Signal::HUP) {
+                    return Ok(Some(Exit::Signal(signal.as_raw())));
+                },
+                edited = &mut editing => break edited,
+            }
+        };
+        match edited {
+            Ok(text) => self.app.composer.set_draft(&text),
+            Err(error) => self.app.fail(&format!(
+                "The editor `{}` failed ({error}), so the draft is unchanged. $VISUAL or $EDITOR picks another.",
+                editor.display()
+            )),
+        }
+        Ok(None)
+    }
+
+    fn draw(&mut self) -> io::Result<()> {
+        if !self.modes.is_raw() {
+            self.screen.forget();
+            self.resume()?;
+        }
+        let page = self.app.page();
+        self.modes.use_alternate_screen(page.is_some())?;
+        let Some(page) = page else {
+            if self.pager_screen.take().is_some() {
+                self.screen.resize(terminal::size());
+            }
+            let (finished, frame) = self.app.view();
+            return terminal::write(&self.screen.draw(&finished, frame));
+        };
+        let home = if self.pager_screen.is_none() { "\x1b[H" } else { "" };
+        let screen =
+            self.pager_screen.get_or_insert_with(|| Screen::new(terminal::size(), !self.options.no_color));
+        terminal::write(&[home, &screen.draw(&[], page)].concat())
+    }
+
+    /// Removes the live area, and leaves the cursor where it began.
+    fn erase(&mut self) -> io::Result<()> {
+        self.pager_screen = None;
+        self.modes.use_alternate_screen(false)?;
+        terminal::write(&self.screen.draw(&[], Frame::default()))
+    }
+
+    fn resize(&mut self) {
+        let size = terminal::size();
+        self.app.resize(size);
+        self.screen.resize(size);
+        self.pager_screen = None;
+    }
+
+    fn resume(&mut self) -> io::Result<()> {
+        self.resize();
+        self.modes.enter()
+    }
+
+    /// Gives the terminal back first, so that quitting never waits on the session.
+    async fn finish(mut self) {
+        let _ = self.session.ops.send(Op::Shutdown);
+        let _ = self.erase();
+        self.modes.leave();
+        let closed = async {
+            while let Some(event) = self.session.events.recv().await {
+                self.app.event(event);
+            }
+        };
+        let _ = timeout(SHUTDOWN, closed).await;
+        let _ = terminal::write(&(self.screen.draw(&self.app.finish(), Frame::default()) + "\x1b[?25h"));
+    }
+}
+
+struct Signals(Vec<(Signal, unix::Signal)>);
+
+impl Signals {
+    fn new() -> io::Result<Self> {
+        let wanted = [Signal::TERM, Signal::HUP, Signal::INT, Signal::QUIT, Signal::WINCH, Signal::CONT];
+        let listen = |signal: Signal| Ok((signal, unix::signal(SignalKind::from_raw(signal.as_raw()))?));
+        wanted.into_iter().map(listen).collect::<io::Result<_>>().map(Self)
+    }
+
+    async fn next(&mut self) -> Signal {
+        std::future::poll_fn(|context| {
+            let mut arrived = self
+                .0
+                .iter_mut()
+                .filter_map(|(signal, stream)| stream.poll_recv(context).is_ready().then_some(*signal));
+            arrived.next().map_or(std::task::Poll::Pending, std::task::Poll::Ready)
+        })
+        .await
+    }
+}

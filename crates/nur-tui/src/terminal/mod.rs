@@ -1,0 +1,12 @@
+//! The terminal itself: its modes, the keys that come from it and the frames that go to it.
+
+mod burst;
+mod keyboard;
+mod keys;
+mod modes;
+mod screen;
+
+pub(crate) use keyboard::Keyboard;
+pub(crate) use keys::Key;
+pub(crate) use modes::{Modes, size, write};
+pub(crate) use screen::{Frame, Screen, Size};

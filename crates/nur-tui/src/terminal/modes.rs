@@ -1,0 +1,119 @@
+//! Raw mode, and putting everything back.
+
+use std::{
+    io::{self, Write},
+    panic,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
+};
+
+use rustix::{
+    stdio::{stdin, stdout},
+    termios::{OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr},
+};
+
+use super::Size;
+
+const BRACKETED_PASTE: &str = "\x1b[?2004h";
+/// Ends synchronized output and bracketed paste, and brings back wrapping, plain text and the cursor.
+const RESET: &str = "\x1b[?2026l\x1b[?2004l\x1b[?7h\x1b[0m\x1b[?25h";
+
+/// Holds the terminal in raw mode, and restores it when dropped or when this thread panics.
+pub(crate) struct Modes(Arc<Saved>);
+
+struct Saved {
+    termios: Termios,
+    raw: AtomicBool,
+    alternate: AtomicBool,
+}
+
+impl Modes {
+    pub(crate) fn take() -> io::Result<Self> {
+        let termios = tcgetattr(stdin())?;
+        let modes = Self(Arc::new(Saved { termios, raw: false.into(), alternate: false.into() }));
+        // A guard alone would restore the terminal after the panic's message, not before it.
+        let (saved, owner, report) = (Arc::downgrade(&modes.0), thread::current().id(), panic::take_hook());
+        panic::set_hook(Box::new(move |info| {
+            if let Some(saved) = saved.upgrade().filter(|_| thread::current().id() == owner) {
+                saved.restore();
+            }
+            report(info);
+        }));
+        modes.enter()?;
+        Ok(modes)
+    }
+
+    pub(crate) fn enter(&self) -> io::Result<()> {
+        let mut raw = self.0.termios.clone();
+        raw.make_raw();
+        tcsetattr(stdin(), OptionalActions::Now, &raw)?;
+        self.0.raw.store(true, Ordering::Relaxed);
+        write(BRACKETED_PASTE)
+    }
+
+    pub(crate) fn leave(&self) {
+        self.0.restore();
+    }
+
+    /// False after a panic in another task of this thread, which the UI outlives.
+    pub(crate) fn is_raw(&self) -> bool {
+        self.0.raw.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn use_alternate_screen(&self, wanted: bool) -> io::Result<()> {
+        self.0.use_alternate_screen(wanted)
+    }
+}
+
+impl Saved {
+    fn use_alternate_screen(&self, wanted: bool) -> io::Result<()> {
+        if self.alternate.swap(wanted, Ordering::Relaxed) == wanted {
+            return Ok(());
+        }
+        write(if wanted { "\x1b[?1049h" } else { "\x1b[?1049l" })
+    }
+
+    /// Errors mean that the terminal has gone, which leaves nothing to restore.
+    fn restore(&self) {
+        if self.raw.swap(false, Ordering::Relaxed) {
+            let _ = self.use_alternate_screen(false);
+            let _ = write(RESET);
+            let _ = tcsetattr(stdin(), OptionalActions::Now, &self.termios);
+        }
+    }
+}
+
+impl Drop for Modes {
+    fn drop(&mut self) {
+        self.leave();
+    }
+}
+
+pub(crate) fn size() -> Size {
+    match tcgetwinsize(stdout()) {
+        Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
+            Size { columns: usize::from(size.ws_col).max(4), rows: usize::from(size.ws_row).max(2) }
+        }
+        _ => Size { columns: 80, rows: 24 },
+    }
+}
+
+/// Writes past the line buffer of standard output, which would split a frame in two.
+pub(crate) fn write(text: &str) -> io::Result<()> {
+    Unbuffered.write_all(text.as_bytes())
+}
+
+struct Unbuffered;
+
+impl Write for Unbuffered {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        Ok(rustix::io::write(stdout(), bytes)?)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
