@@ -4,6 +4,7 @@ mod bench;
 mod checks;
 mod interop;
 mod shell;
+mod soak;
 
 use anyhow::Result;
 use clap::Parser;
@@ -24,6 +25,8 @@ enum Task {
     Bench { parts: Vec<String> },
     /// Try nur against other people's servers and suites, or only the named parts
     Interop { parts: Vec<String> },
+    /// Kill nur 1,000 times (`kills`), and run one session for 5,000 steps (`steps`)
+    Soak { parts: Vec<String> },
 }
 
 fn main() -> Result<()> {
@@ -33,5 +36,6 @@ fn main() -> Result<()> {
         Task::Snapshots => checks::snapshots(),
         Task::Bench { parts } => shell::run_parts(bench::PARTS, &parts),
         Task::Interop { parts } => shell::run_parts(interop::PARTS, &parts),
+        Task::Soak { parts } => shell::run_parts(soak::PARTS, &parts),
     }
 }

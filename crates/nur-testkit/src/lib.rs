@@ -25,6 +25,7 @@ mod render;
 mod reply;
 mod request;
 mod server;
+pub mod soak;
 mod strict;
 mod terminal;
 

@@ -1,8 +1,11 @@
 //! Timings. A part drives the release binary; `library` runs each crate's own `benches/`.
 
+mod sessions;
+
 use crate::shell::{Part, cargo, run};
 
 #[rustfmt::skip]
 pub(crate) const PARTS: &[Part] = &[
     ("library", || run(&mut cargo(&["bench", "--workspace", "--bench", "*"]))),
+    ("sessions", sessions::run),
 ];
