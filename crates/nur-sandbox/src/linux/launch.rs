@@ -1,0 +1,139 @@
+//! The launcher: builds the walls around its own process.
+
+use std::{
+    env, fs,
+    io::{self, Write},
+    mem,
+    os::fd::AsRawFd,
+    path::Path,
+    process,
+};
+
+use rustix::{
+    net::{AddressFamily, SocketType},
+    process::{
+        DumpableBehavior, Pid, Signal, WaitOptions, getegid, geteuid, getppid, set_dumpable_behavior, setsid,
+        waitpid,
+    },
+    thread::{CapabilitySet, UnshareFlags, capabilities, set_capabilities},
+};
+
+use super::{
+    mediator, mounts,
+    plan::{Files, Plan},
+    rules,
+    seccomp::{self, Network},
+};
+use crate::{Error, error::Doing};
+
+pub(super) const PLAN_VARIABLE: &str = "NUR_SANDBOX_PLAN";
+const FAILED: i32 = 125;
+
+/// What root keeps: enough to work in a project that another user owns.
+const ROOT_KEEPS: CapabilitySet = (CapabilitySet::CHOWN.union(CapabilitySet::DAC_OVERRIDE))
+    .union(CapabilitySet::FOWNER)
+    .union(CapabilitySet::KILL)
+    .union(CapabilitySet::SETUID)
+    .union(CapabilitySet::SETGID)
+    .union(CapabilitySet::NET_BIND_SERVICE);
+
+/// Call this first in `main`, before any thread starts. In a process that
+/// [`Enclosure::command`](crate::Enclosure::command) started, it returns inside the walls or not at
+/// all. In any other it does nothing.
+pub fn enter_if_asked() {
+    let Some(plan) = env::var_os(PLAN_VARIABLE) else { return };
+    // SAFETY: this process has one thread.
+    unsafe { env::remove_var(PLAN_VARIABLE) };
+    if let Err(error) = enter(Path::new(&plan)) {
+        let _ = writeln!(io::stderr(), "{error}");
+        process::exit(FAILED);
+    }
+}
+
+fn enter(plan: &Path) -> Result<(), Error> {
+    let plan: Plan =
+        serde_json::from_slice(&fs::read(plan).doing_to("read", plan)?).doing_to("read", plan)?;
+    let parent = plan.mediator.as_deref().map(mediator::dial).transpose().doing("reach its parent")?;
+    let cwd = env::current_dir().doing("find its directory")?;
+    let is_open = plan.layout.open_network;
+    let (network, shielded) = match &plan.files {
+        Files::Mounts(mounts) => {
+            enter_namespaces(!is_open)?;
+            mounts::build(&plan.layout, mounts)?;
+            (if is_open { Network::Open } else { Network::Private }, Vec::new())
+        }
+        Files::Landlock { readable } => {
+            rules::restrict(&plan.layout, readable)?;
+            let shielded = [process::id().cast_signed(), Pid::as_raw(getppid())];
+            (if is_open { Network::Open } else { Network::TcpOnly }, shielded.to_vec())
+        }
+    };
+    // The directory that it started in may lie under the new mounts.
+    env::set_current_dir(&cwd).doing_to("enter", &cwd)?;
+    // Leaves the terminal. It fails only for the leader of a group, whose parent chose that.
+    let _ = setsid();
+    drop_capabilities().doing("give up privileges")?;
+    let listener = seccomp::install(network, &shielded).doing("filter system calls")?;
+    // Keeps its children from its memory, and from its executable, which is on a writable mount.
+    set_dumpable_behavior(DumpableBehavior::NotDumpable).doing("shield itself")?;
+    match parent {
+        Some(parent) => mediator::hand_over(parent, listener, &plan.sockets).doing("reach its parent"),
+        None => process::exit(0),
+    }
+}
+
+/// Returns in a child, which is the first process of the new namespaces.
+fn enter_namespaces(private_network: bool) -> Result<(), Error> {
+    let mut flags = UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
+    flags.set(UnshareFlags::NEWNET, private_network);
+    let (uid, gid) = (geteuid(), getegid());
+    // In a user namespace, root would lose its rights over the files of other users.
+    let is_privileged =
+        capabilities(None).is_ok_and(|held| held.effective.contains(CapabilitySet::SYS_ADMIN));
+    flags.set(UnshareFlags::NEWUSER, !is_privileged);
+    // SAFETY: the table of descriptors is not among the things unshared.
+    unsafe { rustix::thread::unshare_unsafe(flags) }.doing("enter namespaces")?;
+    if !is_privileged {
+        let (uid, gid) = (uid.as_raw(), gid.as_raw());
+        fs::write("/proc/self/setgroups", "deny")
+            .and_then(|()| fs::write("/proc/self/uid_map", format!("{uid} {uid} 1")))
+            .and_then(|()| fs::write("/proc/self/gid_map", format!("{gid} {gid} 1")))
+            .doing("keep the user's identity")?;
+    }
+    if private_network {
+        raise_loopback().doing("set up loopback")?;
+    }
+    // SAFETY: this process has one thread.
+    match unsafe { libc::fork() } {
+        -1 => Err(io::Error::last_os_error()).doing("fork"),
+        0 => rustix::process::set_parent_process_death_signal(Some(Signal::KILL)).doing("follow its parent"),
+        child => exit_with(Pid::from_raw(child)),
+    }
+}
+
+fn exit_with(child: Option<Pid>) -> ! {
+    // SAFETY: nothing uses a descriptor after this. Held open, they would keep pipes from ending.
+    unsafe { libc::syscall(libc::SYS_close_range, 0, u32::MAX, 0) };
+    let status = rustix::io::retry_on_intr(|| waitpid(child, WaitOptions::empty())).ok().flatten();
+    let code =
+        status.and_then(|(_, status)| status.exit_status().or(status.terminating_signal().map(|n| 128 + n)));
+    process::exit(code.unwrap_or(FAILED))
+}
+
+fn raise_loopback() -> io::Result<()> {
+    let socket = rustix::net::socket(AddressFamily::INET, SocketType::DGRAM, None)?;
+    // SAFETY: zero is a valid `ifreq`.
+    let mut request: libc::ifreq = unsafe { mem::zeroed() };
+    request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
+    request.ifr_ifru.ifru_flags = libc::IFF_UP as _;
+    // SAFETY: this request reads an `ifreq`.
+    super::checked(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) }).map(drop)
+}
+
+/// With `no_new_privs`, which the filter sets, running a program cannot bring any back.
+fn drop_capabilities() -> io::Result<()> {
+    let mut held = capabilities(None)?;
+    held.permitted &= if geteuid().is_root() { ROOT_KEEPS } else { CapabilitySet::empty() };
+    (held.effective, held.inheritable) = (held.permitted, CapabilitySet::empty());
+    Ok(set_capabilities(None, held)?)
+}

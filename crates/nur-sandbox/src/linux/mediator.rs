@@ -1,0 +1,276 @@
+//! Answers the `socket`, `listen` and `connect` calls of confined processes.
+
+use std::{
+    ffi::OsStr,
+    fs::{self, File},
+    io::{self, IoSlice, IoSliceMut, Read},
+    mem::MaybeUninit,
+    net::{IpAddr, SocketAddr},
+    os::{
+        fd::{AsFd, AsRawFd, OwnedFd},
+        unix::{ffi::OsStrExt, net::UnixStream},
+    },
+    path::{Path, PathBuf},
+    sync::{Arc, mpsc},
+    thread,
+    time::Duration,
+};
+
+use rustix::{
+    fs::{Mode, OFlags, ResolveFlags},
+    io::Errno,
+    net::{
+        AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+        SendAncillaryMessage, SendFlags, SocketAddrUnix, SocketFlags, SocketType, sockopt,
+    },
+};
+use tokio::{net::UnixListener, runtime::Handle};
+
+use super::{
+    checked,
+    notification::{Answer, Call},
+    plan::Sockets,
+};
+use crate::{
+    Destination, Error,
+    error::Doing,
+    layout::is_within,
+    net::{Owner, Traffic, is_local},
+};
+
+/// How often an open question checks that its caller still waits.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+/// Takes the listener of each launcher that dials `dir`, and serves it on a thread.
+pub(crate) fn mediate(dir: &Path, traffic: Arc<Traffic>) -> Result<impl Future<Output = ()> + use<>, Error> {
+    let socket = at_socket(dir, UnixListener::bind).doing_to("listen in", dir)?;
+    Ok(async move {
+        while let Ok((launcher, _)) = socket.accept().await {
+            let (traffic, runtime) = (traffic.clone(), Handle::current());
+            // On any failure the listener closes, and the calls that it would have got fail.
+            let _ = thread::Builder::new().spawn(move || -> io::Result<()> {
+                let (listener, sockets) = take_over(launcher.into_std()?)?;
+                Arc::new(Mediator { sockets, traffic, runtime }).serve(&Arc::new(listener));
+                Ok(())
+            });
+        }
+    })
+}
+
+pub(super) fn dial(dir: &Path) -> io::Result<UnixStream> {
+    at_socket(dir, UnixStream::connect)
+}
+
+/// The path of a socket may be only about a hundred bytes long, so it goes through a descriptor.
+fn at_socket<T>(dir: &Path, act: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
+    let dir = File::open(dir)?;
+    act(path_of(&dir).join("mediator"))
+}
+
+fn path_of(fd: &impl AsRawFd) -> PathBuf {
+    format!("/proc/self/fd/{}", fd.as_raw_fd()).into()
+}
+
+pub(super) fn hand_over(parent: UnixStream, listener: OwnedFd, sockets: &Sockets) -> io::Result<()> {
+    let (mut space, fds) = ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [listener.as_fd()]);
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    control.push(SendAncillaryMessage::ScmRights(&fds));
+    rustix::net::sendmsg(&parent, &[IoSlice::new(&[0])], &mut control, SendFlags::empty())?;
+    io::Write::write_all(&mut &parent, &serde_json::to_vec(sockets)?)
+}
+
+fn take_over(mut launcher: UnixStream) -> io::Result<(OwnedFd, Sockets)> {
+    launcher.set_nonblocking(false)?;
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    rustix::io::retry_on_intr(|| {
+        rustix::net::recvmsg(
+            &launcher,
+            &mut [IoSliceMut::new(&mut [0])],
+            &mut control,
+            RecvFlags::CMSG_CLOEXEC,
+        )
+    })?;
+    let listener = control.drain().find_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(mut fds) => fds.next(),
+        _ => None,
+    });
+    let mut sockets = Vec::new();
+    launcher.read_to_end(&mut sockets)?;
+    Ok((listener.ok_or(io::ErrorKind::UnexpectedEof)?, serde_json::from_slice(&sockets)?))
+}
+
+struct Mediator {
+    sockets: Sockets,
+    traffic: Arc<Traffic>,
+    runtime: Handle,
+}
+
+impl Mediator {
+    fn serve(self: Arc<Self>, listener: &Arc<OwnedFd>) {
+        while let Some(call) = Call::next(listener) {
+            match call.number() {
+                libc::SYS_socket => call.answer(host_socket(&call)),
+                libc::SYS_listen => call.answer(self.listen(&call)),
+                _ => {
+                    // A connection may wait for a person or a slow server.
+                    let (this, call) = (self.clone(), Arc::new(call));
+                    let waiting = call.clone();
+                    if let Err(error) = thread::Builder::new().spawn(move || call.answer(this.connect(&call)))
+                    {
+                        waiting.answer(Err(error));
+                    }
+                }
+            }
+        }
+    }
+
+    fn listen(&self, call: &Call) -> io::Result<Answer> {
+        self.traffic.servers.add(call.proc(&format!("fd/{}", call.int(0))))?;
+        if let Some(socket) = call.socket().filter(|_| !self.sockets.open_network && call.is_waiting())
+            && sockopt::socket_domain(&socket)? != AddressFamily::UNIX
+        {
+            keep_to_loopback(&socket);
+        }
+        Ok(Answer::Proceed)
+    }
+
+    fn connect(&self, call: &Call) -> io::Result<Answer> {
+        let (address, socket) = (call.address()?, call.socket());
+        let mut file = None;
+        match Target::parse(&address)? {
+            Target::Internet(to) => {
+                // Any other kind exists only in a private or an open network.
+                if socket.as_ref().is_none_or(|socket| sockopt::socket_type(socket) == Ok(SocketType::STREAM))
+                {
+                    self.check_tcp(call, to)?;
+                }
+            }
+            Target::File(path) => file = Some(self.check_file(call, path)?),
+            Target::Abstract(name) => self.check_abstract(call, name)?,
+            Target::Kernel => {}
+        }
+        match (socket, file) {
+            _ if !call.is_waiting() => return Err(Errno::INTR.into()),
+            (None, _) => return Ok(Answer::Proceed),
+            (Some(socket), Some(file)) => {
+                rustix::net::connect(socket, &SocketAddrUnix::new(path_of(&file))?)?
+            }
+            (Some(socket), None) => {
+                // SAFETY: the address comes with its length.
+                checked(unsafe {
+                    libc::connect(socket.as_raw_fd(), address.as_ptr().cast(), address.len() as _)
+                })?;
+            }
+        }
+        Ok(Answer::Done)
+    }
+
+    fn check_tcp(&self, call: &Call, to: SocketAddr) -> io::Result<()> {
+        if !is_local(to) {
+            return self.ask(call, Destination::Host(to.ip().to_canonical().to_string()));
+        }
+        match self.traffic.owner(to.port()) {
+            Owner::Sandbox => Ok(()),
+            Owner::Nobody if self.sockets.open_network => Ok(()),
+            // Waiting for a server to come up is no reason to ask.
+            Owner::Nobody => Err(Errno::CONNREFUSED.into()),
+            Owner::Host => self.ask(call, Destination::Local(to.port())),
+        }
+    }
+
+    fn ask(&self, call: &Call, destination: Destination) -> io::Result<()> {
+        let (traffic, (sender, answer)) = (self.traffic.clone(), mpsc::channel());
+        let question = self.runtime.spawn(async move { sender.send(traffic.permit(destination).await) });
+        loop {
+            match answer.recv_timeout(PATIENCE) {
+                Ok(Ok(())) => return Ok(()),
+                Err(mpsc::RecvTimeoutError::Timeout) if call.is_waiting() => {}
+                _ => {
+                    question.abort();
+                    return Err(Errno::CONNREFUSED.into());
+                }
+            }
+        }
+    }
+
+    /// Opens a socket's file as the caller sees it, if it is one of the sandbox's own.
+    fn check_file(&self, call: &Call, path: &Path) -> io::Result<OwnedFd> {
+        let (root, path) = (File::open(call.proc("root"))?, fs::read_link(call.proc("cwd"))?.join(path));
+        let flags = OFlags::PATH | OFlags::CLOEXEC;
+        let file = rustix::fs::openat2(root, &path, flags, Mode::empty(), ResolveFlags::IN_ROOT)?;
+        let real = fs::read_link(path_of(&file))?;
+        let has_its_name = |name: &str| Path::new(name).file_name() == real.file_name();
+        let is_ours = is_within(&real, &self.sockets.open)
+            || is_within(&real, &self.sockets.shared)
+                && self.traffic.servers.has_unix(&call.proc("net/unix"), has_its_name);
+        if is_ours {
+            return Ok(file);
+        }
+        // The C library tries these before every lookup of a user or a host, and does without.
+        if !is_within(&real, &["/run/nscd", "/run/systemd", "/var/lib/sss"].map(PathBuf::from)) {
+            self.traffic
+                .refused(format!("The socket {} belongs to the host, and is hidden.", real.display()));
+        }
+        Err(Errno::CONNREFUSED.into())
+    }
+
+    fn check_abstract(&self, call: &Call, name: &[u8]) -> io::Result<()> {
+        let listed = format!("@{}", String::from_utf8_lossy(name).replace('\0', "@"));
+        let is_ours = self.traffic.servers.has_unix(&call.proc("net/unix"), |name| name == listed);
+        if is_ours { Ok(()) } else { Err(Errno::CONNREFUSED.into()) }
+    }
+}
+
+fn host_socket(call: &Call) -> io::Result<Answer> {
+    let family = AddressFamily::from_raw(call.int(0) as _);
+    let flags = SocketFlags::from_bits_truncate(call.int(1).cast_unsigned());
+    let kept = (flags & SocketFlags::NONBLOCK) | SocketFlags::CLOEXEC;
+    let fd = rustix::net::socket_with(family, SocketType::STREAM, kept, None)?;
+    Ok(Answer::Descriptor { fd, close_on_exec: flags.contains(SocketFlags::CLOEXEC) })
+}
+
+/// Keeps other machines from a server that listens on every address. This fails, harmlessly, for a
+/// socket that is tied to a device already.
+fn keep_to_loopback(socket: &OwnedFd) {
+    let (fd, device) = (socket.as_raw_fd(), b"lo");
+    // SAFETY: the name comes with its length.
+    unsafe {
+        libc::setsockopt(
+            fd,
+            libc::SOL_SOCKET,
+            libc::SO_BINDTODEVICE,
+            device.as_ptr().cast(),
+            device.len() as _,
+        )
+    };
+}
+
+enum Target<'a> {
+    Internet(SocketAddr),
+    File(&'a Path),
+    Abstract(&'a [u8]),
+    /// Netlink, or the address that undoes a connection.
+    Kernel,
+}
+
+impl<'a> Target<'a> {
+    fn parse(address: &'a [u8]) -> Result<Self, Errno> {
+        fn field<const N: usize>(address: &[u8], offset: usize) -> Result<[u8; N], Errno> {
+            address.get(offset..).and_then(<[u8]>::first_chunk).copied().ok_or(Errno::INVAL)
+        }
+        let internet = |ip| Ok(Self::Internet(SocketAddr::new(ip, u16::from_be_bytes(field(address, 2)?))));
+        match i32::from(u16::from_ne_bytes(field(address, 0)?)) {
+            libc::AF_INET => internet(IpAddr::from(field::<4>(address, 4)?)),
+            libc::AF_INET6 => internet(IpAddr::from(field::<16>(address, 8)?)),
+            libc::AF_UNIX => Ok(match &address[2..] {
+                [0, name @ ..] => Self::Abstract(name),
+                path => Self::File(
+                    OsStr::from_bytes(path.split(|byte| *byte == 0).next().unwrap_or(path)).as_ref(),
+                ),
+            }),
+            libc::AF_NETLINK | libc::AF_UNSPEC => Ok(Self::Kernel),
+            _ => Err(Errno::AFNOSUPPORT),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! A system call that waits for the parent's answer.
+
+use std::{
+    fs, io, mem,
+    os::{
+        fd::{AsRawFd, OwnedFd},
+        unix::fs::FileExt,
+    },
+    path::PathBuf,
+    sync::Arc,
+};
+
+use rustix::{
+    event::{PollFd, PollFlags, poll},
+    process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open},
+};
+
+use super::checked;
+
+pub(super) enum Answer {
+    /// The parent did it.
+    Done,
+    /// The kernel is to do it.
+    Proceed,
+    /// The result is this descriptor.
+    Descriptor { fd: OwnedFd, close_on_exec: bool },
+}
+
+pub(super) struct Call {
+    listener: Arc<OwnedFd>,
+    notification: libc::seccomp_notif,
+}
+
+impl Call {
+    /// Blocks for the next call. `None` once every filtered process has ended.
+    pub(super) fn next(listener: &Arc<OwnedFd>) -> Option<Self> {
+        loop {
+            let mut waiting = [PollFd::new(listener, PollFlags::IN)];
+            rustix::io::retry_on_intr(|| poll(&mut waiting, None)).ok()?;
+            if !waiting[0].revents().contains(PollFlags::IN) {
+                return None;
+            }
+            // SAFETY: the kernel wants it zeroed, and zero is valid for every field.
+            let mut notification: libc::seccomp_notif = unsafe { mem::zeroed() };
+            // SAFETY: this request fills a `seccomp_notif`. It fails if the caller has gone.
+            if unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut notification) }
+                == 0
+            {
+                return Some(Self { listener: listener.clone(), notification });
+            }
+        }
+    }
+
+    pub(super) fn number(&self) -> libc::c_long {
+        self.notification.data.nr.into()
+    }
+
+    pub(super) fn int(&self, index: usize) -> i32 {
+        self.notification.data.args[index] as i32
+    }
+
+    /// A file under `/proc` of the calling thread.
+    pub(super) fn proc(&self, name: &str) -> PathBuf {
+        format!("/proc/{}/{name}", self.notification.pid).into()
+    }
+
+    /// The address that `connect` was given.
+    pub(super) fn address(&self) -> io::Result<Vec<u8>> {
+        let length = usize::try_from(self.int(2)).ok().filter(|n| *n <= size_of::<libc::sockaddr_storage>());
+        let mut address = vec![0; length.ok_or(rustix::io::Errno::INVAL)?];
+        fs::File::open(self.proc("mem"))?.read_exact_at(&mut address, self.notification.data.args[1])?;
+        Ok(address)
+    }
+
+    /// The socket that the call is about. `None` where that is refused, as in a Docker container.
+    pub(super) fn socket(&self) -> Option<OwnedFd> {
+        let status = fs::read_to_string(self.proc("status")).ok()?;
+        let process = status.lines().find_map(|line| line.strip_prefix("Tgid:"))?.trim().parse().ok()?;
+        let process = pidfd_open(Pid::from_raw(process)?, PidfdFlags::empty()).ok()?;
+        pidfd_getfd(process, self.int(0), PidfdGetfdFlags::empty()).ok()
+    }
+
+    /// While this holds, the caller's process id cannot have passed to another.
+    pub(super) fn is_waiting(&self) -> bool {
+        self.send(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &self.notification.id).is_ok()
+    }
+
+    pub(super) fn answer(&self, answer: io::Result<Answer>) {
+        let mut response = libc::seccomp_notif_resp { id: self.notification.id, val: 0, error: 0, flags: 0 };
+        let result = answer.and_then(|answer| {
+            match answer {
+                Answer::Done => {}
+                Answer::Proceed => response.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
+                Answer::Descriptor { fd, close_on_exec } => {
+                    response.val = self.give(&fd, close_on_exec)?.into()
+                }
+            }
+            Ok(())
+        });
+        if let Err(error) = result {
+            response.error = -error.raw_os_error().unwrap_or(libc::EACCES);
+        }
+        // It fails only if the caller has gone.
+        let _ = self.send(libc::SECCOMP_IOCTL_NOTIF_SEND, &response);
+    }
+
+    fn give(&self, fd: &OwnedFd, close_on_exec: bool) -> io::Result<i32> {
+        let request = libc::seccomp_notif_addfd {
+            id: self.notification.id,
+            flags: 0,
+            srcfd: fd.as_raw_fd().cast_unsigned(),
+            newfd: 0,
+            newfd_flags: if close_on_exec { libc::O_CLOEXEC.cast_unsigned() } else { 0 },
+        };
+        self.send(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &request)
+    }
+
+    fn send<T>(&self, request: libc::Ioctl, argument: &T) -> io::Result<i32> {
+        loop {
+            // SAFETY: each caller passes the type that its request reads.
+            match checked(unsafe { libc::ioctl(self.listener.as_raw_fd(), request, argument) }) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                result => return result,
+            }
+        }
+    }
+}

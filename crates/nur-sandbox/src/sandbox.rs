@@ -1,0 +1,128 @@
+use std::{
+    collections::BTreeMap,
+    fs,
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use tokio::task::JoinSet;
+
+use crate::{
+    Backend, Decide, Enclosure, Error, Policy,
+    caches::Caches,
+    error::Doing,
+    net::{Proxy, Traffic},
+};
+
+/// The start of the name of a session's directory in the system's temporary one.
+pub(crate) const SCRATCH_PREFIX: &str = "nur-sandbox-";
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// A program that calls [`enter_if_asked`](crate::enter_if_asked), usually this one.
+    pub launcher: PathBuf,
+    pub home: PathBuf,
+    /// The system's temporary directory.
+    pub temp_dir: PathBuf,
+    /// A lasting directory for this project alone, which will hold its build caches.
+    pub state_dir: PathBuf,
+    /// The user's environment, which says where their proxy, caches and credentials are.
+    pub env: BTreeMap<String, String>,
+}
+
+impl Options {
+    pub(crate) fn var(&self, name: &str) -> Option<&str> {
+        self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// The directory that a variable names, if it is an absolute path.
+    pub(crate) fn dir(&self, name: &str) -> Option<PathBuf> {
+        self.var(name).map(PathBuf::from).filter(|path| path.is_absolute())
+    }
+
+    pub(crate) fn dir_or_home(&self, name: &str, default: &str) -> PathBuf {
+        self.dir(name).unwrap_or_else(|| self.home.join(default))
+    }
+}
+
+/// What every enclosure of a session shares. Dropping the last of them ends the proxy and removes
+/// the temporary directory.
+#[derive(Clone)]
+pub struct Sandbox(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub(crate) options: Options,
+    pub(crate) backend: Backend,
+    pub(crate) scratch: Scratch,
+    pub(crate) caches: Caches,
+    pub(crate) traffic: Arc<Traffic>,
+    _services: JoinSet<()>,
+}
+
+impl Sandbox {
+    /// Call this inside a tokio runtime, which then runs the proxy and `decide`. It and
+    /// [`enclose`](Self::enclose) touch the disk, so an executor hands them to a blocking thread.
+    pub fn new(options: Options, backend: Backend, decide: Decide) -> Result<Self, Error> {
+        let scratch = Scratch::new(&options.temp_dir, SCRATCH_PREFIX)?;
+        let caches = Caches::new(&options, backend)?;
+        let proxy = Proxy::bind(&options).doing("start its proxy")?;
+        let traffic = Arc::new(Traffic::new(decide, proxy.port));
+        let mut services = JoinSet::new();
+        services.spawn(proxy.serve(traffic.clone()));
+        #[cfg(target_os = "linux")]
+        services.spawn(crate::linux::mediate(scratch.path(), traffic.clone())?);
+        Ok(Self(Arc::new(Shared { options, backend, scratch, caches, traffic, _services: services })))
+    }
+
+    pub fn backend(&self) -> Backend {
+        self.0.backend
+    }
+
+    /// Works out the walls for a policy, against the files as they are now. `command` is the text
+    /// of the first command that will run inside them.
+    pub fn enclose(&self, policy: Policy, command: &str) -> Result<Enclosure, Error> {
+        Enclosure::new(self.0.clone(), policy, command)
+    }
+}
+
+/// A private directory that is removed with all it holds, even what was left read-only.
+pub(crate) struct Scratch(PathBuf);
+
+impl Scratch {
+    pub(crate) fn new(parent: &Path, prefix: &str) -> Result<Self, Error> {
+        let parent = make_dir(parent)?;
+        let private = fs::Permissions::from_mode(0o700);
+        let dir = tempfile::Builder::new().prefix(prefix).permissions(private).tempdir_in(&parent);
+        Ok(Self(dir.doing_to("make a directory in", &parent)?.keep()))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if fs::remove_dir_all(&self.0).is_err() {
+            unlock(&self.0);
+            let _ = fs::remove_dir_all(&self.0);
+        }
+    }
+}
+
+/// Lets the owner into every directory of a tree.
+fn unlock(root: &Path) {
+    let mut pending = vec![root.to_owned()];
+    while let Some(dir) = pending.pop() {
+        let _ = fs::set_permissions(&dir, fs::Permissions::from_mode(0o700));
+        let entries = fs::read_dir(&dir).into_iter().flatten().flatten();
+        pending.extend(entries.filter(|e| e.file_type().is_ok_and(|kind| kind.is_dir())).map(|e| e.path()));
+    }
+}
+
+/// Makes a private directory if need be, and returns its real path.
+pub(crate) fn make_dir(path: &Path) -> Result<PathBuf, Error> {
+    let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
+    made.and_then(|()| path.canonicalize()).doing_to("make", path)
+}

@@ -1,0 +1,98 @@
+use std::{collections::BTreeSet, path::Path, sync::Arc};
+
+use crate::{Backend, Enclosure, guard::Snapshot, layout::is_within};
+
+// What programs print, in lower case, when they meet a wall.
+const READ_ONLY: &[&str] = &["read-only file system"];
+const DENIED: &[&str] = &["permission denied", "operation not permitted"];
+const IN_THE_WAY: &[&str] = &["resource busy", "no such file"];
+const NO_LOOKUP: &[&str] = &["could not resolve host", "failure in name resolution", "eai_again"];
+
+/// How many lines with an error are searched for a guarded path.
+const MAX_ERRORS: usize = 20;
+
+/// Watches over one command. Protected files are put back when it is finished or dropped.
+#[must_use]
+pub struct Watch {
+    enclosure: Arc<Enclosure>,
+    before: Vec<Snapshot>,
+}
+
+impl Watch {
+    pub(crate) fn new(enclosure: Arc<Enclosure>, before: Vec<Snapshot>) -> Self {
+        enclosure.shared.traffic.forget_answers();
+        Self { enclosure, before }
+    }
+
+    /// What the sandbox blocked or put back, a sentence each, for whoever ran the command.
+    pub fn finish(mut self, output: &str) -> Vec<String> {
+        let mut notes = self.restore();
+        notes.extend(self.enclosure.shared.traffic.take_refusals());
+        let lower = output.to_ascii_lowercase();
+        let says = |text: &str, errors: &[&str]| errors.iter().any(|error| text.contains(error));
+        let any_error = [READ_ONLY, DENIED, IN_THE_WAY].concat();
+        if says(&lower, &any_error) {
+            let errors = output.lines().zip(lower.lines()).filter(|(_, lower)| says(lower, &any_error));
+            let named: BTreeSet<_> = errors
+                .take(MAX_ERRORS)
+                .map(|(line, lower)| {
+                    self.guarded_path_in(line)
+                        .or_else(|| says(lower, self.refusals()).then(|| self.what_is_writable()))
+                })
+                .collect();
+            notes.extend(named.into_iter().flatten());
+        }
+        if !self.enclosure.policy.open_network && says(&lower, NO_LOOKUP) {
+            notes.push("Other machines can be reached only by programs that honour $HTTPS_PROXY.".to_owned());
+        }
+        notes
+    }
+
+    /// How this back end refuses a write.
+    fn refusals(&self) -> &'static [&'static str] {
+        if let Backend::Namespaces { .. } = self.enclosure.shared.backend { READ_ONLY } else { DENIED }
+    }
+
+    fn guarded_path_in(&self, error: &str) -> Option<String> {
+        let Enclosure { policy, layout, .. } = &*self.enclosure;
+        let words = error.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c));
+        words.filter(|word| !word.is_empty()).map(|word| policy.project.join(word)).find_map(|path| {
+            if is_within(&path, &layout.hidden) {
+                return Some(format!("{} is hidden from commands.", path.display()));
+            }
+            is_within(&path, &layout.protected)
+                .then(|| format!("{} is read-only for commands.", path.display()))
+        })
+    }
+
+    fn what_is_writable(&self) -> String {
+        let Enclosure { layout, temp, .. } = &*self.enclosure;
+        let writable: String =
+            layout.writable.iter().map(|path| format!("{} and ", path.display())).collect();
+        format!("Commands can write only to {writable}$TMPDIR ({}).", temp.display())
+    }
+
+    fn restore(&mut self) -> Vec<String> {
+        let aside = self.enclosure.shared.options.state_dir.join("set-aside");
+        self.before.drain(..).filter_map(|snapshot| restore(&snapshot, &aside)).collect()
+    }
+}
+
+fn restore(snapshot: &Snapshot, aside: &Path) -> Option<String> {
+    let (path, kept_in) = (snapshot.root.display(), aside.display());
+    match snapshot.restore(aside) {
+        Ok(false) => None,
+        Ok(true) => {
+            Some(format!("{path} is protected, so the change to it was undone (and kept in {kept_in})."))
+        }
+        Err(error) => {
+            Some(format!("{path} is protected, but it changed and could not be put back: {error}."))
+        }
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.restore();
+    }
+}
