@@ -3,6 +3,7 @@
 mod bench;
 mod checks;
 mod interop;
+mod prices;
 mod shell;
 mod soak;
 
@@ -21,6 +22,8 @@ enum Task {
     },
     /// Run the tests and accept the snapshots that changed
     Snapshots,
+    /// Rewrite the table of model prices and windows from its public source
+    Prices,
     /// Time nur, or only the named parts
     Bench { parts: Vec<String> },
     /// Try nur against other people's servers and suites, or only the named parts
@@ -34,6 +37,7 @@ fn main() -> Result<()> {
         Task::Ci => checks::ci(),
         Task::Test { args } => checks::test(&args),
         Task::Snapshots => checks::snapshots(),
+        Task::Prices => prices::write(),
         Task::Bench { parts } => shell::run_parts(bench::PARTS, &parts),
         Task::Interop { parts } => shell::run_parts(interop::PARTS, &parts),
         Task::Soak { parts } => shell::run_parts(soak::PARTS, &parts),

@@ -1,0 +1,30 @@
+//! Streams one answer: `cargo run -p nur-providers --example ask_model -- ollama qwen3 "Say hello"`.
+
+use std::{env, error::Error, io::Write, sync::Arc};
+
+use nur_model::{Delta, Message, Model, Purpose, Request, UserKind};
+use nur_providers::{Client, Options, Provider};
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let [provider, model, prompt] = arguments.as_slice() else {
+        return Err("usage: ask_model PROVIDER MODEL PROMPT".into());
+    };
+    let provider = Provider::find(provider).ok_or("no such provider")?;
+    let key = provider.key_variables.iter().find_map(|name| env::var(name).ok());
+    let client = Client::new(Options { key, ..Options::new(provider, model) })?;
+
+    let messages = [Arc::new(Message::user(UserKind::Prompt, prompt))];
+    let request = Request { system: "", tools: &[], messages: &messages, purpose: Purpose::Turn };
+    let mut show = |delta| {
+        if let Delta::Text(text) = delta {
+            print!("{text}");
+            drop(std::io::stdout().flush());
+        }
+    };
+    let reply = client.reply(request, &mut show).await?;
+    let cost = client.facts().price.map(|price| price.cost(&reply.usage));
+    println!("\n{} tokens, cost {cost:?}", reply.usage.total_tokens);
+    Ok(())
+}
