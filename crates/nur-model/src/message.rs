@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -23,6 +25,24 @@ impl Message {
             Self::User(message) => Content::join_text(&message.content),
             Self::Assistant(reply) => reply.text(),
             Self::Tool(result) => Content::join_text(&result.content),
+        }
+    }
+
+    /// The message as it may be sent once those before it have changed. Signed reasoning is bound
+    /// to its prefix, except on Chat Completions, whose servers insist on having it back.
+    pub fn with_new_prefix(self: Arc<Self>) -> Arc<Self> {
+        let is_signed = |part: &Part| matches!(part, Part::Reasoning { raw: Some(_), .. });
+        match &*self {
+            Self::Assistant(reply) if reply.origin.wire != "chat" && reply.parts.iter().any(is_signed) => {
+                let mut reply = reply.clone();
+                for part in &mut reply.parts {
+                    if let Part::Reasoning { raw, .. } = part {
+                        *raw = None;
+                    }
+                }
+                Arc::new(Self::Assistant(reply))
+            }
+            _ => self,
         }
     }
 

@@ -75,10 +75,10 @@ impl Journal {
         &self.state.messages
     }
 
-    /// How many of the live messages came through the last compaction or rewind. The token counts
-    /// in those replies describe a context that is gone.
+    /// How many of the live messages came through a compaction or its undoing. Their token counts
+    /// describe a context that is gone, and so did their signatures, which [`Self::messages`] omits.
     pub fn carried_over(&self) -> usize {
-        self.state.offsets.partition_point(|offset| *offset < self.state.context_start)
+        self.state.facts.carried_over
     }
 
     pub fn append(&mut self, message: Arc<Message>) -> Result<(), Error> {
@@ -186,9 +186,13 @@ impl Journal {
             return Ok(());
         }
         let then = replay::load(&self.files.path(JOURNAL), Some(mark.0))?;
-        let Facts { values, compaction, .. } = then.facts;
+        let Facts { values, compaction, carried_over, .. } = then.facts;
         let messages = then.offsets.into_iter().map(Some).zip(then.messages).collect();
-        self.checkpoint(Change::Rewind, messages, Facts { values, compaction, ..self.state.facts.clone() })
+        self.checkpoint(
+            Change::Rewind,
+            messages,
+            Facts { values, compaction, carried_over, ..self.state.facts.clone() },
+        )
     }
 
     /// Brings the head up to date, for the end of a prompt. Dropping the journal does so too.
@@ -222,6 +226,9 @@ impl Journal {
         context: Vec<(Option<u64>, Arc<Message>)>,
         mut facts: Facts,
     ) -> Result<(), Error> {
+        if change != Change::Rewind {
+            facts.carried_over = context.len();
+        }
         let (offsets, context_start) = self.all_or_nothing(|log| {
             let offsets = context.iter().map(|(offset, message)| match offset {
                 Some(offset) => Ok(*offset),
@@ -237,6 +244,7 @@ impl Journal {
         let messages = context.into_iter().map(|(_, message)| message).collect();
         self.state =
             State { facts, setup: self.state.setup.take(), messages, offsets, context_start, damaged: 0 };
+        self.state.unbind_carried_over();
         self.announce();
         Ok(())
     }

@@ -88,6 +88,8 @@ pub(crate) struct Facts {
     pub(crate) setup: Option<u64>,
     /// The offset of the last compaction that has not been undone.
     pub(crate) compaction: Option<u64>,
+    /// How many of the live messages were written in another context than the present one.
+    pub(crate) carried_over: usize,
 }
 
 impl Facts {

@@ -32,6 +32,12 @@ pub(crate) struct State {
 }
 
 impl State {
+    pub(crate) fn unbind_carried_over(&mut self) {
+        for message in self.messages.iter_mut().take(self.facts.carried_over) {
+            *message = message.clone().with_new_prefix();
+        }
+    }
+
     pub(crate) fn apply(&mut self, offset: u64, record: Record) {
         let facts = &mut self.facts;
         match record {
@@ -157,7 +163,9 @@ impl Reader {
                 _ => return Ok(None),
             }
         }
-        Ok(Some(State { facts, offsets, ..state }))
+        (state.facts, state.offsets) = (facts, offsets);
+        state.unbind_carried_over();
+        Ok(Some(state))
     }
 }
 

@@ -1,6 +1,6 @@
 use std::{fs, sync::Arc};
 
-use nur_model::{Purpose, Usage};
+use nur_model::{Message, Part, Purpose, Reply, Usage};
 use nur_session::{Error, Head, Journal, Mark, Setup};
 use proptest::{prelude::*, test_runner::RngSeed};
 
@@ -47,7 +47,7 @@ impl Expected {
     fn check(&self, journal: &Journal) {
         assert_eq!(texts(journal), self.texts);
         assert_eq!((journal.value("value"), journal.spend().requests), (self.value, self.requests));
-        assert_eq!(journal.setup().unwrap().system, "system");
+        assert_eq!(&*journal.setup().unwrap().system, "system");
     }
 
     fn take(
@@ -171,6 +171,21 @@ fn compactions_store_only_what_is_new() {
         journal.compact(vec![prompt("summary"), journal.messages().last().unwrap().clone()]).unwrap();
     }
     assert!(fs::metadata(fixture.path(journal.id(), ".jsonl")).unwrap().len() < 115_000);
+}
+
+#[test]
+fn signed_reasoning_is_sent_only_after_the_prefix_that_it_was_made_for() {
+    let fixture = Fixture::new();
+    let mut journal = fixture.start("/project", &["one"]);
+    let parts = vec![Part::Reasoning { text: "hmm".into(), raw: Some("signature".into()) }];
+    let signed = Arc::new(Message::Assistant(Reply { parts, ..Reply::default() }));
+    journal.append(signed.clone()).unwrap();
+    let before = journal.mark();
+    journal.compact(vec![prompt("summary"), signed.clone()]).unwrap();
+    assert_ne!(journal.messages()[1], signed);
+    assert_eq!(fixture.store.fork(journal.id()).unwrap().messages(), journal.messages());
+    journal.rewind(before).unwrap();
+    assert_eq!(journal.messages()[1], signed);
 }
 
 #[test]
