@@ -1,0 +1,77 @@
+//! inotify, read on demand. An event is queued before the system call that caused it returns, so
+//! once a command has ended, the queue names all that it did.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    ffi::OsStr,
+    mem::MaybeUninit,
+    os::{fd::OwnedFd, unix::ffi::OsStrExt},
+    path::{Path, PathBuf},
+};
+
+use rustix::{
+    fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags},
+    io::Errno,
+};
+
+/// File systems that another machine can change unseen: NFS, SMB, CIFS, SMB2, 9P, FUSE, Ceph, VirtualBox.
+const SHARED: [u32; 8] =
+    [0x6969, 0x517b, 0xff53_4d42, 0xfe53_4d42, 0x0102_1997, 0x6573_5546, 0x00c3_6400, 0x786f_4256];
+
+const EVENTS: WatchFlags = WatchFlags::MODIFY
+    .union(WatchFlags::CLOSE_WRITE)
+    .union(WatchFlags::ATTRIB)
+    .union(WatchFlags::CREATE)
+    .union(WatchFlags::DELETE)
+    .union(WatchFlags::MOVE)
+    .union(WatchFlags::ONLYDIR)
+    .union(WatchFlags::DONT_FOLLOW)
+    .union(WatchFlags::EXCL_UNLINK);
+
+#[derive(Debug)]
+pub(super) struct Watcher {
+    /// `None` once a watch has been refused, since the rest would tell only part of the story.
+    queue: Option<OwnedFd>,
+    directories: HashMap<i32, Box<Path>>,
+}
+
+impl Watcher {
+    pub(super) fn new(wanted: bool) -> Self {
+        let queue =
+            wanted.then(|| inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()).flatten();
+        Self { queue, directories: HashMap::new() }
+    }
+
+    /// Must come before the directory is listed.
+    pub(super) fn add(&mut self, directory: &Path) {
+        let Some(queue) = &self.queue else { return };
+        let shared =
+            rustix::fs::statfs(directory).is_ok_and(|system| SHARED.contains(&(system.f_type as u32)));
+        match inotify::add_watch(queue, directory, EVENTS) {
+            Ok(watch) if !shared => drop(self.directories.insert(watch, directory.into())),
+            // The parent's watch tells of it when that changes.
+            Err(Errno::NOENT | Errno::NOTDIR | Errno::ACCESS) => {}
+            _ => *self = Self::new(false),
+        }
+    }
+
+    /// The paths that may have changed since the last call. `None` if it could be any.
+    pub(super) fn drain(&mut self) -> Option<BTreeSet<PathBuf>> {
+        let mut buffer = [MaybeUninit::uninit(); 16 * 1024];
+        let mut events = inotify::Reader::new(self.queue.as_ref()?, &mut buffer);
+        let (mut paths, mut complete) = (BTreeSet::new(), true);
+        loop {
+            let event = match events.next() {
+                Ok(event) => event,
+                Err(Errno::AGAIN) => return (complete && !self.directories.is_empty()).then_some(paths),
+                Err(_) => return None,
+            };
+            complete &= !event.events().intersects(ReadFlags::QUEUE_OVERFLOW | ReadFlags::UNMOUNT);
+            if event.events().contains(ReadFlags::IGNORED) {
+                self.directories.remove(&event.wd());
+            } else if let Some((directory, name)) = self.directories.get(&event.wd()).zip(event.file_name()) {
+                paths.insert(directory.join(OsStr::from_bytes(name.to_bytes())));
+            }
+        }
+    }
+}

@@ -1,0 +1,270 @@
+use std::{
+    collections::{BTreeMap, HashSet},
+    fs,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use crate::{
+    Error, Label, Options, Reason,
+    baseline::Baseline,
+    entry::{Entry, Version},
+    head,
+    log::{Change, Header, Record, Writer},
+    store::Store,
+};
+
+/// Linux gives up on a path after as many.
+const MAX_LINKS: usize = 40;
+
+/// A call that may write.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Call {
+    /// It writes these files, which may be ignored or outside the project, and makes their parents.
+    Files(Vec<PathBuf>),
+    /// It may change anything in the project.
+    Command,
+}
+
+/// A call that has begun. Give it back to [`Recorder::end`], however the call ends.
+#[derive(Debug)]
+#[must_use]
+pub struct Running(Option<Vec<(PathBuf, Result<Version, Reason>)>>);
+
+/// Records what calls change. Calls may overlap. Its methods block.
+#[derive(Debug)]
+pub struct Recorder {
+    baseline: Baseline,
+    prompt: Recording,
+    commands: usize,
+    /// The paths of the running file calls, which no command is charged with.
+    claimed: Vec<PathBuf>,
+}
+
+impl Recorder {
+    /// Touches nothing yet.
+    pub fn new(options: Options) -> Self {
+        let prompt = Recording::new(options.clone(), Label::default());
+        Self { baseline: Baseline::new(options), prompt, commands: 0, claimed: Vec::new() }
+    }
+
+    /// Starts on the baseline, in a thread that nothing waits for but the first command.
+    pub fn prepare(&mut self) {
+        self.baseline.prepare();
+    }
+
+    /// The calls from here on are undone as one.
+    pub fn start_prompt(&mut self, label: Label) {
+        self.prompt = Recording::new(self.prompt.options.clone(), label);
+    }
+
+    /// The files and links that this prompt has left changed so far.
+    pub fn changed_files(&self) -> Vec<PathBuf> {
+        let is_file = |entry: &Entry| entry.digest().is_some();
+        let net = self.prompt.net.iter();
+        net.filter(|(_, (before, after))| before != after && (is_file(before) || is_file(after)))
+            .map(|(path, _)| path.clone())
+            .collect()
+    }
+
+    /// Lets the prompt be undone.
+    pub fn finish_prompt(&mut self) {
+        self.start_prompt(Label::default());
+    }
+
+    /// After an error the call may still run, but it cannot be undone.
+    pub fn begin(&mut self, call: Call) -> Result<Running, Error> {
+        match call {
+            Call::Files(paths) => {
+                self.prompt.write(|_| Ok(()))?;
+                if self.commands > 0 {
+                    self.record_commands()?;
+                }
+                let paths = affected(&paths);
+                self.claimed.extend(paths.iter().cloned());
+                Ok(Running(Some(paths.into_iter().map(|path| (path.clone(), self.read(&path))).collect())))
+            }
+            Call::Command => {
+                let caught_up =
+                    if self.commands > 0 { self.record_commands() } else { self.baseline.catch_up() };
+                self.prompt.write(|log| log.write(&Record::CommandBegan).and_then(|()| log.flush()))?;
+                self.prompt.unfinished += 1;
+                caught_up?;
+                self.commands += 1;
+                Ok(Running(None))
+            }
+        }
+    }
+
+    pub fn end(&mut self, call: Running) -> Result<(), Error> {
+        let recorded = match call.0 {
+            Some(files) => self.end_files(files),
+            None => self.end_command(),
+        };
+        recorded.and(self.prompt.flush())
+    }
+
+    fn end_command(&mut self) -> Result<(), Error> {
+        self.commands -= 1;
+        self.record_commands()?;
+        self.prompt.unfinished = self.prompt.unfinished.saturating_sub(1);
+        self.prompt.write(|log| log.write(&Record::CommandEnded))
+    }
+
+    fn end_files(&mut self, files: Vec<(PathBuf, Result<Version, Reason>)>) -> Result<(), Error> {
+        // While the paths are still claimed, so that the baseline takes them in unrecorded.
+        let caught_up = if self.commands > 0 { self.record_commands() } else { Ok(()) };
+        self.claimed.retain(|claimed| files.iter().all(|(path, _)| path != claimed));
+        for (path, before) in files {
+            let after = self.read(&path);
+            self.prompt.record(path, before.and_then(|before| Ok((before, after?))), false)?;
+        }
+        caught_up
+    }
+
+    fn record_commands(&mut self) -> Result<(), Error> {
+        self.baseline.changes(self.prompt.started, |path, versions| {
+            if self.claimed.contains(&path) { Ok(()) } else { self.prompt.record(path, versions, true) }
+        })
+    }
+
+    fn read(&self, path: &Path) -> Result<Version, Reason> {
+        Version::at(path, self.prompt.options.max_file_bytes)
+    }
+}
+
+/// One prompt's log, which is only kept if there is something in it to tell.
+#[derive(Debug)]
+struct Recording {
+    options: Options,
+    label: Label,
+    started: SystemTime,
+    log: Option<Writer>,
+    /// The first and last state of each path.
+    net: BTreeMap<PathBuf, (Entry, Entry)>,
+    out_of_reach: HashSet<PathBuf>,
+    unfinished: usize,
+    trimmed_at: u64,
+}
+
+impl Recording {
+    fn new(options: Options, label: Label) -> Self {
+        let (net, out_of_reach) = Default::default();
+        Self {
+            options,
+            label,
+            started: SystemTime::now(),
+            log: None,
+            net,
+            out_of_reach,
+            unfinished: 0,
+            trimmed_at: 0,
+        }
+    }
+
+    /// A log that a write has failed on may be torn, so the next write starts another.
+    fn write(&mut self, write: impl FnOnce(&mut Writer) -> Result<(), Error>) -> Result<(), Error> {
+        let mut log = self.log.take().map_or_else(|| self.create(), Ok)?;
+        write(&mut log)?;
+        self.log = Some(log);
+        Ok(())
+    }
+
+    fn create(&self) -> Result<Writer, Error> {
+        let store = Store::new(&self.options);
+        store.create()?;
+        let head = head::position(&self.options.root);
+        Writer::create(
+            store.new_path("prompt"),
+            Header { labels: vec![self.label.clone()], reverts: Vec::new(), head },
+        )
+    }
+
+    fn len(&self) -> u64 {
+        self.log.as_ref().map_or(0, |log| log.len)
+    }
+
+    fn record(
+        &mut self,
+        path: PathBuf,
+        versions: Result<(Version, Version), Reason>,
+        during_command: bool,
+    ) -> Result<(), Error> {
+        let (before, after) = match versions {
+            Ok(versions) => versions,
+            Err(reason) => return self.skip(path, reason),
+        };
+        if before.entry == after.entry {
+            return Ok(());
+        }
+        self.net.entry(path.clone()).or_insert((before.entry, after.entry)).1 = after.entry;
+        if self.len() + before.bytes.len() as u64 > self.options.share_bytes() {
+            return self.skip(path, Reason::StoreFull);
+        }
+        let change = Change { path: path.into(), before: before.entry, after: after.entry, during_command };
+        self.write(|log| {
+            log.save(&before)?;
+            // Only a merge needs the later content, and there is no merging into a file that was not there.
+            if before.entry != Entry::Absent {
+                log.save(&after)?;
+            }
+            log.write(&Record::Change(change))
+        })
+    }
+
+    fn skip(&mut self, path: PathBuf, reason: Reason) -> Result<(), Error> {
+        if !self.out_of_reach.insert(path.clone()) {
+            return Ok(());
+        }
+        self.write(|log| log.write(&Record::OutOfReach { path: path.into(), reason }))
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
+        self.write(Writer::flush)?;
+        if self.len() > self.trimmed_at + self.options.max_store_bytes / 256 {
+            self.trimmed_at = self.len();
+            Store::new(&self.options).trim()?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Recording {
+    fn drop(&mut self) {
+        let unchanged = self.net.values().all(|(before, after)| before == after);
+        if let Some(log) = self.log.take()
+            && unchanged
+            && self.out_of_reach.is_empty()
+            && self.unfinished == 0
+        {
+            let _ = fs::remove_file(&log.path);
+        }
+    }
+}
+
+/// The real paths that writing these may change: each link followed, and each parent yet to be made.
+fn affected(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let mut affected = Vec::new();
+    for path in paths {
+        let through = |link: &PathBuf| Some(in_real_parent(&link.parent()?.join(link.read_link().ok()?)));
+        for path in std::iter::successors(Some(in_real_parent(path)), through).take(MAX_LINKS) {
+            let missing = path.ancestors().skip(1).take_while(|parent| parent.symlink_metadata().is_err());
+            affected.extend(missing.map(Path::to_path_buf));
+            affected.push(path);
+        }
+    }
+    affected.sort();
+    affected.dedup();
+    affected
+}
+
+/// Resolves all of a path but its last name, as far as it exists.
+fn in_real_parent(path: &Path) -> PathBuf {
+    let Some(parent) = path.parent() else { return path.into() };
+    let mut real = parent.canonicalize().unwrap_or_else(|_| in_real_parent(parent));
+    match path.file_name() {
+        Some(name) => real.push(name),
+        None => drop(real.pop()),
+    }
+    real
+}
