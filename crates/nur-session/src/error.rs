@@ -7,6 +7,8 @@ use std::{
 pub enum Error {
     #[error("no session has an id that starts with `{0}`")]
     NotFound(String),
+    #[error("there is no session to continue in {}", .0.display())]
+    NoneIn(PathBuf),
     #[error("`{prefix}` starts {count} session ids ({examples}); give more of the id")]
     Ambiguous { prefix: String, count: usize, examples: String },
     #[error("session {id} is in use by {}", holder(*pid))]
@@ -23,6 +25,10 @@ pub enum Error {
     Write { path: PathBuf, cause: io::Error },
     #[error("cannot write the transcript: {0}")]
     Export(io::Error),
+    #[error("{} already exists; choose another name", .0.display())]
+    Exists(PathBuf),
+    #[error("cannot create {}: {cause}", path.display())]
+    Create { path: PathBuf, cause: io::Error },
     #[error("cannot remove {}: {cause}", path.display())]
     Remove { path: PathBuf, cause: io::Error },
 }

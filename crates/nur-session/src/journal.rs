@@ -168,6 +168,11 @@ impl Journal {
         Ok(true)
     }
 
+    /// The moment of the last compaction or rewind. Since then, the context has only grown.
+    pub fn context_start(&self) -> Mark {
+        Mark(self.state.context_start)
+    }
+
     /// The present moment.
     pub fn mark(&self) -> Mark {
         Mark(self.log.end())

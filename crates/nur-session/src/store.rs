@@ -78,7 +78,7 @@ impl Store {
     }
 
     /// The session most recently used in `cwd`.
-    pub fn latest_in(&self, cwd: &Path) -> Result<Option<Head>, Error> {
+    pub fn latest_in(&self, cwd: &Path) -> Result<Head, Error> {
         let mut sessions: Vec<_> = self.all()?.into_iter().map(|found| (found.written_by(), found)).collect();
         sessions.sort_by_key(|(written_by, _)| Reverse(*written_by));
         let mut latest: Option<Head> = None;
@@ -90,7 +90,7 @@ impl Store {
             let head = found.head().ok().filter(|head| head.cwd == cwd);
             latest = latest.into_iter().chain(head).max_by_key(|head| head.updated_at);
         }
-        Ok(latest)
+        latest.ok_or_else(|| Error::NoneIn(cwd.into()))
     }
 
     /// Deletes a session that nobody is using, and returns its whole id.

@@ -23,6 +23,12 @@ pub enum Entry {
     Change(Change),
 }
 
+impl Entry {
+    pub fn into_message(self) -> Option<Arc<Message>> {
+        if let Self::Message(message) = self { Some(message) } else { None }
+    }
+}
+
 /// A session that holds the text searched for.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hit {

@@ -4,7 +4,8 @@ mod html;
 mod markdown;
 
 use std::{
-    io::{self, Write},
+    fs::{self, File},
+    io::{self, BufWriter, Write},
     path::Path,
 };
 
@@ -92,6 +93,17 @@ impl Store {
             document.add(entry?).map_err(Error::Export)?;
         }
         document.finish().map_err(Error::Export)
+    }
+
+    /// Writes a new file. With no `format`, its extension decides, and failing that it is Markdown.
+    pub fn export_to_file(&self, id: &str, format: Option<Format>, path: &Path) -> Result<(), Error> {
+        let format =
+            format.or_else(|| Format::named(path.extension()?.to_str()?)).unwrap_or(Format::Markdown);
+        let file = File::create_new(path).map_err(|cause| match cause.kind() {
+            io::ErrorKind::AlreadyExists => Error::Exists(path.into()),
+            _ => Error::Create { path: path.into(), cause },
+        })?;
+        self.export(id, format, &mut BufWriter::new(file)).inspect_err(|_| drop(fs::remove_file(path)))
     }
 }
 

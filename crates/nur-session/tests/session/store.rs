@@ -53,8 +53,8 @@ fn the_latest_session_of_a_directory_is_the_one_last_used() {
     let (older, _newer) = (fixture.saved(&["older"]), fixture.saved(&["newer"]));
     fixture.store.resume(&older).unwrap().append(prompt("back again")).unwrap();
     fixture.start("/elsewhere", &["newest"]);
-    assert_eq!(fixture.store.latest_in("/project".as_ref()).unwrap().unwrap().id, older);
-    assert_eq!(fixture.store.latest_in("/nowhere".as_ref()).unwrap(), None);
+    assert_eq!(fixture.store.latest_in("/project".as_ref()).unwrap().id, older);
+    assert!(matches!(fixture.store.latest_in("/nowhere".as_ref()), Err(Error::NoneIn(_))));
 }
 
 #[test]
@@ -103,6 +103,6 @@ fn a_nurcli_session_is_listed_and_resumes_as_a_fork() {
     assert_eq!(texts(&journal), ["list the files", "", "a.txt", "One file."]);
     assert!(matches!(&*journal.messages()[1], Message::Assistant(reply) if reply.calls().count() == 1));
     assert_eq!(journal.spend().usage.total_tokens, 70);
-    assert_eq!(fixture.store.latest_in("/project".as_ref()).unwrap().unwrap().id, journal.id());
+    assert_eq!(fixture.store.latest_in("/project".as_ref()).unwrap().id, journal.id());
     assert_eq!(fs::read_to_string(fixture.path(id, ".json")).unwrap(), saved);
 }
