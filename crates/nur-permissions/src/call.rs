@@ -1,0 +1,79 @@
+use std::{fmt, path::PathBuf};
+
+use crate::Rule;
+
+/// One use of a tool.
+#[derive(Clone, Copy, Debug)]
+pub struct Call<'a> {
+    pub tool: &'a str,
+    /// What a `tool:glob` rule is matched against when the call has no path, command or URL.
+    pub subject: &'a str,
+    /// Empty for a call that touches nothing but the agent's own state.
+    pub actions: &'a [Action],
+}
+
+/// One thing that a call does to the world. Relative paths start at the project's root.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Read(PathBuf),
+    Write(PathBuf),
+    Command {
+        command: String,
+        cwd: PathBuf,
+        unsandboxed: bool,
+    },
+    /// `private` says that the host resolved to an address that is not public.
+    Fetch {
+        url: String,
+        private: bool,
+    },
+    /// A connection that a running command opens.
+    Connect {
+        host: String,
+        port: u16,
+    },
+    /// Acts through another program, such as an MCP server.
+    External {
+        action: String,
+        read_only: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+/// Ordered from the loosest to the strictest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Decision {
+    Allow,
+    Ask,
+    Deny,
+}
+
+impl fmt::Display for Decision {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    pub decision: Decision,
+    /// Names each part that led to the decision, and the rule with its file where one applied.
+    pub reason: String,
+    /// The rule that decided, unless the mode or a built-in guard did.
+    pub rule: Option<Rule>,
+    /// Allow rules under which this very call would run. Empty when no rule can allow it.
+    pub offers: Vec<String>,
+    /// The command is to run outside the sandbox, once it is allowed or approved.
+    pub unconfined: bool,
+    /// Secret files that the call names, whose values are worth masking.
+    pub secret_files: Vec<PathBuf>,
+}

@@ -1,0 +1,87 @@
+use std::net::IpAddr;
+
+use url::Url;
+
+use super::{Judge, quote};
+use crate::{Decision, glob::Glob, policy::Entry};
+
+/// A host and port, in the one spelling that `net:` rules are matched against.
+struct Address {
+    host: String,
+    port: u16,
+    is_private: bool,
+}
+
+impl Address {
+    fn new(host: &str, port: u16) -> Self {
+        let host = host.trim_matches(['[', ']']).trim_end_matches('.').to_lowercase();
+        let ip = host.parse::<IpAddr>().ok().map(|ip| ip.to_canonical());
+        let is_local = host == "localhost"
+            || host.ends_with(".localhost")
+            || ip.is_some_and(|ip| ip.is_loopback() || ip.is_unspecified());
+        let is_private = is_local
+            || ip.is_some_and(|ip| match ip {
+                IpAddr::V4(ip) => ip.is_private() || ip.is_link_local(),
+                IpAddr::V6(ip) => ip.is_unique_local() || ip.is_unicast_link_local(),
+            });
+        Self { host: if is_local { "localhost".into() } else { host }, port, is_private }
+    }
+
+    /// On this machine a port is a service of its own, so it is part of the name.
+    fn name(&self) -> String {
+        if self.host == "localhost" { format!("localhost:{}", self.port) } else { self.host.clone() }
+    }
+
+    fn is_covered_by(&self, entry: &Entry) -> bool {
+        let matches = |pattern: &str| {
+            let pattern =
+                pattern.to_lowercase().replace("127.0.0.1", "localhost").replace("[::1]", "localhost");
+            let glob = Glob::new(&pattern);
+            glob.matches(&self.host) || glob.matches(&format!("{}:{}", self.host, self.port))
+        };
+        entry.rule.is_named("net") && entry.rule.pattern().is_none_or(matches)
+    }
+}
+
+impl Judge<'_> {
+    pub(super) fn connect(&mut self, host: &str, port: u16) {
+        let address = Address::new(host, port);
+        let name = address.name();
+        self.guard(&name, |entry| address.is_covered_by(entry));
+        if !self.allow(&name, |entry| address.is_covered_by(entry)) {
+            let fact = format!("a command connects to {}", quote(&name));
+            self.by_mode(self.policy.open_network, fact, Some(format!("net:{name}")));
+        }
+    }
+
+    pub(super) fn fetch(&mut self, text: &str, resolved_private: bool) {
+        let parsed = Url::parse(text.trim()).ok().filter(Url::has_host);
+        let Some(mut url) = parsed else {
+            return self.find(Decision::Deny, format!("{} is not a URL with a host", quote(text)), None);
+        };
+        // `https://docs.rs@evil.example/` must not pass for `https://docs.rs*`.
+        let _ = (url.set_username(""), url.set_password(None));
+        let address =
+            Address::new(url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0));
+        let (tool, name) = (self.call.tool, address.name());
+        let covers = |entry: &Entry| {
+            let spellings = [url.as_str(), url.as_str().trim_end_matches('/'), &address.host];
+            let matches = |pattern| spellings.iter().any(|spelling| Glob::new(pattern).matches(spelling));
+            address.is_covered_by(entry)
+                || (entry.rule.is_for(tool) && entry.rule.pattern().is_none_or(matches))
+        };
+        self.guard(text, covers);
+        let offer = Some(format!("net:{name}"));
+        if resolved_private || address.is_private {
+            let names_a_host = |pattern: &str| {
+                pattern.rsplit("://").next().is_some_and(|rest| rest.contains(char::is_alphanumeric))
+            };
+            if !self.allow(text, |entry| covers(entry) && entry.rule.pattern().is_some_and(names_a_host)) {
+                self.always_ask(format!("{} is a private address", quote(&name)), offer);
+            }
+        } else if !self.allow(text, covers) {
+            let runs = self.mode().is_auto() && self.policy.open_network;
+            self.by_mode(runs, format!("it contacts {}", quote(&name)), offer);
+        }
+    }
+}

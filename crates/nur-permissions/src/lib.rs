@@ -1,0 +1,51 @@
+//! Decides whether something that an agent wants to do may run, must ask, or is refused.
+//!
+//! [`Policy::decide`] takes a [`Call`] and returns a [`Verdict`]: the decision, the reason, the rule
+//! that settled it, and narrow rules that would allow the call next time. It changes nothing, and
+//! looks at the file system only to resolve paths.
+//!
+//! ```
+//! use nur_permissions::{Decision, Mode, Place, Policy, Rule};
+//!
+//! let mut policy = Policy::new(Mode::Auto, Place::project("/src/app", "/home/me"));
+//! policy.add(Rule::parse(Decision::Deny, "bash:git push --force*", "permissions.toml")?);
+//!
+//! let verdict = policy.decide_command("cargo test && env git -C . push origin -f");
+//! assert_eq!(verdict.decision, Decision::Deny);
+//! # Ok::<(), nur_permissions::RuleError>(())
+//! ```
+//!
+//! # Decisions
+//!
+//! - **Commands are parsed.** A line is taken apart into every program that it would start and
+//!   every file that it would open, and the strictest verdict among the parts wins.
+//! - **Allow is literal and deny is generous.** An allow rule matches a part as it is written. A
+//!   deny or ask rule also matches it with the flags reordered, bundled or spelled long.
+//! - **Doubt asks.** Where a part is known only at run time and could turn out to be a denied
+//!   command, the verdict is to ask, whatever the mode.
+//! - **The sandbox is the wall.** No parser can see what a script does, so rules on paths are also
+//!   handed to a sandbox, through [`Policy::denied_paths`].
+//!
+//! [`Masker`] and [`SecretFiles`] keep the values of secrets out of what commands print.
+
+mod call;
+mod glob;
+mod judge;
+mod mask;
+mod mode;
+mod paths;
+mod place;
+mod policy;
+mod programs;
+mod rule;
+mod secrets;
+mod shell;
+
+pub use call::{Access, Action, Call, Decision, Verdict};
+pub use mask::{MaskedStream, Masker};
+pub use mode::{Mode, UnknownMode};
+pub use place::Place;
+pub use policy::{Confinement, Policy};
+pub use rule::{Rule, RuleError, tool_matches};
+pub use secrets::SecretFiles;
+pub use shell::{MAX_COMMAND_BYTES, MAX_NESTING};

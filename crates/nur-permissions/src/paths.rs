@@ -1,0 +1,121 @@
+//! Turns the many spellings of a path into one.
+
+use std::{
+    fs,
+    path::{Component, Path, PathBuf},
+};
+
+use crate::glob::{self, Glob};
+
+/// The kernel's own limit on a chain of links.
+const MAX_LINKS: usize = 40;
+/// How many files of a shell glob are looked at.
+const MAX_GLOB_MATCHES: usize = 2_000;
+
+/// Follows links and `..` as the kernel would, through files that do not exist yet too.
+pub(crate) fn resolve(path: &Path) -> PathBuf {
+    let (mut resolved, mut links) = (PathBuf::new(), MAX_LINKS);
+    follow(&mut resolved, path, &mut links);
+    resolved
+}
+
+fn follow(resolved: &mut PathBuf, path: &Path, links: &mut usize) {
+    for component in path.components() {
+        step(resolved, component);
+        if matches!(component, Component::Normal(_))
+            && *links > 0
+            && let Ok(target) = fs::read_link(&resolved)
+        {
+            *links -= 1;
+            resolved.pop();
+            follow(resolved, &target, links);
+        }
+    }
+}
+
+/// Removes `.` and `..` without following links.
+pub(crate) fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    path.components().for_each(|component| step(&mut normal, component));
+    normal
+}
+
+fn step(path: &mut PathBuf, component: Component<'_>) {
+    match component {
+        Component::CurDir => {}
+        Component::ParentDir => drop(path.pop()),
+        other => path.push(other),
+    }
+}
+
+/// The files that a shell would put in place of `pattern`, or `None` when there are too many.
+pub(crate) fn expand(cwd: &Path, pattern: &str) -> Option<Vec<PathBuf>> {
+    let mut found = vec![if pattern.starts_with('/') { PathBuf::from("/") } else { cwd.to_owned() }];
+    for part in pattern.split('/').filter(|part| !part.is_empty()) {
+        let glob = part.contains(['*', '?', '[']).then(|| globset::Glob::new(part).ok()).flatten();
+        let Some(matcher) = glob.map(|glob| glob.compile_matcher()) else {
+            found.iter_mut().for_each(|path| path.push(part));
+            continue;
+        };
+        found = (found.iter().flat_map(fs::read_dir).flatten().flatten())
+            .filter(|entry| {
+                let name = entry.file_name();
+                (part.starts_with('.') || !name.as_encoded_bytes().starts_with(b"."))
+                    && matcher.is_match(name)
+            })
+            .map(|entry| entry.path())
+            .take(MAX_GLOB_MATCHES + 1)
+            .collect();
+        if found.len() > MAX_GLOB_MATCHES {
+            return None;
+        }
+    }
+    Some(found)
+}
+
+/// The pattern of a rule, made absolute. It covers what it matches and everything below that.
+#[derive(Clone, Debug)]
+pub(crate) struct PathPattern {
+    /// As written and with links resolved, each with and without the directories of a `**/`.
+    pub(crate) spellings: Vec<String>,
+    globs: Vec<Glob>,
+}
+
+impl PathPattern {
+    pub(crate) fn new(absolute: &Path) -> Self {
+        let text = absolute.to_string_lossy();
+        let fixed_end =
+            text.find('*').map_or(text.len(), |star| text[..star].rfind('/').map_or(0, |at| at + 1));
+        let (fixed, wild) = text.split_at(fixed_end);
+        let mut spellings = Vec::new();
+        for base in [resolve(Path::new(fixed)), normalize(Path::new(fixed))] {
+            for wild in [wild.replace("**/", "*/"), wild.replace("**/", "")] {
+                let whole = Path::new(&glob::escape(&base.to_string_lossy())).join(wild.replace("**", "*"));
+                let whole = normalize(&whole).to_string_lossy().into_owned();
+                if !spellings.contains(&whole) {
+                    spellings.push(whole);
+                }
+            }
+        }
+        Self { globs: spellings.iter().map(|spelling| Glob::new(spelling)).collect(), spellings }
+    }
+
+    pub(crate) fn covers(&self, path: &Path) -> bool {
+        let as_directory = format!("{}/", path.display());
+        self.globs.iter().any(|glob| {
+            (glob.head() == as_directory && glob.matches(&as_directory))
+                || path.ancestors().any(|ancestor| glob.matches(&ancestor.to_string_lossy()))
+        })
+    }
+
+    /// Whether something below `directory` could be covered.
+    pub(crate) fn reaches_into(&self, directory: &Path) -> bool {
+        let start = directory.join("");
+        self.globs.iter().any(|glob| glob.could_follow(&start.to_string_lossy()))
+    }
+
+    /// What the pattern says in so many words: `/app/.env` for `/app/.env*`.
+    pub(crate) fn stem(&self) -> PathBuf {
+        self.globs[0].without_stars().into()
+    }
+}

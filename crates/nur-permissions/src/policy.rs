@@ -1,0 +1,150 @@
+use std::path::Path;
+
+use crate::{
+    Access, Action, Call, Decision, Mode, Place, Rule, Verdict,
+    judge::{self, CommandPattern},
+    paths::{self, PathPattern},
+};
+
+/// How far the commands that are allowed will be confined.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Confinement {
+    /// By a sandbox that enforces the rules on paths.
+    #[default]
+    Full,
+    /// By a sandbox that cannot hide every path that a deny rule covers.
+    Weak,
+    /// Not at all, though the user wants a sandbox.
+    Unavailable,
+    /// Not at all, by the user's choice.
+    Off,
+}
+
+/// Everything that a verdict depends on.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub mode: Mode,
+    pub confinement: Confinement,
+    /// Sandboxed commands run unasked in `manual` and `auto-edit`.
+    pub bash_auto_approve: bool,
+    /// Every host counts as known.
+    pub open_network: bool,
+    pub(crate) place: Place,
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) outside: Vec<CommandPattern>,
+}
+
+/// A rule, with its pattern prepared for the kinds of subject that it can meet.
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub(crate) rule: Rule,
+    pub(crate) command: Option<CommandPattern>,
+    pub(crate) path: Option<PathPattern>,
+}
+
+impl Policy {
+    pub fn new(mode: Mode, place: Place) -> Self {
+        Self {
+            mode,
+            confinement: Confinement::default(),
+            bash_auto_approve: false,
+            open_network: false,
+            place,
+            entries: Vec::new(),
+            outside: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, rule: Rule) {
+        if self.rules().any(|known| *known == rule) {
+            return;
+        }
+        let is_command = rule.is_for("bash") || rule.is_named("unsandboxed");
+        let is_path = ["read_file", "write_file", "edit_file", "grep", "glob", "list_dir"]
+            .iter()
+            .any(|tool| rule.is_for(tool));
+        let command = is_command.then(|| CommandPattern::new(rule.pattern().unwrap_or("*")));
+        let path = rule
+            .pattern()
+            .filter(|_| is_path)
+            .map(|pattern| PathPattern::new(&self.place.absolute(pattern.as_ref())));
+        self.entries.push(Entry { rule, command, path });
+    }
+
+    /// Names commands that need the user's credentials, and so ask at once to leave the sandbox.
+    /// The pattern is a glob, or the words that the command starts with.
+    pub fn add_outside(&mut self, pattern: &str) {
+        let more = if pattern.ends_with('*') { "" } else { " *" };
+        self.outside.push(CommandPattern::new(&format!("{pattern}{more}")));
+    }
+
+    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
+        self.entries.iter().map(|entry| &entry.rule)
+    }
+
+    pub fn place(&self) -> &Place {
+        &self.place
+    }
+
+    pub fn decide(&self, call: Call<'_>) -> Verdict {
+        let mut verdict = judge::judge(self, call);
+        if verdict.decision != Decision::Ask || !self.would_allow(call, &verdict.offers) {
+            verdict.offers.clear();
+        }
+        verdict
+    }
+
+    /// The verdict on a command that starts at the project's root.
+    pub fn decide_command(&self, command: &str) -> Verdict {
+        let action =
+            Action::Command { command: command.into(), cwd: self.place.root.clone(), unsandboxed: false };
+        self.decide(Call { tool: "bash", subject: command, actions: &[action] })
+    }
+
+    /// The verdict on a connection that a command opens.
+    pub fn decide_connection(&self, host: &str, port: u16) -> Verdict {
+        self.decide(Call {
+            tool: "net",
+            subject: host,
+            actions: &[Action::Connect { host: host.into(), port }],
+        })
+    }
+
+    /// Whether a search may show what is in a file that it came upon. `path` is taken as it is
+    /// and also resolved where a rule needs that, so the usual case makes no system call.
+    pub fn may_search(&self, path: &Path) -> bool {
+        let path = paths::normalize(&self.place.absolute(path));
+        let mut guards = self.path_guards(Access::Read).peekable();
+        if guards.peek().is_some() {
+            let resolved = paths::resolve(&path);
+            if guards.any(|(_, pattern)| pattern.covers(&path) || pattern.covers(&resolved)) {
+                return false;
+            }
+        }
+        !self.place.is_secret(&path)
+    }
+
+    /// Absolute patterns, for a sandbox, of what deny rules keep from being read or written.
+    /// `*` is any sequence, slashes included, and a pattern covers everything below its matches.
+    pub fn denied_paths(&self, access: Access) -> Vec<String> {
+        let denied = self.path_guards(access).filter(|(rule, _)| rule.decision() == Decision::Deny);
+        denied.flat_map(|(_, pattern)| pattern.spellings.clone()).collect()
+    }
+
+    /// The deny and ask rules that hold for every tool.
+    pub(crate) fn path_guards(&self, access: Access) -> impl Iterator<Item = (&Rule, &PathPattern)> {
+        (self.entries.iter())
+            .filter_map(|entry| Some((&entry.rule, entry.path.as_ref()?)))
+            .filter(move |(rule, _)| rule.decision() != Decision::Allow)
+            .filter(move |(rule, _)| rule.access() == Some(access) || rule.is_named("*"))
+    }
+
+    fn would_allow(&self, call: Call<'_>, offers: &[String]) -> bool {
+        let mut policy = self.clone();
+        offers
+            .iter()
+            .flat_map(|offer| Rule::parse(Decision::Allow, offer, ""))
+            .for_each(|rule| policy.add(rule));
+        judge::judge(&policy, call).decision == Decision::Allow
+    }
+}

@@ -1,0 +1,109 @@
+use std::fmt;
+
+use crate::{
+    Access, Decision,
+    glob::{self, Glob},
+};
+
+/// `tool` or `tool:glob`, with what it decides and where it was written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rule {
+    decision: Decision,
+    tool: String,
+    pattern: Option<String>,
+    source: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is not a rule; write `tool` or `tool:glob`, as in `bash:cargo test*`")]
+pub struct RuleError(String);
+
+impl Rule {
+    /// `source` is shown to people, and is usually the path of a file.
+    pub fn parse(decision: Decision, text: &str, source: &str) -> Result<Self, RuleError> {
+        let (tool, pattern) = match text.split_once(':') {
+            Some((tool, pattern)) => (tool.trim(), Some(pattern.trim())),
+            None => (text.trim(), None),
+        };
+        let is_name = |c: char| c.is_alphanumeric() || "_-.*".contains(c);
+        if tool.is_empty() || !tool.chars().all(is_name) || pattern == Some("") {
+            return Err(RuleError(text.into()));
+        }
+        Ok(Self { decision, tool: tool.into(), pattern: pattern.map(Into::into), source: source.into() })
+    }
+
+    /// A rule for one command line, character for character.
+    pub fn exact_command(decision: Decision, command: &str, source: &str) -> Self {
+        Self::command(decision, glob::escape(command.trim()), source)
+    }
+
+    /// A rule for every command that starts with these words.
+    pub fn command_prefix(decision: Decision, words: &str, source: &str) -> Self {
+        Self::command(decision, format!("{} *", words.trim()), source)
+    }
+
+    fn command(decision: Decision, pattern: String, source: &str) -> Self {
+        Self { decision, tool: "bash".into(), pattern: Some(pattern), source: source.into() }
+    }
+
+    pub fn decision(&self) -> Decision {
+        self.decision
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub(crate) fn pattern(&self) -> Option<&str> {
+        self.pattern.as_deref()
+    }
+
+    pub(crate) fn is_for(&self, tool: &str) -> bool {
+        tool_matches(&self.tool, tool)
+    }
+
+    /// Whether the rule spells out `tool`, which a wildcard does not.
+    pub(crate) fn is_named(&self, tool: &str) -> bool {
+        canonical(&self.tool) == tool
+    }
+
+    /// The access that a rule on a file tool governs, for every tool.
+    pub(crate) fn access(&self) -> Option<Access> {
+        match canonical(&self.tool).as_str() {
+            "read_file" => Some(Access::Read),
+            "write_file" | "edit_file" => Some(Access::Write),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.pattern {
+            Some(pattern) => write!(formatter, "{}:{pattern}", self.tool),
+            None => formatter.write_str(&self.tool),
+        }
+    }
+}
+
+/// Whether `name`, as a person wrote it in a rule or a list of tools, means `tool`. It may be an
+/// alias such as `shell` or `Edit`, a glob, or `mcp__SERVER` for all of a server's tools.
+pub fn tool_matches(name: &str, tool: &str) -> bool {
+    let (name, tool) = (canonical(name), canonical(tool));
+    let is_its_server =
+        name.starts_with("mcp__") && tool.strip_prefix(&name).is_some_and(|rest| rest.starts_with("__"));
+    is_its_server || Glob::new(&name).matches(&tool)
+}
+
+fn canonical(name: &str) -> String {
+    let name = name.trim().to_ascii_lowercase();
+    match name.as_str() {
+        "shell" => "bash".into(),
+        "read" => "read_file".into(),
+        "write" => "write_file".into(),
+        "edit" | "apply_patch" => "edit_file".into(),
+        "webfetch" => "web_fetch".into(),
+        "websearch" => "web_search".into(),
+        _ => name,
+    }
+}

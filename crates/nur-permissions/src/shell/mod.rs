@@ -1,0 +1,23 @@
+//! Takes a command line apart into the programs that it starts and the files that it opens.
+
+mod script;
+mod syntax;
+mod word;
+
+pub(crate) use script::{FileUse, Part, Script};
+pub(crate) use word::{HOLE, Word, loose_commands};
+
+/// A longer command is refused.
+pub const MAX_COMMAND_BYTES: usize = 256 * 1024;
+/// A command with more levels of subshells, substitutions, blocks and wrappers is refused.
+pub const MAX_NESTING: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub(crate) enum TooComplex {
+    #[error("the command is longer than {} KiB; put it in a file and run that", MAX_COMMAND_BYTES / 1024)]
+    Long,
+    #[error("the command is nested more than {MAX_NESTING} levels deep; split it up")]
+    Deep,
+    #[error("the command is too tangled to parse; split it up")]
+    Tangled,
+}

@@ -1,0 +1,318 @@
+//! Walks the syntax tree, and lists what it finds in the order of the text.
+//!
+//! The grammar was made for editors, and in a few corners it reads text otherwise than bash does.
+//! Each of those is checked for, and reported as [`Kind::Opaque`].
+
+use std::{collections::HashMap, ops::ControlFlow};
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+use super::{
+    MAX_NESTING, TooComplex,
+    word::{Spelling, Word},
+};
+use crate::Access;
+
+/// The parser reports progress every hundred operations. Sound input needs under one a byte, so
+/// this leaves room for recovery from a few errors and stops the rest.
+const BYTES_PER_PROGRESS_REPORT: usize = 16;
+const SPARE_PROGRESS_REPORTS: usize = 200;
+#[rustfmt::skip]
+const NESTING: &[&str] = &[
+    "subshell", "compound_statement", "command_substitution", "process_substitution", "expansion",
+    "arithmetic_expansion", "if_statement", "do_group", "case_statement", "parenthesized_expression",
+];
+const LITERALS: &[&str] = &["word", "string_content", "regex", "extglob_pattern"];
+
+pub(super) struct Step {
+    pub(super) kind: Kind,
+    pub(super) position: Position,
+}
+
+pub(super) enum Kind {
+    /// `input` is the text of a here-document or here-string. `words` may be empty.
+    Command {
+        assignments: Vec<Word>,
+        words: Vec<Word>,
+        input: Option<Word>,
+    },
+    Redirect(Access, Word),
+    /// Code to parse in its own right, such as that between backquotes.
+    Code(String),
+    /// The text of a pipeline, for rules that span its commands.
+    Pipeline(String),
+    /// Something that runs no hidden command, but whose effect cannot be told.
+    Unclear(String),
+    /// Text that may run any command.
+    Opaque(String),
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Position {
+    pub(super) depth: usize,
+    /// Steps share this when `&&` joins them, so a `cd` among them holds for those that follow.
+    pub(super) chain: usize,
+    pub(super) is_piped: bool,
+    /// It runs in the outermost shell, whatever came before.
+    pub(super) is_certain: bool,
+}
+
+pub(super) fn steps(source: &str, home: &str, outer: Position) -> Result<Vec<Step>, TooComplex> {
+    let tree = parse(source)?;
+    let mut walk = Walk { source, home, steps: Vec::new(), trailing: HashMap::new(), is_misread: false };
+    let mut pending = vec![(tree.root_node(), outer)];
+    while let Some((node, position)) = pending.pop() {
+        if position.depth > MAX_NESTING {
+            return Err(TooComplex::Deep);
+        }
+        if walk.visit(node, position) {
+            pending.extend(children(node, position).into_iter().rev());
+        }
+    }
+    let hides_code = ["$\\\n", "@P}", "[$(", "[`", "\0"].iter().any(|trick| source.contains(trick));
+    if walk.is_misread || hides_code || tree.root_node().has_error() {
+        walk.steps.push(Step { kind: Kind::Opaque(source.into()), position: outer });
+    }
+    Ok(walk.steps)
+}
+
+fn parse(source: &str) -> Result<Tree, TooComplex> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar suits the library");
+    let mut allowance = 0..SPARE_PROGRESS_REPORTS + source.len() / BYTES_PER_PROGRESS_REPORT;
+    let mut spend =
+        |_: &ParseState| allowance.next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()));
+    let options = ParseOptions::new().progress_callback(&mut spend);
+    let mut read = |offset: usize, _| source.as_bytes().get(offset..).unwrap_or_default();
+    parser.parse_with_options(&mut read, None, Some(options)).ok_or(TooComplex::Tangled)
+}
+
+fn children(node: Node<'_>, position: Position) -> Vec<(Node<'_>, Position)> {
+    let all: Vec<Node<'_>> = node.children(&mut node.walk()).collect();
+    let kind = node.kind();
+    let keeps_chain = match kind {
+        "list" => all.iter().any(|child| child.kind() == "&&"),
+        _ => matches!(kind, "redirected_statement" | "pipeline" | "command" | "heredoc_redirect"),
+    };
+    let place = |(index, child): (usize, &Node<'_>)| {
+        let is_background = all.get(index + 1).is_some_and(|next| next.kind() == "&");
+        let runs_first = kind == "program" || (index == 0 && matches!(kind, "list" | "redirected_statement"));
+        Position {
+            depth: position.depth + usize::from(NESTING.contains(&kind)),
+            chain: if keeps_chain { position.chain } else { child.id() },
+            is_piped: kind == "pipeline" || (keeps_chain && position.is_piped),
+            is_certain: position.is_certain && runs_first && !is_background,
+        }
+    };
+    all.iter().copied().zip(all.iter().enumerate().map(place)).filter(|(child, _)| child.is_named()).collect()
+}
+
+struct Walk<'a> {
+    source: &'a str,
+    home: &'a str,
+    steps: Vec<Step>,
+    /// The redirections after each command, which the grammar hangs on the statement around it.
+    trailing: HashMap<usize, Vec<Node<'a>>>,
+    is_misread: bool,
+}
+
+impl<'a> Walk<'a> {
+    /// Returns whether the node's children are still to be visited.
+    fn visit(&mut self, node: Node<'a>, position: Position) -> bool {
+        let text = &self.source[node.byte_range()];
+        let kind = match node.kind() {
+            "command" | "declaration_command" | "unset_command" => Some(self.command(node)),
+            "variable_assignment" => Some(assignment(self.word(node))),
+            "for_statement" => (node.child_by_field_name("variable"))
+                .map(|name| assignment(Word::literal(format!("{}=", &self.source[name.byte_range()])))),
+            "file_redirect" => self.redirect(node),
+            "pipeline" => Some(Kind::Pipeline(text.into())),
+            "function_definition" => Some(Kind::Unclear(text.into())),
+            // The value of a variable is itself evaluated in arithmetic.
+            "arithmetic_expansion" if text.contains(char::is_alphabetic) => Some(Kind::Unclear(text.into())),
+            "command_substitution" if text.trim_start().starts_with('`') => {
+                self.backquoted(text, position);
+                return false;
+            }
+            other => {
+                self.inspect(node, other, position);
+                None
+            }
+        };
+        self.steps.extend(kind.map(|kind| Step { kind, position }));
+        true
+    }
+
+    /// Handles the nodes that are no step themselves.
+    fn inspect(&mut self, node: Node<'a>, kind: &str, position: Position) {
+        let (before, text) = (&self.source[..node.start_byte()], &self.source[node.byte_range()]);
+        match kind {
+            "redirected_statement" => {
+                let redirects =
+                    node.children(&mut node.walk()).filter(|child| is_redirect(*child)).collect::<Vec<_>>();
+                if let Some(body) = node.child_by_field_name("body") {
+                    self.trailing.entry(last_command(body).id()).or_default().extend(redirects);
+                }
+            }
+            "heredoc_redirect" => self.here_document(node, position),
+            "comment" => {
+                let starts_word =
+                    before.is_empty() || before.ends_with([' ', '\t', '\n', ';', '&', '|', '(']);
+                self.is_misread |= !starts_word || before.chars().nth_back(1) == Some('\\');
+            }
+            _ if LITERALS.contains(&kind) => {
+                let bare = without_escapes(text);
+                self.is_misread |= bare.contains('`') || bare.contains("$(");
+                self.is_misread |=
+                    kind == "word" && (bare.contains('\n') || bare.contains("<(") || bare.contains(">("));
+            }
+            _ => {}
+        }
+    }
+
+    fn command(&mut self, node: Node<'a>) -> Kind {
+        let (mut assignments, mut pieces, mut input) = (Vec::new(), Vec::new(), None);
+        let trailing = self.trailing.remove(&node.id()).unwrap_or_default();
+        let mut end = node.start_byte();
+        for child in node.children(&mut node.walk()).chain(trailing) {
+            let gap = self.source.get(end..child.start_byte()).unwrap_or_default().replace("\\\n", "");
+            self.is_misread |= !gap.chars().all(|c| c == ' ' || c == '\t');
+            end = child.end_byte();
+            let mut cursor = child.walk();
+            match child.kind() {
+                "variable_assignment" if pieces.is_empty() => assignments.push(self.word(child)),
+                // In `git >log push`, the grammar takes `push` for a second destination.
+                "file_redirect" => {
+                    pieces.extend(child.children_by_field_name("destination", &mut cursor).skip(1))
+                }
+                "herestring_redirect" => {
+                    input = child.named_children(&mut cursor).last().map(|word| self.word(word))
+                }
+                "heredoc_redirect" => {
+                    pieces.extend(child.children_by_field_name("argument", &mut cursor));
+                    input = child_of_kind(child, "heredoc_body")
+                        .map(|body| Word::literal(&self.source[body.byte_range()]));
+                }
+                "comment" => {}
+                _ => pieces.push(child),
+            }
+        }
+        Kind::Command { assignments, words: self.words(&pieces), input }
+    }
+
+    /// Pieces with only a line continuation between them are one word.
+    fn words(&self, pieces: &[Node<'a>]) -> Vec<Word> {
+        let touch = |left: &Node<'_>, right: &Node<'_>| {
+            self.source
+                .get(left.end_byte()..right.start_byte())
+                .is_some_and(|gap| gap.split("\\\n").all(str::is_empty))
+        };
+        pieces.chunk_by(touch).flat_map(|pieces| self.spelling(pieces).expand(self.home)).collect()
+    }
+
+    fn word(&self, node: Node<'a>) -> Word {
+        self.spelling(&[node]).into_word(self.home)
+    }
+
+    fn spelling(&self, pieces: &[Node<'a>]) -> Spelling {
+        let mut spelling = Spelling::default();
+        pieces.iter().for_each(|piece| spelling.push_node(*piece, self.source, self.home));
+        spelling
+    }
+
+    fn redirect(&mut self, node: Node<'a>) -> Option<Kind> {
+        let operator = node.children(&mut node.walk()).find(|child| !child.is_named())?.kind();
+        let destination = node.child_by_field_name("destination")?;
+        let after = &self.source[destination.end_byte()..];
+        self.is_misread |= operator.ends_with('-')
+            || after.strip_prefix("\\\n").is_some_and(|rest| !rest.starts_with([' ', '\t']));
+        let target = self.word(destination);
+        let is_descriptor =
+            operator.ends_with('&') && target.text.chars().all(|c| c.is_ascii_digit() || c == '-');
+        let access = if operator.contains('>') { Access::Write } else { Access::Read };
+        (!is_descriptor).then_some(Kind::Redirect(access, target))
+    }
+
+    /// Finds the substitutions that the grammar overlooks in the body of a here-document.
+    fn here_document(&mut self, node: Node<'a>, position: Position) {
+        let text_of = |kind| child_of_kind(node, kind).map_or("", |child| &self.source[child.byte_range()]);
+        let (start, body) = (text_of("heredoc_start"), text_of("heredoc_body"));
+        let delimiter = start.replace(['\'', '"', '\\'], "");
+        let ends_a_line = child_of_kind(node, "heredoc_end").is_some_and(|end| {
+            let (before, after) = (&self.source[..end.start_byte()], &self.source[end.end_byte()..]);
+            before.trim_end_matches('\t').ends_with('\n')
+                && (after.is_empty() || after.starts_with(['\n', ')']))
+        });
+        self.is_misread |= !ends_a_line
+            || start.contains([';', '&', '|', '>'])
+            || body.lines().any(|line| line == delimiter);
+        if delimiter != start {
+            return;
+        }
+        let parsed = child_of_kind(node, "heredoc_body").map_or(0, |body| {
+            let code = body
+                .named_children(&mut body.walk())
+                .filter(|child| child.kind() != "heredoc_content")
+                .collect::<Vec<_>>();
+            code.iter().map(|child| self.source[child.byte_range()].matches("$(").count()).sum()
+        });
+        self.is_misread |= without_escapes(body).matches("$(").count() > parsed;
+        self.backquoted(body, position);
+    }
+
+    /// Backquotes nest by escaping, so what they hold is unescaped and parsed afresh.
+    fn backquoted(&mut self, text: &str, position: Position) {
+        let (mut chars, mut code) = (text.chars(), None::<String>);
+        while let Some(c) = chars.next() {
+            match (c, &mut code) {
+                ('`', None) => code = Some(String::new()),
+                ('`', Some(_)) => {
+                    self.steps.extend(code.take().map(|code| Step { kind: Kind::Code(code), position }))
+                }
+                ('\\', None) => drop(chars.next()),
+                ('\\', Some(code)) => match chars.next() {
+                    Some(escaped @ ('`' | '\\' | '$')) => code.push(escaped),
+                    other => code.extend(std::iter::once('\\').chain(other)),
+                },
+                (_, Some(code)) => code.push(c),
+                (_, None) => {}
+            }
+        }
+        self.is_misread |= code.is_some();
+    }
+}
+
+fn assignment(word: Word) -> Kind {
+    Kind::Command { assignments: vec![word], words: Vec::new(), input: None }
+}
+
+fn is_redirect(node: Node<'_>) -> bool {
+    node.kind().ends_with("_redirect")
+}
+
+fn child_of_kind<'a>(node: Node<'a>, kind: &str) -> Option<Node<'a>> {
+    node.children(&mut node.walk()).find(|child| child.kind() == kind)
+}
+
+fn last_command(mut node: Node<'_>) -> Node<'_> {
+    while matches!(node.kind(), "list" | "pipeline" | "negated_command" | "redirected_statement") {
+        let Some(last) = node.named_children(&mut node.walk()).filter(|child| !is_redirect(*child)).last()
+        else {
+            break;
+        };
+        node = last;
+    }
+    node
+}
+
+fn without_escapes(text: &str) -> String {
+    let mut escaped = false;
+    text.chars()
+        .filter(|&c| {
+            !std::mem::replace(&mut escaped, false) && {
+                escaped = c == '\\';
+                !escaped
+            }
+        })
+        .collect()
+}
