@@ -3,6 +3,7 @@
 mod bench;
 mod checks;
 mod interop;
+mod pictures;
 mod prices;
 mod shell;
 mod soak;
@@ -24,6 +25,8 @@ enum Task {
     Snapshots,
     /// Rewrite the table of model prices and windows from its public source
     Prices,
+    /// Draw the pictures in docs/images from the real binary
+    Pictures,
     /// Time nur, or only the named parts
     Bench { parts: Vec<String> },
     /// Try nur against other people's servers and suites, or only the named parts
@@ -38,6 +41,7 @@ fn main() -> Result<()> {
         Task::Test { args } => checks::test(&args),
         Task::Snapshots => checks::snapshots(),
         Task::Prices => prices::write(),
+        Task::Pictures => pictures::make(),
         Task::Bench { parts } => shell::run_parts(bench::PARTS, &parts),
         Task::Interop { parts } => shell::run_parts(interop::PARTS, &parts),
         Task::Soak { parts } => shell::run_parts(soak::PARTS, &parts),

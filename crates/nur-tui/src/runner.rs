@@ -59,6 +59,8 @@ pub(crate) async fn run(session: Connection, options: Options) -> io::Result<Exi
 
 impl Runner {
     async fn serve(&mut self) -> io::Result<Exit> {
+        // A row of spaces wraps only if the cursor is not at the margin, which spares an unfinished line.
+        terminal::write(&" ".repeat(terminal::size().columns))?;
         self.take_events();
         let (mut drawn, mut due) = (Instant::now(), Some(Instant::now()));
         loop {

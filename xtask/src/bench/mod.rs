@@ -1,6 +1,7 @@
 //! Timings. A part drives the release binary; `library` runs each crate's own `benches/`.
 
 mod sessions;
+mod terminal;
 
 use crate::shell::{Part, cargo, run};
 
@@ -8,4 +9,5 @@ use crate::shell::{Part, cargo, run};
 pub(crate) const PARTS: &[Part] = &[
     ("library", || run(&mut cargo(&["bench", "--workspace", "--bench", "*"]))),
     ("sessions", sessions::run),
+    ("terminal", terminal::run),
 ];

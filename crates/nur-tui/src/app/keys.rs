@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use nur_model::Answer;
-use nur_protocol::{Input, Op};
+use nur_protocol::Op;
 
 use super::{App, Effect, Hint, TYPING_PAUSE};
 use crate::{pager::Pager, terminal::Key};
@@ -32,10 +32,11 @@ impl App {
     }
 
     fn dialog_key(&mut self, key: Key) {
+        let typing = self.is_typing() || self.dialog.as_mut().is_some_and(|dialog| dialog.yields_to(&key));
         match key {
             // These keys were meant for the draft. It is kept, unsent, until the dialog is settled.
-            Key::Enter if self.is_typing() => {}
-            Key::Char(_) | Key::Paste(_) | Key::Backspace | Key::Newline if self.is_typing() => {
+            Key::Enter if typing => {}
+            Key::Char(_) | Key::Paste(_) | Key::Backspace | Key::Newline if typing => {
                 self.typing_until = Some(Instant::now() + TYPING_PAUSE);
                 self.composer.key(key, self.size.columns);
             }
@@ -76,17 +77,11 @@ impl App {
             Key::BackTab => self.cycle_mode(),
             key => {
                 if let Some(input) = self.composer.key(key, self.size.columns) {
-                    self.submit(input);
+                    self.conversation.sent(&input.text);
+                    self.effects.push(Effect::Send(Op::Submit(input)));
                 }
             }
         }
-    }
-
-    fn submit(&mut self, input: Input) {
-        if self.conversation.is_busy() && !input.text.starts_with(['/', '!', '#']) {
-            self.conversation.steering.push(input.text.clone());
-        }
-        self.effects.push(Effect::Send(Op::Submit(input)));
     }
 
     fn interrupt(&mut self) {

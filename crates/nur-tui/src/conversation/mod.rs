@@ -29,7 +29,9 @@ pub(crate) struct Conversation {
     pub(crate) columns: usize,
     pub(crate) busy_since: Option<Instant>,
     /// Sent during a turn, and not yet read by the agent.
-    pub(crate) steering: Vec<String>,
+    steering: Vec<String>,
+    /// A command that was shown as it was sent, since the session echoes only prompts.
+    echoed: Option<String>,
     streaming: Streaming,
     activity: Option<String>,
     cards: Vec<Card>,
@@ -58,6 +60,7 @@ impl Conversation {
             columns,
             busy_since: None,
             steering: Vec::new(),
+            echoed: None,
             streaming: Streaming::Nothing,
             activity: None,
             cards: Vec::new(),
@@ -128,6 +131,16 @@ impl Conversation {
         }
     }
 
+    pub(crate) fn sent(&mut self, text: &str) {
+        if text.starts_with('/') {
+            self.echoed = None;
+            self.user(text);
+            self.echoed = Some(text.into());
+        } else if self.is_busy() && !text.starts_with(['!', '#']) {
+            self.steering.push(text.into());
+        }
+    }
+
     pub(crate) fn notice(&mut self, level: Level, text: &str) {
         self.print(blocks::notice(level, text));
     }
@@ -175,6 +188,9 @@ impl Conversation {
     }
 
     fn user(&mut self, text: &str) {
+        if self.echoed.take_if(|echoed| echoed == text).is_some() {
+            return;
+        }
         if let Some(read) = self.steering.iter().position(|sent| sent.trim() == text.trim()) {
             self.steering.remove(read);
         }

@@ -13,13 +13,14 @@ use crate::{
     text::{Line, Style},
 };
 
-/// An Enter that comes sooner was pressed before the question could be read.
-const READING_TIME: Duration = Duration::from_millis(300);
+/// A key that comes sooner was pressed before the question could be read.
+const READING_TIME: Duration = Duration::from_millis(400);
 
 pub(super) struct Approval {
     pub(super) call_id: String,
     rules: Vec<String>,
-    opened: Instant,
+    /// When it opened, until the person moves the cursor and so shows that they have seen it.
+    unread_since: Option<Instant>,
     menu: Menu,
     step: Step,
 }
@@ -59,17 +60,35 @@ fn verbatim(text: &str) -> Vec<Line> {
 impl Approval {
     pub(super) fn new(call_id: String, rules: Vec<String>, intrudes: bool) -> Self {
         let menu = if intrudes { Menu::default() } else { Menu::TOP };
-        Self { call_id, rules, opened: Instant::now(), menu, step: Step::Choosing }
+        Self { call_id, rules, unread_since: Some(Instant::now()), menu, step: Step::Choosing }
+    }
+
+    /// Whether the key begins a message, such as "stop" or "also", rather than answers. If so,
+    /// the Enter that ends the message will choose nothing.
+    pub(super) fn yields_to(&mut self, key: &Key) -> bool {
+        let is_text = match key {
+            Key::Char('y' | 'Y' | 'n' | 'N') => false,
+            Key::Char('s' | 'S' | 'a' | 'A') => !self.is_read(),
+            key => matches!(key, Key::Char(_) | Key::Paste(_)),
+        };
+        let yields = is_text && matches!(self.step, Step::Choosing);
+        self.menu.cursor = self.menu.cursor.filter(|_| !yields);
+        yields
     }
 
     pub(super) fn key(&mut self, key: &Key) -> Option<Answer> {
+        let is_read = self.is_read();
         match (&mut self.step, key) {
             (Step::Choosing, Key::Esc) => return Some(Answer::Dismissed),
             (Step::Choosing, Key::Char(letter)) => return self.choose(letter.to_ascii_lowercase()),
-            (Step::Choosing, Key::Enter) if self.opened.elapsed() >= READING_TIME => {
+            (Step::Choosing, Key::Enter) if is_read => {
                 return self.choose(self.options()[self.menu.cursor?].0);
             }
-            (Step::Choosing, key) => _ = self.menu.key(key, self.options().len()),
+            (Step::Choosing, key) => {
+                if self.menu.key(key, self.options().len()) {
+                    self.unread_since = None;
+                }
+            }
             (_, Key::Esc) => self.step = Step::Choosing,
             (Step::Message(field), key) => return field.key(key).map(Answer::No),
             (Step::Rules(field), key) => {
@@ -94,6 +113,10 @@ impl Approval {
                 frame
             }
         }
+    }
+
+    fn is_read(&self) -> bool {
+        self.unread_since.is_none_or(|since| since.elapsed() >= READING_TIME)
     }
 
     fn options(&self) -> Vec<(char, &'static str, String)> {

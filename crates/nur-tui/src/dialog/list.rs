@@ -83,8 +83,8 @@ impl List {
         if is_long || !self.filter.text().is_empty() {
             frame = self.filter.view(&Line::new("/ ", Style::DIM), columns, 1);
             if self.filter.text().is_empty() {
-                frame.rows[0].line =
-                    frame.rows[0].line.clone().with("type to filter", Style::DIM).slice(0..columns.min(16));
+                frame.rows.clear();
+                frame.push(&Line::new("/ type to filter", Style::DIM).clipped(), columns);
             }
         }
         let entries: Vec<_> = self.shown.iter().map(|&at| self.entry(at)).collect();

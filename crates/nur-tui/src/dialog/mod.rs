@@ -70,6 +70,14 @@ impl Dialog {
         }
     }
 
+    /// Whether the key is meant for the draft.
+    pub(crate) fn yields_to(&mut self, key: &Key) -> bool {
+        match &mut self.shape {
+            Shape::Approval(approval) => approval.yields_to(key),
+            _ => false,
+        }
+    }
+
     pub(crate) fn key(&mut self, key: &Key) -> Option<Answer> {
         match (&mut self.shape, key) {
             (_, Key::Ctrl('c')) => Some(Answer::Dismissed),

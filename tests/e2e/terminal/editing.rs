@@ -1,0 +1,152 @@
+//! The editor, and the keys around it.
+
+use super::*;
+
+#[test]
+fn a_paste_is_one_draft_whether_or_not_the_terminal_marks_it() {
+    let lines = "first\r\tsecond\rthird\r";
+    for keys in [paste(lines), lines.into(), lines.replace('\r', "\r\n")] {
+        let test = context();
+        test.script([Reply::text("Bye")]);
+        let terminal = ready(&test, &[]);
+
+        terminal.send(&keys).wait_for("› first\n      second\n  third");
+        assert!(test.requests().is_empty());
+        terminal.send(ENTER).wait_for_done("Bye");
+
+        assert!(test.last_request().contains("first\n\tsecond\nthird"));
+    }
+}
+
+#[test]
+fn a_long_paste_is_folded_and_sent_whole() {
+    let text: String = (0..2_000).map(|n| format!("line {n}\n")).collect();
+    let test = context();
+    test.script([Reply::text("Bye")]);
+    let terminal = ready(&test, &[]);
+
+    terminal.send(&paste(&text)).wait_for("[Paste 1: 2000 lines]").send(ENTER).wait_for_done("Bye");
+
+    assert!(test.last_request().contains(text.trim_end()));
+}
+
+#[test]
+fn the_real_cursor_sits_at_the_caret_among_wide_characters() {
+    let test = context();
+    let terminal = ready(&test, &[]);
+    let at = |column| move |screen: &nur_testkit::vt100::Screen| screen.cursor_position().1 == column;
+
+    terminal.send("한국어").wait_until("three wide characters", at(8));
+    terminal.send("\x1b[D").wait_until("one step back", at(6));
+
+    assert!(terminal.with_screen(|screen| {
+        let (row, column) = screen.cursor_position();
+        !screen.hide_cursor() && screen.cell(row, column).unwrap().contents() == "어"
+    }));
+}
+
+#[test]
+fn earlier_prompts_come_back_with_up_and_ctrl_r_in_the_next_run() {
+    let test = context();
+    test.script([Reply::text("One"), Reply::text("Two")]);
+    let mut first = ready(&test, &[]);
+    first.submit("paint the fence").wait_for_done("One").submit("mow the lawn").wait_for_done("Two");
+    first.send(&ctrl('d'));
+    first.wait();
+
+    let terminal = ready(&test, &[]);
+    terminal.send("unsent").wait_for("› unsent");
+    terminal.send(UP).wait_for("› mow the lawn").send(DOWN).wait_for("› unsent");
+    terminal.send(&ctrl('r')).send("FENCE").wait_for("❯ paint the fence");
+    terminal.send(ENTER).wait_for("› paint the fence");
+}
+
+#[test]
+fn a_mention_is_completed_loosely_and_attached() {
+    let test = context();
+    test.write("src/my parser.rs", "the parser's source");
+    test.write("target/my parser.rs", "");
+    test.write(".gitignore", "target\n");
+    test.script([Reply::text("Bye")]);
+    let terminal = ready(&test, &[]);
+
+    terminal.send("read @prsr").wait_for("❯ src/my parser.rs");
+    assert!(!terminal.screen().contains("target"));
+    terminal.send("\t").wait_for("read @\"src/my parser.rs\"").send(ENTER).wait_for_done("Bye");
+
+    assert!(test.last_request().contains("the parser's source"));
+}
+
+#[test]
+fn enter_completes_half_a_command_and_runs_a_whole_one() {
+    let test = context();
+    let mut terminal = ready(&test, &[]);
+
+    terminal.send("/hel").wait_for("❯ /help").send(ENTER).wait_for("› /help");
+    terminal.send(&ctrl('u')).submit("/exit");
+
+    assert_eq!(terminal.wait(), 0);
+}
+
+#[test]
+fn an_image_dropped_on_the_window_is_attached() {
+    let test = context();
+    let path = test.write("a shot.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0");
+    test.script([Reply::text("Bye")]);
+    let terminal = ready(&test, &[]);
+
+    terminal.send(&paste(&format!("'{}' ", path.display()))).wait_for("[Image 1: a shot.png]");
+    terminal.send(ENTER).wait_for_done("Bye");
+
+    assert!(test.last_request().raw.contains("data:image/png;base64,"));
+}
+
+#[test]
+fn ctrl_g_edits_the_draft_in_the_users_editor() {
+    let test = context().env("EDITOR", "sh edit.sh");
+    test.write("edit.sh", "echo editing; read word; printf ' %s\\r\\n' \"$word\" >> \"$1\"");
+    let terminal = ready(&test, &[]);
+
+    terminal.send("rough").wait_for("› rough").send(&ctrl('g')).wait_for("editing");
+
+    terminal.send("draft\r").wait_for("› rough draft");
+}
+
+#[test]
+fn shift_tab_cycles_manual_auto_and_plan() {
+    let test = context();
+    test.script([Reply::bash("touch made"), Reply::text("Bye")]);
+    let terminal = ready(&test, &[]);
+
+    for mode in ["auto ·", "plan ·", "manual ·", "auto ·"] {
+        terminal.send(SHIFT_TAB).wait_for(mode);
+    }
+
+    terminal.submit("go").wait_for_done("Bye");
+    assert!(test.exists("made"));
+}
+
+#[test]
+fn typing_during_a_turn_steers_it_at_the_next_step() {
+    let test = context();
+    test.script([waiting_command(), Reply::text("Bye")]);
+    let terminal = ready(&test, &["-y"]);
+
+    terminal.submit("go").wait_for("waiting").submit("use tabs").wait_for("next: use tabs");
+    test.write("go", "");
+
+    terminal.wait_for_done("Bye").wait_for("› use tabs");
+    assert!(test.last_request().contains("use tabs"));
+}
+
+#[test]
+fn esc_interrupts_and_gives_back_steering_that_was_not_read() {
+    let test = context();
+    test.script([Reply::text("Half a reply").stall()]);
+    let terminal = ready(&test, &[]);
+
+    terminal.submit("go").wait_for("Half a reply").submit("also this").wait_for("next: also this");
+
+    terminal.send(ESC).wait_for("Interrupted").wait_for("› also this");
+    assert_eq!(test.requests().len(), 1);
+}

@@ -1,0 +1,118 @@
+//! How soon the terminal UI answers: from a key's write to the emulator showing its effect.
+
+use std::{
+    fs, thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context as _, Result};
+use nur_testkit::{Context, Reply, Terminal, vt100::Screen};
+
+use crate::shell::nur_binary;
+
+/// A typist's pause between keys.
+const PAUSE: Duration = Duration::from_millis(30);
+const WORDS: [&str; 8] = ["parser", "config", "session", "render", "window", "socket", "buffer", "index"];
+
+pub(super) fn run() -> Result<()> {
+    let binary = nur_binary(&["--release"])?;
+    let context = || Context::new().binary(&binary);
+    start_and_idle(&context())?;
+    for lines in [100, 10_000] {
+        keys(&context(), lines);
+    }
+    for files in [10_000, 100_000] {
+        mentions(&context(), files)?;
+    }
+    Ok(())
+}
+
+fn shows(text: &str) -> impl FnMut(&Screen) -> bool {
+    move |screen| screen.contents().contains(text)
+}
+
+fn report(what: &str, times: impl Iterator<Item = Duration>) {
+    let mut times: Vec<_> = times.map(|time| time.as_secs_f64() * 1e3).collect();
+    times.sort_by(f64::total_cmp);
+    println!(
+        "{what:<52} median {:>6.2} ms, worst {:>6.2} ms",
+        times[times.len() / 2],
+        times[times.len() - 1]
+    );
+}
+
+fn start_and_idle(test: &Context) -> Result<()> {
+    let start = |_| {
+        let started = Instant::now();
+        test.terminal(&[]).wait_for("›").send("§").wait_for("§");
+        started.elapsed()
+    };
+    report("start until a typed key shows", (0..15).map(start));
+
+    let terminal = test.terminal(&[]);
+    terminal.wait_for_done("mock");
+    thread::sleep(Duration::from_secs(1));
+    let before = (cpu(&terminal)?, terminal.output().len());
+    thread::sleep(Duration::from_secs(2));
+    let status = fs::read_to_string(format!("/proc/{}/status", terminal.id()))?;
+    let memory = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("no VmRSS")?.trim();
+    let (used, written) = (cpu(&terminal)? - before.0, terminal.output().len() - before.1);
+    println!("idle for 2 s: {used:?} of CPU, {written} bytes written, {memory} resident");
+    Ok(())
+}
+
+/// The time that all of nur's threads have spent on a CPU.
+fn cpu(terminal: &Terminal) -> Result<Duration> {
+    let tasks = fs::read_dir(format!("/proc/{}/task", terminal.id())).context("this part needs Linux")?;
+    let stats = tasks.flatten().filter_map(|task| fs::read_to_string(task.path().join("schedstat")).ok());
+    Ok(Duration::from_nanos(stats.filter_map(|stat| stat.split(' ').next()?.parse::<u64>().ok()).sum()))
+}
+
+fn keys(test: &Context, lines: usize) {
+    let earlier: String = (0..lines).map(|n| format!("- line {n} of an **earlier** reply\n")).collect();
+    let section = "Some prose with `code` in it, long enough to wrap at the edge of a window of eighty columns.\n\n\
+        ```rust\nfn main() {\n    println!(\"streaming\");\n}\n```\n\n";
+    let stream = Reply::text(section.repeat(500)).deltas(10_000).pace(Duration::from_millis(1)).stall();
+    test.script([Reply::text(earlier + "\nThe end.")].into_iter().chain(vec![stream; 10]));
+    let terminal = test.terminal(&["--set", "context_window=2000000"]);
+    terminal.submit("talk").wait_for_done("The end.");
+
+    let (mut typed, mut escapes) = (Vec::new(), Vec::new());
+    for _ in 0..10 {
+        terminal.submit("stream").wait_for("esc to interrupt");
+        for key in ["α", "β", "γ", "δ", "ε"] {
+            thread::sleep(PAUSE);
+            typed.push(terminal.time(key, shows(key)));
+        }
+        terminal.send("\x15").wait_for("Type to steer");
+        escapes.push(terminal.time("\x1b", shows("Ask anything")));
+    }
+    report(&format!("key while a reply streams, after {lines} lines"), typed.into_iter());
+    report(&format!("Esc until idle, after {lines} lines"), escapes.into_iter());
+    report(&format!("Ctrl+O, after {lines} lines"), [terminal.time("\x0f", shows("Transcript"))].into_iter());
+}
+
+fn mentions(test: &Context, files: usize) -> Result<()> {
+    let name = |n: usize| format!("crates/{}{}/src/{}_{n:06}.rs", WORDS[n / 100 % 8], n / 100, WORDS[n % 8]);
+    for first in (0..files).step_by(100) {
+        // Links are much quicker to make than files, and a walk cannot tell them apart.
+        let file = test.write(name(first), "");
+        (first + 1..first + 100).try_for_each(|n| fs::hard_link(&file, test.path(name(n))))?;
+    }
+    let terminal = test.terminal(&[]);
+    terminal.wait_for_done("mock");
+    report(
+        &format!("first suggestions for @ among {files} files"),
+        [terminal.time("@", shows("❯"))].into_iter(),
+    );
+    thread::sleep(Duration::from_secs(1));
+
+    // Each query is new, so that every path is tried.
+    let search = |n: usize| {
+        terminal.send("\x15").wait_for("Ask anything");
+        thread::sleep(PAUSE);
+        terminal.time(&format!("@{}{n:06}", &WORDS[n % 8][..3]), shows(&format!("❯ {}", name(n))))
+    };
+    report(&format!("@query among {files} files"), (1..=20).map(|step| search(step * (files / 21))));
+    Ok(())
+}

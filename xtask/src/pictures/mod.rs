@@ -1,0 +1,59 @@
+//! The pictures in the docs: the real binary and real tools, with a scripted model.
+
+mod svg;
+
+use std::fs;
+
+use anyhow::Result;
+use nur_testkit::{Context, Reply, Terminal, vt100::Color};
+use serde_json::json;
+
+use crate::shell::{nur_binary, root};
+
+const CART: &str = "def total(items):\n    \"\"\"The price of a cart, in cents.\"\"\"\n    return sum(item.price for item in items)\n";
+const TEST: &str = "import unittest\nfrom types import SimpleNamespace as Item\nfrom cart import total\n\n\
+    class Cart(unittest.TestCase):\n    def test_two_apples(self):\n        self.assertEqual(total([Item(price=30, count=2)]), 60)\n";
+const ANSWER: &str = "`total` ignored each item's **count**, so two apples cost the same as one. Now:\n\n\
+    ```python\ntotal([Item(price=30, count=2)])  # 60, was 30\n```";
+
+pub(crate) fn make() -> Result<()> {
+    let mut test = Context::new().binary(nur_binary(&[])?).env("NUR_MODEL", "demo");
+    test.project = test.home.join("shop");
+    test.write("cart.py", CART);
+    test.write("test_cart.py", TEST);
+    test.write("AGENTS.md", "Run the tests after every change.\n");
+    test.config("[pricing.demo]\ninput = 3.0\ncached_input = 0.3\noutput = 15.0\n");
+    let edit =
+        json!({ "path": "cart.py", "old_string": "item.price", "new_string": "item.price * item.count" });
+    let replies = [
+        Reply::call("grep", json!({ "pattern": "def total" }))
+            .and_call("read_file", json!({ "path": "cart.py" })),
+        Reply::call("edit_file", edit),
+        Reply::bash("python3 -B -m unittest 2>&1 | tail -3"),
+        Reply::text(ANSWER),
+    ];
+    test.script(
+        replies
+            .into_iter()
+            .zip(0..)
+            .map(|(reply, n)| reply.usage(2_100 + n * 200, 80).cached(n.min(1) * 2_000)),
+    );
+
+    let terminal = Terminal::start(&test.command(&[]), 88, 40);
+    terminal.submit("Two apples cost the same as one. Fix it.").wait_for("Make this change?");
+    save(&terminal, "approval")?;
+    terminal.send("y").wait_for("Run this command?").send("y").wait_for_done("was 30");
+    terminal.wait_until("the code's colours", |screen| {
+        let row = screen.rows(0, 88).position(|row| row.starts_with("total([")).unwrap_or_default();
+        screen.cell(row as u16, 0).is_some_and(|cell| cell.fgcolor() != Color::Default)
+    });
+    save(&terminal, "session")
+}
+
+fn save(terminal: &Terminal, name: &str) -> Result<()> {
+    let directory = root().join("docs/images");
+    fs::create_dir_all(&directory)?;
+    fs::write(directory.join(format!("{name}.svg")), terminal.with_screen(svg::draw))?;
+    println!("docs/images/{name}.svg");
+    Ok(())
+}
