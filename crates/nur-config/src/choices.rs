@@ -1,0 +1,108 @@
+//! Settings that take one of a few names.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use crate::schema::{Names, choose};
+
+macro_rules! choice {
+    ($(#[$meta:meta])* $name:ident { $($variant:ident = $text:literal $(| $alias:literal)*,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        pub enum $name {
+            $(#[serde(rename = $text)] $variant,)*
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+            pub(crate) const NAMES: Names = &[$(&[$text $(, $alias)*]),*];
+
+            pub fn as_str(self) -> &'static str {
+                Self::NAMES[self as usize][0]
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.pad(self.as_str())
+            }
+        }
+
+        /// Takes any of the spellings, in any letter case. The error lists the choices.
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                choose(Self::NAMES, text).map(|index| Self::ALL[index])
+            }
+        }
+    };
+}
+
+choice! {
+    /// What runs without asking.
+    Mode {
+        Plan = "plan",
+        Never = "never",
+        Manual = "manual" | "on-request",
+        AutoEdit = "auto-edit",
+        Auto = "auto",
+        OnFailure = "on-failure",
+        Yolo = "yolo",
+    }
+}
+
+choice! {
+    /// How deeply a model reasons.
+    Effort {
+        Minimal = "minimal",
+        Low = "low",
+        Medium = "medium",
+        High = "high",
+        Xhigh = "xhigh",
+    }
+}
+
+choice! {
+    /// A wire API.
+    Api {
+        Responses = "responses",
+        Chat = "chat",
+        Messages = "messages",
+    }
+}
+
+choice! {
+    /// Another agent whose settings files can be read.
+    Product {
+        Lurus = "lurus",
+        FluxCli = "flux-cli" | "flux",
+    }
+}
+
+choice! {
+    /// A service behind `web_search`.
+    SearchBackend {
+        DuckDuckGo = "duckduckgo",
+        Searxng = "searxng",
+        Brave = "brave",
+        Tavily = "tavily",
+    }
+}
+
+choice! {
+    /// When a hook runs.
+    HookEvent {
+        SessionStart = "SessionStart",
+        UserPromptSubmit = "UserPromptSubmit" | "before_agent",
+        PreToolUse = "PreToolUse" | "before_tool" | "pre_tool",
+        PostToolUse = "PostToolUse" | "after_tool" | "post_tool",
+        Stop = "Stop" | "after_agent",
+        SubagentStop = "SubagentStop",
+        PreCompact = "PreCompact",
+        Notification = "Notification",
+        Error = "Error" | "on_error",
+        SessionEnd = "SessionEnd",
+    }
+}

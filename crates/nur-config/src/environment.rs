@@ -1,0 +1,114 @@
+//! A snapshot of the variables, and the places that follow from it.
+
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    fmt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use crate::{Diagnostic, Origin};
+
+/// The process's variables: `std::env::vars_os().collect()`. Cheap to clone.
+#[derive(Clone, Default, PartialEq)]
+pub struct Environment(Arc<BTreeMap<OsString, OsString>>);
+
+impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(variables: I) -> Self {
+        Self(Arc::new(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect()))
+    }
+}
+
+impl fmt::Debug for Environment {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+impl Environment {
+    /// A variable without stray spaces. An empty one counts as unset.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(OsStr::new(name))?.to_str().map(str::trim).filter(|value| !value.is_empty())
+    }
+
+    /// The first of `names` that is set, with its value.
+    pub fn first<'a>(&self, names: &[&'a str]) -> Option<(&'a str, &str)> {
+        names.iter().find_map(|name| Some((*name, self.get(name)?)))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        self.0.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
+    }
+
+    fn path(&self, name: &str) -> Option<&Path> {
+        self.0.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(Path::new)
+    }
+
+    /// The user's home directory.
+    pub fn home(&self) -> Option<&Path> {
+        self.path("HOME")
+    }
+
+    /// Where nur keeps its files. A relative `NUR_HOME` starts at `cwd`.
+    pub fn data_home(&self, cwd: &Path) -> Result<PathBuf, Diagnostic> {
+        let named = ["NUR_HOME", "META_HOME", "MUSE_HOME"].into_iter().find_map(|name| self.path(name));
+        named
+            .map(|path| self.absolute(path, cwd))
+            .or_else(|| Some(cwd.join(self.home()?).join(".nur")))
+            .ok_or_else(|| {
+                Diagnostic::new(Origin::Variable("HOME".into()), "is not set; set it, or set NUR_HOME")
+            })
+    }
+
+    /// Flux-CLI's settings for this user.
+    pub(crate) fn flux_file(&self) -> Option<PathBuf> {
+        let folder = if cfg!(target_os = "macos") {
+            self.home()?.join("Library/Application Support")
+        } else {
+            let named = self.path("XDG_CONFIG_HOME").filter(|path| path.is_absolute());
+            named.map(Path::to_path_buf).or_else(|| Some(self.home()?.join(".config")))?
+        };
+        Some(folder.join("flux-cli/config.toml"))
+    }
+
+    /// `path` with `~` filled in, starting at `base` if it is relative.
+    pub(crate) fn absolute(&self, path: &Path, base: &Path) -> PathBuf {
+        let joined = match (path.strip_prefix("~"), self.home()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => base.join(path),
+        };
+        joined.components().collect()
+    }
+
+    /// Fills in `${NAME}` and `${NAME:-fallback}`. An unset name gives nothing, and joins `missing`.
+    pub(crate) fn expand(&self, text: &str, missing: &mut Vec<String>) -> String {
+        let mut filled = String::new();
+        let mut rest = text;
+        while let Some((before, after)) = rest.split_once("${")
+            && let Some((inside, after)) = after.split_once('}')
+        {
+            let (name, fallback) = inside.split_once(":-").map_or((inside, None), |(a, b)| (a, Some(b)));
+            filled.push_str(before);
+            if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+                filled.extend(["${", inside, "}"]);
+            } else if let Some(value) = self.get(name).or(fallback) {
+                filled.push_str(value);
+            } else {
+                missing.push(name.into());
+            }
+            rest = after;
+        }
+        filled + rest
+    }
+}
+
+/// The project that `cwd` is in: its git root, else `cwd` itself. The home directory and those
+/// above it are never one. `cwd` has its links resolved.
+pub fn project_root(cwd: &Path, home: Option<&Path>) -> Option<PathBuf> {
+    let home = home.map(|home| home.canonicalize().unwrap_or_else(|_| home.into()));
+    let eligible =
+        |dir: &&Path| dir.parent().is_some() && !home.as_ref().is_some_and(|home| home.starts_with(dir));
+    let git_root = cwd.ancestors().take_while(eligible).find(|dir| dir.join(".git").exists());
+    git_root.or(Some(cwd).filter(eligible)).map(Path::to_path_buf)
+}

@@ -1,0 +1,61 @@
+//! Layered, typed settings, each with its origin, and what a project may do with them.
+//!
+//! [`load`] reads the user's files, the project's files, variables and flags, in that order, from
+//! nur's own TOML and from the files of Lurus and Flux-CLI. It is given the directory and the
+//! variables, writes nothing, and needs no runtime.
+//!
+//! - **One table of keys.** Each setting is one row that gives its type, default, range, how layers
+//!   combine and what a project may do with it. Errors, trust, the JSON Schema and the reference all
+//!   come from that row, so they cannot drift apart.
+//! - **A project tightens at once and loosens with [`Consent`]**, which is tied to the values and to
+//!   the scripts that they run. What waits is absent from [`Settings`], so no caller can use it by
+//!   mistake.
+//! - **A key goes to its own endpoint alone**, and is a [`Secret`] that does not print.
+//!
+//! ```
+//! use nur_config::{Environment, Mode, Overrides};
+//!
+//! let home = tempfile::tempdir()?;
+//! let env: Environment = [("HOME", home.path())].into_iter().collect();
+//! let mut flags = Overrides::default();
+//! flags.set("--mode", "mode", "Plan");
+//!
+//! let config = nur_config::load(home.path(), &env, &flags)?;
+//! assert_eq!(config.settings.mode, Mode::Plan);
+//! assert_eq!(config.origin("mode").to_string(), "--mode");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod apply;
+mod choices;
+mod config;
+mod environment;
+mod files;
+mod hook;
+mod imports;
+mod load;
+mod mcp;
+mod origin;
+mod read;
+mod schema;
+mod settings;
+mod show;
+mod sources;
+mod state;
+mod trust;
+mod values;
+
+pub use choices::{Api, Effort, HookEvent, Mode, Product, SearchBackend};
+pub use config::{Config, Overrides};
+pub use environment::{Environment, project_root};
+pub use hook::{Hook, HookAction};
+pub use load::load;
+pub use mcp::{McpServer, McpTransport};
+pub use origin::{Diagnostic, Error, Origin};
+pub use settings::{
+    Browser, Embeddings, OutputLimits, Permissions, Sandbox, Settings, ShellEnvironment, Skills, WebSearch,
+};
+pub use show::{Row, inline, mask_url};
+pub use sources::PROJECT_SETTINGS;
+pub use trust::{Consent, Term};
+pub use values::{Check, Price, Provider, Rule, Secret};

@@ -1,0 +1,177 @@
+//! TOML and JSON as one kind of tree, in which each value knows its line.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, de};
+use serde_json::{Value, value::RawValue};
+use toml::de::{DeTable, DeValue};
+
+const MAX_DEPTH: usize = 32;
+
+#[derive(Clone)]
+pub(crate) struct Node {
+    pub(crate) line: usize,
+    pub(crate) data: Data,
+}
+
+#[derive(Clone)]
+pub(crate) enum Data {
+    Scalar(Value),
+    List(Vec<Node>),
+    /// A name that JSON repeats is kept twice, so that neither list of rules is lost.
+    Table(Members),
+}
+
+pub(crate) type Members = Vec<(String, Node)>;
+
+/// A line and what is wrong on it.
+pub(crate) type SyntaxError = (usize, String);
+
+impl Node {
+    pub(crate) fn scalar(line: usize, value: impl Into<Value>) -> Self {
+        Self { line, data: Data::Scalar(value.into()) }
+    }
+
+    pub(crate) fn table(line: usize, members: Members) -> Self {
+        Self { line, data: Data::Table(members) }
+    }
+
+    pub(crate) fn as_str(&self) -> Option<&str> {
+        match &self.data {
+            Data::Scalar(value) => value.as_str(),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_table(&self) -> bool {
+        matches!(self.data, Data::Table(_))
+    }
+
+    pub(crate) fn is_null(&self) -> bool {
+        matches!(self.data, Data::Scalar(Value::Null))
+    }
+
+    /// The elements of a list. Anything else is a list of one.
+    pub(crate) fn into_list(self) -> Vec<Self> {
+        match self.data {
+            Data::List(elements) => elements,
+            _ => vec![self],
+        }
+    }
+
+    pub(crate) fn from_toml(text: &str) -> Result<Self, SyntaxError> {
+        let lines = Lines::new(text);
+        let table = DeTable::parse(text)
+            .map_err(|error| (error.span().map_or(0, |span| lines.at(span.start)), error.message().into()))?;
+        Ok(lines.toml(DeValue::Table(table.into_inner()), 0))
+    }
+
+    pub(crate) fn from_json(text: &str) -> Result<Self, SyntaxError> {
+        if text.trim().is_empty() {
+            return Ok(Self::table(1, Vec::new()));
+        }
+        let raw = serde_json::from_str(text).map_err(|error| {
+            let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+            let commented =
+                line.get(error.column().saturating_sub(1)..).is_some_and(|rest| rest.starts_with('/'));
+            (error.line(), if commented { "JSON has no comments".into() } else { without_position(&error) })
+        })?;
+        Lines::new(text).json(raw, 0)
+    }
+}
+
+fn without_position(error: &serde_json::Error) -> String {
+    error.to_string().split(" at line ").next().unwrap_or_default().into()
+}
+
+struct Lines<'a> {
+    text: &'a str,
+    ends: Vec<usize>,
+}
+
+impl<'a> Lines<'a> {
+    fn new(text: &'a str) -> Self {
+        Self { text, ends: text.match_indices('\n').map(|(offset, _)| offset).collect() }
+    }
+
+    fn at(&self, offset: usize) -> usize {
+        self.ends.partition_point(|end| *end < offset) + 1
+    }
+
+    fn toml(&self, value: DeValue<'_>, offset: usize) -> Node {
+        let data = match value {
+            DeValue::String(text) => Data::Scalar(text.into()),
+            DeValue::Boolean(flag) => Data::Scalar(flag.into()),
+            DeValue::Datetime(time) => Data::Scalar(time.to_string().into()),
+            // What JSON cannot hold stays text, and is refused as any other wrong value is.
+            DeValue::Integer(number) => Data::Scalar(
+                i64::from_str_radix(number.as_str(), number.radix())
+                    .map_or(number.as_str().into(), Value::from),
+            ),
+            DeValue::Float(number) => {
+                let finite = number.as_str().parse().ok().filter(|number: &f64| number.is_finite());
+                Data::Scalar(finite.map_or(number.as_str().into(), Value::from))
+            }
+            DeValue::Array(elements) => Data::List(
+                elements
+                    .into_iter()
+                    .map(|e| (e.span().start, e))
+                    .map(|(at, e)| self.toml(e.into_inner(), at))
+                    .collect(),
+            ),
+            DeValue::Table(table) => Data::Table(
+                table
+                    .into_iter()
+                    .map(|(name, value)| {
+                        (name.get_ref().to_string(), self.toml(value.into_inner(), name.span().start))
+                    })
+                    .collect(),
+            ),
+        };
+        Node { line: self.at(offset), data }
+    }
+
+    /// A raw value borrows from the text, so its address gives its place.
+    fn json(&self, raw: &RawValue, depth: usize) -> Result<Node, SyntaxError> {
+        let text = raw.get();
+        let line = self.at(text.as_ptr().addr() - self.text.as_ptr().addr());
+        if depth > MAX_DEPTH {
+            return Err((line, format!("nested more than {MAX_DEPTH} levels deep")));
+        }
+        let failed = |error| (line, without_position(&error));
+        let data = if text.starts_with('{') {
+            let RawMembers(members) = serde_json::from_str(text).map_err(failed)?;
+            let members = members.into_iter().map(|(name, raw)| Ok((name, self.json(raw, depth + 1)?)));
+            Data::Table(members.collect::<Result<_, SyntaxError>>()?)
+        } else if text.starts_with('[') {
+            let elements: Vec<&RawValue> = serde_json::from_str(text).map_err(failed)?;
+            Data::List(elements.into_iter().map(|raw| self.json(raw, depth + 1)).collect::<Result<_, _>>()?)
+        } else {
+            Data::Scalar(serde_json::from_str(text).map_err(failed)?)
+        };
+        Ok(Node { line, data })
+    }
+}
+
+struct RawMembers<'a>(Vec<(String, &'a RawValue)>);
+
+impl<'de> Deserialize<'de> for RawMembers<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de> de::Visitor<'de> for RawMembers<'de> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(member) = map.next_entry()? {
+            self.0.push(member);
+        }
+        Ok(self)
+    }
+}

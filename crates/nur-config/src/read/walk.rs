@@ -1,0 +1,199 @@
+//! Checking a tree against the schema, with errors that name the line and the key.
+
+use serde_json::{Map, Value};
+
+use super::{
+    Entry, Format, Layer, scalar,
+    tree::{Data, Members, Node},
+};
+use crate::{
+    Diagnostic,
+    schema::{self, Combine, Field, Key, Record, Shape, did_you_mean, nearest},
+};
+
+pub(super) type Checked<T = ()> = Result<T, Diagnostic>;
+
+/// Names that hold rules or hooks. A near miss of one is an error, as a typo inside one is.
+const GUARDS: &[&str] = &["permissions", "hooks", "globalHooks", "projectHooks", "deny", "ask", "pre_tool"];
+
+impl Layer {
+    pub(super) fn problem(&self, line: usize, message: String) -> Diagnostic {
+        Diagnostic::new(self.origin.at(line), message)
+    }
+
+    pub(super) fn warn(&mut self, line: usize, message: String) {
+        self.warnings.push(self.problem(line, message));
+    }
+
+    /// A table's members. JSON's `null` counts as unset.
+    pub(super) fn members(&self, label: &str, node: Node) -> Checked<Members> {
+        match node.data {
+            Data::Table(members) => Ok(members.into_iter().filter(|(_, node)| !node.is_null()).collect()),
+            _ => Err(self.problem(node.line, format!("{label} must be a table of keys and values"))),
+        }
+    }
+
+    /// Reports a key that `table` does not have.
+    pub(super) fn unknown<'a>(
+        &mut self,
+        (table, name, line): (&str, &str, usize),
+        known: impl IntoIterator<Item = &'a str>,
+        guard: bool,
+    ) -> Checked {
+        let known: Vec<_> = known.into_iter().collect();
+        let near = nearest(name, known.iter().copied());
+        let hint = match near {
+            None if guard => format!("; the keys here are `{}`", known.join("`, `")),
+            near => did_you_mean(near),
+        };
+        let dot = if table.is_empty() { "" } else { "." };
+        let message = format!("unknown key `{table}{dot}{name}`{hint}");
+        let like_a_guard = |guard: &&str| strsim::damerau_levenshtein(&name.to_lowercase(), guard) <= 1;
+        if guard || self.format == Format::Typed || near.is_some_and(|near| GUARDS.contains(&near)) {
+            return Err(self.problem(line, message));
+        }
+        if GUARDS.iter().any(like_a_guard) {
+            let advice = "rules go under `permissions`, and hooks under `hooks`";
+            return Err(self.problem(line, format!("unknown key `{table}{dot}{name}`; {advice}")));
+        }
+        self.warn(line, message);
+        Ok(())
+    }
+
+    /// Reads a key at the top of a native file.
+    pub(super) fn top(&mut self, name: &str, node: Node) -> Checked {
+        if let Some(keys) = schema::table_keys(name) {
+            let members = self.members(&format!("`{name}`"), node)?;
+            return self.table(name, keys, members);
+        }
+        match schema::key(name) {
+            Some(key) => self.key(key, name, node),
+            None => self.unknown(
+                ("", name, node.line),
+                schema::keys().map(|k| k.path).chain(schema::top_level()),
+                false,
+            ),
+        }
+    }
+
+    /// Whether a key that its table lacks is a top-level one that was written below a header.
+    pub(super) fn is_stray(&self, name: &str) -> bool {
+        let flux_only = self.format == Format::Flux && name == "approval";
+        matches!(self.format, Format::Config | Format::Flux)
+            && (flux_only || schema::top_level().any(|top| top == name))
+    }
+
+    pub(super) fn hoist(&mut self, name: &str, node: Node) -> Checked {
+        if self.format == Format::Flux { super::flux::top(self, name, node) } else { self.top(name, node) }
+    }
+
+    pub(super) fn table(&mut self, table: &str, keys: &'static [Key], members: Members) -> Checked {
+        let short = |key: &Key| &key.path[table.len() + 1..];
+        for (name, node) in members {
+            match keys.iter().find(|key| short(key) == name) {
+                Some(key) => self.key(key, key.path, node)?,
+                None if self.is_stray(&name) => self.hoist(&name, node)?,
+                None => {
+                    self.unknown((table, &name, node.line), keys.iter().map(short), table == "permissions")?
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads the value of the key at `path`, which the file calls `label`.
+    pub(super) fn set(&mut self, path: &str, label: &str, node: Node) -> Checked {
+        self.key(schema::key(path).expect("readers name keys of the schema"), label, node)
+    }
+
+    fn key(&mut self, key: &'static Key, label: &str, node: Node) -> Checked {
+        match key.combine {
+            // People leave `model = ""` behind to mean that it is unset.
+            Combine::Replace
+                if key.shape.is_text()
+                    && node.as_str() == Some("")
+                    && !matches!(key.shape, Shape::Choice(_)) =>
+            {
+                Ok(())
+            }
+            Combine::Replace => self.push(key, String::new(), label, node),
+            Combine::Append => {
+                node.into_list().into_iter().try_for_each(|e| self.push(key, String::new(), label, e))
+            }
+            Combine::ByName => {
+                self.named(key.shape, label, node)?.into_iter().try_for_each(|(name, node)| {
+                    let label = format!("{label}.{name}");
+                    self.push(
+                        key,
+                        if key.path == "providers" { name.to_lowercase() } else { name },
+                        &label,
+                        node,
+                    )
+                })
+            }
+        }
+    }
+
+    fn push(&mut self, key: &'static Key, name: String, label: &str, node: Node) -> Checked {
+        let origin = self.origin.at(node.line);
+        let value = self.check(key.shape, label, node)?;
+        self.entries.push(Entry { key, name, value, origin });
+        Ok(())
+    }
+
+    /// The members of a table whose names are free. One is a stray only if it could not be a member.
+    fn named(&mut self, element: Shape, label: &str, node: Node) -> Checked<Members> {
+        let mut kept = Vec::new();
+        for (name, node) in self.members(&format!("`{label}`"), node)? {
+            let fits = if element.is_text() { node.as_str().is_some() } else { node.is_table() };
+            if !fits && self.is_stray(&name) { self.hoist(&name, node)? } else { kept.push((name, node)) }
+        }
+        Ok(kept)
+    }
+
+    pub(super) fn check(&mut self, shape: Shape, label: &str, node: Node) -> Checked<Value> {
+        let line = node.line;
+        match (shape, &node.data) {
+            (Shape::List(element), _) => {
+                node.into_list().into_iter().map(|e| self.check(*element, label, e)).collect()
+            }
+            (Shape::Map(element), _) => (self.named(*element, label, node)?.into_iter())
+                .map(|(name, node)| {
+                    self.check(*element, &format!("{label}.{name}"), node).map(|value| (name, value))
+                })
+                .collect::<Checked<Map<_, _>>>()
+                .map(Value::Object),
+            (Shape::Record(record), _) => self.record(record, label, node),
+            (_, Data::Scalar(value)) => {
+                scalar::check(shape, value).map_err(|cause| self.problem(line, format!("`{label}` {cause}")))
+            }
+            _ => Err(self.problem(line, format!("`{label}` must be {}", shape.allowed()))),
+        }
+    }
+
+    fn record(&mut self, record: &Record, label: &str, node: Node) -> Checked<Value> {
+        let line = node.line;
+        let mut fields = Map::new();
+        for (name, node) in self.members(&format!("`{label}`"), node)? {
+            if let Some(field) = record.field(&name) {
+                fields.insert(field.name.into(), self.check(field.shape, &format!("{label}.{name}"), node)?);
+            } else if self.is_stray(&name) {
+                self.hoist(&name, node)?;
+            } else {
+                self.unknown(
+                    (label, &name, node.line),
+                    record.fields.iter().flat_map(Field::spellings),
+                    record.guard,
+                )?;
+            }
+        }
+        // Flux-CLI's example shows this placeholder beside a command, and people copy it whole.
+        if fields.contains_key("command")
+            && fields.get("script").is_some_and(|path| path == "path/to/script.sh")
+        {
+            fields.shift_remove("script");
+        }
+        (record.verify)(&mut fields).map_err(|cause| self.problem(line, format!("`{label}` {cause}")))?;
+        Ok(fields.into())
+    }
+}

@@ -1,0 +1,166 @@
+//! Settings as people read them, each with its origin and none with a key in it.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value};
+
+use crate::{
+    Config, Origin,
+    origin::printable,
+    read::{Entry, typed::Address},
+    schema::{self, Combine, Key},
+    values::MASK,
+};
+
+/// One value in effect. A list that adds up has a row for each element.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    pub key: String,
+    /// With `${VAR}` as it was written. `Null` where nothing is set.
+    pub value: Value,
+    pub origin: Origin,
+}
+
+impl Row {
+    /// `key = value`, in TOML's notation.
+    pub fn assignment(&self) -> String {
+        printable(&format!("{} = {}", self.key, inline(&self.value)))
+    }
+}
+
+impl Config {
+    pub(crate) fn entries(&self) -> impl DoubleEndedIterator<Item = &Entry> {
+        self.layers.iter().flat_map(|layer| &layer.entries)
+    }
+
+    /// Where the value of a key such as `sandbox.network` came from.
+    pub fn origin(&self, key: &str) -> &Origin {
+        self.entries().rfind(|entry| entry.key.path == key).map_or(&Origin::Default, |entry| &entry.origin)
+    }
+
+    /// Every setting in effect.
+    pub fn rows(&self) -> Vec<Row> {
+        let row = |key: &Key| Row {
+            key: key.path.into(),
+            value: (key.get)(&self.settings),
+            origin: Origin::Default,
+        };
+        let rows = schema::keys().map(|key| {
+            Some(self.rows_of(key)).filter(|rows| !rows.is_empty()).unwrap_or_else(|| vec![row(key)])
+        });
+        rows.flatten().collect()
+    }
+
+    fn rows_of(&self, key: &Key) -> Vec<Row> {
+        let mut names = HashSet::new();
+        let mut rows: Vec<_> = (self.entries().rev())
+            .filter(|entry| {
+                entry.key.path == key.path && (key.combine == Combine::Append || names.insert(&entry.name))
+            })
+            .map(|entry| Row { key: entry.label(), value: masked(entry), origin: entry.origin.clone() })
+            .collect();
+        rows.reverse();
+        let saved = self.saved_approvals.iter().filter(|_| key.path == "permissions.allow");
+        rows.extend(saved.map(|rule| Row {
+            key: key.path.into(),
+            value: rule.text.as_str().into(),
+            origin: rule.origin.clone(),
+        }));
+        rows
+    }
+
+    /// The value of a dotted key, or of a whole table. The error names the nearest key.
+    pub fn get(&self, dotted: &str) -> Result<Value, String> {
+        if let Some(keys) = schema::table_keys(dotted.trim()) {
+            let short = |key: &Key| key.path.rsplit('.').next().unwrap_or_default().to_owned();
+            return Ok(keys.iter().map(|key| (short(key), self.value_of(key))).collect());
+        }
+        let address = Address::parse(dotted)?;
+        Ok(address.rest.iter().fold(&self.value_of(address.key), |value, name| &value[name]).clone())
+    }
+
+    fn value_of(&self, key: &Key) -> Value {
+        let mut rows = self.rows_of(key).into_iter();
+        match key.combine {
+            Combine::Replace => rows.next().map_or_else(|| (key.get)(&self.settings), |row| row.value),
+            Combine::Append => rows.map(|row| row.value).collect(),
+            Combine::ByName => {
+                rows.map(|row| (row.key[key.path.len() + 1..].to_owned(), row.value)).collect()
+            }
+        }
+    }
+}
+
+/// A value on one line, in TOML's notation.
+pub fn inline(value: &Value) -> String {
+    let member =
+        |(name, value): (&String, &Value)| format!("{} = {}", toml_edit::Key::new(name), inline(value));
+    match value {
+        Value::Null => "(unset)".into(),
+        Value::Array(elements) => format!("[{}]", elements.iter().map(inline).collect::<Vec<_>>().join(", ")),
+        Value::Object(members) if !members.is_empty() => {
+            format!("{{ {} }}", members.iter().map(member).collect::<Vec<_>>().join(", "))
+        }
+        other => other.to_string(),
+    }
+}
+
+pub(crate) fn masked(entry: &Entry) -> Value {
+    mask(if entry.name.is_empty() { entry.key.path } else { &entry.name }, &entry.value)
+}
+
+fn mask(name: &str, value: &Value) -> Value {
+    match value {
+        Value::Object(members) => members
+            .iter()
+            .map(|(name, value)| (name.clone(), mask(name, value)))
+            .collect::<Map<_, _>>()
+            .into(),
+        Value::Array(elements) => {
+            let flags =
+                [None].into_iter().chain(elements.iter().map(|e| e.as_str().filter(|e| is_bare_flag(e))));
+            flags.zip(elements).map(|(flag, element)| mask(flag.unwrap_or_default(), element)).collect()
+        }
+        Value::String(text) if name != "command" => mask_text(name, text).into(),
+        other => other.clone(),
+    }
+}
+
+fn is_bare_flag(word: &str) -> bool {
+    word.starts_with("--") && !word.contains('=')
+}
+
+/// A placeholder is shown, since it says which of the user's secrets would be sent. So is whatever
+/// looks like a command or a path, so that a project cannot hide one from the person who consents.
+fn mask_text(name: &str, text: &str) -> String {
+    if let Some((flag, rest)) = text.split_once('=').filter(|(flag, _)| is_bare_flag(flag)) {
+        return format!("{flag}={}", mask_text(flag, rest));
+    }
+    let is_code =
+        text.split_whitespace().count() > 2 || text.starts_with(['/', '.', '-']) || text.contains("://");
+    let is_placeholder = text.contains("${") && !text.contains(":-");
+    if names_a_secret(name) && (name.ends_with("api_key") || !is_code) && !is_placeholder {
+        return MASK.into();
+    }
+    mask_url(text)
+}
+
+/// A URL without its password, or the values of parameters that hold keys. Other text is unchanged.
+pub fn mask_url(text: &str) -> String {
+    let Some(url) = url::Url::parse(text).ok().filter(url::Url::has_host) else { return text.into() };
+    let parameters =
+        url.query().into_iter().flat_map(|query| query.split('&')).filter_map(|pair| pair.split_once('='));
+    let keys = parameters.filter(|(name, _)| names_a_secret(name)).map(|(_, value)| ('=', value));
+    let secrets = keys.chain(url.password().map(|password| (':', password)));
+    secrets
+        .filter(|(_, secret)| !secret.is_empty() && !secret.contains('$'))
+        .fold(text.into(), |text: String, (mark, secret)| {
+            text.replace(&format!("{mark}{secret}"), &format!("{mark}{MASK}"))
+        })
+}
+
+fn names_a_secret(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let words = ["key", "token", "secret", "password", "authorization", "cookie", "credential"];
+    name != "api_key_env" && words.iter().any(|word| name.contains(word))
+}

@@ -1,0 +1,96 @@
+//! The project's files that a command would run, so that consent can be tied to them as well.
+//!
+//! Files that a command only writes, such as its log, must not count, or every run would ask again.
+//! So a word counts where it is run: as the program, or after an interpreter.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use serde_json::Value;
+
+use crate::files;
+
+const INTERPRETERS: &[&str] = &[
+    ".", "awk", "bash", "bun", "dash", "deno", "fish", "go", "ksh", "lua", "node", "perl", "php", "pwsh",
+    "python", "ruby", "sh", "source", "ts-node", "tsx", "uv", "zsh",
+];
+const PACKAGE_MANAGERS: &[&str] = &["npm", "pnpm", "yarn", "bun"];
+const TASK_FILES: &[(&str, &str)] = &[("make", "Makefile"), ("just", "justfile")];
+
+/// What a command runs from below `root`.
+#[derive(Default)]
+pub(super) struct Reach {
+    pub(super) files: BTreeSet<PathBuf>,
+    /// Scripts of `package.json`, by name.
+    pub(super) package_scripts: BTreeMap<String, String>,
+}
+
+impl Reach {
+    pub(super) fn add_line(&mut self, line: &str, dir: &Path) {
+        self.add_words(&words(line), dir);
+    }
+
+    pub(super) fn add_words(&mut self, words: &[String], dir: &Path) {
+        let mut here = dir.to_path_buf();
+        for command in words.split(|word| word == ";") {
+            let mut interpreted = false;
+            for (index, word) in command.iter().enumerate() {
+                let before = index.checked_sub(1).map(|at| command[at].as_str());
+                let name = word.rsplit('/').next().unwrap_or(word);
+                let path = locate(word, &here);
+                let file = path.metadata().ok().filter(|file| file.is_file() && before != Some(">"));
+                if file
+                    .is_some_and(|file| interpreted || index == 0 || file.permissions().mode() & 0o111 != 0)
+                {
+                    self.files.insert(path);
+                    interpreted = false;
+                } else if before == Some("cd") {
+                    here = path;
+                } else if let Some((_, tasks)) = TASK_FILES.iter().find(|(program, _)| *program == name) {
+                    self.files.extend(Some(here.join(tasks)).filter(|path| path.is_file()));
+                } else if PACKAGE_MANAGERS.contains(&name) {
+                    self.add_package_scripts(&command[index + 1..], dir);
+                }
+                let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+                interpreted |= INTERPRETERS.contains(&name) || INTERPRETERS.contains(&unversioned);
+            }
+        }
+    }
+
+    /// Adds the scripts with these names, their `pre` and `post` scripts, and those that they call.
+    pub(super) fn add_package_scripts(&mut self, names: &[String], dir: &Path) {
+        let text = files::read(&dir.join("package.json")).ok().flatten().unwrap_or_default();
+        let package: Value = serde_json::from_str(text.trim_start_matches(files::BOM)).unwrap_or_default();
+        let mut wanted = names.to_vec();
+        while let Some(name) = wanted.pop() {
+            if let Some(script) = package["scripts"][&name].as_str()
+                && self.package_scripts.insert(name.clone(), script.into()).is_none()
+            {
+                wanted.extend([format!("pre{name}"), format!("post{name}")]);
+                wanted.extend(words(script));
+            }
+        }
+    }
+}
+
+/// A word as a path. A leading variable, such as `$NUR_CWD`, is taken to name the directory.
+fn locate(word: &str, dir: &Path) -> PathBuf {
+    let relative =
+        word.strip_prefix('$').and_then(|rest| rest.split_once('/')).map_or(word, |(_, rest)| rest);
+    dir.join(relative).components().collect()
+}
+
+/// The words of a line, with `;` between commands. A quoted word may be a command too.
+fn words(line: &str) -> Vec<String> {
+    let spaced =
+        line.replace(['\n', ';', '&', '|', '(', ')', '`'], " ; ").replace('>', " > ").replace('<', " ");
+    let bare =
+        |text: &str| text.split_whitespace().map(|word| word.replace(['"', '\''], "")).collect::<Vec<_>>();
+    let mut words = shlex::split(&spaced).unwrap_or_else(|| bare(&spaced));
+    let quoted: Vec<_> = words.iter().filter(|word| word.contains(' ')).map(|word| bare(word)).collect();
+    words.extend(quoted.into_iter().flat_map(|inner| [";".into()].into_iter().chain(inner)));
+    words
+}

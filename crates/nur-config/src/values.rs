@@ -1,0 +1,128 @@
+//! The smaller values that settings hold.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    Api, Origin,
+    schema::{Field, FromItem, Item, Record, Shape},
+};
+
+/// A key. It prints and serialises as stars, so only [`expose`](Self::expose) gives it away.
+#[derive(Clone, PartialEq, Eq, Deserialize)]
+pub struct Secret(String);
+
+pub(crate) const MASK: &str = "********";
+
+impl Secret {
+    pub fn new(text: &str) -> Self {
+        Self(text.trim_start_matches('\u{feff}').trim().into())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(MASK)
+    }
+}
+
+impl Serialize for Secret {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(MASK)
+    }
+}
+
+/// A permission rule, or a command, with where it was written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rule {
+    pub text: String,
+    pub origin: Origin,
+}
+
+impl FromItem for Rule {
+    fn from_item(item: Item<'_>) -> serde_json::Result<Self> {
+        Ok(Self { origin: item.origin.clone(), text: String::from_item(item)? })
+    }
+}
+
+/// What `auto_lint` or `auto_test` runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Value", into = "Value")]
+pub enum Check {
+    Off,
+    /// The project's own command.
+    Detect,
+    Command(String),
+}
+
+impl From<Value> for Check {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::Bool(true) => Self::Detect,
+            Value::String(command) => Self::Command(command),
+            _ => Self::Off,
+        }
+    }
+}
+
+impl From<Check> for Value {
+    fn from(check: Check) -> Self {
+        match check {
+            Check::Off => false.into(),
+            Check::Detect => true.into(),
+            Check::Command(command) => command.into(),
+        }
+    }
+}
+
+/// `[providers.ID]`. What is unset comes from the catalog's row with that id.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Provider {
+    pub base_url: Option<String>,
+    pub api: Option<Api>,
+    pub model: Option<String>,
+    pub api_key: Option<Secret>,
+    pub api_key_env: Option<String>,
+    pub headers: BTreeMap<String, String>,
+}
+
+impl Provider {
+    pub(crate) const SHAPE: Shape = Shape::Record(&Record::new(&[
+        Field::new("base_url", Shape::Url, "The API's base URL."),
+        Field::new("api", Shape::Choice(Api::NAMES), "The wire API."),
+        Field::new("model", Shape::Text, "The model to use when `model` is unset."),
+        Field::new("api_key", Shape::Template, "This provider's key."),
+        Field::new("api_key_env", Shape::Text, "The variable that holds this provider's key.")
+            .or(&["env_key", "key_env"]),
+        Field::new("headers", Shape::Map(&Shape::Template), "More headers for each request."),
+    ]));
+}
+
+/// `[pricing.MODEL]`, in dollars per million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+pub struct Price {
+    input: Option<f64>,
+    cached_input: Option<f64>,
+    output: Option<f64>,
+}
+
+impl Price {
+    const DOLLARS: Shape = Shape::Number(0.0, f64::MAX);
+    pub(crate) const SHAPE: Shape = Shape::Record(&Record::new(&[
+        Field::new("input", Self::DOLLARS, "The price of input."),
+        Field::new("cached_input", Self::DOLLARS, "The price of cached input. Unset, it is `input`."),
+        Field::new("output", Self::DOLLARS, "The price of output."),
+    ]));
+
+    /// Input, cached input and output. The price is unknown until the first and last are both set.
+    pub fn rates(self) -> Option<(f64, f64, f64)> {
+        Some((self.input?, self.cached_input.or(self.input)?, self.output?))
+    }
+}
