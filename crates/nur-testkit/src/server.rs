@@ -196,7 +196,9 @@ fn choose_reply(state: &Shared, request: &mut Request, body: &Value) -> Reply {
 fn send_raw(stream: &TcpStream, reply: &Reply) -> io::Result<()> {
     let Some((status, body)) = &reply.raw else { return Ok(()) };
     let is_stream = *status == 200 && !body.starts_with(b"{");
-    send(stream, reply, *status, if is_stream { "text/event-stream" } else { "application/json" }, [body])
+    let content_type = if is_stream { "text/event-stream" } else { "application/json" };
+    let lines = body.split_inclusive(|byte| *byte == b'\n');
+    send(stream, reply, *status, content_type, lines)
 }
 
 fn send(

@@ -151,7 +151,7 @@ impl Transcript {
 
 impl Tail {
     fn write(&mut self, dialect: &Dialect, round: &Round<'_>) {
-        if self.last_speaker.is_none() && !round.pieces.is_empty() {
+        if self.last_speaker != Some(Speaker::User) && !round.pieces.is_empty() {
             self.write(dialect, &go_on());
         }
         for entry in entries(dialect, round) {

@@ -1,0 +1,56 @@
+//! What a server says of itself.
+
+use nur_providers::{Provider, Wire, discover};
+use nur_testkit::{Reply, Server};
+use serde_json::json;
+
+use crate::Talk;
+
+#[tokio::test]
+async fn each_server_tells_its_window_in_its_own_place() {
+    let instance = json!({ "id": "mock", "config": { "context_length": 4096 } });
+    for (path, document, window) in [
+        ("/props", json!({ "default_generation_settings": { "n_ctx": 4096 } }), Some(4096)),
+        ("/api/ps", json!({ "models": [{ "name": "mock:latest", "context_length": 4096 }] }), Some(4096)),
+        ("/api/ps", json!({ "models": [{ "name": "other", "context_length": 4096 }] }), None),
+        (
+            "/api/v1/models",
+            json!({ "models": [{ "max_context_length": 9, "loaded_instances": [instance] }] }),
+            Some(4096),
+        ),
+        ("/v1/models", json!({ "data": [{ "id": "mock", "max_model_len": 4096 }] }), Some(4096)),
+        ("/v1/models", json!({ "data": [{ "id": "mock", "meta": { "n_ctx_train": 8192 } }] }), None),
+    ] {
+        let talk = Talk::on(Wire::Chat);
+        talk.server.serve(path, document);
+        assert_eq!(talk.client.served_window().await, window, "{path}");
+    }
+}
+
+#[tokio::test]
+async fn discovery_finds_only_servers_that_have_a_model() {
+    let (serving, empty, other) = (Server::start(), Server::start(), Server::start());
+    empty.serve("/v1/models", json!({ "data": null }));
+    other.serve("/v1/models", json!("some other program"));
+    let row = Provider::find("ollama").unwrap();
+
+    let found = discover([&empty, &serving, &other].map(|server| (row, server.url())).into()).await;
+
+    assert_eq!(found.iter().map(|server| &server.base_url).collect::<Vec<_>>(), [&serving.url()]);
+    assert_eq!(found[0].models[0].id, "mock");
+}
+
+#[tokio::test]
+async fn the_probe_names_a_fix_for_each_check_that_fails() {
+    let talk = Talk::new("ollama", "mock", |_| {});
+    let failed = async || -> Vec<_> {
+        talk.client.probe(128_000).await.unwrap().into_iter().filter_map(|finding| finding.fix).collect()
+    };
+    talk.server.script([Reply::text("one"), Reply::call("get_code", json!({})), Reply::text("4817")]);
+    assert_eq!(failed().await, [""; 0]);
+
+    talk.server.script([Reply::text("one"), Reply::text("I would rather not")]);
+    talk.server.serve("/api/ps", json!({ "models": [{ "name": "mock", "context_length": 4096 }] }));
+    let fixes = failed().await;
+    assert!(fixes[0].contains("call tools") && fixes[1].contains("OLLAMA_CONTEXT_LENGTH"), "{fixes:?}");
+}
