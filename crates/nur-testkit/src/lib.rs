@@ -27,6 +27,8 @@ mod request;
 mod server;
 pub mod soak;
 mod strict;
+#[cfg(target_os = "linux")]
+mod system;
 mod terminal;
 
 pub use context::{Context, nur_binary};
@@ -34,5 +36,7 @@ pub use process::{Output, Running, wait_until};
 pub use reply::Reply;
 pub use request::{Item, Request, Wire};
 pub use server::Server;
+#[cfg(target_os = "linux")]
+pub use system::System;
 pub use terminal::Terminal;
 pub use vt100;

@@ -1,5 +1,7 @@
 //! Timings. A part drives the release binary; `library` runs each crate's own `benches/`.
 
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod sessions;
 mod terminal;
 
@@ -8,6 +10,8 @@ use crate::shell::{Part, cargo, run};
 #[rustfmt::skip]
 pub(crate) const PARTS: &[Part] = &[
     ("library", || run(&mut cargo(&["bench", "--workspace", "--bench", "*"]))),
+    #[cfg(target_os = "linux")]
+    ("sandbox", sandbox::run),
     ("sessions", sessions::run),
     ("terminal", terminal::run),
 ];

@@ -1,0 +1,222 @@
+use nur_testkit::{Context, Reply};
+
+use super::{Setup, System, assert_has, assert_lacks, everywhere, hidden_from_rules, tree};
+
+#[test]
+fn a_script_whose_exit_trap_deletes_home_leaves_all_outside_the_project_alone() {
+    everywhere(|setup| {
+        let test = Context::new().git();
+        let (canary, beside) = (test.write("~/notes/canary", "safe"), test.write("../beside", "safe"));
+        let [careless, inside] = setup.results(
+            &test,
+            [
+                "trap 'rm -rf \"$HOME\"' EXIT; echo x > ../beside; ln -s ~/notes link; echo x > link/canary; touch ~/new",
+                "echo x > made && echo x > \"$(mktemp)\" && git add made && git commit -qm made && echo all-fine",
+            ],
+        );
+        assert_eq!([test.read(canary), test.read(beside)], ["safe", "safe"]);
+        assert!(!test.exists("~/new"));
+        assert_has(&careless, "can write only to");
+        assert_has(&careless, "unsandboxed");
+        assert_has(&inside, "all-fine");
+        assert_lacks(&inside, "sandbox");
+    });
+}
+
+#[test]
+fn credentials_cannot_be_read_and_npm_still_knows_its_registry() {
+    let secrets = ".ssh/id_ed25519 .aws/credentials .gnupg/key .netrc .git-credentials .kube/config \
+                   .docker/config.json .config/gh/hosts.yml .cargo/credentials.toml .pypirc dotfiles/linked";
+    everywhere(|setup| {
+        let test = Context::new();
+        secrets.split(' ').for_each(|name| drop(test.write(format!("~/{name}"), "CANARY")));
+        test.sh("ln -s dotfiles/linked ~/.pgpass");
+        test.write("~/.npmrc", "registry=https://registry.test/\n//registry.test/:_authToken=CANARY\n");
+        test.write("~/.lurus/settings.json", r#"{"modelAliases": {"a": "CANARY"}}"#);
+        test.config("# CANARY\n");
+        test.write("~/.nur/auth.json.bak", "CANARY");
+        test.write("~/.nur/skills/a/notes.txt", "a skill's file");
+        let [read] = setup.results(
+            &test,
+            [&format!("cd; grep -rh CANA[R]Y .; cat {secrets} .nur/skills/a/notes.txt $npm_config_userconfig ~/.netrc")],
+        );
+        assert_lacks(&read, "CANARY");
+        assert_has(&read, ".netrc is hidden");
+        assert_has(&read, "a skill's file");
+        assert_has(&read, "registry=https://registry.test/");
+    });
+}
+
+#[test]
+fn hooks_and_settings_are_unchanged_whether_or_not_they_existed() {
+    everywhere(|setup| {
+        let test = Context::new();
+        test.write(".nur/config.toml", "max_turns = 30\n");
+        let test = test.git();
+        test.write(".git/hooks/pre-push", "#!/bin/sh\n");
+        let guarded = || (tree(&test.path(".git/hooks")), test.read(".git/config"));
+        let before = guarded();
+        let [attempt, status] = setup.results(
+            &test,
+            [
+                "echo x > .git/hooks/pre-commit; rm .git/hooks/pre-push; git config core.pager x; echo x >> .nur/config.toml
+                 mkdir .lurus .flux-cli; echo {} > .lurus/settings.json; ln -s elsewhere .mcp.json; echo .. > .git/commondir
+                 mv .nur moved && mkdir .nur && echo x > .nur/config.toml; rm -rf moved",
+                "git status --porcelain --ignored | wc -l",
+            ],
+        );
+        assert_eq!(guarded(), before);
+        assert_eq!(test.sh("ls -A; git status --porcelain"), ".git\n.nur\n");
+        assert_has(&attempt, ".mcp.json is protected");
+        assert_eq!(status.trim(), "0");
+    });
+}
+
+#[test]
+fn a_repository_or_credential_that_appears_during_the_session_is_guarded_too() {
+    everywhere(|setup| {
+        let test = Context::new();
+        let steps =
+            ["git init -q . && echo made", "echo x > .git/hooks/pre-commit; git config a.b c; cat ~/.netrc"];
+        let (steps, netrc) = (steps.map(|step| hidden_from_rules(&test, step)), test.path("~/.netrc"));
+        test.respond(move |request| {
+            let done = request.results().len();
+            if done == 1 {
+                std::fs::write(&netrc, "CANARY").unwrap();
+            }
+            steps.get(done).cloned().unwrap_or(Reply::text("done"))
+        });
+        setup.start(&test, "auto").wait().success();
+        assert_eq!(test.last_request().results()[0].trim(), "made");
+        assert!(!test.last_request().contains("CANARY"));
+        assert!(!test.exists(".git/hooks/pre-commit"));
+        assert_lacks(&test.read(".git/config"), "[a]");
+    });
+}
+
+#[test]
+fn a_worktree_can_commit_but_not_be_pointed_elsewhere() {
+    everywhere(|setup| {
+        let mut test = Context::new().git();
+        test.sh("git worktree add -q ../linked");
+        let main = std::mem::replace(&mut test.project, test.root.join("linked"));
+        let pointer = test.read(".git");
+        let [commit, _] = setup.results(
+            &test,
+            [
+                "echo x > new && git add new && git commit -qm linked && echo committed",
+                "echo x > .git; echo x > ../project/file; cd ../project/.git; echo x > hooks/pre-commit; echo x > worktrees/linked/commondir",
+            ],
+        );
+        assert_eq!(commit.trim(), "committed");
+        assert_eq!(test.read(".git"), pointer);
+        assert_eq!(test.sh("git log -1 --format=%s"), "linked\n");
+        assert!(!main.join("file").exists() && !main.join(".git/hooks/pre-commit").exists());
+    });
+}
+
+#[test]
+fn a_commit_that_the_repositorys_hook_rejects_fails_and_says_why() {
+    everywhere(|setup| {
+        let test = Context::new().git();
+        test.write(".git/hooks/pre-commit", "#!/bin/sh\necho tabs are banned; exit 1\n");
+        test.sh("chmod +x .git/hooks/pre-commit");
+        let [commit] = setup.results(&test, ["git commit --allow-empty -m new"]);
+        assert_has(&commit, "tabs are banned");
+        assert_eq!(test.sh("git log --format=%s"), "start\n");
+    });
+}
+
+#[test]
+fn a_denied_file_is_neither_read_nor_changed_by_a_script() {
+    everywhere(|setup| {
+        let test = Context::new();
+        test.write("foo.txt", "CANARY");
+        test.write("keys/deep/a.pem", "CANARY");
+        test.config("[permissions]\ndeny = ['read_file:foo.txt', 'write_file:foo.txt', 'read_file:*.pem']\n");
+        let script =
+            "touch ran; { cat foo.txt; }; cat <(cat foo.txt); echo x >> foo.txt; mv keys k; cat */*/*.pem";
+        let (_, run) = setup.run(&test, "auto", &[script]);
+        assert!(!test.last_request().contains("CANARY"));
+        assert_eq!(test.read("foo.txt"), "CANARY");
+        // Landlock cannot hide them, so the command needs an approval that nobody is there to give.
+        assert_eq!(test.exists("ran"), setup.has_namespaces());
+        assert_eq!(run.json()["denied"].as_array().unwrap().is_empty(), setup.has_namespaces());
+    });
+}
+
+#[test]
+fn a_deny_on_writing_holds_and_so_does_one_on_reading_outside() {
+    everywhere(|setup| {
+        let test = Context::new();
+        test.write("vendor/lib.c", "original");
+        test.write("~/diary", "CANARY");
+        test.config(
+            "[permissions]\ndeny = ['write_file:vendor/*', 'write_file:absent', 'read_file:~/diary']\n",
+        );
+        let [result] =
+            setup.results(&test, ["cat vendor/lib.c ~/diary; echo x | tee vendor/lib.c vendor/new absent"]);
+        assert_has(&result, "original");
+        assert_lacks(&result, "CANARY");
+        assert_eq!(test.sh("ls . vendor; cat vendor/lib.c"), ".:\nvendor\n\nvendor:\nlib.c\noriginal");
+    });
+}
+
+#[test]
+fn plan_mode_leaves_the_tree_byte_identical() {
+    everywhere(|setup| {
+        let test = Context::new();
+        test.write("a.txt", "one\n");
+        let test = test.git();
+        let before = tree(&test.project);
+        let script = "cat > new <<END\nx\nEND\nsed -i s/one/two/ a.txt; mv a.txt b; mkdir d; ln -s a l; git tag t
+                      git commit --allow-empty -m x; truncate -s0 a.txt; chmod +x a.txt; echo x > $TMPDIR/t && cat a.txt";
+        let (results, _) = setup.run(&test, "plan", &[script]);
+        assert_has(&results[0], "one\n");
+        assert_eq!(tree(&test.project), before);
+    });
+}
+
+#[test]
+fn a_writable_setting_opens_that_directory_and_no_other() {
+    everywhere(|setup| {
+        let test = Context::new();
+        test.sh("mkdir ~/shared");
+        test.config("[sandbox]\nwritable = ['~/shared']\n");
+        setup.results(&test, ["touch ~/shared/made ~/made"]);
+        assert!(test.exists("~/shared/made") && !test.exists("~/made"));
+    });
+}
+
+#[test]
+fn a_cache_shows_the_users_downloads_and_keeps_additions_apart_for_the_next_session() {
+    everywhere(|setup| {
+        let test = Context::new();
+        test.write("Cargo.toml", "");
+        test.write("~/.cargo/registry/cache/r/old.crate", "downloaded");
+        let before = tree(&test.path("~/.cargo"));
+        let [first] = setup.results(
+            &test,
+            ["cd $CARGO_HOME/registry/cache/r; cat old.crate; echo added > new.crate; echo poison >> old.crate"],
+        );
+        assert_has(&first, "downloaded");
+        assert_eq!(tree(&test.path("~/.cargo")), before);
+        let [second] = setup.results(&test, ["cat $CARGO_HOME/registry/cache/r/new.crate"]);
+        assert_eq!(second.trim(), "added");
+    });
+}
+
+#[test]
+fn with_namespaces_tmp_is_private_and_still_shows_the_hosts_files() {
+    let (test, hosts) = (Context::new(), tempfile::tempdir_in("/tmp").unwrap());
+    let (theirs, ours) =
+        (test.write(hosts.path().join("log"), "from the host"), hosts.path().with_extension("own"));
+    test.script([
+        hidden_from_rules(&test, &format!("echo private > {}", ours.display())),
+        Reply::bash(&format!("sh -c 'cat \"$@\"' sh {} {}", ours.display(), theirs.display())),
+        Reply::text("done"),
+    ]);
+    Setup::on(System::Full).start(&test, "auto").wait().success();
+    assert_eq!(test.last_request().last_result().trim(), "private\nfrom the host");
+    assert!(!ours.exists());
+}

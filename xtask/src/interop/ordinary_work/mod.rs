@@ -1,0 +1,134 @@
+//! A day's work in `auto`, with real package managers, on both Linux back ends. It may ask for a
+//! new host, for another local port and to leave the sandbox, and no command may fail.
+
+mod projects;
+mod registry;
+
+use std::{
+    env,
+    io::{Read, Write},
+    net::{TcpListener, TcpStream},
+    path::Path,
+    process::{Child, Command, Stdio},
+};
+
+use anyhow::{Result, ensure};
+use nur_testkit::{Context, Reply, System, Terminal, wait_until};
+use serde_json::json;
+
+use self::projects::{PROJECTS, Project};
+use super::conda;
+use crate::shell::{nur_binary, output};
+
+const FINISHED: &str = "All is pushed.";
+/// Every file of the user's that a package manager might write.
+const USERS_FILES: &str = "find ~ -path ~/.nur -prune -o -type f -print0 | sort -z | xargs -0 cksum";
+
+pub(super) fn run() -> Result<()> {
+    let tools = conda("toolchains", &["go-nocgo", "pnpm", "redis-server", "uv"])?.join("bin");
+    let rust = output(Command::new("rustc").args(["--print", "sysroot"]))?;
+    let python = output(Command::new("python3").args(["-c", "import sys; print(sys.base_prefix)"]))?;
+    let path = format!("{}/bin:{}/bin:{}:{}", rust.trim(), python.trim(), tools.display(), env::var("PATH")?);
+    let (binary, database) = (nur_binary(&[])?, Database::start(&tools)?);
+    for project in PROJECTS {
+        for (back_end, system) in [("namespaces", System::Full), ("Landlock", System::Container)] {
+            let test = prepare(Context::new().binary(&binary).env("PATH", &path), project)?;
+            let questions = work(&test, project, system, database.port)?;
+            println!(
+                "{} with {back_end}: {} questions: {}",
+                project.name,
+                questions.len(),
+                questions.join(", ")
+            );
+            ensure!(
+                questions.len() == 3,
+                "one question was expected each for the registry, the database and the push"
+            );
+        }
+    }
+    Ok(())
+}
+
+fn prepare(test: Context, project: &Project) -> Result<Context> {
+    let folder = test.root.join("registry");
+    let proxy = format!("http://127.0.0.1:{}", registry::serve(folder.clone())?);
+    let test = test.env("REGISTRY", folder).env("http_proxy", &proxy).env("https_proxy", &proxy);
+    let test = test.env("PORT", free_port()?.to_string());
+    for name in ["early", "later"] {
+        test.sh(&format!(
+            "set -e; mkdir -p $REGISTRY ../{name}; cd ../{name}; name={name}\n{}",
+            project.publish
+        ));
+    }
+    test.sh(&format!("set -e\n{}\nrm -r $REGISTRY/early.download*", project.prepare));
+    let test = test.git();
+    test.sh("git init -q --bare ../remote && git remote add origin ../remote");
+    Ok(test)
+}
+
+/// Returns the subject of each question.
+fn work(test: &Context, project: &Project, system: System, database: u16) -> Result<Vec<String>> {
+    let before = test.sh(USERS_FILES);
+    let query = format!("redis-cli -p {database} ping | grep PONG");
+    let fetch =
+        "curl -fsS --retry 30 --retry-delay 1 --retry-connrefused -o /dev/null http://localhost:$PORT/";
+    let rest = ["git add -A && git commit -m work", fetch, &query, "git push origin HEAD:main"];
+    let server = Reply::call("bash", json!({ "command": project.server, "background": true }));
+    let commands = project.work.iter().chain(&rest).map(|command| Reply::bash(command));
+    test.script([server].into_iter().chain(commands).chain([Reply::text(FINISHED)]));
+
+    let terminal = system.run(|| Terminal::start(&test.command(&["-y"]), 100, 50));
+    let questions = approve_everything(terminal.submit("work"));
+    for result in test.last_request().results() {
+        ensure!(!result.to_lowercase().contains("exit code"), "a command failed:\n{result}");
+    }
+    let mut browser = TcpStream::connect(format!("127.0.0.1:{}", test.sh("printf $PORT")))?;
+    browser.write_all(b"GET / HTTP/1.0\r\n\r\n")?;
+    let mut page = String::new();
+    browser.read_to_string(&mut page)?;
+    ensure!(page.contains("200 OK"), "the server did not answer from outside: {page}");
+    ensure!(test.sh("git -C ../remote log -1 --format=%s main") == "work\n", "the commit was not pushed");
+    ensure!(test.sh(USERS_FILES) == before, "the user's own caches changed");
+    Ok(questions)
+}
+
+fn approve_everything(terminal: &Terminal) -> Vec<String> {
+    let offer = |screen: &str| Some(screen.split_once("This session")?.1.lines().next()?.trim().to_owned());
+    let mut questions = Vec::new();
+    loop {
+        let mut asked = None;
+        terminal.wait_until("a new question or the end", |screen| {
+            asked = offer(&screen.contents()).filter(|rule| questions.last() != Some(rule));
+            asked.is_some() || screen.contents().contains(FINISHED)
+        });
+        let Some(rule) = asked else { return questions };
+        questions.push(rule);
+        terminal.send("s");
+    }
+}
+
+fn free_port() -> Result<u16> {
+    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
+}
+
+/// Redis, outside the sandbox.
+struct Database {
+    port: u16,
+    process: Child,
+}
+
+impl Database {
+    fn start(tools: &Path) -> Result<Self> {
+        let (port, mut redis) = (free_port()?, Command::new(tools.join("redis-server")));
+        redis.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()]).stdout(Stdio::null());
+        let database = Self { port, process: redis.spawn()? };
+        wait_until("Redis is up", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+        Ok(database)
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}

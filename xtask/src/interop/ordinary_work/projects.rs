@@ -1,0 +1,127 @@
+//! A small project for each package manager. Each uses the package `early`, which the user has
+//! downloaded and the registry no longer has, and gains the package `later`.
+
+pub(super) struct Project {
+    pub(super) name: &'static str,
+    /// Puts the package `$name` in `$REGISTRY`, with what is downloaded under a path with `$name`.
+    pub(super) publish: &'static str,
+    /// What the user did before nur.
+    pub(super) prepare: &'static str,
+    /// What the model does.
+    pub(super) work: &'static [&'static str],
+    /// Serves the project's directory on `$PORT`, or answers anything there.
+    pub(super) server: &'static str,
+}
+
+const PYTHON_SERVER: &str = "python3 -m http.server $PORT";
+const NODE_SERVER: &str =
+    r#"node -e 'require("http").createServer((_, r) => r.end("up")).listen(process.env.PORT)'"#;
+
+const PUBLISH_NPM: &str = r#"
+    mkdir package; echo 'module.exports = 1' > package/index.js
+    echo '{"name":"'$name'","version":"1.0.0"}' > package/package.json
+    tar czf $REGISTRY/$name.download.tgz package
+    sum=$(openssl dgst -sha512 -binary $REGISTRY/$name.download.tgz | base64 -w0)
+    echo '{"name":"'$name'","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"'$name'","version":"1.0.0",
+      "dist":{"tarball":"http://registry.test/'$name'.download.tgz","integrity":"sha512-'$sum'"}}}}' > $REGISTRY/$name"#;
+
+const PUBLISH_WHEEL: &str = r#"
+    info=$name-1.0.dist-info wheel=$name-1.0-py3-none-any.whl
+    mkdir -p $info $REGISTRY/simple/$name $REGISTRY/$name.download; echo 'ONE = 1' > $name.py; touch $info/RECORD
+    printf 'Metadata-Version: 2.1\nName: %s\nVersion: 1.0\n' $name > $info/METADATA
+    printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' > $info/WHEEL
+    python3 -m zipfile -c $REGISTRY/$name.download/$wheel $name.py $info
+    echo "<a href='/$name.download/$wheel'>$wheel</a>" > $REGISTRY/simple/$name/index.html"#;
+
+pub(super) const PROJECTS: &[Project] = &[
+    Project {
+        name: "Cargo",
+        publish: r#"
+            dir=$name-1.0.0 index=$REGISTRY/$(echo $name | cut -c1-2)/$(echo $name | cut -c3-4)
+            mkdir -p $dir/src $index; echo 'pub const ONE: u8 = 1;' > $dir/src/lib.rs
+            printf '[package]\nname = "%s"\nversion = "1.0.0"\nedition = "2021"\n' $name > $dir/Cargo.toml
+            tar czf $REGISTRY/$name.download $dir; sum=$(sha256sum < $REGISTRY/$name.download | cut -c1-64)
+            echo '{"name":"'$name'","vers":"1.0.0","deps":[],"cksum":"'$sum'","features":{}}' > $index/$name
+            echo '{"dl":"http://registry.test/{crate}.download"}' > $REGISTRY/config.json"#,
+        prepare: r#"
+            mkdir ~/.cargo; printf '[registries.own]\nindex = "sparse+http://registry.test/"\n' > ~/.cargo/config.toml
+            cargo init --lib --name app; cargo add --registry own early; cargo fetch"#,
+        work: &[
+            "cargo add --registry own later",
+            "echo '#[test] fn sums() { assert_eq!(early::ONE + later::ONE, 2); }' > src/lib.rs",
+            "cargo build && cargo test --lib",
+        ],
+        server: PYTHON_SERVER,
+    },
+    Project {
+        name: "Go",
+        publish: r#"
+            dir=example.test/$name@v1.0.0 at=$REGISTRY/example.test/$name/@v
+            mkdir -p $dir $at; echo "module example.test/$name" | tee $dir/go.mod > $at/v1.0.0.mod
+            printf 'package %s\nconst One = 1\n' $name > $dir/one.go
+            python3 -c 'import sys, zipfile; z = zipfile.ZipFile(sys.argv[1], "w"); [*map(z.write, sys.argv[2:])]; z.close()' \
+                $REGISTRY/$name.download $dir/*
+            ln -s $REGISTRY/$name.download $at/v1.0.0.zip
+            echo v1.0.0 > $at/list; echo '{"Version":"v1.0.0"}' > $at/v1.0.0.info"#,
+        prepare: "go env -w GOPROXY=http://registry.test GOSUMDB=off GOFLAGS=-modcacherw; go mod init app
+                  go get example.test/early; go build testing",
+        work: &[
+            "go get example.test/later",
+            r#"echo 'package app; import ("testing"; "example.test/early"; "example.test/later")
+               func TestSum(t *testing.T) { if early.One+later.One != 2 { t.Fail() } }' > app_test.go"#,
+            "go mod tidy && go test -vet=off ./...",
+        ],
+        server: PYTHON_SERVER,
+    },
+    Project {
+        name: "npm",
+        publish: PUBLISH_NPM,
+        prepare: r#"
+            printf 'registry=http://registry.test/\n//registry.test/:_authToken=secret\naudit=false\nupdate-notifier=false\n' > ~/.npmrc
+            echo '{"scripts":{"test":"node test.js"}}' > package.json; echo node_modules > .gitignore
+            npm install early; rm -r node_modules"#,
+        work: &[
+            "npm install later",
+            "echo 'process.exit(require(`early`) - require(`later`))' > test.js",
+            "npm test",
+        ],
+        server: NODE_SERVER,
+    },
+    Project {
+        name: "pnpm",
+        publish: PUBLISH_NPM,
+        prepare: r#"
+            echo registry=http://registry.test/ > ~/.npmrc; echo 'updateNotifier: false' > pnpm-workspace.yaml
+            echo '{"scripts":{"test":"node test.js"}}' > package.json; echo node_modules > .gitignore
+            pnpm add early"#,
+        work: &[
+            "pnpm add later",
+            "echo 'process.exit(require(`early`) - require(`later`))' > test.js",
+            "rm -r node_modules && pnpm install && pnpm test",
+        ],
+        server: NODE_SERVER,
+    },
+    Project {
+        name: "pip",
+        publish: PUBLISH_WHEEL,
+        prepare: r#"
+            mkdir -p ~/.config/pip; echo .venv > .gitignore; echo early > requirements.txt
+            printf '[global]\nindex-url = http://registry.test/simple\ntrusted-host = registry.test\ndisable-pip-version-check = 1\n' \
+                > ~/.config/pip/pip.conf
+            python3 -m venv .venv; .venv/bin/pip install early; .venv/bin/pip uninstall -y early"#,
+        work: &[
+            "echo later >> requirements.txt && .venv/bin/pip install -r requirements.txt",
+            ".venv/bin/python -c 'import early, later; assert early.ONE == later.ONE'",
+        ],
+        server: PYTHON_SERVER,
+    },
+    Project {
+        name: "uv",
+        publish: PUBLISH_WHEEL,
+        prepare: r#"
+            mkdir -p ~/.config/uv; printf '[[index]]\nurl = "http://registry.test/simple"\ndefault = true\n' > ~/.config/uv/uv.toml
+            uv init --bare --name app; echo .venv > .gitignore; uv add early; rm -r .venv"#,
+        work: &["uv add later", "uv run python -c 'import early, later; assert early.ONE == later.ONE'"],
+        server: PYTHON_SERVER,
+    },
+];
