@@ -1,6 +1,7 @@
 //! Turns the many spellings of a path into one.
 
 use std::{
+    collections::{BTreeSet, VecDeque},
     fs,
     path::{Component, Path, PathBuf},
 };
@@ -11,6 +12,8 @@ use crate::glob::{self, Glob};
 const MAX_LINKS: usize = 40;
 /// How many files of a shell glob are looked at.
 const MAX_GLOB_MATCHES: usize = 2_000;
+/// How many files outside the project are matched against one rule.
+const MAX_SEARCHED_OUTSIDE: usize = 100_000;
 
 /// Follows links and `..` as the kernel would, through files that do not exist yet too.
 pub(crate) fn resolve(path: &Path) -> PathBuf {
@@ -112,6 +115,41 @@ impl PathPattern {
     pub(crate) fn reaches_into(&self, directory: &Path) -> bool {
         let start = directory.join("");
         self.globs.iter().any(|glob| glob.could_follow(&start.to_string_lossy()))
+    }
+
+    /// The outermost paths that it covers. Those with no `*` in their names need not exist.
+    pub(crate) fn find(&self, project: &Path) -> Vec<PathBuf> {
+        let head = self.globs[0].head();
+        let fixed = head.rfind('/').filter(|_| !self.globs[0].is_literal()).map_or(head, |at| &head[..=at]);
+        let start = normalize(Path::new(fixed));
+        if self.covers(&start) && start.parent().is_some() && self.globs[0].without_stars() == head {
+            return vec![start];
+        }
+        let mut found = BTreeSet::new();
+        if !start.starts_with(project) {
+            self.search(&start, MAX_SEARCHED_OUTSIDE, &mut found);
+        }
+        self.search(if start.starts_with(project) { &start } else { project }, usize::MAX, &mut found);
+        found.into_iter().collect()
+    }
+
+    /// Looks at no more than `limit` entries, the nearest first.
+    fn search(&self, start: &Path, mut limit: usize, found: &mut BTreeSet<PathBuf>) {
+        let mut pending = VecDeque::from([start.to_owned()]);
+        while let Some(directory) = pending.pop_front().filter(|_| limit > 0) {
+            for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
+                let path = entry.path();
+                limit = limit.saturating_sub(1);
+                if self.covers(&path) {
+                    found.insert(path);
+                } else if entry.file_type().is_ok_and(|kind| kind.is_dir())
+                    && self.reaches_into(&path)
+                    && !["/proc", "/sys", "/dev"].iter().any(|special| path == Path::new(special))
+                {
+                    pending.push_back(path);
+                }
+            }
+        }
     }
 
     /// What the pattern says in so many words: `/app/.env` for `/app/.env*`.

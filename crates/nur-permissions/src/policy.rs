@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::{
     Access, Action, Call, Decision, Mode, Place, Rule, Verdict,
@@ -124,11 +124,11 @@ impl Policy {
         !self.place.is_secret(&path)
     }
 
-    /// Absolute patterns, for a sandbox, of what deny rules keep from being read or written.
-    /// `*` is any sequence, slashes included, and a pattern covers everything below its matches.
-    pub fn denied_paths(&self, access: Access) -> Vec<String> {
+    /// For a sandbox: the paths that deny rules keep from being read or written, each with all that
+    /// is below it. A rule with a `*` is matched against the disk, which can take a while.
+    pub fn denied_paths(&self, access: Access) -> Vec<PathBuf> {
         let denied = self.path_guards(access).filter(|(rule, _)| rule.decision() == Decision::Deny);
-        denied.flat_map(|(_, pattern)| pattern.spellings.clone()).collect()
+        denied.flat_map(|(_, pattern)| pattern.find(&self.place.root)).collect()
     }
 
     /// The deny and ask rules that hold for every tool.
