@@ -80,7 +80,6 @@ pub(crate) fn expand(cwd: &Path, pattern: &str) -> Option<Vec<PathBuf>> {
 #[derive(Clone, Debug)]
 pub(crate) struct PathPattern {
     /// As written and with links resolved, each with and without the directories of a `**/`.
-    pub(crate) spellings: Vec<String>,
     globs: Vec<Glob>,
 }
 
@@ -100,7 +99,7 @@ impl PathPattern {
                 }
             }
         }
-        Self { globs: spellings.iter().map(|spelling| Glob::new(spelling)).collect(), spellings }
+        Self { globs: spellings.iter().map(|spelling| Glob::new(spelling)).collect() }
     }
 
     pub(crate) fn covers(&self, path: &Path) -> bool {

@@ -118,6 +118,7 @@ pub(crate) struct Caches {
     /// Holds the mirrors, which commands write to.
     pub(crate) dir: PathBuf,
     /// The user's caches that get an overlay, each with a name for its layer.
+    #[cfg_attr(target_os = "macos", expect(dead_code, reason = "only Linux has overlays"))]
     pub(crate) layered: Vec<(&'static str, PathBuf)>,
     pub(crate) env: Vec<(String, String)>,
     /// Each with the user's cache that it starts from.

@@ -38,6 +38,7 @@ pub type Decide = Arc<dyn Fn(Destination) -> BoxFuture<'static, Result<(), Strin
 /// Who listens on a port of this machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Owner {
+    #[cfg_attr(target_os = "macos", expect(dead_code, reason = "only Linux can tell"))]
     Nobody,
     Sandbox,
     Host,
