@@ -197,8 +197,10 @@ fn send_raw(stream: &TcpStream, reply: &Reply) -> io::Result<()> {
     let Some((status, body)) = &reply.raw else { return Ok(()) };
     let is_stream = *status == 200 && !body.starts_with(b"{");
     let content_type = if is_stream { "text/event-stream" } else { "application/json" };
-    let lines = body.split_inclusive(|byte| *byte == b'\n');
-    send(stream, reply, *status, content_type, lines)
+    // One event to a chunk, as servers send them.
+    let mut last = 0;
+    let events = body.split_inclusive(|byte| [std::mem::replace(&mut last, *byte), *byte] == *b"\n\n");
+    send(stream, reply, *status, content_type, events)
 }
 
 fn send(

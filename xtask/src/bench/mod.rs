@@ -4,6 +4,7 @@
 mod sandbox;
 mod sessions;
 mod terminal;
+mod wires;
 
 use crate::shell::{Part, cargo, run};
 
@@ -14,4 +15,5 @@ pub(crate) const PARTS: &[Part] = &[
     ("sandbox", sandbox::run),
     ("sessions", sessions::run),
     ("terminal", terminal::run),
+    ("wires", wires::run),
 ];

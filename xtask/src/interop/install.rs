@@ -26,11 +26,10 @@ pub(crate) fn once(name: &str, packages: &[&str], fill: impl FnOnce(&Path) -> Re
     Ok(directory)
 }
 
-/// Packages from conda-forge. Returns the directory of their programs.
+/// Packages from conda-forge. Returns their prefix.
 pub(crate) fn conda(name: &str, packages: &[&str]) -> Result<PathBuf> {
     let create = ["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"];
-    let prefix = once(name, packages, |prefix| run(Command::new("micromamba").args(create).arg(prefix).args(packages)))?;
-    Ok(prefix.join("bin"))
+    once(name, packages, |prefix| run(Command::new("micromamba").args(create).arg(prefix).args(packages)))
 }
 
 /// Packages from PyPI. Returns the directory of their programs, and of their `python`.
@@ -45,7 +44,8 @@ pub(crate) fn pip(name: &str, packages: &[&str]) -> Result<PathBuf> {
 /// Packages from npm. Returns the directory of their programs.
 pub(crate) fn npm(name: &str, packages: &[&str]) -> Result<PathBuf> {
     let install = ["install", "--silent", "--no-audit", "--prefix"];
-    let prefix = once(name, packages, |prefix| run(Command::new("npm").args(install).arg(prefix).args(packages)))?;
+    let prefix =
+        once(name, packages, |prefix| run(Command::new("npm").args(install).arg(prefix).args(packages)))?;
     Ok(prefix.join("node_modules/.bin"))
 }
 

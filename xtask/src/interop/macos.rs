@@ -4,7 +4,7 @@ use std::{env, fs, os::unix::fs::PermissionsExt, process::Command};
 
 use anyhow::Result;
 
-use super::conda;
+use super::install::conda;
 use crate::shell::{self, root};
 
 const TARGET: &str = "aarch64-apple-darwin";

@@ -150,7 +150,7 @@ async fn an_error_inside_a_stream_is_retried_only_if_it_may_pass() {
 async fn comments_keep_a_slow_stream_alive() {
     let mut talk = Talk::new("custom", "mock", |options| options.idle_timeout = Some(Duration::from_secs(1)));
     let end = json!({ "choices": [{ "delta": { "content": "ok" }, "finish_reason": "stop" }] });
-    let stream = format!("{}data: {end}\n\n", ": keep-alive\n\n".repeat(30));
+    let stream = format!("{}data: {end}\n\n", ": keep-alive\n\n".repeat(60));
     talk.server.script([Reply::raw(200, stream).pace(Duration::from_millis(25))]);
     assert_eq!(talk.ask().await.unwrap().text(), "ok");
 }

@@ -22,7 +22,9 @@ pub(crate) fn run() -> Result<()> {
     let fixtures = host.write("fixtures.json", fixtures.to_string());
     let (_server, port) = install::serve(|port| {
         let mut command = host.program(programs.join("llmock"));
-        command.args(["--strict", "--chunk-size", "7", "--port", &port.to_string(), "--fixtures"]).arg(fixtures);
+        command
+            .args(["--strict", "--chunk-size", "7", "--port", &port.to_string(), "--fixtures"])
+            .arg(fixtures);
         command
     })?;
     for wire in Wire::ALL {
@@ -35,7 +37,8 @@ pub(crate) fn run() -> Result<()> {
 }
 
 fn round_trip(binary: &Path, port: u16, wire: Wire, stream: bool) -> Result<()> {
-    let test = Context::new().binary(binary).wire(wire).env("NUR_BASE_URL", format!("http://127.0.0.1:{port}/v1"));
+    let test =
+        Context::new().binary(binary).wire(wire).env("NUR_BASE_URL", format!("http://127.0.0.1:{port}/v1"));
     test.config(&format!("stream = {stream}\nmax_turns = 2"));
     test.write("a.txt", "an apple\n");
     test.write("b.txt", "another apple\n");

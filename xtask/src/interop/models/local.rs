@@ -1,10 +1,6 @@
 //! llama.cpp and Ollama, serving SmolLM2-135M. It cannot code, but it proves the wire.
 
-use std::{
-    fs,
-    path::PathBuf,
-    process::Command,
-};
+use std::{fs, path::PathBuf, process::Command};
 
 use anyhow::{Result, ensure};
 use nur_testkit::{Context, Reply, Running, Wire, wait_until};
@@ -21,9 +17,9 @@ const WINDOW: &str = "2048";
 
 pub(crate) fn llamacpp() -> Result<()> {
     let (binary, model) = (nur_binary(&[])?, model()?);
-    let (host, programs) = (Context::new(), install::conda("llama", &["llama.cpp=9222=cpu*"])?);
+    let (host, prefix) = (Context::new(), install::conda("llama", &["llama.cpp=9222=cpu*"])?);
     let (server, port) = install::serve(|port| {
-        let mut command = host.program(programs.join("llama-server"));
+        let mut command = host.program(prefix.join("bin/llama-server"));
         command.args(["--host", "127.0.0.1", "--port", &port.to_string(), "--alias", "smol", "-c", WINDOW]);
         command.args(["-np", "1", "-n", "64", "-t", "1", "--temp", "0", "--jinja", "--chat-template-file"]);
         command.arg(file("template.jinja")).arg("-m").arg(model.join("smol.gguf"));
@@ -38,9 +34,9 @@ pub(crate) fn llamacpp() -> Result<()> {
 
 pub(crate) fn ollama() -> Result<()> {
     let (binary, model) = (nur_binary(&[])?, model()?);
-    let (host, programs) = (Context::new(), install::conda("ollama", &["ollama=0.24.0=cpu*"])?);
+    let (host, prefix) = (Context::new(), install::conda("ollama", &["ollama=0.24.0=cpu*"])?);
     let ollama = |port: u16, args: &[&str]| {
-        let mut command = host.program(programs.join("ollama"));
+        let mut command = host.program(prefix.join("bin/ollama"));
         command.env("OLLAMA_HOST", format!("127.0.0.1:{port}")).env("OLLAMA_NO_CLOUD", "1");
         command.env("OLLAMA_CONTEXT_LENGTH", WINDOW).current_dir(&model).args(args);
         command
@@ -50,7 +46,8 @@ pub(crate) fn ollama() -> Result<()> {
     let created = Running::start(&mut ollama(port, &["create", "smol"]), None).wait();
     ensure!(created.code == 0, "Ollama did not take the model\n{created}");
     let local = Local { binary, provider: "ollama", port };
-    let outcome = Wire::ALL.into_iter().try_for_each(|wire| local.round_trip(wire)).and_then(|()| local.window());
+    let outcome =
+        Wire::ALL.into_iter().try_for_each(|wire| local.round_trip(wire)).and_then(|()| local.window());
     // The model runs in a process of its own, which would outlive the server.
     Running::start(&mut ollama(port, &["stop", "smol"]), None).wait();
     outcome
@@ -61,7 +58,11 @@ fn model() -> Result<PathBuf> {
     install::once("smol", &[MODEL], |directory| {
         let programs = python_programs()?;
         let files = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"];
-        run(Command::new(programs.join("hf")).args(["download", MODEL]).args(files).arg("--local-dir").arg(directory))?;
+        run(Command::new(programs.join("hf"))
+            .args(["download", MODEL])
+            .args(files)
+            .arg("--local-dir")
+            .arg(directory))?;
         run(python(&programs, "to_gguf.py")?.arg(directory).arg(directory.join("smol.gguf")))
     })
 }
@@ -117,7 +118,10 @@ impl Local {
 
     fn window(&self) -> Result<()> {
         let output = self.run(&self.context(Wire::Chat), &["doctor", "--endpoint"]);
-        ensure!(output.stdout.contains(&format!("has {WINDOW} tokens")), "the window was not found\n{output}");
+        ensure!(
+            output.stdout.contains(&format!("has {WINDOW} tokens")),
+            "the window was not found\n{output}"
+        );
         println!("doctor: found the window of {WINDOW} tokens");
         Ok(())
     }

@@ -28,8 +28,10 @@ pub(crate) fn run() -> Result<()> {
 
 fn source_of(name: &str) -> Result<String> {
     let metadata: Value = serde_json::from_str(&output(&mut cargo(&["metadata", "--format-version=1"]))?)?;
-    let package = metadata["packages"].as_array().into_iter().flatten().find(|package| package["name"] == name);
-    let manifest = package.and_then(|package| package["manifest_path"].as_str()).context("not a dependency")?;
+    let package =
+        metadata["packages"].as_array().into_iter().flatten().find(|package| package["name"] == name);
+    let manifest =
+        package.and_then(|package| package["manifest_path"].as_str()).context("not a dependency")?;
     Ok(Path::new(manifest).with_file_name(".").to_string_lossy().into())
 }
 
@@ -53,13 +55,19 @@ fn fix(test: Context, source: &str) -> Result<()> {
 fn next_step(request: &Request) -> Option<Reply> {
     let Some(last) = request.results().pop() else { return Some(Reply::bash(TEST)) };
     match request.index {
-        1 => last.contains("hamming_diff").then(|| Reply::call("grep", json!({ "pattern": "pub fn generic_hamming" }))),
+        1 => last
+            .contains("hamming_diff")
+            .then(|| Reply::call("grep", json!({ "pattern": "pub fn generic_hamming" }))),
         2 => {
-            let line: u32 = last.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok())?;
+            let line: u32 =
+                last.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok())?;
             Some(Reply::call("read_file", json!({ "path": "src/lib.rs", "offset": line, "limit": 25 })))
         }
         3 => last.contains(WRONG).then(|| {
-            Reply::call("edit_file", json!({ "path": "src/lib.rs", "old_string": WRONG, "new_string": RIGHT }))
+            Reply::call(
+                "edit_file",
+                json!({ "path": "src/lib.rs", "old_string": WRONG, "new_string": RIGHT }),
+            )
         }),
         4 => Some(Reply::bash(TEST)),
         _ => last.contains("test result: ok").then(|| Reply::text("Each difference was counted twice.")),

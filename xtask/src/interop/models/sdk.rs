@@ -36,7 +36,9 @@ pub(crate) fn run() -> Result<()> {
 /// A session with images, reasoning, parallel and broken calls, and then a change of model.
 fn bodies(binary: &Path, provider: &str, wire: Wire, models: [&str; 2], stream: bool) -> Result<Vec<String>> {
     let test = Context::new().binary(binary).wire(wire);
-    test.config(&format!("provider = {provider:?}\nstream = {stream}\ntemperature = 0.5\nreasoning_effort = 'low'"));
+    test.config(&format!(
+        "provider = {provider:?}\nstream = {stream}\ntemperature = 0.5\nreasoning_effort = 'low'"
+    ));
     test.write("dot.gif", IMAGE);
     let calls = Reply::text("Looking.")
         .and_call("read_file", json!({ "path": "dot.gif" }))

@@ -17,7 +17,7 @@ use nur_testkit::{Context, Reply, System, Terminal, wait_until};
 use serde_json::json;
 
 use self::projects::{PROJECTS, Project};
-use super::conda;
+use super::install::conda;
 use crate::shell::{nur_binary, output};
 
 const FINISHED: &str = "All is pushed.";
