@@ -1,1 +1,3 @@
-//! Tests of behaviour, through the real binary and against the strict scripted model.
+//! End-to-end tests: the real binary, against a strict scripted model.
+
+mod headless;

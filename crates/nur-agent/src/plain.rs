@@ -76,7 +76,8 @@ impl Gate for Toolbox {
     }
 
     async fn run(&self, call: &Call, cancel: &CancellationToken) -> ToolOutput {
-        let context = ToolContext { cancel: cancel.clone(), ..ToolContext::default() };
+        let context =
+            ToolContext { call_id: call.id.clone(), cancel: cancel.clone(), ..ToolContext::default() };
         let output = async { self.find(&call.name)?.run(call.arguments.clone(), context).await };
         output.await.unwrap_or_else(ToolOutput::from)
     }

@@ -36,7 +36,8 @@ pub struct Ending {
 }
 
 /// A reason to stop early, with one line for the person.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
 pub struct Halt {
     pub reason: StopReason,
     pub message: String,
@@ -78,7 +79,7 @@ impl Agent<'_> {
         let mut continuations = 0;
         loop {
             self.take_turn()?;
-            self.history.admit_waiting()?;
+            self.history.admit_waiting().await?;
             let reply = self.ask().await?;
             if continuations == 0 {
                 answer.clear();
@@ -102,7 +103,7 @@ impl Agent<'_> {
                     return Err(Halt::error("The model declined to go on. Rephrase the request."));
                 }
                 Stop::Paused => {}
-                Stop::Complete if self.history.admit_waiting()? => {}
+                Stop::Complete if self.history.admit_waiting().await? => {}
                 Stop::Complete => return Ok(()),
             }
         }

@@ -14,6 +14,7 @@ pub struct Conversation {
 }
 
 /// Where the conversation is kept.
+#[async_trait]
 pub trait History: Send + Sync {
     fn conversation(&self) -> Conversation;
 
@@ -21,7 +22,7 @@ pub trait History: Send + Sync {
 
     /// Appends what has been waiting for a gap between steps, such as the person's steering, and
     /// says whether the model owes it an answer.
-    fn admit_waiting(&self) -> Result<bool, Halt> {
+    async fn admit_waiting(&self) -> Result<bool, Halt> {
         Ok(false)
     }
 }

@@ -1,6 +1,7 @@
-use std::path::PathBuf;
+use std::{fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
+use similar::TextDiff;
 
 /// What a view can draw of a tool's result, beyond its text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,12 +27,45 @@ pub enum Details {
     },
 }
 
+/// As plain text, for a view that draws nothing.
+impl fmt::Display for Details {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Diff { files } => files.iter().try_for_each(|file| {
+                writeln!(out, "--- {0}\n+++ {0}\n{1}", file.path.display(), file.unified().join("\n"))
+            }),
+            Self::Todos { items } => items.iter().try_for_each(|Todo { content, status }| match status {
+                TodoStatus::Pending => writeln!(out, "- [ ] {content}"),
+                TodoStatus::InProgress => writeln!(out, "- [>] {content}"),
+                TodoStatus::Completed => writeln!(out, "- [x] {content}"),
+            }),
+            Self::Summary { text } => writeln!(out, "{text}"),
+            Self::Command { .. } | Self::LiveJob { .. } => Ok(()),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileDiff {
     /// Absolute.
     pub path: PathBuf,
     pub kind: ChangeKind,
     pub hunks: Vec<Hunk>,
+}
+
+impl FileDiff {
+    /// The lines of a unified diff, without the file's name.
+    pub fn unified(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for hunk in &self.hunks {
+            let (before, after) = (hunk.before.lines().count(), hunk.after.lines().count());
+            lines.push(format!("@@ -{},{before} +{},{after} @@", hunk.before_line, hunk.after_line));
+            for change in TextDiff::from_lines(&hunk.before, &hunk.after).iter_all_changes() {
+                lines.push(format!("{}{}", change.tag(), change.value().trim_end_matches(['\r', '\n'])));
+            }
+        }
+        lines
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

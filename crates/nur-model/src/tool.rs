@@ -96,6 +96,7 @@ pub enum OutputClass {
 
 #[derive(Clone)]
 pub struct ToolContext {
+    pub call_id: String,
     pub cancel: CancellationToken,
     pub host: Arc<dyn Host>,
     /// The most characters that the model will be shown, for a tool that pages its own output.
@@ -104,7 +105,12 @@ pub struct ToolContext {
 
 impl Default for ToolContext {
     fn default() -> Self {
-        Self { cancel: CancellationToken::new(), host: Arc::new(Unattended), max_chars: None }
+        Self {
+            call_id: String::new(),
+            cancel: CancellationToken::new(),
+            host: Arc::new(Unattended),
+            max_chars: None,
+        }
     }
 }
 

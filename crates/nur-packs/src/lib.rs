@@ -31,12 +31,12 @@ const ENSURE_EVERY: Duration = Duration::from_secs(24 * 60 * 60);
 pub enum Error {
     #[error("{0}")]
     Source(String),
-    #[error("{}: {source}", path.display())]
-    File { path: PathBuf, source: io::Error },
+    #[error("{}: {cause}", path.display())]
+    File { path: PathBuf, cause: io::Error },
 }
 
 fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |source| Error::File { path: path.into(), source }
+    move |cause| Error::File { path: path.into(), cause }
 }
 
 #[derive(Debug)]

@@ -159,6 +159,9 @@ pub struct Outcome {
     pub session_id: String,
     /// The final answer.
     pub result: String,
+    /// The answer as JSON, when it had a schema to match.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub structured_output: Option<serde_json::Value>,
     pub stop_reason: StopReason,
     /// Why it stopped short, and what to do about it. Views show this; no notice repeats it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -180,6 +183,8 @@ pub enum StopReason {
     Repetition,
     ChecksFailed,
     Interrupted,
+    /// A hook refused the prompt.
+    Blocked,
     /// A mistake in the request or the settings.
     Invalid,
     Error,

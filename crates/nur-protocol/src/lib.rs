@@ -13,9 +13,11 @@
 
 mod event;
 mod op;
+mod printable;
 
 pub use event::{CommandInfo, Denial, Event, Level, Mention, Outcome, SessionInfo, Status, StopReason};
 pub use op::{Input, Op};
+pub use printable::{printable, stand_in};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 /// The view's end of a session. Dropping `ops` shuts the session down, and `events` closes once

@@ -14,8 +14,8 @@ const TITLE_CHARS: usize = 80;
 /// What every request of a session starts with.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
-    pub system: String,
-    pub tools: Vec<ToolSpec>,
+    pub system: Arc<str>,
+    pub tools: Arc<[ToolSpec]>,
 }
 
 /// Why the live context was replaced.

@@ -11,7 +11,6 @@ use std::{
 
 use nur_model::{Content, Details, FileDiff, Message, Part, ToolCall, ToolResult, UserKind};
 use serde_json::{Map, Value};
-use similar::TextDiff;
 
 use crate::{Change, Entry, Error, Head, Store, record::title};
 
@@ -218,16 +217,6 @@ fn step(call: &ToolCall, result: Option<&ToolResult>, cwd: &Path) -> Step {
 }
 
 fn diff(file: &FileDiff, cwd: &Path) -> Diff {
-    let mut lines = Vec::new();
-    for hunk in &file.hunks {
-        let (before, after) = (hunk.before.lines().count(), hunk.after.lines().count());
-        lines.push(format!("@@ -{},{before} +{},{after} @@", hunk.before_line, hunk.after_line));
-        let changes = TextDiff::from_lines(&hunk.before, &hunk.after);
-        lines.extend(
-            changes
-                .iter_all_changes()
-                .map(|change| format!("{}{}", change.tag(), change.value().trim_end_matches(['\r', '\n']))),
-        );
-    }
+    let lines = file.unified();
     Diff { path: file.path.strip_prefix(cwd).unwrap_or(&file.path).display().to_string(), lines }
 }

@@ -97,7 +97,7 @@ proptest! {
     fn any_prefix_of_any_journal_resumes_as_the_session_was_then(steps in steps(), cuts: [prop::sample::Index; 4]) {
         let fixture = Fixture::new();
         let mut journal = fixture.store.create("/project".as_ref());
-        journal.set_setup(Arc::new(Setup { system: "system".into(), tools: Vec::new() }))?;
+        journal.set_setup(Arc::new(Setup { system: "system".into(), tools: [].into() }))?;
         journal.append(prompt("first"))?;
         let (id, path) = (journal.id().to_owned(), fixture.path(journal.id(), ".jsonl"));
         let mut expected = Expected { texts: vec!["first".into()], ..Expected::default() };

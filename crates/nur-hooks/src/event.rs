@@ -1,0 +1,130 @@
+//! What a hook is told.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use serde_json::Value;
+
+/// Linux starts no program that has a variable over 128 kB, and macOS allows 1 MB for all of them.
+const MAX_VARIABLE_BYTES: usize = 100_000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub enum Trigger {
+    #[default]
+    SessionStart,
+    UserPromptSubmit,
+    PreToolUse,
+    PostToolUse,
+    Stop,
+    SubagentStop,
+    PreCompact,
+    Notification,
+    Error,
+    SessionEnd,
+}
+
+impl Trigger {
+    /// Whether any failure of a hook stops what was about to happen.
+    pub(crate) fn is_guard(self) -> bool {
+        matches!(self, Self::UserPromptSubmit | Self::PreToolUse)
+    }
+
+    fn flux_name(self) -> String {
+        match self {
+            Self::UserPromptSubmit => "before_agent".into(),
+            Self::PreToolUse => "before_tool".into(),
+            Self::PostToolUse => "after_tool".into(),
+            Self::Stop => "after_agent".into(),
+            Self::Error => "on_error".into(),
+            other => format!("{other:?}"),
+        }
+    }
+}
+
+/// Serialised, this is a hook's standard input or the body of its request.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Event {
+    #[serde(rename = "hook_event_name")]
+    pub trigger: Trigger,
+    pub session_id: String,
+    pub cwd: PathBuf,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_name: Option<String>,
+    /// Other names by which a matcher may know the tool.
+    #[serde(skip)]
+    pub tool_aliases: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_input: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_response: Option<String>,
+    /// The person's request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
+    /// The model's answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub response: Option<String>,
+    /// The text of a notification or an error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// Whether a `Stop` hook has already sent the model back in this prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop_hook_active: Option<bool>,
+}
+
+impl Event {
+    pub fn new(trigger: Trigger) -> Self {
+        Self { trigger, ..Self::default() }
+    }
+
+    /// The same facts as variables, under every name that a hook may know them by.
+    pub(crate) fn variables(&self) -> Vec<(&'static str, String)> {
+        let error = self.message.clone().filter(|_| self.trigger == Trigger::Error);
+        let table: [(&[&str], _); 10] = [
+            (&["NUR_HOOK_EVENT", "META_HOOK_EVENT"], Some(format!("{:?}", self.trigger))),
+            (&["AI_AGENT_TRIGGER"], Some(self.trigger.flux_name())),
+            (&["NUR_SESSION", "META_SESSION"], Some(self.session_id.clone())),
+            (&["NUR_CWD", "META_CWD", "AI_AGENT_CWD"], Some(self.cwd.to_string_lossy().into())),
+            (&["NUR_TOOL", "META_TOOL", "AI_AGENT_TOOL_NAME"], self.tool_name.clone()),
+            (
+                &["NUR_ARGS_JSON", "META_ARGS_JSON", "AI_AGENT_TOOL_PARAMS"],
+                self.tool_input.as_ref().map(fitted_json),
+            ),
+            (&["AI_AGENT_TOOL_RESULT"], self.tool_response.clone()),
+            (&["AI_AGENT_USER_MESSAGE"], self.prompt.clone()),
+            (&["AI_AGENT_RESPONSE"], self.response.clone()),
+            (&["AI_AGENT_ERROR"], error),
+        ];
+        let present = table.into_iter().filter_map(|(names, value)| Some((names, value?.replace('\0', ""))));
+        present
+            .flat_map(|(names, value)| {
+                names.iter().map(move |name| (*name, shorten(&value, MAX_VARIABLE_BYTES)))
+            })
+            .collect()
+    }
+}
+
+/// Long strings lose their middles, so that a path after a huge content is still there to be judged.
+fn fitted_json(arguments: &Value) -> String {
+    let mut arguments = arguments.clone();
+    let mut limit = MAX_VARIABLE_BYTES;
+    loop {
+        let text = arguments.to_string();
+        if text.len() <= MAX_VARIABLE_BYTES || limit < 1000 {
+            return text;
+        }
+        limit /= 2;
+        for value in arguments.as_object_mut().into_iter().flat_map(|object| object.values_mut()) {
+            if let Value::String(text) = value {
+                *text = shorten(text, limit);
+            }
+        }
+    }
+}
+
+fn shorten(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let (head, tail) = (text.floor_char_boundary(limit / 2), text.ceil_char_boundary(text.len() - limit / 2));
+    format!("{}[…]{}", &text[..head], &text[tail..])
+}

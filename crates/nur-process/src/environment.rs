@@ -1,0 +1,140 @@
+use std::{
+    collections::BTreeMap,
+    ffi::{CString, OsStr, OsString},
+    fmt,
+    os::unix::ffi::OsStrExt,
+    sync::Arc,
+};
+
+const DEFAULT_EXCLUDES: [&str; 3] = ["*KEY*", "*TOKEN*", "*SECRET*"];
+
+/// Editors fail, so that a command which wanted one does not pass for done. Git takes `true` to
+/// mean the message that it proposed, and stops by itself if that is empty.
+const NON_INTERACTIVE: [(&str, &str); 16] = [
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GH_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("SYSTEMD_PAGER", "cat"),
+    ("PSQL_PAGER", "cat"),
+    ("BAT_PAGER", "cat"),
+    ("AWS_PAGER", ""),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GH_PROMPT_DISABLED", "1"),
+    ("PYTHONUNBUFFERED", "1"),
+    ("TERM", "dumb"),
+];
+
+/// The variables that a child gets. Cheap to clone.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Environment(Arc<BTreeMap<OsString, OsString>>);
+
+impl Environment {
+    pub fn get(&self, name: impl AsRef<OsStr>) -> Option<&OsStr> {
+        self.0.get(name.as_ref()).map(OsString::as_os_str)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        self.0.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
+    }
+
+    /// Adds variables, replacing their namesakes.
+    pub fn with<K: Into<OsString>, V: Into<OsString>>(
+        mut self,
+        vars: impl IntoIterator<Item = (K, V)>,
+    ) -> Self {
+        Arc::make_mut(&mut self.0).extend(vars.into_iter().map(|(name, value)| (name.into(), value.into())));
+        self
+    }
+
+    pub fn without(mut self, name: impl AsRef<OsStr>) -> Self {
+        Arc::make_mut(&mut self.0).remove(name.as_ref());
+        self
+    }
+
+    /// Overrides the pagers, editors and prompts that would wait for a person.
+    pub fn non_interactive(self) -> Self {
+        self.with(NON_INTERACTIVE)
+    }
+}
+
+impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(vars: I) -> Self {
+        Self::default().with(vars)
+    }
+}
+
+/// Names only, since values may be secret.
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.0.keys()).finish()
+    }
+}
+
+/// Which variables children must not see. Patterns are shell globs, and ignore case.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct EnvironmentFilter {
+    /// Lets `*KEY*`, `*TOKEN*` and `*SECRET*` through.
+    pub ignore_default_excludes: bool,
+    pub exclude_patterns: Vec<String>,
+    /// Set last, so that they pass the patterns and win over the pager and editor overrides.
+    pub set_vars: Vec<(String, String)>,
+}
+
+impl EnvironmentFilter {
+    /// Splits variables into a non-interactive environment for children, and those dropped.
+    pub fn apply(&self, vars: impl IntoIterator<Item = (OsString, OsString)>) -> (Environment, Environment) {
+        let defaults = patterns(DEFAULT_EXCLUDES.into_iter().filter(|_| !self.ignore_default_excludes));
+        let own = patterns(self.exclude_patterns.iter().map(String::as_str));
+        let (dropped, kept): (Vec<_>, Vec<_>) = vars.into_iter().partition(|(name, _)| {
+            // These hold the names of settings, and git refuses to run if one is missing.
+            let names_git_setting = name.as_bytes().starts_with(b"GIT_CONFIG_KEY_");
+            matches_any(&own, name) || (!names_git_setting && matches_any(&defaults, name))
+        });
+        let kept = Environment::from_iter(kept).non_interactive().with(self.set_vars.iter().cloned());
+        (kept, Environment::from_iter(dropped))
+    }
+}
+
+fn patterns<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<CString> {
+    texts.filter_map(|text| CString::new(text.trim().to_ascii_uppercase()).ok()).collect()
+}
+
+fn matches_any(patterns: &[CString], name: &OsStr) -> bool {
+    let Ok(name) = CString::new(name.as_bytes().to_ascii_uppercase()) else { return false };
+    // SAFETY: both are NUL-terminated strings that outlive the call.
+    patterns.iter().any(|pattern| unsafe { libc::fnmatch(pattern.as_ptr(), name.as_ptr(), 0) } == 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn apply(filter: &EnvironmentFilter) -> (Environment, String) {
+        let names = ["GIT_CONFIG_KEY_0", "HOME", "PAGER", "db_password", "my_api_key", "GH_TOKEN"];
+        let (kept, dropped) = filter.apply(names.map(|name| (name.into(), "x".into())));
+        (kept, format!("{dropped:?}"))
+    }
+
+    #[test]
+    fn secrets_are_dropped_in_any_case_and_pagers_overridden() {
+        let (kept, dropped) = apply(&EnvironmentFilter::default());
+        assert_eq!(dropped, r#"["GH_TOKEN", "my_api_key"]"#);
+        assert_eq!(kept.get("PAGER").unwrap(), "cat");
+    }
+
+    #[test]
+    fn the_users_patterns_and_variables_have_the_last_word() {
+        let (kept, dropped) = apply(&EnvironmentFilter {
+            ignore_default_excludes: true,
+            exclude_patterns: vec!["*PassW?rd".into()],
+            set_vars: vec![("PAGER".into(), "mine".into())],
+        });
+        assert_eq!(dropped, r#"["db_password"]"#);
+        assert_eq!(kept.get("PAGER").unwrap(), "mine");
+    }
+}

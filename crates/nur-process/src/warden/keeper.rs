@@ -1,0 +1,86 @@
+//! Starts one child at a time, and answers for everything below it.
+
+use std::{
+    fs::File,
+    io::{self, Read, Write},
+    os::{
+        fd::{AsFd, OwnedFd},
+        unix::{net::UnixStream, process::CommandExt},
+    },
+    process::Command,
+};
+
+use rustix::process::Pid;
+
+use super::{
+    signals::{Signals, Wake},
+    tree,
+};
+use crate::wire::{self, Report};
+
+pub(super) fn serve(mut socket: UnixStream) -> io::Result<()> {
+    // A copy of the warden's socket would hide the warden's death from the supervisor.
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    tree::adopt_orphans()?;
+    let signals = Signals::install()?;
+    loop {
+        match signals.wait(socket.as_fd(), None) {
+            Wake::Child => continue,
+            Wake::Terminate => return Ok(()),
+            Wake::Readable => {}
+        }
+        // The command holds the child's pipes, so it must not outlive this statement.
+        let started = read_request(&mut socket)?.process_group(0).spawn();
+        match started {
+            Ok(child) => {
+                if !watch(Pid::from_child(&child), &socket, &signals) {
+                    return Ok(());
+                }
+            }
+            Err(error) => {
+                tell(&socket, &[Report::Failed { errno: error.raw_os_error().unwrap_or(libc::EINVAL) }])
+            }
+        }
+    }
+}
+
+fn read_request(socket: &mut UnixStream) -> io::Result<Command> {
+    let mut length = [0; size_of::<usize>()];
+    let stdio = <[OwnedFd; 3]>::try_from(wire::receive(&*socket, &mut length)?);
+    let mut body = vec![0; usize::from_ne_bytes(length)];
+    socket.read_exact(&mut body)?;
+    let (Ok([stdin, stdout, stderr]), Some(mut command)) = (stdio, wire::decode_request(&body)) else {
+        return Err(io::ErrorKind::InvalidData.into());
+    };
+    command.stdin(stdin).stdout(stdout).stderr(stderr);
+    Ok(command)
+}
+
+/// Reports on a child until its tree has ended. Returns whether it ended by itself.
+fn watch(child: Pid, socket: &UnixStream, signals: &Signals) -> bool {
+    tell(socket, &[Report::Started]);
+    let mut group = Some(child);
+    loop {
+        let wake = signals.wait(socket.as_fd(), group.filter(|_| tree::LOSES_ORPHANS).map(|_| tree::GRACE));
+        let mut reports = Vec::new();
+        let on_exit = |pid, status| reports.extend((pid == child).then_some(Report::Exited { status }));
+        let alive = match wake {
+            Wake::Child => tree::reap(on_exit) | tree::is_alive(&mut group),
+            Wake::Readable | Wake::Terminate => {
+                tree::end(signals, group, tree::GRACE, on_exit);
+                false
+            }
+        };
+        reports.extend((!alive).then_some(Report::TreeEnded));
+        tell(socket, &reports);
+        if !alive {
+            return wake == Wake::Child;
+        }
+    }
+}
+
+/// A failure means that the supervisor is gone, which the next wait finds out.
+fn tell(mut socket: &UnixStream, reports: &[Report]) {
+    let bytes: Vec<u8> = reports.iter().flat_map(|report| report.encode()).collect();
+    let _ = socket.write_all(&bytes);
+}

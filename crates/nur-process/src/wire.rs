@@ -1,0 +1,125 @@
+//! What a supervisor and its helpers say to each other.
+//!
+//! To the warden: one byte, with the socket for a new keeper. To a keeper: a length and a request,
+//! with the child's three descriptors. Closing either socket ends all that is behind it.
+
+use std::{
+    ffi::OsStr,
+    io::{self, IoSlice, IoSliceMut},
+    mem::MaybeUninit,
+    os::{
+        fd::{AsFd, BorrowedFd, OwnedFd},
+        unix::ffi::OsStrExt,
+    },
+    process,
+};
+
+use rustix::{
+    io::{FdFlags, fcntl_setfd, retry_on_intr},
+    net::{
+        RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
+        SendFlags, recvmsg, sendmsg,
+    },
+};
+
+use crate::Command;
+
+const DESCRIPTOR_SPACE: usize = rustix::cmsg_space!(ScmRights(3));
+
+/// From a keeper: `Started` or `Failed`, then `Exited`, then `TreeEnded`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Report {
+    Started,
+    Failed { errno: i32 },
+    Exited { status: i32 },
+    TreeEnded,
+}
+
+impl Report {
+    pub(crate) const SIZE: usize = 5;
+
+    pub(crate) fn encode(self) -> [u8; Self::SIZE] {
+        let (tag, value) = match self {
+            Self::Started => (b'S', 0),
+            Self::Failed { errno } => (b'F', errno),
+            Self::Exited { status } => (b'X', status),
+            Self::TreeEnded => (b'T', 0),
+        };
+        let [a, b, c, d] = value.to_ne_bytes();
+        [tag, a, b, c, d]
+    }
+
+    pub(crate) fn decode([tag, value @ ..]: [u8; Self::SIZE]) -> Option<Self> {
+        match (tag, i32::from_ne_bytes(value)) {
+            (b'S', _) => Some(Self::Started),
+            (b'F', errno) => Some(Self::Failed { errno }),
+            (b'X', status) => Some(Self::Exited { status }),
+            (b'T', _) => Some(Self::TreeEnded),
+            _ => None,
+        }
+    }
+}
+
+/// A length, then fields that each end in NUL: directory, program, the number of arguments, the
+/// arguments, and each variable's name and value.
+pub(crate) fn encode_request(command: &Command) -> io::Result<Vec<u8>> {
+    let count = command.args.len().to_string();
+    let fields = [command.directory.as_os_str(), &command.program, count.as_ref()]
+        .into_iter()
+        .chain(command.args.iter().map(AsRef::as_ref))
+        .chain(command.environment.iter().flat_map(|(name, value)| [name, value]));
+    let mut request = vec![0; size_of::<usize>()];
+    for field in fields.map(OsStr::as_bytes) {
+        if field.contains(&0) {
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidInput,
+                "an argument or variable holds a NUL byte",
+            ));
+        }
+        request.extend_from_slice(field);
+        request.push(0);
+    }
+    let length = request.len() - size_of::<usize>();
+    request[..size_of::<usize>()].copy_from_slice(&length.to_ne_bytes());
+    Ok(request)
+}
+
+/// Reads what follows the length.
+pub(crate) fn decode_request(body: &[u8]) -> Option<process::Command> {
+    let mut fields = body.split(|&byte| byte == 0).map(OsStr::from_bytes);
+    let directory = fields.next()?;
+    let mut command = process::Command::new(fields.next()?);
+    let count = fields.next()?.to_str()?.parse().ok()?;
+    command.current_dir(directory).args(fields.by_ref().take(count)).env_clear();
+    while let (Some(name), Some(value)) = (fields.next(), fields.next()) {
+        command.env(name, value);
+    }
+    Some(command)
+}
+
+/// Returns how many of the bytes went.
+pub(crate) fn send(socket: impl AsFd, bytes: &[u8], descriptors: &[BorrowedFd<'_>]) -> io::Result<usize> {
+    #[cfg(target_os = "linux")]
+    let flags = SendFlags::NOSIGNAL;
+    #[cfg(not(target_os = "linux"))]
+    let flags = SendFlags::empty();
+    let mut space = [MaybeUninit::uninit(); DESCRIPTOR_SPACE];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    control.push(SendAncillaryMessage::ScmRights(descriptors));
+    Ok(retry_on_intr(|| sendmsg(&socket, &[IoSlice::new(bytes)], &mut control, flags))?)
+}
+
+/// Fills `bytes`, and returns the descriptors that came with them.
+pub(crate) fn receive(socket: impl AsFd, bytes: &mut [u8]) -> io::Result<Vec<OwnedFd>> {
+    let mut space = [MaybeUninit::uninit(); DESCRIPTOR_SPACE];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    let received =
+        retry_on_intr(|| recvmsg(&socket, &mut [IoSliceMut::new(bytes)], &mut control, RecvFlags::WAITALL))?;
+    if received.bytes < bytes.len() {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    let Some(RecvAncillaryMessage::ScmRights(descriptors)) = control.drain().next() else {
+        return Ok(Vec::new());
+    };
+    descriptors.map(|fd| Ok(fcntl_setfd(&fd, FdFlags::CLOEXEC).map(|()| fd)?)).collect()
+}

@@ -1,0 +1,93 @@
+use std::time::Duration;
+
+use nur_process::{Child, Command, Environment, Limits, Supervisor};
+use tokio::io::AsyncReadExt;
+
+nur_process::warden_in_tests!();
+
+/// Leaves its process group and its parent, ignores `SIGTERM`, and keeps the output open.
+const RUNAWAY: &str =
+    r#"perl -e 'use POSIX; fork and exit; setsid; $SIG{TERM}="IGNORE"; $|=1; print "up"; sleep 300'"#;
+
+fn sh(script: &str) -> Command {
+    Command::new("sh", "/", &Environment::from_iter([("PATH", "/usr/bin:/bin")])).args(["-c", script])
+}
+
+async fn start_runaway(supervisor: &Supervisor) -> Child {
+    let mut child = supervisor.spawn(sh(RUNAWAY)).await.unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0; 2]).await.unwrap();
+    child
+}
+
+async fn assert_no_writer_is_left(mut output: nur_process::Pipe) {
+    let ended = tokio::time::timeout(Duration::from_secs(30), output.read_to_end(&mut Vec::new())).await;
+    assert!(ended.is_ok(), "something still holds the pipe");
+}
+
+#[tokio::test]
+async fn input_output_and_status_arrive_each_time() {
+    let supervisor = Supervisor::default();
+    for _ in 0..3 {
+        let output =
+            supervisor.run(sh("cat; echo oops >&2; exit 3"), b"hello", Limits::default()).await.unwrap();
+        assert_eq!((&*output.stdout.text(), &*output.stderr.text()), ("hello", "oops\n"));
+        assert_eq!(output.status.unwrap().code(), Some(3));
+    }
+}
+
+#[tokio::test]
+async fn endless_output_is_capped_and_timed_out() {
+    let limits = Limits { timeout: Duration::from_millis(300), output_bytes: 100 };
+    let output = Supervisor::default().run(sh("yes"), b"", limits).await.unwrap();
+    assert!(output.status.is_none() && output.stdout.text().len() < 200);
+}
+
+#[tokio::test]
+async fn a_background_process_does_not_hold_up_the_result() {
+    let output = Supervisor::default().run(sh("sleep 300 & echo ok"), b"", Limits::default()).await.unwrap();
+    assert!(output.success());
+    assert_eq!(output.stdout.text(), "ok\n");
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn killing_a_child_ends_its_runaway_and_spares_anothers() {
+    let supervisor = Supervisor::default();
+    let (mut doomed, mut spared) = (start_runaway(&supervisor).await, start_runaway(&supervisor).await);
+    doomed.kill().await;
+    assert_no_writer_is_left(doomed.stdout.take().unwrap()).await;
+    assert!(tokio::time::timeout(Duration::from_millis(50), spared.wait_for_tree()).await.is_err());
+    drop(supervisor);
+    assert_no_writer_is_left(spared.stdout.take().unwrap()).await;
+}
+
+#[tokio::test]
+async fn a_child_that_kills_its_keeper_does_not_stop_the_next() {
+    let supervisor = Supervisor::default();
+    let output = supervisor.run(sh("read go; kill -9 $PPID"), b"\n", Limits::default()).await.unwrap();
+    assert!(!output.success());
+    assert!(supervisor.run(sh("true"), b"", Limits::default()).await.unwrap().success());
+}
+
+#[tokio::test]
+async fn failures_to_start_name_their_cause() {
+    let none = Environment::default();
+    let broken = Supervisor::new(|| {
+        let mut command = std::process::Command::new("sh");
+        command.args(["-c", "echo no namespaces >&2"]);
+        Ok(command)
+    });
+    for (supervisor, command, expected) in [
+        (
+            Supervisor::default(),
+            Command::new("no-such-program", "/", &none),
+            "could not start `no-such-program`",
+        ),
+        (Supervisor::default(), Command::new("sh", "/no/such/place", &none), "/no/such/place does not exist"),
+        (Supervisor::default(), sh("a\0b"), "NUL"),
+        (broken, sh("true"), "no namespaces"),
+    ] {
+        let error = supervisor.spawn(command).await.unwrap_err().to_string();
+        assert!(error.contains(expected), "{error}");
+    }
+}

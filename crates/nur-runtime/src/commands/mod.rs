@@ -1,0 +1,98 @@
+//! The slash commands. This one table gives `/help`, completion and the generated reference.
+
+mod basic;
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use nur_agent::Halt;
+use nur_protocol::{CommandInfo, StopReason};
+
+use crate::session::Session;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Timing {
+    /// Runs at once, even beside a prompt, so it must leave the conversation alone.
+    Anytime,
+    /// Waits for the work in hand.
+    Idle,
+}
+
+pub(crate) struct Command {
+    name: &'static str,
+    usage: &'static str,
+    summary: &'static str,
+    pub timing: Timing,
+    pub run: Handler,
+}
+
+/// Is given the trimmed arguments. It is dropped where it stands when the person interrupts.
+type Handler = for<'a> fn(&'a Arc<Session>, &'a str) -> BoxFuture<'a, Result<(), Halt>>;
+
+macro_rules! commands {
+    ($($name:literal $usage:literal $summary:literal $timing:ident $run:path;)*) => {
+        &[$(Command {
+            name: $name,
+            usage: $usage,
+            summary: $summary,
+            timing: Timing::$timing,
+            run: |session, arguments| Box::pin($run(session, arguments)),
+        }),*]
+    };
+}
+
+/// In order of name.
+static COMMANDS: &[Command] = commands! {
+    "!" "COMMAND" "Run a command yourself; the model sees its output" Idle basic::shell;
+    "agents" "[trust|untrust]" "List the subagents, or approve the project's own" Anytime crate::subagents::command;
+    "btw" "QUESTION" "Ask a side question that stays out of the history" Anytime basic::aside;
+    "copy" "" "Copy the last answer" Anytime basic::copy;
+    "exit" "" "Save and leave" Anytime basic::exit;
+    "help" "" "List the commands" Anytime basic::help;
+    "hooks" "" "List the hooks" Anytime crate::hooks::list;
+    "skills" "[activate|deactivate NAME]" "List the skills, or turn one on or off" Anytime crate::skills::command;
+};
+
+pub(crate) fn find(name: &str) -> Option<&'static Command> {
+    let name = if name == "quit" { "exit" } else { name };
+    COMMANDS.iter().find(|command| command.name == name)
+}
+
+/// The name and arguments of a command. A prompt that starts with a path or a heading is none.
+pub(crate) fn split(text: &str) -> Option<(&str, &str)> {
+    let text = text.trim();
+    if let Some(command) = text.strip_prefix('!').filter(|command| !command.starts_with('[')) {
+        return Some(("!", command.trim()));
+    }
+    let rest = text.strip_prefix('/')?;
+    let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    let is_name =
+        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | ':'));
+    is_name.then(|| (name, arguments.trim()))
+}
+
+/// The built-in slash commands.
+pub fn slash_commands() -> Vec<CommandInfo> {
+    let info = |command: &Command| CommandInfo {
+        name: command.name.into(),
+        usage: command.usage.into(),
+        summary: command.summary.into(),
+    };
+    COMMANDS.iter().filter(|command| command.name.starts_with(char::is_alphabetic)).map(info).collect()
+}
+
+/// The error for a command that was given the wrong arguments.
+pub(crate) fn misuse(name: &str) -> Halt {
+    let slash = if name.starts_with(char::is_alphabetic) { "/" } else { "" };
+    invalid(format!("Usage: {slash}{name} {}", find(name).map_or("", |command| command.usage)))
+}
+
+pub(crate) fn invalid(message: impl ToString) -> Halt {
+    Halt::new(StopReason::Invalid, message)
+}
+
+/// The first word in lower case, and the rest.
+pub(crate) fn subcommand(arguments: &str) -> (String, &str) {
+    let (word, rest) = arguments.split_once(char::is_whitespace).unwrap_or((arguments, ""));
+    (word.to_lowercase(), rest.trim())
+}

@@ -1,0 +1,67 @@
+//! A nur session: the components, wired together behind a [`Connection`].
+//!
+//! A prompt flows one way: view → `Op` → agent → model → gate → tool → journal → `Event` → view.
+//! Each module here joins one component to the session. Logic that could be tested alone lives in
+//! the component.
+//!
+//! A program that calls [`start`] must call [`become_helper_if_asked`] first thing in `main`.
+
+mod announce;
+mod attachments;
+mod briefing;
+mod commands;
+mod endpoint;
+mod gate;
+mod history;
+mod hooks;
+mod host_files;
+mod inbox;
+mod meter;
+mod output_schema;
+mod prompt;
+mod serve;
+mod session;
+mod settings;
+mod skills;
+mod subagents;
+mod submission;
+mod toolbox;
+mod view;
+
+pub use commands::slash_commands;
+pub use nur_agent::Halt;
+use nur_protocol::Connection;
+pub use output_schema::OutputSchema;
+pub use settings::Workspace;
+
+/// How a session begins.
+pub struct Launch {
+    pub workspace: Workspace,
+    pub resume: Resume,
+    /// Whether a person is there to answer questions.
+    pub attended: bool,
+    pub output_schema: Option<OutputSchema>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Resume {
+    #[default]
+    No,
+    /// The last session in the working directory.
+    Latest,
+    /// By its id, or a unique prefix of it.
+    Session(String),
+}
+
+/// Starts a session as a task of the current tokio runtime.
+pub fn start(launch: Launch) -> Result<Connection, Halt> {
+    let (connection, endpoint) = Connection::pair();
+    let session = session::Session::new(launch, endpoint.events)?;
+    tokio::spawn(serve::serve(session, endpoint.ops));
+    Ok(connection)
+}
+
+/// A session runs the program again to supervise its children. In such a run, this never returns.
+pub fn become_helper_if_asked() {
+    nur_process::become_warden_if_asked();
+}

@@ -1,0 +1,36 @@
+//! Exit codes, and how an error is told.
+
+use std::{io, process::ExitCode};
+
+use nur_protocol::StopReason;
+
+use crate::headless::note;
+
+/// A mistake in the command line or the settings, as opposed to a failure.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Misuse(pub String);
+
+pub(crate) fn code(reason: StopReason) -> ExitCode {
+    ExitCode::from(match reason {
+        StopReason::Done => 0,
+        StopReason::Error => 1,
+        StopReason::Invalid | StopReason::Blocked => 2,
+        StopReason::MaxTurns | StopReason::Budget | StopReason::Repetition => 3,
+        StopReason::ChecksFailed => 4,
+        StopReason::Interrupted => 130,
+    })
+}
+
+pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
+    // Whoever was reading has all that they wanted.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    note(&format!("error: {error:#}"));
+    match error.downcast_ref::<nur_runtime::Halt>() {
+        Some(halt) => code(halt.reason),
+        None if error.is::<Misuse>() => code(StopReason::Invalid),
+        None => code(StopReason::Error),
+    }
+}

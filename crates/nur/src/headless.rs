@@ -1,0 +1,141 @@
+//! The view for scripts: one submission, its answer on standard output, progress on standard error.
+
+use std::{
+    collections::HashMap,
+    io::{self, IsTerminal, Write},
+    process::ExitCode,
+};
+
+use nur_protocol::{Connection, Event, Input, Level, Op, Outcome, StopReason, printable};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::{arguments::Output, exit};
+
+const MAX_PROGRESS_CHARS: usize = 160;
+
+pub(crate) async fn run(
+    mut connection: Connection,
+    input: Input,
+    output: Output,
+) -> anyhow::Result<ExitCode> {
+    let [mut interrupt, mut terminate, mut hangup] =
+        [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
+    let send = |op| drop(connection.ops.send(op));
+    send(Op::Submit(input));
+    let mut printer = Printer { output, said: String::new(), report: String::new(), tools: HashMap::new() };
+    let mut outcome = None;
+    let mut written = Ok(());
+    loop {
+        tokio::select! {
+            event = connection.events.recv() => match event {
+                // Printed last, once the session has been saved and has nothing more to say.
+                Some(Event::Done(done)) => outcome = Some(done),
+                Some(event) => {
+                    written = written.and_then(|()| printer.progress(event));
+                    if written.is_ok() {
+                        continue;
+                    }
+                }
+                None => break,
+            },
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+        send(Op::Shutdown);
+    }
+    written?;
+    let outcome = outcome.unwrap_or(Outcome { stop_reason: StopReason::Interrupted, ..Outcome::default() });
+    let code = exit::code(outcome.stop_reason);
+    printer.finish(outcome)?;
+    Ok(code)
+}
+
+struct Printer {
+    output: Output,
+    /// What the model has said since its last call. Only a later call shows that it was not the answer.
+    said: String,
+    /// The output of a slash command, which stands in for an answer.
+    report: String,
+    tools: HashMap<String, String>,
+}
+
+impl Printer {
+    fn progress(&mut self, event: Event) -> io::Result<()> {
+        if self.output == Output::Ndjson
+            && !matches!(event, Event::PromptHistory { .. } | Event::Completions { .. })
+        {
+            print_json(&event)?;
+        }
+        match event {
+            Event::Notice { level: Level::Info, text } => note(&text),
+            Event::Notice { level: Level::Warning, text } => note(&format!("warning: {text}")),
+            Event::Notice { level: Level::Error, text } => note(&format!("error: {text}")),
+            Event::Report { markdown: text } | Event::Copy { text } => self.report += &text,
+            Event::Show { details } => self.report += &details.to_string(),
+            Event::Retry { attempt, max_attempts, delay_ms, reason } => {
+                self.said.clear();
+                let seconds = delay_ms as f64 / 1000.0;
+                note(&format!("{reason}; retrying in {seconds:.1} s ({attempt} of {max_attempts})"));
+            }
+            _ if self.output == Output::Ndjson => {}
+            Event::Text { text } => self.said += &text,
+            Event::Activity { text } => note(&format!("{text}…")),
+            Event::ToolStarted { call_id, tool, subject, parent, .. } => {
+                note(std::mem::take(&mut self.said).trim());
+                note(&format!(
+                    "{}> {tool} {}",
+                    if parent.is_some() { "  " } else { "" },
+                    first_line(&subject)
+                ));
+                self.tools.insert(call_id, tool);
+            }
+            Event::ToolEnded { call_id, text, is_error, .. } => {
+                if let Some(tool) = self.tools.remove(&call_id).filter(|_| is_error) {
+                    note(&format!("  {tool} failed: {}", first_line(&text)));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn finish(self, mut outcome: Outcome) -> io::Result<()> {
+        if outcome.result.is_empty() {
+            outcome.result = self.report;
+        }
+        match (&outcome.error, outcome.stop_reason) {
+            (Some(error), StopReason::Error | StopReason::Invalid) => note(&format!("error: {error}")),
+            (Some(error), _) => note(error),
+            (None, _) => {}
+        }
+        if self.output != Output::Text {
+            return print_json(&Event::Done(outcome));
+        }
+        let (answer, mut stdout) = (outcome.result.trim_end(), io::stdout().lock());
+        match answer {
+            "" => Ok(()),
+            _ if stdout.is_terminal() => writeln!(stdout, "{}", printable(answer)),
+            _ => writeln!(stdout, "{answer}"),
+        }
+    }
+}
+
+fn print_json(event: &Event) -> io::Result<()> {
+    let mut line = serde_json::to_vec(event)?;
+    line.push(b'\n');
+    io::stdout().write_all(&line)
+}
+
+/// A line on standard error. Nothing depends on its being read, so a failure is ignored.
+pub(crate) fn note(text: &str) {
+    if !text.is_empty() {
+        let _ = io::stderr().write_all(format!("{}\n", printable(text)).as_bytes());
+    }
+}
+
+fn first_line(text: &str) -> String {
+    let text = text.trim();
+    let line: String = text.chars().take_while(|&c| c != '\n').take(MAX_PROGRESS_CHARS).collect();
+    if line.len() < text.len() { line + "…" } else { line }
+}

@@ -1,0 +1,81 @@
+//! Starting a session, with or without the terminal UI.
+
+use std::{
+    io::{self, IsTerminal},
+    path::Path,
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use nur_protocol::{Input, Op};
+use nur_runtime::{Launch, OutputSchema, Resume};
+
+use crate::{
+    arguments::{Flags, Output, current_directory},
+    block_on,
+    exit::Misuse,
+    headless, piped,
+};
+
+pub(crate) fn headless(flags: &Flags, words: &[String]) -> Result<ExitCode> {
+    let launch = launch(flags, false)?;
+    let mut input = input(flags, words)?;
+    let piped = piped::read(input.text.is_empty())?;
+    if !piped.trim().is_empty() {
+        input.attached.push(piped);
+    } else if input.text.is_empty() {
+        return Err(Misuse(
+            "there is no prompt; give one, as in `nur -p \"fix the failing test\"`, or pipe one in".into(),
+        )
+        .into());
+    }
+    block_on(async { headless::run(nur_runtime::start(launch)?, input, flags.output).await })
+}
+
+pub(crate) fn interactive(flags: &Flags, words: &[String]) -> Result<ExitCode> {
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        return Err(Misuse("there is no terminal; to run without one, use `nur -p PROMPT`".into()).into());
+    }
+    if flags.output != Output::Text || flags.output_schema.is_some() {
+        return Err(Misuse("--output and --output-schema are for headless runs; add -p".into()).into());
+    }
+    let (launch, input) = (launch(flags, true)?, input(flags, words)?);
+    let env = &launch.workspace.config.env;
+    let options = nur_tui::Options {
+        no_color: env.get("NO_COLOR").is_some(),
+        home: env.home().map(Path::to_path_buf),
+        editor: env.first(&["VISUAL", "EDITOR"]).map(|(_, editor)| editor.into()),
+    };
+    block_on(async {
+        let connection = nur_runtime::start(launch)?;
+        if input != Input::default() {
+            connection.ops.send(Op::Submit(input))?;
+        }
+        Ok(match nur_tui::run(connection, options).await? {
+            nur_tui::Exit::Quit => ExitCode::SUCCESS,
+            nur_tui::Exit::Signal(number) => ExitCode::from(128 + number as u8),
+        })
+    })
+}
+
+fn launch(flags: &Flags, attended: bool) -> Result<Launch> {
+    let resume = match &flags.resume {
+        Some(id) => Resume::Session(id.clone()),
+        None if flags.continue_last => Resume::Latest,
+        None => Resume::No,
+    };
+    let output_schema = flags.output_schema.as_deref().map(read_schema).transpose()?;
+    Ok(Launch { workspace: flags.workspace()?, resume, attended, output_schema })
+}
+
+fn input(flags: &Flags, words: &[String]) -> Result<Input> {
+    let here = current_directory()?;
+    let files = flags.image.iter().map(|path| here.join(path)).collect();
+    Ok(Input { files, ..Input::text(words.join(" ").trim()) })
+}
+
+fn read_schema(path: &Path) -> Result<OutputSchema, Misuse> {
+    let bytes = std::fs::read(path).map_err(|error| error.to_string());
+    let schema = bytes.and_then(|bytes| OutputSchema::parse(&encoding_rs::UTF_8.decode(&bytes).0));
+    schema.map_err(|fault| Misuse(format!("--output-schema {}: {fault}", path.display())))
+}

@@ -1,0 +1,57 @@
+//! Everything that `nur` does besides holding a conversation.
+
+mod install;
+mod usage;
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use clap::CommandFactory;
+use nur_protocol::printable;
+
+use crate::{
+    arguments::{Arguments, Flags},
+    session,
+};
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum Subcommand {
+    /// Do a task without the UI, as -p does
+    Run {
+        /// The task; piped input is added to it
+        prompt: Vec<String>,
+    },
+    /// Add a pack of skills, or check and repair those installed
+    Install(install::Install),
+    /// Show spend by day, model and project
+    Usage(usage::Usage),
+    /// Print the completion script for a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Subcommand {
+    pub(crate) fn run(self, flags: &Flags) -> Result<ExitCode> {
+        match self {
+            Self::Run { prompt } => return session::headless(flags, &prompt),
+            Self::Install(install) => install.run(&flags.workspace()?)?,
+            Self::Usage(usage) => usage.run(&flags.workspace()?.home, flags.output)?,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "nur", &mut script);
+                io::stdout().write_all(&script)?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// A line or more on standard output. Unlike `println!`, it does not panic on a closed pipe.
+fn print(text: &str) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", printable(text.trim_end_matches('\n')))?)
+}
