@@ -83,7 +83,7 @@ impl Judge<'_> {
             );
         }
         // Filters around a command that leaves the sandbox need no rule, but a line of them alone does.
-        let is_asked_to_leave = leaves && is_read_only && self.is_sandboxed();
+        let is_asked_to_leave = leaves && is_read_only;
         script.parts.iter().for_each(|part| self.part(part, &line, is_asked_to_leave));
         if script.parts.is_empty() && !line.is_allowed_whole {
             self.by_mode(!leaves, format!("{} starts no program", quote(text)), None);

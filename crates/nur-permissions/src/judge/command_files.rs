@@ -6,7 +6,7 @@ use super::{Judge, command::Line, file, file::Target, pattern::plain_words, quot
 use crate::{
     Access, Confinement, Mode, paths,
     policy::Entry,
-    programs::Class,
+    programs::{self, Class},
     shell::{FileUse, HOLE, Part, Script, Word, loose_commands},
 };
 
@@ -28,7 +28,8 @@ impl Judge<'_> {
             let words: Vec<Word> = plain_words(part).into_iter().map(Word::literal).collect();
             let is_plain =
                 part.loaders.is_empty() && words.first().is_some_and(|word| !word.text.contains('/'));
-            is_plain && self.policy.outside.iter().any(|pattern| pattern.catches(&words))
+            let has_git_options = programs::without_global_options(&words).is_some();
+            is_plain && !has_git_options && self.policy.outside.iter().any(|pattern| pattern.catches(&words))
         };
         let mut active = script
             .parts

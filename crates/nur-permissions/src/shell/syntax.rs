@@ -55,6 +55,7 @@ pub(super) struct Position {
     pub(super) is_piped: bool,
     /// It runs in the outermost shell, whatever came before.
     pub(super) is_certain: bool,
+    pub(super) is_in_command: bool,
 }
 
 pub(super) fn steps(source: &str, home: &str, outer: Position) -> Result<Vec<Step>, TooComplex> {
@@ -69,7 +70,7 @@ pub(super) fn steps(source: &str, home: &str, outer: Position) -> Result<Vec<Ste
             pending.extend(children(node, position).into_iter().rev());
         }
     }
-    let hides_code = ["$\\\n", "@P}", "[$(", "[`", "\0"].iter().any(|trick| source.contains(trick));
+    let hides_code = ["$\\\n", "@P}", "\0"].iter().any(|trick| source.contains(trick));
     if walk.is_misread || hides_code || tree.root_node().has_error() {
         walk.steps.push(Step { kind: Kind::Opaque(source.into()), position: outer });
     }
@@ -102,6 +103,7 @@ fn children(node: Node<'_>, position: Position) -> Vec<(Node<'_>, Position)> {
             chain: if keeps_chain { position.chain } else { child.id() },
             is_piped: kind == "pipeline" || (keeps_chain && position.is_piped),
             is_certain: position.is_certain && runs_first && !is_background,
+            is_in_command: matches!(kind, "command" | "declaration_command"),
         }
     };
     all.iter().copied().zip(all.iter().enumerate().map(place)).filter(|(child, _)| child.is_named()).collect()
@@ -122,7 +124,7 @@ impl<'a> Walk<'a> {
         let text = &self.source[node.byte_range()];
         let kind = match node.kind() {
             "command" | "declaration_command" | "unset_command" => Some(self.command(node)),
-            "variable_assignment" => Some(assignment(self.word(node))),
+            "variable_assignment" if !position.is_in_command => Some(assignment(self.word(node))),
             "for_statement" => (node.child_by_field_name("variable"))
                 .map(|name| assignment(Word::literal(format!("{}=", &self.source[name.byte_range()])))),
             "file_redirect" => self.redirect(node),
@@ -159,6 +161,12 @@ impl<'a> Walk<'a> {
                 let starts_word =
                     before.is_empty() || before.ends_with([' ', '\t', '\n', ';', '&', '|', '(']);
                 self.is_misread |= !starts_word || before.chars().nth_back(1) == Some('\\');
+            }
+            // Where bash takes a string for an array's element, it runs what is in the subscript.
+            "raw_string" | "string" | "ansi_c_string" => {
+                let tricks: &[&str] = if kind == "string" { &["[\\$(", "[\\`"] } else { &["[$(", "[`"] };
+                let follows_name = |(at, _)| text[..at].ends_with(char::is_alphanumeric);
+                self.is_misread |= tricks.iter().any(|trick| text.match_indices(trick).any(follows_name));
             }
             _ if LITERALS.contains(&kind) => {
                 let bare = without_escapes(text);
