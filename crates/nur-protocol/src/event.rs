@@ -181,6 +181,8 @@ pub enum StopReason {
     MaxTurns,
     Budget,
     Repetition,
+    /// The instructions and tools alone fill the window.
+    ContextFull,
     ChecksFailed,
     Interrupted,
     /// A hook refused the prompt.

@@ -59,13 +59,12 @@ pub(crate) fn mentions(text: &str) -> impl Iterator<Item = &str> {
 
 /// The sentence may go on straight after the name.
 fn existing(session: &Session, name: &str) -> Option<PathBuf> {
-    let places = &session.places;
-    let resolve = |name: &str| match (name.strip_prefix("~/"), &places.user_home) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => places.cwd.join(name),
-    };
     let names = [name, name.trim_end_matches(['.', ',', ';', ':', '!', '?', ')'])];
-    names.into_iter().filter(|name| !name.is_empty()).map(resolve).find(|path| path.exists())
+    names
+        .into_iter()
+        .filter(|name| !name.is_empty())
+        .map(|name| session.resolve(name))
+        .find(|path| path.exists())
 }
 
 #[cfg(test)]

@@ -53,6 +53,12 @@ impl Briefing {
         system_prompt(Setting { places: &session.places, date, unlisted_tools, skills, instructions })
     }
 
+    /// For the main conversation.
+    pub(crate) fn setup(&self, session: &Session) -> Setup {
+        let (tools, unlisted) = session.tools.listing(session, &Caller::main(session));
+        Setup { system: self.system_prompt(session, &unlisted).into(), tools: tools.into() }
+    }
+
     fn facts(&self, session: &Session) -> Vec<Fact> {
         let fact = |topic: &str, text| Fact { topic: topic.into(), text };
         let skills =
@@ -71,8 +77,7 @@ pub(crate) fn bring_up_to_date(session: &Session) -> Result<(), Halt> {
     let facts = briefing.facts(session);
     let is_new = session.journal.lock().setup().is_none();
     if is_new {
-        let (tools, unlisted) = session.tools.listing(session, &Caller::main(session));
-        let setup = Setup { system: briefing.system_prompt(session, &unlisted).into(), tools: tools.into() };
+        let setup = briefing.setup(session);
         session.journal.lock().set_setup(setup.into()).map_err(Halt::error)?;
     }
     *session.instruction_files.lock() = briefing.files;

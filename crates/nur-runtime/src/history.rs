@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use nur_agent::{Conversation, Halt, History};
-use nur_model::{Message, UserKind, async_trait};
+use nur_model::{Details, Message, Todo, ToolResult, UserKind, async_trait};
 use nur_protocol::Event;
 
 use crate::{attachments, briefing, session::Session};
+
+const TODOS: &str = "todos";
 
 pub(crate) struct MainHistory<'a>(pub &'a Arc<Session>);
 
@@ -49,7 +51,19 @@ impl Session {
     }
 
     pub(crate) fn append(&self, message: impl Into<Arc<Message>>) -> Result<(), Halt> {
-        self.journal.lock().append(message.into()).map_err(Halt::error)
+        let (message, mut journal) = (message.into(), self.journal.lock());
+        journal.append(message.clone()).map_err(Halt::error)?;
+        match &*message {
+            Message::Tool(ToolResult { details: Some(Details::Todos { items }), .. }) => {
+                journal.set_value(TODOS, items).map_err(Halt::error)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The task list, which outlasts compaction and resuming, and goes back with a rewind.
+    pub(crate) fn todos(&self) -> Vec<Todo> {
+        self.journal.lock().value(TODOS).unwrap_or_default()
     }
 
     pub(crate) fn conversation(&self) -> Conversation {

@@ -9,7 +9,9 @@
 mod announce;
 mod attachments;
 mod briefing;
+mod budget;
 mod commands;
+mod compaction;
 mod endpoint;
 mod gate;
 mod history;
@@ -19,6 +21,8 @@ mod inbox;
 mod meter;
 mod output_schema;
 mod prompt;
+mod replay;
+mod resume;
 mod serve;
 mod session;
 mod settings;
@@ -27,11 +31,13 @@ mod subagents;
 mod submission;
 mod toolbox;
 mod view;
+mod window;
 
 pub use commands::slash_commands;
 pub use nur_agent::Halt;
 use nur_protocol::Connection;
 pub use output_schema::OutputSchema;
+pub use resume::session_halt;
 pub use settings::Workspace;
 
 /// How a session begins.

@@ -19,6 +19,7 @@ impl Model for Metered {
         request: Request<'_>,
         on_delta: &mut (dyn FnMut(Delta) + Send),
     ) -> Result<Reply, ModelError> {
+        self.session.check_budget(&self.chosen).map_err(|halt| ModelError::Budget(halt.message))?;
         let mut turn = 0;
         self.session.host_files.board.update(|status| {
             status.turn += 1;

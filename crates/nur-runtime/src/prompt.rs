@@ -8,6 +8,7 @@ use nur_protocol::{Input, StopReason};
 
 use crate::{
     attachments, briefing,
+    compaction::Compaction,
     gate::{Caller, Gate},
     history::MainHistory,
     hooks::StopHooks,
@@ -18,6 +19,7 @@ use crate::{
 pub(crate) async fn run(session: &Arc<Session>, input: Input) -> Result<(), Halt> {
     session.reload_settings().await;
     let model = session.model().await?;
+    session.check_budget(&model.chosen)?;
     let mut request = attachments::message(session, UserKind::Prompt, input).await?;
     request.content.extend(session.output_schema.as_ref().map(|schema| schema.instructions()));
     briefing::bring_up_to_date(session)?;
@@ -28,7 +30,7 @@ pub(crate) async fn run(session: &Arc<Session>, input: Input) -> Result<(), Halt
     let agent = Agent {
         model: &model,
         history: &history,
-        compactor: &nur_agent::NoCompaction,
+        compactor: &Compaction(&model),
         gate: &Gate::new(session, Caller::main(session)),
         emit: &|event| session.emit(event),
         purpose: Purpose::Turn,

@@ -21,15 +21,29 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::{
-    Launch, OutputSchema, endpoint::Models, gate::Guard, hooks, hooks::ActiveHooks, host_files::HostFiles,
-    inbox::Inbox, settings::LiveSettings, toolbox::Toolbox, view::View,
+    Launch, OutputSchema,
+    budget::Budget,
+    endpoint::Models,
+    gate::Guard,
+    hooks,
+    hooks::ActiveHooks,
+    host_files::HostFiles,
+    inbox::Inbox,
+    resume::{self, Opening},
+    settings::LiveSettings,
+    toolbox::Toolbox,
+    view::View,
+    window::Windows,
 };
 
 /// No lock here is held across an `await`.
 pub(crate) struct Session {
     me: Weak<Self>,
+    /// The session to resume, if another process had it at start-up.
+    held: Option<String>,
     opened: AtomicBool,
     pub attended: bool,
+    pub budget: Budget,
     pub children: Supervisor,
     /// Fired to end the session.
     pub exit: CancellationToken,
@@ -48,6 +62,7 @@ pub(crate) struct Session {
     pub tools: Toolbox,
     pub view: View,
     pub warned: Mutex<HashSet<String>>,
+    pub windows: Windows,
     pub work: Mutex<Work>,
 }
 
@@ -77,14 +92,16 @@ impl Default for Work {
 
 impl Session {
     pub(crate) fn new(launch: Launch, events: UnboundedSender<Event>) -> Result<Arc<Self>, Halt> {
-        let Launch { workspace, resume: _, attended, output_schema } = launch;
+        let Launch { workspace, resume, attended, output_schema } = launch;
         let (home, places) = (workspace.home.clone(), workspace.places());
-        let store = Store::new(home.path().join("sessions"));
-        let journal = store.create(&places.cwd);
+        let store = workspace.sessions();
+        let Opening { journal, held } = resume::at_start(&store, &places.cwd, &resume, attended)?;
         Ok(Arc::new_cyclic(|me| Self {
             me: me.clone(),
+            held,
             opened: AtomicBool::default(),
             attended,
+            budget: Budget::default(),
             children: Supervisor::default(),
             exit: CancellationToken::new(),
             guard: Guard::new(&workspace),
@@ -99,6 +116,7 @@ impl Session {
             tools: Toolbox::new(me, &workspace),
             view: View::new(events),
             warned: Mutex::default(),
+            windows: Windows::default(),
             work: Mutex::default(),
             home,
             live_settings: LiveSettings::new(workspace),
@@ -109,10 +127,14 @@ impl Session {
     /// Runs before the first submission, while the person may already be typing.
     pub(crate) async fn open(self: Arc<Self>) {
         self.announce_session();
+        self.take_up_history();
         if self.attended {
             self.emit(Event::PromptHistory { prompts: self.home.recent_prompts() });
             self.announce_completions();
             self.ensure_packs();
+        }
+        if let Some(id) = &self.held {
+            self.take_up_held(id).await;
         }
         self.settle_settings().await;
         hooks::announce(&self, Trigger::SessionStart, |_| {}).await;
@@ -149,6 +171,14 @@ impl Session {
     /// The project's root, or the working directory where there is no project.
     pub(crate) fn root(&self) -> &Path {
         self.places.project.as_deref().unwrap_or(&self.places.cwd)
+    }
+
+    /// A path that the person typed.
+    pub(crate) fn resolve(&self, name: &str) -> PathBuf {
+        match (name.strip_prefix("~/"), &self.places.user_home) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => self.places.cwd.join(name),
+        }
     }
 
     /// A path as short as the person would write it.

@@ -17,6 +17,7 @@ use tokio::sync::Semaphore;
 use crate::{
     briefing::{Briefing, deeper_instructions},
     commands::{misuse, subcommand},
+    compaction::SubagentCompaction,
     gate::{Caller, Gate},
     hooks::StopHooks,
     inbox::Inbox,
@@ -130,7 +131,7 @@ async fn work(
     let mut agent = Agent {
         model: &model,
         history: &history,
-        compactor: &nur_agent::NoCompaction,
+        compactor: &SubagentCompaction::new(&model, &history.transcript),
         gate: &Gate::new(session, caller),
         emit: &|event| match event {
             Event::Retry { reason, .. } => context.host.progress(&format!("{reason}; retrying\n")),

@@ -113,3 +113,11 @@ pub(crate) fn table<const N: usize>(head: [&str; N], rows: impl IntoIterator<Ite
     };
     [head.map(String::from), head.map(|_| "---".into())].into_iter().chain(rows).map(line).collect()
 }
+
+/// As in 128,000.
+pub(crate) fn thousands(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
+    }
+}

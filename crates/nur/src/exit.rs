@@ -16,7 +16,7 @@ pub(crate) fn code(reason: StopReason) -> ExitCode {
         StopReason::Done => 0,
         StopReason::Error => 1,
         StopReason::Invalid | StopReason::Blocked => 2,
-        StopReason::MaxTurns | StopReason::Budget | StopReason::Repetition => 3,
+        StopReason::MaxTurns | StopReason::Budget | StopReason::Repetition | StopReason::ContextFull => 3,
         StopReason::ChecksFailed => 4,
         StopReason::Interrupted => 130,
     })

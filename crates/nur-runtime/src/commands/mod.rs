@@ -1,6 +1,8 @@
 //! The slash commands. This one table gives `/help`, completion and the generated reference.
 
 mod basic;
+mod context;
+mod sessions;
 
 use std::sync::Arc;
 
@@ -46,10 +48,19 @@ static COMMANDS: &[Command] = commands! {
     "!" "COMMAND" "Run a command yourself; the model sees its output" Idle basic::shell;
     "agents" "[trust|untrust]" "List the subagents, or approve the project's own" Anytime crate::subagents::command;
     "btw" "QUESTION" "Ask a side question that stays out of the history" Anytime basic::aside;
+    "budget" "[cost USD|tokens N|clear|save]" "Show or set the ceilings on spend" Anytime crate::budget::command;
+    "clear" "" "Start afresh, as /new does" Idle sessions::new;
+    "compact" "[FOCUS|undo]" "Summarise the conversation to make room, or take that back" Idle context::compact;
+    "context" "" "Draw what fills the context window" Anytime context::draw;
     "copy" "" "Copy the last answer" Anytime basic::copy;
+    "cost" "" "Show the tokens and cost of this session" Anytime crate::budget::cost_command;
     "exit" "" "Save and leave" Anytime basic::exit;
+    "export" "[FILE|markdown|html]" "Write the session to a file" Anytime sessions::export;
+    "fork" "" "Go on in a copy of this session" Idle sessions::fork;
     "help" "" "List the commands" Anytime basic::help;
     "hooks" "" "List the hooks" Anytime crate::hooks::list;
+    "new" "" "Start a new session" Idle sessions::new;
+    "resume" "[ID]" "Take up an earlier session" Idle sessions::resume;
     "skills" "[activate|deactivate NAME]" "List the skills, or turn one on or off" Anytime crate::skills::command;
 };
 

@@ -1,6 +1,7 @@
 //! Everything that `nur` does besides holding a conversation.
 
 mod install;
+mod sessions;
 mod usage;
 
 use std::{
@@ -24,6 +25,8 @@ pub(crate) enum Subcommand {
         /// The task; piped input is added to it
         prompt: Vec<String>,
     },
+    /// List, show, search, export, fork or delete sessions
+    Sessions(sessions::Sessions),
     /// Add a pack of skills, or check and repair those installed
     Install(install::Install),
     /// Show spend by day, model and project
@@ -39,6 +42,7 @@ impl Subcommand {
     pub(crate) fn run(self, flags: &Flags) -> Result<ExitCode> {
         match self {
             Self::Run { prompt } => return session::headless(flags, &prompt),
+            Self::Sessions(sessions) => sessions.run(&flags.workspace()?, flags.output)?,
             Self::Install(install) => install.run(&flags.workspace()?)?,
             Self::Usage(usage) => usage.run(&flags.workspace()?.home, flags.output)?,
             Self::Completions { shell } => {
