@@ -1,54 +1,60 @@
 use std::{
     convert::Infallible,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed},
+    },
 };
 
+use bytes::Bytes;
 use futures_util::stream;
-use nur_model::{Delta, Model, ModelError, Part, Reply, Request, async_trait};
+use nur_model::{Delta, Model, ModelError, Part, Purpose, Reply, Request, async_trait};
 use reqwest::{
-    Method,
+    Method, RequestBuilder,
     header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
 };
 use tokio::time::{sleep, timeout};
 
 use crate::{
-    Effort, Facts, Options, OptionsError, Wire,
-    dialect::{Dialect, Extra},
-    encode::{Body, Transcripts, portable_name},
+    Effort, Facts, Options, OptionsError,
+    composer::Composer,
+    dialect::Extra,
+    encode::{Body, portable_name},
     endpoint::Endpoint,
     failure::{Failure, Kind},
+    is_loopback,
     receive::{self, OnDelta},
     retry::{self, Patience},
+    usage,
 };
-
-const BYTES_PER_TOKEN: u64 = 4;
-/// A prompt smaller than this fits every window, whatever a server says of its size.
-const MIN_TRUNCATED_TOKENS: u64 = 3000;
 
 /// One model at one endpoint. Making it contacts nobody. Conversations may share it.
 pub struct Client {
     pub(crate) options: Options,
     pub(crate) endpoint: Endpoint,
     facts: Facts,
-    state: Mutex<State>,
-}
-
-/// What the client has encoded, and what it has learned of the server.
-struct State {
-    dialect: Dialect,
-    transcripts: Transcripts,
-    reached: bool,
-    silences: u32,
-    warned_of_truncation: bool,
+    composer: Mutex<Composer>,
+    /// The server has answered, so its address is right.
+    reached: AtomicBool,
+    silences: AtomicU32,
+    /// 0 until the server tells.
+    served_window: AtomicU64,
+    warned_of_truncation: AtomicBool,
 }
 
 impl Client {
     pub fn new(options: Options) -> Result<Self, OptionsError> {
-        let (endpoint, dialect) = (Endpoint::new(&options)?, Dialect::new(options.clone()));
-        let facts = dialect.facts.clone();
-        let transcripts = Transcripts::default();
-        let state = State { dialect, transcripts, reached: false, silences: 0, warned_of_truncation: false };
-        Ok(Self { options, endpoint, facts, state: Mutex::new(state) })
+        let composer = Composer::new(options.clone());
+        Ok(Self {
+            endpoint: Endpoint::new(&options)?,
+            options,
+            facts: composer.dialect().facts.clone(),
+            composer: Mutex::new(composer),
+            reached: AtomicBool::default(),
+            silences: AtomicU32::default(),
+            served_window: AtomicU64::default(),
+            warned_of_truncation: AtomicBool::default(),
+        })
     }
 
     pub fn options(&self) -> &Options {
@@ -59,63 +65,111 @@ impl Client {
         &self.facts
     }
 
-    /// The effort that requests carry, if any.
-    pub fn effort(&self) -> Option<Effort> {
-        self.state().dialect.effort()
+    /// The lesser of the table's window and the server's, as far as either is known. The server
+    /// tells through [`served_window`](Self::served_window), and in an overflow error.
+    pub fn window(&self) -> Option<u64> {
+        let served = Some(self.served_window.load(Relaxed)).filter(|window| *window > 0);
+        served.into_iter().chain(self.facts.window).min()
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn note_window(&self, window: Option<u64>) -> Option<u64> {
+        window.inspect(|window| self.served_window.store(*window, Relaxed))
+    }
+
+    /// The effort that requests carry, if any.
+    pub fn effort(&self) -> Option<Effort> {
+        self.composer().dialect().effort()
+    }
+
+    fn composer(&self) -> MutexGuard<'_, Composer> {
+        self.composer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn with_retries(&self, request: &Request<'_>, on_delta: OnDelta<'_>) -> Result<Reply, Failure> {
+        let mut attempt = 1;
+        loop {
+            let failure = match self.negotiate(request, on_delta).await {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => failure,
+            };
+            self.silences.fetch_add(u32::from(failure.kind == Kind::Silence), Relaxed);
+            let never_reached = failure.kind == Kind::Unreachable && !self.reached.load(Relaxed);
+            let max_attempts = retry::max_attempts(failure.kind, never_reached);
+            let Some(delay) = retry::delay(&failure, attempt).filter(|_| attempt < max_attempts) else {
+                return Err(failure);
+            };
+            // A local server gets a second to finish starting, and the one line after it says all.
+            if !(never_reached && is_loopback(&self.options.base_url)) {
+                on_delta(Delta::Retry { attempt, max_attempts, delay, reason: self.cause(&failure) });
+            }
+            sleep(delay).await;
+            attempt += 1;
+        }
+    }
+
+    /// Sends the request again without each thing that the server refuses. If that does not
+    /// help, the refusal was of something else, and nothing is learned.
+    async fn negotiate(&self, request: &Request<'_>, on_delta: OnDelta<'_>) -> Result<Reply, Failure> {
+        let mut original = None;
+        loop {
+            let revision = self.composer().revision;
+            let failure = match self.attempt(request, on_delta).await {
+                Err(failure) if failure.is_refusal() => failure,
+                outcome => return outcome,
+            };
+            let mut composer = self.composer();
+            if composer.revision != revision && original.is_none() {
+                continue;
+            }
+            let before = composer.dialect().clone();
+            let Some(extra) = composer.give_way(&failure, request) else {
+                original.into_iter().for_each(|original| composer.switch_to(original));
+                return Err(failure);
+            };
+            drop(composer);
+            original.get_or_insert(before);
+            if let Some(what) = extra.notice() {
+                let (model, cause) = (&self.options.model, self.cause(&failure));
+                on_delta(Delta::Warning(format!(
+                    "Going on without {what}, which {model} refused ({cause})."
+                )));
+            }
+        }
     }
 
     async fn attempt(&self, request: &Request<'_>, on_delta: OnDelta<'_>) -> Result<Reply, Failure> {
-        let (Body { chunks, text_bytes }, headers, patience) = {
-            let mut state = self.state();
-            let body = state.body(request);
-            let headers = state.headers(request, &body);
-            (body, headers, Patience::new(&self.options, state.silences))
-        };
-        let body = reqwest::Body::wrap_stream(stream::iter(chunks.into_iter().map(Ok::<_, Infallible>)));
-        let sent =
-            self.endpoint.request(Method::POST, self.options.wire.path()).headers(headers).body(body).send();
-        let response =
-            timeout(patience.thinking, sent).await.map_err(|_| receive::silence(patience.thinking))?;
-        let response = response.map_err(|error| Failure::transport(&error))?;
-        self.state().reached = true;
+        let Body { chunks, text_bytes } = self.composer().body(request);
+        let patience = Patience::new(&self.options, self.silences.load(Relaxed));
+        let response = timeout(patience.thinking, self.post(chunks, request.purpose).send())
+            .await
+            .map_err(|_| receive::silence(patience.thinking))?
+            .map_err(|error| Failure::transport(&error))?;
+        self.reached.store(true, Relaxed);
         let mut reply = receive::reply(response, &self.options, patience, on_delta).await?;
         restore_names(&mut reply, request);
-        let mut state = self.state();
-        reply.origin = state.dialect.origin.clone();
-        let warning = state.check_usage(&mut reply, text_bytes as u64 / BYTES_PER_TOKEN);
-        drop(state);
-        warning.map(Delta::Warning).into_iter().for_each(on_delta);
+        reply.origin = self.composer().dialect().origin.clone();
+        if reply.usage.total_tokens == 0 {
+            reply.usage = usage::estimate(text_bytes, &reply);
+        }
+        if let Some(warning) = usage::truncation_warning(text_bytes, &reply.usage)
+            && !self.warned_of_truncation.swap(true, Relaxed)
+        {
+            on_delta(Delta::Warning(warning));
+        }
         Ok(reply)
     }
 
-    /// Leaves out of later requests what the server has refused. False if nothing would change.
-    fn give_way(&self, failure: &Failure, request: &Request<'_>, on_delta: OnDelta<'_>) -> bool {
-        let mut state = self.state();
-        match failure.kind {
-            Kind::BadReasoning => {
-                let sent = state.bytes(request);
-                state.transcripts.distrust(request.messages);
-                state.bytes(request) != sent
-            }
-            Kind::Refused if failure.status.is_some() => {
-                let Some(extra) = state.drop_extra(&failure.message.to_lowercase(), request) else {
-                    return false;
-                };
-                drop(state);
-                if let Some(what) = extra.notice() {
-                    let (model, reason) = (&self.options.model, self.cause(failure));
-                    on_delta(Delta::Warning(format!(
-                        "Going on without {what}, which {model} refused: {reason}"
-                    )));
-                }
-                true
-            }
-            _ => false,
+    fn post(&self, chunks: Vec<Bytes>, purpose: Purpose) -> RequestBuilder {
+        let mut headers = HeaderMap::from_iter([
+            (CONTENT_TYPE, HeaderValue::from_static("application/json")),
+            (CONTENT_LENGTH, chunks.iter().map(Bytes::len).sum::<usize>().into()),
+            (HeaderName::from_static("x-nur-request"), HeaderValue::from_static(purpose.as_str())),
+        ]);
+        if !self.composer().dialect().takes(Extra::NewVersion) {
+            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
         }
+        let body = reqwest::Body::wrap_stream(stream::iter(chunks.into_iter().map(Ok::<_, Infallible>)));
+        self.endpoint.request(Method::POST, self.options.wire.path()).headers(headers).body(body)
     }
 }
 
@@ -126,86 +180,10 @@ impl Model for Client {
         request: Request<'_>,
         on_delta: &mut (dyn FnMut(Delta) + Send),
     ) -> Result<Reply, ModelError> {
-        let mut attempt = 1;
-        loop {
-            let failure = match self.attempt(&request, on_delta).await {
-                Ok(reply) => return Ok(reply),
-                Err(failure) => failure,
-            };
-            if self.give_way(&failure, &request, on_delta) {
-                continue;
-            }
-            self.state().silences += u32::from(failure.kind == Kind::Silence);
-            let max_attempts = retry::max_attempts(failure.kind, self.state().reached);
-            let Some(delay) = retry::delay(&failure, attempt).filter(|_| attempt < max_attempts) else {
-                return Err(self.explain(&failure).await);
-            };
-            on_delta(Delta::Retry { attempt, max_attempts, delay, reason: self.cause(&failure) });
-            sleep(delay).await;
-            attempt += 1;
+        match self.with_retries(&request, on_delta).await {
+            Ok(reply) => Ok(reply),
+            Err(failure) => Err(self.explain(&failure).await),
         }
-    }
-}
-
-impl State {
-    fn body(&mut self, request: &Request<'_>) -> Body {
-        self.transcripts.body(&self.dialect, request)
-    }
-
-    fn bytes(&mut self, request: &Request<'_>) -> Vec<u8> {
-        self.body(request).chunks.concat()
-    }
-
-    fn headers(&self, request: &Request<'_>, body: &Body) -> HeaderMap {
-        let mut headers = HeaderMap::from_iter([
-            (CONTENT_TYPE, HeaderValue::from_static("application/json")),
-            (CONTENT_LENGTH, body.chunks.iter().map(|chunk| chunk.len()).sum::<usize>().into()),
-            (HeaderName::from_static("x-nur-request"), HeaderValue::from_static(request.purpose.as_str())),
-        ]);
-        if !self.dialect.takes(Extra::NewVersion) {
-            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
-        }
-        headers
-    }
-
-    /// Drops the first extra that the error names and that the request really holds.
-    fn drop_extra(&mut self, error: &str, request: &Request<'_>) -> Option<Extra> {
-        let named: Vec<_> = self.dialect.named_in(error).collect();
-        let sent = if named.is_empty() { return None } else { self.bytes(request) };
-        named.into_iter().find(|&extra| {
-            self.dialect.refused.push(extra);
-            self.transcripts.clear();
-            let is_header = extra == Extra::NewVersion && self.dialect.options.wire == Wire::Messages;
-            let changed = is_header || self.bytes(request) != sent;
-            if !changed {
-                self.dialect.refused.pop();
-                self.transcripts.clear();
-            }
-            changed
-        })
-    }
-
-    /// Estimates usage that the server left out, so that budgets still hold. Warns once if the
-    /// server counted far less than it was sent.
-    fn check_usage(&mut self, reply: &mut Reply, sent_tokens: u64) -> Option<String> {
-        if reply.usage.total_tokens == 0 {
-            let size = |part: &Part| match part {
-                Part::Text { text, .. } | Part::Reasoning { text, .. } => text.len() as u64,
-                Part::ToolCall(call) => call.arguments.len() as u64,
-            };
-            reply.usage.input_tokens = sent_tokens;
-            reply.usage.output_tokens = reply.parts.iter().map(size).sum::<u64>().div_ceil(BYTES_PER_TOKEN);
-            reply.usage.total_tokens = sent_tokens + reply.usage.output_tokens;
-        }
-        let counted = reply.usage.input_tokens;
-        let truncated = sent_tokens >= MIN_TRUNCATED_TOKENS && (1..sent_tokens / 2).contains(&counted);
-        (truncated && !std::mem::replace(&mut self.warned_of_truncation, true)).then(|| {
-            format!(
-                "The server counted {counted} prompt tokens of about {sent_tokens} sent, so it may have truncated \
-                 the conversation. Raise its context window (for Ollama, OLLAMA_CONTEXT_LENGTH), or set \
-                 `context_window` to its real size."
-            )
-        })
     }
 }
 

@@ -1,43 +1,82 @@
 //! Everything but the conversation that decides the bytes of a request.
 
-use nur_model::Origin;
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
+
+use nur_model::{Message, Origin};
 
 use crate::{Effort, Facts, Options, Provider, Wire, catalog::Quirk};
 
 /// Something that a request can do without, if the server refuses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Extra {
+    /// Assistant messages that have no `reasoning_content`.
+    BareReplies,
+    /// Calls that have no thought signature.
+    UnsignedCalls,
     ReasoningEcho,
     ReasoningSummary,
     Effort,
     Temperature,
     StreamOptions,
     CacheHints,
-    Images,
+    LongOutput,
     NewVersion,
+    /// These two are given up only for the messages so far, since later ones may be fine.
+    PastReasoning,
+    PastImages,
 }
 
+/// The words by which a refusal names each extra. The more exact come first.
+const NAMES: &[(Extra, &[&str])] = &[
+    (
+        Extra::BareReplies,
+        &["must be passed back", "reasoning_content is missing", "missing `reasoning_content"],
+    ),
+    (Extra::UnsignedCalls, &["missing a thought_signature"]),
+    (Extra::ReasoningEcho, &["reasoning_content", "reasoning_details"]),
+    (Extra::ReasoningSummary, &["reasoning.summary", "reasoning summaries", "thinking.display"]),
+    (Extra::Temperature, &["temperature"]),
+    (Extra::Effort, &["effort", "reasoning", "thinking", "output_config", "encrypted content"]),
+    (Extra::StreamOptions, &["stream_options", "include_usage"]),
+    (Extra::CacheHints, &["cache_control", "prompt_cache_key"]),
+    (Extra::LongOutput, &["max_tokens"]),
+    (Extra::NewVersion, &["anthropic-version"]),
+    (Extra::PastImages, &["image", "vision", "multimodal"]),
+];
+
 impl Extra {
-    /// With the words by which a refusal names each. The more exact come first.
-    const NAMES: [(Self, &'static [&'static str]); 8] = [
-        (Self::ReasoningEcho, &["reasoning_content", "reasoning_details"]),
-        (Self::ReasoningSummary, &["reasoning.summary", "reasoning summaries", "thinking.display"]),
-        (Self::Effort, &["effort", "reasoning", "thinking", "output_config", "encrypted content"]),
-        (Self::Temperature, &["temperature"]),
-        (Self::StreamOptions, &["stream_options", "include_usage"]),
-        (Self::CacheHints, &["cache_control", "prompt_cache_key"]),
-        (Self::Images, &["image", "vision", "multimodal"]),
-        (Self::NewVersion, &["anthropic-version"]),
-    ];
+    pub(crate) fn named_in(error: &str) -> Vec<Self> {
+        let error = error.to_lowercase();
+        let named = NAMES.iter().filter(|(_, words)| words.iter().any(|word| error.contains(word)));
+        named.map(|(extra, _)| *extra).collect()
+    }
 
     /// What to tell the user, where they would notice the difference.
     pub(crate) fn notice(self) -> Option<&'static str> {
         match self {
             Self::Effort => Some("the reasoning effort"),
             Self::Temperature => Some("the temperature"),
-            Self::Images => Some("images"),
+            Self::PastImages => Some("the images so far"),
             _ => None,
         }
+    }
+}
+
+/// Messages by identity. Each `Weak` keeps its address from being used again.
+#[derive(Clone, Default)]
+struct MessageSet(HashMap<usize, Weak<Message>>);
+
+impl MessageSet {
+    fn add(&mut self, messages: &[Arc<Message>]) {
+        self.0.retain(|_, message| message.strong_count() > 0);
+        self.0.extend(messages.iter().map(|message| (Arc::as_ptr(message).addr(), Arc::downgrade(message))));
+    }
+
+    fn contains(&self, message: &Message) -> bool {
+        self.0.contains_key(&std::ptr::from_ref(message).addr())
     }
 }
 
@@ -46,7 +85,9 @@ pub(crate) struct Dialect {
     pub(crate) options: Options,
     pub(crate) facts: Facts,
     pub(crate) origin: Origin,
-    pub(crate) refused: Vec<Extra>,
+    refused: Vec<Extra>,
+    refused_reasoning: MessageSet,
+    refused_images: MessageSet,
 }
 
 impl Dialect {
@@ -59,13 +100,15 @@ impl Dialect {
             wire: options.wire.as_str().into(),
         };
         let unwanted = [
-            (facts.text_only, Extra::Images),
+            (options.provider.has(Quirk::AlwaysEchoReasoning), Extra::BareReplies),
             (facts.fixed_sampling || options.wire == Wire::Messages, Extra::Temperature),
+            (options.provider.has(Quirk::SignedCalls), Extra::UnsignedCalls),
             (options.provider.has(Quirk::NoStreamOptions), Extra::StreamOptions),
             (options.provider.has(Quirk::NeverEchoReasoning), Extra::ReasoningEcho),
         ];
         let refused = unwanted.into_iter().filter_map(|(is, extra)| is.then_some(extra)).collect();
-        Self { options, facts, origin, refused }
+        let (refused_reasoning, refused_images) = Default::default();
+        Self { options, facts, origin, refused, refused_reasoning, refused_images }
     }
 
     pub(crate) fn has(&self, quirk: Quirk) -> bool {
@@ -76,11 +119,23 @@ impl Dialect {
         !self.refused.contains(&extra)
     }
 
-    /// The extras still in use that an error's lower-case text names.
-    pub(crate) fn named_in(&self, error: &str) -> impl Iterator<Item = Extra> {
-        let named =
-            Extra::NAMES.into_iter().filter(|(_, words)| words.iter().any(|word| error.contains(word)));
-        named.map(|(extra, _)| extra).filter(|extra| self.takes(*extra))
+    pub(crate) fn takes_reasoning_of(&self, message: &Message) -> bool {
+        matches!(message, Message::Assistant(reply) if reply.origin == self.origin)
+            && !self.refused_reasoning.contains(message)
+    }
+
+    pub(crate) fn takes_images_of(&self, message: &Message) -> bool {
+        !self.facts.text_only && !self.refused_images.contains(message)
+    }
+
+    pub(crate) fn without(&self, extra: Extra, so_far: &[Arc<Message>]) -> Self {
+        let mut dialect = self.clone();
+        match extra {
+            Extra::PastReasoning => dialect.refused_reasoning.add(so_far),
+            Extra::PastImages => dialect.refused_images.add(so_far),
+            _ => dialect.refused.push(extra),
+        }
+        dialect
     }
 
     pub(crate) fn is_claude(&self) -> bool {

@@ -36,7 +36,9 @@ impl Client {
             ));
         }
         match failure.kind {
-            Kind::Overflow { window } => ModelError::Overflow { message: self.cause(failure), window },
+            Kind::Overflow { window } => {
+                ModelError::Overflow { message: self.cause(failure), window: self.note_window(window) }
+            }
             _ => ModelError::Failed(self.describe(failure)),
         }
     }

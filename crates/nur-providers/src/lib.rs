@@ -26,6 +26,7 @@
 
 mod catalog;
 mod client;
+mod composer;
 mod decode;
 mod dialect;
 mod effort;
@@ -39,6 +40,7 @@ mod options;
 mod probe;
 mod receive;
 mod retry;
+mod usage;
 
 pub use catalog::{PROVIDERS, Provider, Wire};
 pub use client::Client;

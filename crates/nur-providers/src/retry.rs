@@ -9,10 +9,10 @@ const MAX_BACKOFF: Duration = Duration::from_secs(8);
 /// A server that asks for more than this has a quota that will not come back soon.
 const MAX_WAIT: Duration = Duration::from_secs(300);
 
-/// `reached` says that the server has answered before, so that its address is known to be right.
-pub(crate) fn max_attempts(kind: Kind, reached: bool) -> u32 {
+/// A server that has never been reached is more likely absent than busy.
+pub(crate) fn max_attempts(kind: Kind, never_reached: bool) -> u32 {
     match kind {
-        Kind::Unreachable if !reached => 3,
+        Kind::Unreachable if never_reached => 3,
         Kind::Silence => 4,
         Kind::Passing | Kind::Unreachable => 7,
         _ => 1,

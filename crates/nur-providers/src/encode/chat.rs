@@ -73,7 +73,7 @@ fn assistant(dialect: &Dialect, round: &Round<'_>) -> Value {
         |piece: &Piece<'_>| if let Piece::Text { text, .. } = piece { Some(text.to_string()) } else { None };
     let text = round.pieces.iter().filter_map(text).collect::<Vec<_>>().join("\n\n");
     let mut message = json!({ "role": "assistant", "content": (!text.is_empty()).then_some(&text) });
-    if dialect.has(Quirk::AlwaysEchoReasoning) {
+    if !dialect.takes(Extra::BareReplies) {
         message["reasoning_content"] = "".into();
     }
     for piece in round.pieces.iter().filter(|_| dialect.takes(Extra::ReasoningEcho)) {
@@ -81,7 +81,7 @@ fn assistant(dialect: &Dialect, round: &Round<'_>) -> Value {
             echo(&mut message, reasoning, raw.unwrap_or(&Value::Null));
         }
     }
-    let signed = dialect.has(Quirk::SignedCalls);
+    let signed = !dialect.takes(Extra::UnsignedCalls);
     let calls: Vec<_> =
         round.calls().enumerate().map(|(index, each)| call(each, signed && index == 0)).collect();
     if !calls.is_empty() {

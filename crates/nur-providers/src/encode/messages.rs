@@ -13,6 +13,7 @@ use crate::{
 };
 
 const MIN_BUDGET: u64 = 1024;
+const SHORT_OUTPUT: u64 = 8192;
 
 pub(super) fn fields(dialect: &Dialect, system: Option<&str>, tools: &[ToolSpec]) -> Value {
     let cache = dialect.takes(Extra::CacheHints).then(|| json!({ "type": "ephemeral" }));
@@ -34,6 +35,9 @@ pub(super) fn fields(dialect: &Dialect, system: Option<&str>, tools: &[ToolSpec]
 
 /// Enough for deep thought and a large file, yet not so much that it crowds out the prompt.
 fn max_tokens(dialect: &Dialect) -> u64 {
+    if !dialect.takes(Extra::LongOutput) {
+        return SHORT_OUTPUT;
+    }
     let unknown = if dialect.is_claude() { 32_000 } else { 16_384 };
     let room = dialect.facts.window.map_or(u64::MAX, |window| window / 6);
     dialect.facts.max_output.unwrap_or(unknown).min(room).min(64_000)

@@ -10,11 +10,7 @@ use nur_model::{Content, Image, Message, Part, Reply, ToolCall, ToolResult};
 use serde_json::{Map, Value};
 
 use super::names::{ID_LENGTH, derived_id, is_plain, portable_name};
-use crate::{
-    Wire,
-    catalog::Quirk,
-    dialect::{Dialect, Extra},
-};
+use crate::{Wire, catalog::Quirk, dialect::Dialect};
 
 const NO_RESULT: &str = "The call was interrupted, and its outcome is unknown.";
 const NO_OUTPUT: &str = "(no output)";
@@ -65,28 +61,28 @@ pub(super) enum Speaker {
     Model,
 }
 
-/// What a round needs to know of those before it.
-pub(super) struct Before<'a> {
-    pub(super) ids: &'a HashSet<String>,
-    /// The server has refused this round's reasoning.
-    pub(super) distrusted: bool,
-}
-
 impl<'a> Round<'a> {
     /// Only the first message may be a reply. A result that answers none of its calls is dropped.
-    pub(super) fn repair(dialect: &Dialect, messages: &'a [Arc<Message>], before: &Before<'_>) -> Self {
+    pub(super) fn repair(
+        dialect: &Dialect,
+        messages: &'a [Arc<Message>],
+        earlier_ids: &HashSet<String>,
+    ) -> Self {
         let mut round = Self::default();
-        let mut results: HashMap<&str, VecDeque<&ToolResult>> = HashMap::new();
+        let mut results: HashMap<&str, VecDeque<Outcome<'a>>> = HashMap::new();
         for message in messages {
+            let with_images = dialect.takes_images_of(message);
             match &**message {
-                Message::User(user) => round.said.push(blocks(dialect, &user.content)),
-                Message::Tool(result) => results.entry(&result.call_id).or_default().push_back(result),
+                Message::User(user) => round.said.push(blocks(&user.content, with_images)),
+                Message::Tool(result) => {
+                    results.entry(&result.call_id).or_default().push_back(outcome(result, with_images))
+                }
                 Message::Assistant(_) => {}
             }
         }
         round.said.retain(|blocks| !blocks.is_empty());
         if let Some(Message::Assistant(reply)) = messages.first().map(|message| &**message) {
-            round.add_reply(dialect, reply, results, before);
+            round.add_reply(dialect, reply, dialect.takes_reasoning_of(&messages[0]), results, earlier_ids);
         }
         round
     }
@@ -95,10 +91,10 @@ impl<'a> Round<'a> {
         &mut self,
         dialect: &Dialect,
         reply: &'a Reply,
-        mut results: HashMap<&str, VecDeque<&'a ToolResult>>,
-        before: &Before<'_>,
+        own: bool,
+        mut results: HashMap<&str, VecDeque<Outcome<'a>>>,
+        earlier_ids: &HashSet<String>,
     ) {
-        let own = reply.origin == dialect.origin && !before.distrusted;
         let own_raw = |raw: &'a Option<Value>| raw.as_ref().filter(|_| own);
         let mut ids = HashSet::new();
         for part in &reply.parts {
@@ -110,10 +106,10 @@ impl<'a> Round<'a> {
                     self.pieces.push(Piece::Reasoning { text, raw: raw.as_ref() });
                 }
                 Part::ToolCall(call) => {
-                    let id = call_id(dialect, call, own, before.ids, &ids);
+                    let id = call_id(dialect, call, own, earlier_ids, &ids);
                     ids.insert(id.clone());
                     let result = results.get_mut(call.id.as_str()).and_then(VecDeque::pop_front);
-                    self.results.push(outcome(dialect, id.clone(), result));
+                    self.results.push(Outcome { id: id.clone(), ..result.unwrap_or_else(interrupted) });
                     let valid = serde_json::from_str::<Map<String, Value>>(&call.arguments).is_ok();
                     let arguments = if valid { &call.arguments } else { "{}" };
                     let name = portable_name(&call.name);
@@ -175,12 +171,13 @@ fn call_id(
     id
 }
 
-fn outcome<'a>(dialect: &Dialect, id: String, result: Option<&'a ToolResult>) -> Outcome<'a> {
-    let Some(result) = result else {
-        return Outcome { id, text: NO_RESULT.into(), images: Vec::new(), is_error: true };
-    };
+fn interrupted<'a>() -> Outcome<'a> {
+    Outcome { id: String::new(), text: NO_RESULT.into(), images: Vec::new(), is_error: true }
+}
+
+fn outcome(result: &ToolResult, with_images: bool) -> Outcome<'_> {
     let (mut texts, mut images) = (Vec::new(), Vec::new());
-    for block in blocks(dialect, &result.content) {
+    for block in blocks(&result.content, with_images) {
         match block {
             Block::Text(text) => texts.push(text),
             Block::Image(image) => images.push(image),
@@ -189,13 +186,13 @@ fn outcome<'a>(dialect: &Dialect, id: String, result: Option<&'a ToolResult>) ->
     if texts.is_empty() {
         texts.push(if images.is_empty() { NO_OUTPUT } else { "(image)" });
     }
-    Outcome { id, text: texts.join("\n"), images, is_error: result.is_error }
+    Outcome { id: result.call_id.clone(), text: texts.join("\n"), images, is_error: result.is_error }
 }
 
-fn blocks<'a>(dialect: &Dialect, content: &'a [Content]) -> Vec<Block<'a>> {
+fn blocks<'a>(content: &'a [Content], with_images: bool) -> Vec<Block<'a>> {
     let block = |content: &'a Content| match content {
         Content::Text { text } => (!text.trim().is_empty()).then_some(Block::Text(text)),
-        Content::Image(image) if dialect.takes(Extra::Images) => Some(Block::Image(image)),
+        Content::Image(image) if with_images => Some(Block::Image(image)),
         Content::Image(_) => Some(Block::Text(NO_IMAGES)),
     };
     content.iter().filter_map(block).collect()

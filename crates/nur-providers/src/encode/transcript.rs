@@ -1,7 +1,7 @@
 //! The rounds that are already encoded, so that a step pays only for what is new.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     sync::{Arc, Weak},
 };
 
@@ -10,7 +10,7 @@ use nur_model::{Message, Request, ToolSpec};
 
 use super::{
     CLOSE, entries, head,
-    repair::{Before, Block, Round, Speaker},
+    repair::{Block, Round, Speaker},
 };
 use crate::dialect::Dialect;
 
@@ -29,8 +29,6 @@ pub(crate) struct Body {
 #[derive(Default)]
 pub(crate) struct Transcripts {
     live: Vec<Transcript>,
-    /// Replies whose reasoning the server has refused, by address. The `Weak` keeps it unique.
-    distrusted: HashMap<usize, Weak<Message>>,
 }
 
 impl Transcripts {
@@ -43,27 +41,10 @@ impl Transcripts {
                 Transcript::new(dialect, request)
             }
         };
-        let body = transcript
-            .extend(dialect, request.messages, |first| self.distrusted.contains_key(&address(first)));
+        let body = transcript.extend(dialect, request.messages);
         self.live.push(transcript);
         body
     }
-
-    /// Forgets every encoding, for when the dialect has changed.
-    pub(crate) fn clear(&mut self) {
-        self.live.clear();
-    }
-
-    /// From now on, sends these messages as if another model had written them.
-    pub(crate) fn distrust(&mut self, messages: &[Arc<Message>]) {
-        self.distrusted.retain(|_, message| message.strong_count() > 0);
-        self.distrusted.extend(messages.iter().map(|message| (address(message), Arc::downgrade(message))));
-        self.clear();
-    }
-}
-
-fn address(message: &Arc<Message>) -> usize {
-    Arc::as_ptr(message).addr()
 }
 
 fn is_reply(message: &Message) -> bool {
@@ -117,17 +98,11 @@ impl Transcript {
             && self.tools == request.tools
     }
 
-    fn extend(
-        &mut self,
-        dialect: &Dialect,
-        messages: &[Arc<Message>],
-        distrusted: impl Fn(&Arc<Message>) -> bool,
-    ) -> Body {
+    fn extend(&mut self, dialect: &Dialect, messages: &[Arc<Message>]) -> Body {
         let mut rounds = messages[self.source.len()..].chunk_by(|_, next| !is_reply(next));
         let last = rounds.next_back().unwrap_or_default();
         for messages in rounds {
-            let before = Before { ids: &self.ids, distrusted: distrusted(&messages[0]) };
-            let round = Round::repair(dialect, messages, &before);
+            let round = Round::repair(dialect, messages, &self.ids);
             self.tail.write(dialect, &round);
             self.ids.extend(round.results.into_iter().map(|result| result.id));
             self.source.extend(messages.iter().map(Arc::downgrade));
@@ -135,8 +110,7 @@ impl Transcript {
                 self.blocks.push(std::mem::take(&mut self.tail.bytes).into_boxed_slice().into());
             }
         }
-        let before = Before { ids: &self.ids, distrusted: last.first().is_some_and(distrusted) };
-        let round = Round::repair(dialect, last, &before);
+        let round = Round::repair(dialect, last, &self.ids);
         let mut tail = self.tail.clone();
         tail.write(dialect, &round);
         // Some servers would take the model's last words for a prefill, and others refuse them.

@@ -52,12 +52,12 @@ const OUT_OF_MONEY: &[&str] = &[
 
 const BAD_REASONING: &[&str] = &[
     "bound to a different conversation",
+    "corrupted thought signature",
     "invalid_encrypted_content",
     "could not be verified",
     "items are not persisted",
     "required following item",
     "required 'reasoning' item",
-    "thought signature",
     "signature` in `thinking",
     "signature in thinking",
 ];
@@ -109,6 +109,11 @@ impl Failure {
 
     pub(crate) fn passing(message: impl Into<String>) -> Self {
         Self::new(Kind::Passing, message)
+    }
+
+    /// The server turned the request down before it began a reply.
+    pub(crate) fn is_refusal(&self) -> bool {
+        self.kind == Kind::BadReasoning || (self.kind == Kind::Refused && self.status.is_some())
     }
 
     pub(crate) fn transport(error: &reqwest::Error) -> Self {

@@ -1,6 +1,9 @@
 //! What each host wants in a request.
 
-use nur_model::{Content, Delta, Image, Message, Origin, Part, ToolCall, ToolSpec, UserKind, UserMessage};
+use nur_model::{
+    Content, Delta, Image, Message, Model, Origin, Part, Purpose, Request, ToolCall, ToolSpec, UserKind,
+    UserMessage,
+};
 use nur_providers::{Effort, Wire};
 use nur_testkit::{Item, Reply};
 use serde_json::{Value, json};
@@ -125,6 +128,37 @@ async fn what_a_server_refuses_is_left_out_from_then_on() {
         let warned = talk.deltas.iter().any(|delta| matches!(delta, Delta::Warning(_)));
         assert_eq!(warned, !["stream_options", "cache_control"].contains(&refused), "{refused}");
     }
+}
+
+#[tokio::test]
+async fn requests_under_way_together_all_learn_from_one_refusal() {
+    let talk = Talk::new("custom", "mock", |options| options.temperature = Some(0.5));
+    let answer = |refuse| if refuse { Reply::error(400, "no temperature here") } else { Reply::text("ok") };
+    talk.server.respond(move |request| answer(request.contains("temperature")));
+    let request = Request { system: "", tools: &[], messages: &talk.messages, purpose: Purpose::Subagent };
+    let ask = async || talk.client.reply(request, &mut |_| {}).await;
+
+    let (first, second) = tokio::join!(ask(), ask());
+
+    assert!(first.is_ok() && second.is_ok(), "{first:?} {second:?}");
+}
+
+#[tokio::test]
+async fn what_was_given_up_in_vain_comes_back() {
+    let mut talk = Talk::new("custom", "mock", |options| options.effort = Some(Effort::Low));
+    talk.server.respond(|_| Reply::error(400, "No amount of effort will help"));
+    assert!(talk.ask().await.is_err());
+    assert_eq!(talk.client.effort(), Some(Effort::Low));
+}
+
+#[tokio::test]
+async fn an_unknown_host_that_demands_reasoning_gets_an_empty_one() {
+    let mut talk = Talk::on(Wire::Chat);
+    talk.messages.push(foreign_call().into());
+    let demand = "The `reasoning_content` in the thinking mode must be passed back to the API.";
+    talk.server.script([Reply::error(400, demand), Reply::text("ok")]);
+    talk.step().await;
+    assert_eq!(talk.server.last_request().body()["messages"][2]["reasoning_content"], "");
 }
 
 #[tokio::test]

@@ -111,7 +111,7 @@ async fn usage_is_found_wherever_a_host_puts_it() {
         (json!({ "choices": [choice], "x_groq": { "usage": usage("total_tokens", 12) } }), (10, 0, 2)),
         (json!({ "choices": [choice], "usage": usage("total_tokens", 17) }), (10, 0, 7)),
         (json!({ "choices": [{ "finish_reason": "stop", "usage": usage("cached_tokens", 4) }] }), (10, 4, 2)),
-        (json!({ "choices": [choice], "usage": null }), (3, 0, 2)),
+        (json!({ "choices": [choice], "usage": null }), (4, 0, 2)),
     ] {
         let usage = decode(Wire::Chat, Reply::events([chunk.clone()])).await.usage;
         assert_eq!((usage.input_tokens, usage.cached_tokens, usage.output_tokens), expected, "{chunk}");
