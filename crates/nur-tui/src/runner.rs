@@ -5,7 +5,6 @@ use std::{ffi::OsString, io, time::Duration};
 use nur_protocol::{Connection, Op};
 use rustix::process::{Signal, kill_current_process_group};
 use tokio::{
-    signal::unix::{self, SignalKind},
     sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
     time::{Instant, timeout},
 };
@@ -14,7 +13,7 @@ use crate::{
     Background, Exit, Options,
     app::{App, Effect},
     external,
-    terminal::{self, Frame, Keyboard, Modes, Screen},
+    terminal::{self, Frame, Keyboard, Modes, Screen, Signals},
     until,
 };
 
@@ -61,16 +60,18 @@ impl Runner {
     async fn serve(&mut self) -> io::Result<Exit> {
         // A row of spaces wraps only if the cursor is not at the margin, which spares an unfinished line.
         terminal::write(&" ".repeat(terminal::size().columns))?;
+        // Gives the session one turn, so that its header is in the first frame.
+        tokio::task::yield_now().await;
         self.take_events();
-        let (mut drawn, mut due) = (Instant::now(), Some(Instant::now()));
+        let (mut due, mut pace) = (Some(Instant::now()), Pace::default());
         loop {
             if due.is_some_and(|due| due <= Instant::now()) {
                 // Asked first, so that a change that falls due during the drawing is not missed.
                 let next_change = self.app.next_change();
                 self.draw()?;
-                (drawn, due) = (Instant::now(), next_change.map(Instant::from_std));
+                due = next_change.map(Instant::from_std);
             }
-            let (at_once, soon) = (Some(drawn), Some(drawn + FRAME));
+            let at_once = Some(Instant::now());
             tokio::select! {
                 biased;
                 signal = self.signals.next() => {
@@ -86,14 +87,14 @@ impl Runner {
                     due = at_once;
                 }
                 Some(result) = self.background.1.recv() => {
-                    due = if matches!(result, Background::Highlighted(_)) { soon } else { at_once };
+                    due = if matches!(result, Background::Highlighted(_)) { pace.next() } else { at_once };
                     self.app.background(result);
                 }
                 event = self.session.events.recv() => {
                     let Some(event) = event else { return Ok(Exit::Quit) };
                     self.app.event(event);
                     self.take_events();
-                    due = soon;
+                    due = pace.next();
                     // Lets the executor look for keys before the next slice.
                     tokio::task::yield_now().await;
                 }
@@ -224,23 +225,16 @@ impl Runner {
     }
 }
 
-struct Signals(Vec<(Signal, unix::Signal)>);
+/// Spaces out the frames that events cause. The first after a lull is not delayed.
+#[derive(Default)]
+struct Pace(Option<Instant>);
 
-impl Signals {
-    fn new() -> io::Result<Self> {
-        let wanted = [Signal::TERM, Signal::HUP, Signal::INT, Signal::QUIT, Signal::WINCH, Signal::CONT];
-        let listen = |signal: Signal| Ok((signal, unix::signal(SignalKind::from_raw(signal.as_raw()))?));
-        wanted.into_iter().map(listen).collect::<io::Result<_>>().map(Self)
-    }
-
-    async fn next(&mut self) -> Signal {
-        std::future::poll_fn(|context| {
-            let mut arrived = self
-                .0
-                .iter_mut()
-                .filter_map(|(signal, stream)| stream.poll_recv(context).is_ready().then_some(*signal));
-            arrived.next().map_or(std::task::Poll::Pending, std::task::Poll::Ready)
-        })
-        .await
+impl Pace {
+    fn next(&mut self) -> Option<Instant> {
+        let now = Instant::now();
+        if self.0.is_none_or(|slot| slot <= now) {
+            self.0 = Some(self.0.map_or(now, |slot| now.max(slot + FRAME)));
+        }
+        self.0
     }
 }

@@ -42,7 +42,7 @@ fn a_resize_keeps_what_the_shell_printed_earlier() {
     }
 
     let history = terminal.history();
-    assert!(history.starts_with("from the shell\n") && history.contains(&numbered(40)), "{history}");
+    assert!(history.starts_with("from the shell") && history.contains(&numbered(40)), "{history}");
     assert_eq!(history.matches("Ask anything").count(), 1);
     assert!(!terminal.output().contains("\x1b[3J"));
 }

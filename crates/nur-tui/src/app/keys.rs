@@ -51,7 +51,9 @@ impl App {
 
     fn answer(&mut self, answer: Answer, stop: bool) {
         let Some(dialog) = self.dialog.take() else { return };
-        if stop || (dialog.call_id().is_some() && answer == Answer::Dismissed) {
+        if self.conversation.is_busy()
+            && (stop || (dialog.call_id().is_some() && answer == Answer::Dismissed))
+        {
             self.interrupt();
         }
         if let Some(call_id) = dialog.call_id() {
@@ -85,9 +87,7 @@ impl App {
     }
 
     fn interrupt(&mut self) {
-        if self.conversation.is_busy() {
-            self.effects.push(Effect::Send(Op::Interrupt));
-        }
+        self.effects.push(Effect::Send(Op::Interrupt));
     }
 
     fn cycle_mode(&mut self) {

@@ -6,7 +6,7 @@ mod diff;
 mod live;
 mod scrollback;
 
-use std::time::Instant;
+use std::{collections::VecDeque, time::Instant};
 
 use card::{Card, Ending};
 pub(crate) use diff::Diff;
@@ -29,9 +29,8 @@ pub(crate) struct Conversation {
     pub(crate) columns: usize,
     pub(crate) busy_since: Option<Instant>,
     /// Sent during a turn, and not yet read by the agent.
-    steering: Vec<String>,
-    /// A command that was shown as it was sent, since the session echoes only prompts.
-    echoed: Option<String>,
+    steering: VecDeque<String>,
+
     streaming: Streaming,
     activity: Option<String>,
     cards: Vec<Card>,
@@ -59,8 +58,8 @@ impl Conversation {
             places,
             columns,
             busy_since: None,
-            steering: Vec::new(),
-            echoed: None,
+            steering: VecDeque::new(),
+
             streaming: Streaming::Nothing,
             activity: None,
             cards: Vec::new(),
@@ -132,12 +131,8 @@ impl Conversation {
     }
 
     pub(crate) fn sent(&mut self, text: &str) {
-        if text.starts_with('/') {
-            self.echoed = None;
-            self.user(text);
-            self.echoed = Some(text.into());
-        } else if self.is_busy() && !text.starts_with(['!', '#']) {
-            self.steering.push(text.into());
+        if self.is_busy() && is_prompt(text) {
+            self.steering.push_back(text.into());
         }
     }
 
@@ -188,11 +183,8 @@ impl Conversation {
     }
 
     fn user(&mut self, text: &str) {
-        if self.echoed.take_if(|echoed| echoed == text).is_some() {
-            return;
-        }
-        if let Some(read) = self.steering.iter().position(|sent| sent.trim() == text.trim()) {
-            self.steering.remove(read);
+        if is_prompt(text) {
+            self.steering.pop_front();
         }
         let lines = blocks::marked(&Line::new("› ", Style::ACCENT.bold()), text, Style::BOLD);
         self.begin_block();
@@ -229,7 +221,11 @@ impl Conversation {
                     0 => "∴ Thought: ".into(),
                     elapsed => format!("∴ Thought for {}: ", text::seconds(elapsed)),
                 };
-                let whole = blocks::marked(&Line::new(&title, Style::DIM), text.trim(), Style::DIM.italic());
+                let whole = blocks::marked(
+                    &Line::new(&title, Style::DIM),
+                    &text.trim().replace("**", ""),
+                    Style::DIM.italic(),
+                );
                 self.begin_block();
                 self.scrollback
                     .print_folded(whole.iter().take(1).cloned().map(Line::clipped).collect(), whole);
@@ -275,4 +271,8 @@ impl Conversation {
             (_, None) => {}
         }
     }
+}
+
+fn is_prompt(text: &str) -> bool {
+    !text.starts_with(['/', '!', '#'])
 }

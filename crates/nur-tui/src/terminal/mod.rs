@@ -5,8 +5,10 @@ mod keyboard;
 mod keys;
 mod modes;
 mod screen;
+mod signals;
 
 pub(crate) use keyboard::Keyboard;
 pub(crate) use keys::Key;
 pub(crate) use modes::{Modes, size, write};
 pub(crate) use screen::{Frame, Screen, Size};
+pub(crate) use signals::Signals;

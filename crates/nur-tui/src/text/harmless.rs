@@ -1,19 +1,10 @@
 //! The one place where outside text is made safe for a terminal.
 
+use nur_protocol::stand_in;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 const TAB: &str = "    ";
-
-/// The visible stand-in for a character that would command the terminal or reorder a line.
-fn stand_in(c: char) -> Option<char> {
-    match c {
-        '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)),
-        '\x7f' => Some('␡'),
-        '\u{80}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => Some('\u{fffd}'),
-        _ => None,
-    }
-}
 
 pub(super) fn push_harmless(out: &mut String, text: &str) {
     for c in text.chars() {
