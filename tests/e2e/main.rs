@@ -2,5 +2,10 @@
 
 mod budget;
 mod compaction;
+mod data_home;
 mod headless;
+mod hooks;
+mod instructions;
 mod sessions;
+mod skills;
+mod subagents;

@@ -9,6 +9,7 @@ use crate::shell::{cargo, nur_binary, run};
 pub(crate) fn ci() -> Result<()> {
     run(&mut cargo(&["fmt", "--all", "--check"]))?;
     run(&mut cargo(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
+    crate::tidy::run()?;
     test(&[])
 }
 

@@ -7,6 +7,7 @@ mod pictures;
 mod prices;
 mod shell;
 mod soak;
+mod tidy;
 
 use anyhow::Result;
 use clap::Parser;
@@ -23,6 +24,8 @@ enum Task {
     },
     /// Run the tests and accept the snapshots that changed
     Snapshots,
+    /// Check the graph of crates, the size of files, the lock file and the links in the docs
+    Tidy,
     /// Rewrite the table of model prices and windows from its public source
     Prices,
     /// Draw the pictures in docs/images from the real binary
@@ -40,6 +43,7 @@ fn main() -> Result<()> {
         Task::Ci => checks::ci(),
         Task::Test { args } => checks::test(&args),
         Task::Snapshots => checks::snapshots(),
+        Task::Tidy => tidy::run(),
         Task::Prices => prices::write(),
         Task::Pictures => pictures::make(),
         Task::Bench { parts } => shell::run_parts(bench::PARTS, &parts),

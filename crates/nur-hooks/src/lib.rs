@@ -40,6 +40,8 @@ pub enum Action {
     Command(String),
     /// Run by the shell unless it is executable.
     Script(PathBuf),
+    /// A hook that must not run, and why. It counts as one that could not start.
+    Withheld(String),
     /// Follows no redirect.
     Http {
         url: String,
@@ -120,6 +122,7 @@ impl Hook {
                 shell.args(["-c", "exec \"$0\""]).arg(path)
             }
             Action::Script(path) => shell.arg(path),
+            Action::Withheld(why) => return Ran::failed(format!("was not run, since {why}")),
             Action::Http { url, method, headers } => {
                 return match http::Target::new(url, method, headers) {
                     Ok(target) => target.send(json, self.timeout).await,

@@ -1,9 +1,9 @@
 //! The moments at which the user's hooks run.
 
-use std::sync::Arc;
+use std::{cell::LazyCell, sync::Arc};
 
 use nur_agent::Halt;
-use nur_config::{HookAction, HookEvent, Settings};
+use nur_config::{Config, HookAction, HookEvent};
 use nur_hooks::{Action, Event, Hook, Hooks, Surroundings, Trigger, Verdict};
 use nur_model::Question;
 use nur_protocol::StopReason;
@@ -15,14 +15,21 @@ use crate::{
 };
 
 const MAX_STOP_OBJECTIONS: u32 = 3;
+const STALE: &str = "a script of the project's has changed since the user trusted it (see `nur trust`)";
 
 /// The hooks in force, compiled again only when the settings change them.
 #[derive(Default)]
 pub(crate) struct ActiveHooks(Mutex<(Vec<Hook>, Arc<Hooks>)>);
 
 impl ActiveHooks {
-    fn of(&self, settings: &Settings) -> Arc<Hooks> {
-        let wanted: Vec<_> = settings.active_hooks().map(convert).collect();
+    fn of(&self, config: &Config) -> Arc<Hooks> {
+        // The agent can edit a script that the user consented to, and hooks run unconfined.
+        let is_stale = LazyCell::new(|| !config.scripts_unchanged());
+        let vetted = |hook: &nur_config::Hook| match hook.origin.in_project() && *is_stale {
+            true => Hook { action: Action::Withheld(STALE.into()), ..convert(hook) },
+            false => convert(hook),
+        };
+        let wanted: Vec<_> = config.settings.active_hooks().map(vetted).collect();
         let mut active = self.0.lock();
         if active.0 != wanted {
             *active = (wanted.clone(), Arc::new(Hooks::new(wanted)));
@@ -34,7 +41,7 @@ impl ActiveHooks {
 /// Runs the hooks for `trigger`. `describe` fills in the event, and is called only if there are any.
 /// Warnings are shown here; the rest of the verdict is the caller's to act on.
 pub(crate) async fn fire(session: &Session, trigger: Trigger, describe: impl FnOnce(&mut Event)) -> Verdict {
-    let hooks = session.hooks.of(&session.settings());
+    let hooks = session.hooks.of(&session.config());
     if !hooks.listen_for(trigger) {
         return Verdict::default();
     }
