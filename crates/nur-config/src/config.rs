@@ -60,6 +60,8 @@ pub struct Config {
     pub unconfirmed_yolo: Option<Origin>,
     /// Only the entries that are in effect.
     pub(crate) layers: Vec<Layer>,
+    /// The layers that hold an `api_key`, whole, since each says where its key may go.
+    pub(crate) key_files: Vec<Layer>,
     pub(crate) started_in: PathBuf,
 }
 

@@ -33,10 +33,12 @@ mod environment;
 mod files;
 mod hook;
 mod imports;
+mod keys;
 mod load;
 mod mcp;
 mod origin;
 mod read;
+mod reference;
 mod schema;
 mod settings;
 mod show;
@@ -44,14 +46,17 @@ mod sources;
 mod state;
 mod trust;
 mod values;
+mod write;
 
 pub use choices::{Api, Effort, HookEvent, Mode, Product, SearchBackend};
 pub use config::{Config, Overrides};
 pub use environment::{Environment, project_root};
 pub use hook::{Hook, HookAction};
+pub use keys::{ApiKey, SavedKey, Target};
 pub use load::load;
 pub use mcp::{McpServer, McpTransport};
 pub use origin::{Diagnostic, Error, Origin};
+pub use reference::{json_schema, markdown_reference};
 pub use settings::{
     Browser, Embeddings, OutputLimits, Permissions, Sandbox, Settings, ShellEnvironment, Skills, WebSearch,
 };
@@ -59,3 +64,4 @@ pub use show::{Row, inline, mask_url};
 pub use sources::PROJECT_SETTINGS;
 pub use trust::{Consent, Term};
 pub use values::{Check, Price, Provider, Rule, Secret};
+pub use write::SettingsFile;

@@ -90,8 +90,10 @@ impl Inputs<'_> {
         config.layers.extend(self.typed.iter().cloned());
         config.warnings.extend(config.layers.iter_mut().flat_map(|layer| layer.warnings.drain(..)));
 
-        drop_other_providers_values(&mut config.layers);
         imports::add_flux_endpoint(&mut config)?;
+        config.key_files =
+            config.layers.iter().filter(|layer| layer.entry("api_key").is_some()).cloned().collect();
+        drop_other_providers_values(&mut config.layers);
         config.settings = fold(&config.layers, self.env, &mut config.warnings)?;
         config.apply_state(user_state, project_state);
         settle_mode(config)
@@ -112,6 +114,7 @@ impl Inputs<'_> {
             saved_approvals: Vec::new(),
             unconfirmed_yolo: None,
             layers: Vec::new(),
+            key_files: Vec::new(),
             started_in: self.started_in.into(),
         }
     }

@@ -59,6 +59,18 @@ impl Node {
         }
     }
 
+    pub(crate) fn into_value(self) -> Value {
+        match self.data {
+            Data::Scalar(value) => value,
+            Data::List(elements) => elements.into_iter().map(Self::into_value).collect(),
+            Data::Table(members) => members
+                .into_iter()
+                .filter(|(_, node)| !node.is_null())
+                .map(|(name, node)| (name, node.into_value()))
+                .collect(),
+        }
+    }
+
     pub(crate) fn from_toml(text: &str) -> Result<Self, SyntaxError> {
         let lines = Lines::new(text);
         let table = DeTable::parse(text)

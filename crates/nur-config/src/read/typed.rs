@@ -53,7 +53,7 @@ impl Address {
     }
 
     /// Reads `text` as TOML where that is what it must be, so that plain text needs no quotes.
-    pub(crate) fn value(&self, text: &str) -> Node {
+    pub(crate) fn value(&self, text: &str) -> Result<Node, String> {
         let parsed = Node::from_toml(&format!("value = {text}")).ok().and_then(|root| match root.data {
             Data::Table(mut members) if members.len() == 1 => members.pop().map(|(_, node)| node),
             _ => None,
@@ -64,7 +64,14 @@ impl Address {
             _ => true,
         };
         let json = || Node::from_json(text).ok().filter(|_| text.starts_with(['{', '[']) && !self.is_text());
-        parsed.filter(fits).or_else(json).unwrap_or_else(|| Node::scalar(0, text))
+        let is_list = self.key.combine == Combine::Append || matches!(self.shape, Some(Shape::List(_)));
+        match parsed.filter(fits).or_else(json) {
+            Some(node) => Ok(node),
+            None if is_list && text.trim_start().starts_with('[') => {
+                Err(r#"must be a list of quoted values, as in ["a", "b"]"#.into())
+            }
+            None => Ok(Node::scalar(0, text)),
+        }
     }
 
     fn is_text(&self) -> bool {
@@ -79,11 +86,7 @@ pub(crate) fn layer(rows: &[(&str, &str, Origin)], base: &Path) -> Result<Layer,
     for (dotted, text, origin) in rows {
         let invalid = |message| Diagnostic::new(origin.clone(), message);
         let address = Address::parse(dotted).map_err(invalid)?;
-        let value = address.value(text);
-        let is_list = address.key.combine == Combine::Append || matches!(address.shape, Some(Shape::List(_)));
-        if is_list && text.trim_start().starts_with('[') && value.as_str().is_some() {
-            return Err(invalid(format!("`{dotted}` must be a list of quoted values, as in [\"a\", \"b\"]")));
-        }
+        let value = address.value(text).map_err(|cause| invalid(format!("`{dotted}` {cause}")))?;
         let member = [address.key.path.to_owned()].into_iter().chain(address.rest.first().cloned()).collect();
         let index = trees.iter().position(|(other, ..)| *other == member).unwrap_or_else(|| {
             trees.push((member, Node::table(0, Vec::new()), origin));

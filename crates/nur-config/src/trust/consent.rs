@@ -33,6 +33,10 @@ pub struct Term {
 }
 
 impl Term {
+    pub(crate) fn is_agent(&self) -> bool {
+        self.agent
+    }
+
     fn new(file: String, key: String, text: &str, content: &[u8], scope: String) -> Self {
         let mut hasher = blake3::Hasher::new();
         for part in [file.as_bytes(), key.as_bytes(), content] {
