@@ -2,7 +2,7 @@ use std::{
     convert::Infallible,
     sync::{
         Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
     },
 };
 
@@ -37,8 +37,6 @@ pub struct Client {
     /// The server has answered, so its address is right.
     reached: AtomicBool,
     silences: AtomicU32,
-    /// 0 until the server tells.
-    served_window: AtomicU64,
     warned_of_truncation: AtomicBool,
 }
 
@@ -52,7 +50,6 @@ impl Client {
             composer: Mutex::new(composer),
             reached: AtomicBool::default(),
             silences: AtomicU32::default(),
-            served_window: AtomicU64::default(),
             warned_of_truncation: AtomicBool::default(),
         })
     }
@@ -63,17 +60,6 @@ impl Client {
 
     pub fn facts(&self) -> &Facts {
         &self.facts
-    }
-
-    /// The lesser of the table's window and the server's, as far as either is known. The server
-    /// tells through [`served_window`](Self::served_window), and in an overflow error.
-    pub fn window(&self) -> Option<u64> {
-        let served = Some(self.served_window.load(Relaxed)).filter(|window| *window > 0);
-        served.into_iter().chain(self.facts.window).min()
-    }
-
-    pub(crate) fn note_window(&self, window: Option<u64>) -> Option<u64> {
-        window.inspect(|window| self.served_window.store(*window, Relaxed))
     }
 
     /// The effort that requests carry, if any.

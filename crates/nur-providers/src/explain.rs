@@ -36,9 +36,7 @@ impl Client {
             ));
         }
         match failure.kind {
-            Kind::Overflow { window } => {
-                ModelError::Overflow { message: self.cause(failure), window: self.note_window(window) }
-            }
+            Kind::Overflow { window } => ModelError::Overflow { message: self.cause(failure), window },
             _ => ModelError::Failed(self.describe(failure)),
         }
     }

@@ -69,7 +69,7 @@ impl Client {
         let model = self.options.model.as_str();
         let listed = async { self.models().await.ok()?.into_iter().find(|each| each.id == model)?.window };
         if !self.options.provider.local && self.options.provider != Provider::CUSTOM {
-            return self.note_window(listed.await);
+            return listed.await;
         }
         let llamacpp =
             async { positive(&self.get("/props").await.ok()?["default_generation_settings"]["n_ctx"]) };
@@ -89,7 +89,7 @@ impl Client {
             positive(&instance["config"]["context_length"])
         };
         let (llamacpp, ollama, lmstudio, listed) = tokio::join!(llamacpp, ollama, lmstudio, listed);
-        self.note_window(llamacpp.or(ollama).or(lmstudio).or(listed))
+        llamacpp.or(ollama).or(lmstudio).or(listed)
     }
 
     async fn get(&self, path: &str) -> Result<Value, Failure> {

@@ -8,18 +8,9 @@ use parking_lot::Mutex;
 
 use crate::{commands::invalid, meter::Metered, session::Session};
 
-const DEFAULT_WINDOW: u64 = 128_000;
-
 pub(crate) struct ChosenModel {
     pub client: Client,
     pub price: Option<Price>,
-    window: u64,
-}
-
-impl ChosenModel {
-    pub(crate) fn window(&self) -> u64 {
-        self.window
-    }
 }
 
 /// Clients last across prompts, since each remembers what it has encoded and learned.
@@ -69,8 +60,6 @@ impl Session {
         let price = set_price
             .map(|(input, cached, output)| Price::new(input, cached, output))
             .or(client.facts().price);
-        let window =
-            settings.context_window.into_iter().chain(client.facts().window).min().unwrap_or(DEFAULT_WINDOW);
-        Ok(Arc::new(ChosenModel { client, price, window }))
+        Ok(Arc::new(ChosenModel { client, price }))
     }
 }

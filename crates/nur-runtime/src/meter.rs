@@ -5,7 +5,7 @@ use std::sync::Arc;
 use nur_home::SpendRecord;
 use nur_model::{Delta, Model, ModelError, Purpose, Reply, Request, async_trait};
 
-use crate::{endpoint::ChosenModel, session::Session};
+use crate::{endpoint::ChosenModel, session::Session, window::Moment};
 
 pub(crate) struct Metered {
     pub session: Arc<Session>,
@@ -28,6 +28,10 @@ impl Model for Metered {
         });
         let reply = self.chosen.client.reply(request, on_delta).await?;
         self.record(request.purpose, turn, &reply);
+        // A headless run ends with its first answer, and has no use for the window.
+        if self.session.attended || reply.calls().next().is_some() {
+            self.session.ask_for_window(&self.chosen, Moment::AfterReply).await;
+        }
         Ok(reply)
     }
 }

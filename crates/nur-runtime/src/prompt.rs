@@ -14,11 +14,13 @@ use crate::{
     hooks::StopHooks,
     output_schema::SchemaCheck,
     session::Session,
+    window::Moment,
 };
 
 pub(crate) async fn run(session: &Arc<Session>, input: Input) -> Result<(), Halt> {
     session.reload_settings().await;
     let model = session.model().await?;
+    session.ask_for_window(&model.chosen, Moment::BeforePrompt).await;
     session.check_budget(&model.chosen)?;
     let mut request = attachments::message(session, UserKind::Prompt, input).await?;
     request.content.extend(session.output_schema.as_ref().map(|schema| schema.instructions()));
