@@ -60,6 +60,21 @@ fn the_budget_command_shows_sets_and_refuses() {
 }
 
 #[test]
+fn a_ceiling_set_in_the_ui_holds_until_it_is_cleared_and_can_be_saved() {
+    let test = Context::new();
+    test.config(&format!("# mine\n{PRICED}"));
+    test.respond(|request| Reply::text(format!("answer {}", request.index)).usage(9_000, 100));
+    let terminal = test.terminal(&[]);
+    terminal.submit("/budget cost 0.1").wait_for_done("$0.10");
+    terminal.submit("one").wait_for_done("answer 0");
+    terminal.submit("two").wait_for_done("Stopped at the budget");
+    terminal.submit("/budget save").wait_for_done("Saved");
+    assert_eq!(test.run(&["config", "get", "max_session_cost_usd"]).success().stdout, "0.1\n");
+    terminal.submit("/budget clear").submit("three").wait_for_done("answer 1");
+    assert!(test.read("~/.nur/config.toml").contains("# mine"));
+}
+
+#[test]
 fn waiting_for_a_command_makes_no_request() {
     let test = Context::new();
     test.script([Reply::bash("touch started; until [ -e go ]; do sleep 0.02; done"), Reply::text("done")]);

@@ -175,6 +175,24 @@ fn the_journal_grows_only_with_new_content() {
 }
 
 #[test]
+fn a_subagent_compacts_its_own_history() {
+    let test = Context::new();
+    test.config(SMALL_WINDOW);
+    let turns = [
+        Reply::call("agent", json!({"prompt": "THE ERRAND"})),
+        long_answer().and_call("bash", json!({"command": "true"})),
+        Reply::text("THE REPORT"),
+    ];
+    script(&test, turns, summary());
+    test.run(&["-p", "delegate", "-y"]).success();
+    let request = test.requests().into_iter().rfind(|request| request.purpose() == "subagent").unwrap();
+    assert!(
+        request.contains("THE SUMMARY") && request.contains("THE ERRAND") && !request.contains("LONG ANSWER")
+    );
+    assert!(test.last_request().contains("THE REPORT") && !test.last_request().contains("THE SUMMARY"));
+}
+
+#[test]
 fn a_long_session_stays_within_a_small_window() {
     let stretches = soak::long_session(&nur_binary(), 2, 45);
     assert!(stretches.iter().any(|stretch| stretch.compactions > 0));

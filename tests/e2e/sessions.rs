@@ -185,6 +185,46 @@ fn sessions_can_be_searched_shown_exported_and_removed() {
 }
 
 #[test]
+fn in_the_ui_a_session_can_be_left_resumed_forked_and_exported() {
+    let test = Context::new();
+    test.script(["answer one", "answer two", "answer three"].map(Reply::text));
+    let terminal = test.terminal(&[]);
+    terminal.submit("prompt one").wait_for_done("answer one");
+    terminal.submit("/new").wait_for_done("Started a new session");
+    terminal.submit("prompt two").wait_for_done("answer two");
+    assert!(!test.last_request().contains("prompt one"));
+
+    let first = test.run(&["sessions", "--output", "json"]).success().json()[1]["id"].take();
+    terminal.submit(&format!("/resume {}", &first.as_str().unwrap()[..8]));
+    wait_until("the replay", || terminal.history().matches("answer one").count() == 2);
+    terminal.submit("/fork").wait_for_done("This is a fork");
+    terminal.submit("prompt three").wait_for_done("answer three");
+    assert!(test.last_request().extends(&test.requests()[0]) && !test.last_request().contains("prompt two"));
+    assert!(
+        !test.run(&["sessions", "show", first.as_str().unwrap()]).success().stdout.contains("prompt three")
+    );
+
+    terminal.submit("/export notes.html").wait_for_done("Wrote notes.html");
+    assert!(test.read("notes.html").contains("<p>answer three</p>"));
+}
+
+#[test]
+fn a_second_terminal_is_offered_a_fork() {
+    let test = Context::new();
+    test.script(["answer one", "answer two"].map(Reply::text));
+    let first = test.terminal(&[]);
+    first.submit("prompt one").wait_for_done("answer one");
+
+    let second = test.terminal(&["-c"]);
+    second.wait_for(&first.id().to_string()).wait_for("Fork it");
+    // A dialog ignores keys for a moment after it appears.
+    wait_until("the fork", || second.send("\r").screen().contains("answer one"));
+    second.submit("prompt two").wait_for_done("answer two");
+    assert!(test.last_request().extends(&test.requests()[0]));
+    assert_eq!(test.run(&["sessions"]).success().stdout.lines().count(), 2);
+}
+
+#[test]
 fn random_kills_lose_nothing_and_repeat_nothing() {
     assert!(soak::kills(&nur_binary(), 12, 1).calls_run > 0);
 }

@@ -69,8 +69,7 @@ impl Facts {
         let Options { provider, model, base_url, .. } = options;
         let mut facts = find_row(provider, model).map(parse_row).unwrap_or_default();
         // A hosted provider's model on a loopback port is behind a gateway, and is still paid for.
-        let paid_for = facts.price.is_some() && *provider != Provider::CUSTOM;
-        if provider.local || (is_loopback(base_url) && !paid_for) {
+        if provider.local || (is_loopback(base_url) && *provider == Provider::CUSTOM) {
             facts.price = Some(Price::default());
         }
         let name = model.rsplit('/').next().unwrap_or(model).to_lowercase();

@@ -5,14 +5,14 @@ use std::{
     collections::BTreeSet,
     path::Path,
     sync::{
-        Arc, Mutex,
-        atomic::{AtomicU32, AtomicUsize, Ordering::SeqCst},
+        Arc,
+        atomic::{AtomicUsize, Ordering::SeqCst},
     },
     thread,
     time::Duration,
 };
 
-use crate::{Context, Reply, Request, Wire, wait_until};
+use crate::{Context, Reply, Request, Terminal, Wire, wait_until};
 
 const WINDOW: usize = 16_000;
 const KILLS_PER_SESSION: usize = 20;
@@ -101,39 +101,31 @@ fn is_compaction(request: &Request) -> bool {
 #[derive(Clone, Copy, Debug)]
 pub struct Stretch {
     pub median_step: Duration,
-    /// At its last step.
+    /// At its end.
     pub resident_kb: u64,
     pub compactions: usize,
 }
 
-/// One session through a 16,000-token window. No request may outgrow it, or lose the prompt.
+/// One session, in one process with its UI, through a 16,000-token window. No request may outgrow
+/// the window or lose the prompt.
 pub fn long_session(binary: &Path, prompts: usize, steps_each: usize) -> Vec<Stretch> {
     let test = small_window(binary);
-    test.run(&["-p", "start"]).success();
-    (0..prompts).map(|prompt| stretch(&test, &format!("<prompt {prompt}>"), steps_each)).collect()
+    let terminal = test.terminal(&["-y"]);
+    (0..prompts).map(|prompt| stretch(&test, &terminal, &format!("<prompt {prompt}>"), steps_each)).collect()
 }
 
-fn stretch(test: &Context, prompt: &str, steps: usize) -> Stretch {
-    let (pid, resident) = (Arc::<AtomicU32>::default(), Arc::<Mutex<String>>::default());
-    let (its_pid, its_resident, taken) = (pid.clone(), resident.clone(), AtomicUsize::new(0));
-    test.respond(move |request| {
-        if is_compaction(request) {
-            return Reply::text("A summary. ".repeat(100));
+fn stretch(test: &Context, terminal: &Terminal, prompt: &str, steps: usize) -> Stretch {
+    let (taken, finished) = (AtomicUsize::new(0), format!("Finished {}.", prompt.trim_matches(['<', '>'])));
+    let answer = Reply::text(&finished);
+    test.respond(move |request| match is_compaction(request) {
+        true => Reply::text("A summary. ".repeat(100)),
+        false if taken.fetch_add(1, SeqCst) + 1 < steps => {
+            Reply::bash(&format!("echo {}; seq 500", request.index))
         }
-        if taken.fetch_add(1, SeqCst) + 1 < steps {
-            return Reply::bash(&format!("echo {}; seq 500", request.index));
-        }
-        let ps = std::process::Command::new("ps")
-            .args(["-o", "rss=", "-p", &its_pid.load(SeqCst).to_string()])
-            .output();
-        *its_resident.lock().expect("no holder panics") =
-            String::from_utf8_lossy(&ps.expect("ps").stdout).into();
-        Reply::text("Finished.")
+        false => answer.clone(),
     });
     let before = test.requests().len();
-    let running = test.spawn(&["-p", prompt, "-c", "-y"]);
-    pid.store(running.id(), SeqCst);
-    running.wait().success().says("Finished.");
+    terminal.submit(prompt).wait_for_done(&finished);
 
     let requests = test.requests().split_off(before);
     for request in &requests {
@@ -146,7 +138,8 @@ fn stretch(test: &Context, prompt: &str, steps: usize) -> Stretch {
     }
     let mut gaps: Vec<_> = requests.windows(2).map(|pair| pair[1].arrived - pair[0].arrived).collect();
     gaps.sort();
-    let resident_kb = resident.lock().expect("no holder panics").trim().parse().expect("a size from ps");
+    let resident_kb =
+        test.sh(&format!("ps -o rss= -p {}", terminal.id())).trim().parse().expect("a size from ps");
     let compactions = requests.iter().filter(|request| is_compaction(request)).count();
     Stretch { median_step: gaps[gaps.len() / 2], resident_kb, compactions }
 }
