@@ -58,6 +58,11 @@ impl Client {
         &self.options
     }
 
+    /// The base URL without a password or query, fit to be shown.
+    pub fn address(&self) -> String {
+        self.endpoint.address()
+    }
+
     pub fn facts(&self) -> &Facts {
         &self.facts
     }

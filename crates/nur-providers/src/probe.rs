@@ -7,41 +7,26 @@ use nur_model::{
 };
 use serde_json::json;
 
-use crate::Client;
+use crate::{Client, Finding};
 
 /// Below this, the instructions and a few files fill the window.
 const MIN_WINDOW: u64 = 32_000;
 const TOOL: &str = "get_code";
 
-/// The outcome of one check.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Finding {
-    pub check: &'static str,
-    pub observed: String,
-    /// Present if the check failed.
-    pub fix: Option<String>,
-}
-
-impl Finding {
-    fn new(check: &'static str, observed: impl Into<String>, fix: Option<&str>) -> Self {
-        Self { check, observed: observed.into(), fix: fix.map(String::from) }
-    }
-}
-
 impl Client {
     /// Makes up to three small requests, to check streaming, a tool round trip and the window.
-    /// `assumed_window` is the size that the caller would otherwise work with.
-    ///
-    /// # Errors
-    ///
-    /// If the model does not answer at all.
-    pub async fn probe(&self, assumed_window: u64) -> Result<Vec<Finding>, ModelError> {
-        let streaming = self.check_streaming().await?;
-        let tools = self
-            .check_tools()
-            .await
-            .unwrap_or_else(|error| Finding::new("tools", error.to_string(), Some(self.how_to_get_tools())));
-        Ok(vec![streaming, tools, self.check_window(assumed_window).await])
+    /// `window_in_use` gives the window that the caller would work with, given the server's.
+    pub async fn probe(&self, window_in_use: impl FnOnce(Option<u64>) -> u64) -> Vec<Finding> {
+        let streaming = match self.check_streaming().await {
+            Ok(finding) => finding,
+            Err(error) => {
+                return vec![Finding::fault("endpoint", "the model did not answer", error.to_string())];
+            }
+        };
+        let failed = |error: ModelError| Finding::fault("tools", error.to_string(), self.how_to_get_tools());
+        let tools = self.check_tools().await.unwrap_or_else(failed);
+        let served = self.served_window().await;
+        vec![streaming, tools, self.check_window(served, window_in_use(served))]
     }
 
     async fn ask(&self, tools: &[ToolSpec], messages: &[Arc<Message>]) -> Result<(Reply, usize), ModelError> {
@@ -62,7 +47,7 @@ impl Client {
             (true, 1) => "the model answers; the reply came in one piece".into(),
             (true, _) => format!("the model answers; the reply came in {pieces} pieces"),
         };
-        Ok(Finding::new("streaming", observed, None))
+        Ok(Finding::good("streaming", observed))
     }
 
     async fn check_tools(&self) -> Result<Finding, ModelError> {
@@ -75,16 +60,12 @@ impl Client {
         let results: Vec<_> =
             reply.calls().map(|call| ToolResult::new(&call.id, ToolOutput::text("4817"))).collect();
         if results.is_empty() {
-            return Ok(Finding::new(
-                "tools",
-                "the model did not call the tool",
-                Some(self.how_to_get_tools()),
-            ));
+            return Ok(Finding::fault("tools", "the model did not call the tool", self.how_to_get_tools()));
         }
         messages.push(Message::Assistant(reply).into());
         messages.extend(results.into_iter().map(|result| Message::Tool(result).into()));
         self.ask(&tools, &messages).await?;
-        Ok(Finding::new("tools", "the model called a tool, and the server took its result", None))
+        Ok(Finding::good("tools", "the model called a tool, and the server took its result"))
     }
 
     fn how_to_get_tools(&self) -> &'static str {
@@ -99,20 +80,20 @@ impl Client {
         }
     }
 
-    async fn check_window(&self, assumed: u64) -> Finding {
-        let served = self.served_window().await;
-        let window = served.map_or(assumed, |served| served.min(assumed));
+    fn check_window(&self, served: Option<u64>, window: u64) -> Finding {
         let observed = match served {
             Some(served) => format!("the server has {served} tokens; nur uses {window}"),
             None => format!("the server does not tell; nur uses {window} tokens"),
         };
         let fix = match self.options.provider.id {
-            _ if served.is_none_or(|served| served >= MIN_WINDOW) => None,
-            "ollama" => Some("Start Ollama with OLLAMA_CONTEXT_LENGTH=64000 or more."),
-            "vllm" => Some("Start vLLM with --max-model-len 64000 or more."),
-            "llamacpp" => Some("Start llama-server with -c 64000 or more."),
-            _ => Some("Give the model 64000 tokens or more (llama.cpp: -c; Ollama: OLLAMA_CONTEXT_LENGTH)."),
+            _ if served.is_none_or(|served| served >= MIN_WINDOW) => {
+                return Finding::good("window", observed);
+            }
+            "ollama" => "Start Ollama with OLLAMA_CONTEXT_LENGTH=64000 or more.",
+            "vllm" => "Start vLLM with --max-model-len 64000 or more.",
+            "llamacpp" => "Start llama-server with -c 64000 or more.",
+            _ => "Give the model 64000 tokens or more (llama.cpp: -c; Ollama: OLLAMA_CONTEXT_LENGTH).",
         };
-        Finding::new("window", observed, fix)
+        Finding::advice("window", observed, fix)
     }
 }

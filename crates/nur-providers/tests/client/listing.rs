@@ -44,7 +44,8 @@ async fn discovery_finds_only_servers_that_have_a_model() {
 async fn the_probe_names_a_fix_for_each_check_that_fails() {
     let talk = Talk::new("ollama", "mock", |_| {});
     let failed = async || -> Vec<_> {
-        talk.client.probe(128_000).await.unwrap().into_iter().filter_map(|finding| finding.fix).collect()
+        let findings = talk.client.probe(|served| served.unwrap_or(128_000)).await;
+        findings.into_iter().map(|finding| finding.fix).filter(|fix| !fix.is_empty()).collect()
     };
     talk.server.script([Reply::text("one"), Reply::call("get_code", json!({})), Reply::text("4817")]);
     assert_eq!(failed().await, [""; 0]);
