@@ -10,6 +10,7 @@ mod announce;
 mod attachments;
 mod briefing;
 mod budget;
+mod checks;
 mod commands;
 mod compaction;
 mod endpoint;
@@ -30,6 +31,7 @@ mod skills;
 mod subagents;
 mod submission;
 mod toolbox;
+mod undo;
 mod view;
 mod window;
 
@@ -39,6 +41,7 @@ use nur_protocol::Connection;
 pub use output_schema::OutputSchema;
 pub use resume::session_halt;
 pub use settings::Workspace;
+pub use undo::{Direction, Reverted, revert};
 
 /// How a session begins.
 pub struct Launch {

@@ -8,6 +8,7 @@ use nur_protocol::{Input, StopReason};
 
 use crate::{
     attachments, briefing,
+    checks::Checks,
     compaction::Compaction,
     gate::{Caller, Gate},
     history::MainHistory,
@@ -15,6 +16,7 @@ use crate::{
     output_schema::SchemaCheck,
     session::Session,
     window::Moment,
+    undo,
 };
 
 pub(crate) async fn run(session: &Arc<Session>, input: Input) -> Result<(), Halt> {
@@ -26,8 +28,10 @@ pub(crate) async fn run(session: &Arc<Session>, input: Input) -> Result<(), Halt
     request.content.extend(session.output_schema.as_ref().map(|schema| schema.instructions()));
     briefing::bring_up_to_date(session)?;
     let history = MainHistory(session);
+    undo::note_reverted_files(session);
     history.admit_notes()?;
     session.append(Message::User(request))?;
+    undo::start_prompt(session);
 
     let agent = Agent {
         model: &model,
@@ -48,6 +52,7 @@ pub(crate) async fn run(session: &Arc<Session>, input: Input) -> Result<(), Halt
 
 async fn work(session: &Arc<Session>, mut agent: Agent<'_>) -> Result<(), Halt> {
     let (mut schema, mut stop_hooks) = (SchemaCheck::default(), StopHooks::default());
+    let mut checks = Checks::default();
     loop {
         let ending = agent.run().await;
         session.work.lock().outcome.result.clone_from(&ending.answer);
@@ -59,7 +64,10 @@ async fn work(session: &Arc<Session>, mut agent: Agent<'_>) -> Result<(), Halt> 
             Some(halt) => return Err(halt),
             None => {}
         }
-        let mut complaint = stop_hooks.complaint(session, &ending.answer, None).await;
+        let mut complaint = checks.complaint(session).await?;
+        if complaint.is_none() {
+            complaint = stop_hooks.complaint(session, &ending.answer, None).await;
+        }
         if complaint.is_none() {
             complaint = schema.complaint(session, &ending.answer)?;
         }

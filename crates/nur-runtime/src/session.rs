@@ -32,6 +32,7 @@ use crate::{
     resume::{self, Opening},
     settings::LiveSettings,
     toolbox::Toolbox,
+    undo::Undo,
     view::View,
     window::Windows,
 };
@@ -60,6 +61,7 @@ pub(crate) struct Session {
     pub places: Places,
     pub store: Store,
     pub tools: Toolbox,
+    pub undo: Undo,
     pub view: View,
     pub warned: Mutex<HashSet<String>>,
     pub windows: Windows,
@@ -114,6 +116,7 @@ impl Session {
             output_schema,
             store,
             tools: Toolbox::new(me, &workspace),
+            undo: Undo::default(),
             view: View::new(events),
             warned: Mutex::default(),
             windows: Windows::default(),

@@ -10,7 +10,7 @@ use crate::{
     commands::{self, Command},
     hooks, prompt,
     session::Session,
-    skills,
+    skills, undo,
 };
 
 pub(crate) enum Submission {
@@ -70,6 +70,7 @@ pub(crate) async fn carry_out(session: Arc<Session>, submission: Submission) {
     session.emit(Event::User { text: session.mask(&input.text) });
     let crashed = |_| Err(Halt::error("nur hit an internal error. The session is intact, so you can go on."));
     let ended = AssertUnwindSafe(submission.run(&session)).catch_unwind().await.unwrap_or_else(crashed);
+    undo::finish_prompt(&session).await;
     let saved = session.journal.lock().save().map_err(Halt::error);
     let halt = ended.and(saved).err();
     if let Some(halt) = halt.as_ref().filter(|halt| halt.reason == StopReason::Error) {

@@ -60,8 +60,11 @@ static COMMANDS: &[Command] = commands! {
     "help" "" "List the commands" Anytime basic::help;
     "hooks" "" "List the hooks" Anytime crate::hooks::list;
     "new" "" "Start a new session" Idle sessions::new;
+    "redo" "" "Bring back what the last undo replaced" Idle crate::undo::commands::redo;
     "resume" "[ID]" "Take up an earlier session" Idle sessions::resume;
+    "rewind" "[N [files|conversation|both]]" "Go back to before an earlier prompt" Idle crate::undo::commands::rewind;
     "skills" "[activate|deactivate NAME]" "List the skills, or turn one on or off" Anytime crate::skills::command;
+    "undo" "" "Take back the file changes of the last prompt" Idle crate::undo::commands::undo;
 };
 
 pub(crate) fn find(name: &str) -> Option<&'static Command> {

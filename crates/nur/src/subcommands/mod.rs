@@ -2,6 +2,7 @@
 
 mod install;
 mod sessions;
+mod undo;
 mod usage;
 
 use std::{
@@ -12,6 +13,7 @@ use std::{
 use anyhow::Result;
 use clap::CommandFactory;
 use nur_protocol::printable;
+use nur_runtime::Direction;
 
 use crate::{
     arguments::{Arguments, Flags},
@@ -27,6 +29,10 @@ pub(crate) enum Subcommand {
     },
     /// List, show, search, export, fork or delete sessions
     Sessions(sessions::Sessions),
+    /// Take back the file changes of the last prompt in this project
+    Undo,
+    /// Bring back what the last undo replaced
+    Redo,
     /// Add a pack of skills, or check and repair those installed
     Install(install::Install),
     /// Show spend by day, model and project
@@ -43,6 +49,8 @@ impl Subcommand {
         match self {
             Self::Run { prompt } => return session::headless(flags, &prompt),
             Self::Sessions(sessions) => sessions.run(&flags.workspace()?, flags.output)?,
+            Self::Undo => return undo::run(&flags.workspace()?, Direction::Undo),
+            Self::Redo => return undo::run(&flags.workspace()?, Direction::Redo),
             Self::Install(install) => install.run(&flags.workspace()?)?,
             Self::Usage(usage) => usage.run(&flags.workspace()?.home, flags.output)?,
             Self::Completions { shell } => {
