@@ -48,6 +48,7 @@ mod merge;
 mod options;
 mod plan;
 mod recorder;
+mod recording;
 mod report;
 mod restore;
 mod store;

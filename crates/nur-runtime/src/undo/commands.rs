@@ -15,6 +15,7 @@ use crate::{
     view::code,
 };
 
+const NO_PROMPT: &str = "There is no prompt to go back to.";
 const SCOPES: [(&str, &str); 3] =
     [("both", "Files and conversation"), ("conversation", "Conversation only"), ("files", "Files only")];
 
@@ -43,8 +44,10 @@ pub(crate) async fn redo(session: &Arc<Session>, arguments: &str) -> Result<(), 
 
 pub(crate) async fn rewind(session: &Arc<Session>, arguments: &str) -> Result<(), Halt> {
     let (steps, scope) = subcommand(arguments);
+    if !session.journal.lock().is_stored() {
+        return Err(invalid(NO_PROMPT));
+    }
     let mut recorded = prompts(session).await?;
-    recorded.retain(|prompt| prompt.label.session == session.id());
     let Some(mark) = choose_moment(session, &steps, &recorded).await? else { return Ok(()) };
     recorded.retain(|prompt| mark_of(prompt) >= Some(mark));
     let Some(scope) = choose_scope(session, scope, !recorded.is_empty()).await? else { return Ok(()) };
@@ -69,6 +72,8 @@ async fn rewind_conversation(session: &Arc<Session>, mark: Mark, with_files: boo
         let id = session.id();
         with_history(session, move |history| history.take_reverted(&id)).await?;
     }
+    session.announce_session();
+    session.take_up_history();
     session.report("The conversation is back to just before that prompt.");
     draft.into_iter().for_each(|text| session.emit(Event::Draft { text }));
     Ok(())
@@ -89,7 +94,7 @@ async fn choose_moment(session: &Session, steps: &str, recorded: &[Prompt]) -> R
     );
     let (marks, choices): (Vec<_>, Vec<_>) = moments.into_iter().rev().unzip();
     if marks.is_empty() {
-        return Err(invalid("There is no prompt to go back to yet."));
+        return Err(invalid(NO_PROMPT));
     }
     if steps.is_empty() && session.attended {
         return Ok(choose(session, "Go back to just before which prompt?", choices)
@@ -131,13 +136,21 @@ fn mark_of(prompt: &Prompt) -> Option<Mark> {
     serde_json::from_str(&prompt.label.key).ok()
 }
 
-/// This conversation's prompts. Before it has begun, those of the last one in this project.
+/// This conversation's prompts, with those that a fork inherited. Before it has begun, those of
+/// the last conversation in this project.
 async fn prompts(session: &Session) -> Result<Vec<Prompt>, Halt> {
     let mut prompts = with_history(session, |history| history.prompts()).await?;
-    let has_begun = session.journal.lock().is_stored();
-    let id =
-        prompts.last().filter(|_| !has_begun).map_or_else(|| session.id(), |last| last.label.session.clone());
-    prompts.retain(|prompt| prompt.label.session == id);
+    let journal = session.journal.lock();
+    let id = match prompts.last() {
+        Some(last) if !journal.is_stored() => last.label.session.clone(),
+        _ => journal.id().into(),
+    };
+    let parent = journal.head().forked_from;
+    let is_inherited = |prompt: &Prompt| {
+        parent.as_ref() == Some(&prompt.label.session)
+            && journal.prompts().any(|(mark, _)| mark_of(prompt) == Some(mark))
+    };
+    prompts.retain(|prompt| prompt.label.session == id || is_inherited(prompt));
     Ok(prompts)
 }
 

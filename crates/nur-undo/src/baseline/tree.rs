@@ -37,6 +37,8 @@ pub(super) struct Tree {
     bytes: u64,
     /// Directories whose rules have changed since their entries were judged.
     rejudge: BTreeSet<PathBuf>,
+    /// When the latest prompt started, and the inodes of the files that it has replaced or moved away.
+    saved: (SystemTime, HashSet<u64>),
 }
 
 #[derive(Debug)]
@@ -73,8 +75,8 @@ impl Tree {
         let (entries, bytes) = (nodes().count(), nodes().map(|node| node.span.len).sum());
         let (root, rules, watcher) =
             (options.root.clone(), Rules::new(&options.root), Watcher::new(options.watch));
-        let mut tree =
-            Self { options, directories, pack, rules, watcher, entries, bytes, rejudge: BTreeSet::new() };
+        let (rejudge, saved) = (BTreeSet::new(), (SystemTime::UNIX_EPOCH, HashSet::new()));
+        let mut tree = Self { options, directories, pack, rules, watcher, entries, bytes, rejudge, saved };
         if entries == 0 {
             // So that a tree with too many files is refused before any is copied.
             tree.scan(&root, &mut Pass { survey: true, ..Pass::default() })?;
@@ -105,11 +107,17 @@ impl Tree {
         let mut pass = Pass { differences: Some(Vec::new()), ..Pass::default() };
         self.refresh(&mut pass)?;
         let mut differences = pass.differences.unwrap_or_default();
-        let saved = differences.iter().filter(|difference| difference.before.entry.is_ok());
-        let saved: HashSet<u64> = saved.map(|difference| difference.before.inode).collect();
+        if self.saved.0 != prompt_started {
+            self.saved = (prompt_started, HashSet::new());
+        }
+        let replaced = differences.iter().filter(|difference| difference.before.entry.is_ok());
+        self.saved.1.extend(replaced.map(|difference| difference.before.inode));
         for Difference { path, before, after } in &mut differences {
             let new_file = *before == Node::ABSENT && after.entry.is_ok_and(|entry| entry.digest().is_some());
-            if new_file && !saved.contains(&after.inode) && is_sole_name_since_before(path, prompt_started) {
+            if new_file
+                && !self.saved.1.contains(&after.inode)
+                && is_sole_name_since_before(path, prompt_started)
+            {
                 after.entry = Err(Reason::MovedIn);
             }
         }

@@ -77,17 +77,18 @@ fn a_change_of_ignore_rules_neither_deletes_nor_loses_a_file() {
 
 #[test]
 fn what_is_out_of_reach_is_named_and_left_alone() {
-    let setup =
-        "printf '*.log\\nout/\\n' > .gitignore; mkdir out; echo 1 > a.log; echo 1 > b.log; seq 999 > big";
+    let setup = "printf '*.log\\nout/\\n' > .gitignore; mkdir out; echo 1 > a.log; echo 1 > b.log; seq 999 > big; touch kept";
     let mut project = Project::with(setup, |options| options.max_file_bytes = 1000);
     // A file's birth cannot be backdated, so the prompt has to start after it.
     std::thread::sleep(Duration::from_millis(30));
     project.recorder.start_prompt(Label::default());
-    project.command("echo 2 > a.log; echo 2 >> big; mv b.log only-copy; mkfifo pipe");
+    project.command("echo 2 > a.log; echo 2 >> big; mv b.log only-copy; mkfifo pipe; mv kept ../away");
+    project.command("mv ../away back");
     let report = project.undo();
     let reasons = ["a.log", "big", "only-copy", "pipe"].map(|name| reason(&report, name));
     assert_eq!(reasons, [Reason::Ignored, Reason::Large, Reason::MovedIn, Reason::Special].map(Some));
     assert_eq!([project.read("a.log"), project.read("only-copy")], ["2\n", "1\n"]);
+    assert!(project.path("kept").exists() && !project.path("back").exists());
 }
 
 #[test]
