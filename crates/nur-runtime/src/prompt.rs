@@ -15,8 +15,8 @@ use crate::{
     hooks::StopHooks,
     output_schema::SchemaCheck,
     session::Session,
-    window::Moment,
     undo,
+    window::Moment,
 };
 
 pub(crate) async fn run(session: &Arc<Session>, input: Input) -> Result<(), Halt> {

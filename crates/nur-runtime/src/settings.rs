@@ -2,16 +2,20 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use nur_agent::Halt;
-use nur_config::{Config, Environment, Overrides, Settings};
+use nur_config::{Config, Environment, Mode, Overrides, Settings, SettingsFile, Term};
 use nur_context::Places;
 use nur_home::Home;
+use nur_protocol::{Event, Level};
 use parking_lot::Mutex;
 
-use crate::{commands::invalid, session::Session};
+use crate::{commands::invalid, configure::halt, session::Session};
 
 /// The data home and the settings, as every command of the program first needs them.
 #[derive(Clone, Debug)]
@@ -30,6 +34,8 @@ impl Workspace {
         if let Err(error) = filled {
             let _ = home.log(&format!("warning: could not fill in from ~/.muse: {error}"));
         }
+        // After the filling in, which never overwrites.
+        SettingsFile::user(&path).create();
         Ok(Self { home, config: nur_config::load(cwd, env, overrides).map_err(invalid)? })
     }
 
@@ -43,11 +49,32 @@ impl Workspace {
     }
 }
 
-pub(crate) struct LiveSettings(Mutex<Arc<Config>>);
+pub(crate) struct LiveSettings {
+    config: Mutex<Arc<Config>>,
+    /// What was waiting for consent when the person was last asked.
+    asked: Mutex<Vec<Term>>,
+    asked_about_yolo: AtomicBool,
+}
 
 impl LiveSettings {
     pub(crate) fn new(workspace: Workspace) -> Self {
-        Self(Mutex::new(Arc::new(workspace.config)))
+        let mut config = workspace.config;
+        // A session stays where it began, whatever `cwd` comes to say.
+        config.overrides.cwd = Some(config.cwd.clone());
+        Self {
+            config: Mutex::new(Arc::new(config)),
+            asked: Mutex::default(),
+            asked_about_yolo: AtomicBool::default(),
+        }
+    }
+
+    /// Notes that `waiting` is being put to the person, and says whether it is for the first time.
+    pub(crate) fn is_new_question(&self, waiting: &[Term]) -> bool {
+        std::mem::replace(&mut *self.asked.lock(), waiting.to_vec()) != waiting
+    }
+
+    pub(crate) fn is_first_yolo(&self) -> bool {
+        !self.asked_about_yolo.swap(true, Ordering::Relaxed)
     }
 }
 
@@ -64,7 +91,7 @@ impl std::ops::Deref for Snapshot {
 
 impl Session {
     pub(crate) fn config(&self) -> Arc<Config> {
-        self.live_settings.0.lock().clone()
+        self.live_settings.config.lock().clone()
     }
 
     pub(crate) fn settings(&self) -> Snapshot {
@@ -78,31 +105,74 @@ impl Session {
     /// At start-up.
     pub(crate) async fn settle_settings(&self) {
         self.config().warnings.iter().for_each(|warning| self.warn_once(warning));
+        self.settle_consent().await;
+        if !self.attended {
+            self.choose_model().ok();
+        } else if let Err(halt) = self.model().await {
+            self.warn(halt);
+        }
     }
 
     /// Before each prompt. A bad file leaves the last good settings in force.
     pub(crate) async fn reload_settings(&self) {
-        match self.config().reload() {
-            Ok(config) => *self.live_settings.0.lock() = Arc::new(config),
-            Err(error) => self.warn(error),
+        if let Err(halt) = self.refresh_settings() {
+            self.emit(Event::Notice {
+                level: Level::Error,
+                text: format!("{halt}\nThe last good settings stay in force."),
+            });
         }
+        self.settle_consent().await;
     }
 
-    pub(crate) async fn set_skill_active(&self, name: &str, active: bool) -> Result<(), Halt> {
-        self.config().set_skill_active(name, active).map_err(Halt::error)?;
-        self.reload_settings().await;
+    /// Reads the settings again, with no question asked.
+    pub(crate) fn refresh_settings(&self) -> Result<(), Halt> {
+        self.change_overrides(|_| {})
+    }
+
+    /// Sets a key for the rest of this process, or takes that back. `command` is shown as its origin.
+    pub(crate) fn override_setting(&self, command: &str, key: &str, value: Option<&str>) -> Result<(), Halt> {
+        self.change_overrides(|overrides| {
+            overrides.unset(key);
+            value.iter().for_each(|value| overrides.set(command, key, value));
+        })
+    }
+
+    /// Sets or removes keys in the user's `config.toml`.
+    pub(crate) fn save_settings(&self, changes: &[(&str, Option<&str>)]) -> Result<(), Halt> {
+        self.config().user_file().edit(changes).map_err(halt)?;
+        self.refresh_settings()
+    }
+
+    /// Nothing changes unless the settings that result are valid.
+    pub(crate) fn change_overrides(&self, change: impl FnOnce(&mut Overrides)) -> Result<(), Halt> {
+        let old = self.config();
+        let mut overrides = old.overrides.clone();
+        change(&mut overrides);
+        let new = Arc::new(old.reload_with(&overrides).map_err(invalid)?);
+        new.warnings.iter().for_each(|warning| self.warn_once(warning));
+        *self.live_settings.config.lock() = new.clone();
+        self.choose_model().ok();
+        // The mode that the person picked in the session lasts until the setting itself changes.
+        let is_refused = new.settings.disable_dangerous_trust && self.mode() == Mode::Yolo;
+        if new.settings.mode != old.settings.mode || is_refused {
+            self.set_mode_by_name(new.settings.mode.as_str())?;
+        }
         Ok(())
+    }
+
+    pub(crate) fn set_skill_active(&self, name: &str, active: bool) -> Result<(), Halt> {
+        self.config().set_skill_active(name, active).map_err(Halt::error)?;
+        self.refresh_settings()
     }
 
     pub(crate) fn trusts_agent(&self, file: &Path) -> bool {
         self.config().project_agents.iter().any(|trusted| trusted == file)
     }
 
-    pub(crate) async fn set_agent_trust(&self, name: &str, trusted: bool) -> Result<(), Halt> {
+    pub(crate) fn set_agent_trust(&self, name: &str, trusted: bool) -> Result<(), Halt> {
         if !self.config().set_agent_trusted(name, trusted).map_err(Halt::error)? {
             return Err(invalid(format!("This project has no .nur/agents/{name}.md.")));
         }
-        self.reload_settings().await;
-        Ok(())
+        self.refresh_settings()
     }
 }

@@ -91,7 +91,7 @@ pub(crate) async fn command(session: &Arc<Session>, arguments: &str) -> Result<(
     let skill = all
         .get(name)
         .ok_or_else(|| invalid(format!("There is no skill called {name}. /skills lists them.")))?;
-    session.set_skill_active(&skill.name, active).await?;
+    session.set_skill_active(&skill.name, active)?;
     session.announce_completions();
     session.inform(format!("The skill {} is {}.", skill.name, if active { "active" } else { "inactive" }));
     Ok(())

@@ -205,7 +205,7 @@ pub(crate) async fn command(session: &Arc<Session>, arguments: &str) -> Result<(
     match subcommand(arguments) {
         (word, "") if word.is_empty() || word == "list" => {}
         (word, name) if word == "trust" || word == "untrust" => {
-            session.set_agent_trust(name, word == "trust").await?
+            session.set_agent_trust(name, word == "trust")?
         }
         _ => return Err(misuse("agents")),
     }

@@ -51,6 +51,7 @@ static COMMANDS: &[Command] = commands! {
     "budget" "[cost USD|tokens N|clear|save]" "Show or set the ceilings on spend" Anytime crate::budget::command;
     "clear" "" "Start afresh, as /new does" Idle sessions::new;
     "compact" "[FOCUS|undo]" "Summarise the conversation to make room, or take that back" Idle context::compact;
+    "config" "[all|get KEY|set KEY VALUE|unset KEY]" "Show the settings and where each came from, or change one" Idle crate::configure::command;
     "context" "" "Draw what fills the context window" Anytime context::draw;
     "copy" "" "Copy the last answer" Anytime basic::copy;
     "cost" "" "Show the tokens and cost of this session" Anytime crate::budget::cost_command;
@@ -59,11 +60,14 @@ static COMMANDS: &[Command] = commands! {
     "fork" "" "Go on in a copy of this session" Idle sessions::fork;
     "help" "" "List the commands" Anytime basic::help;
     "hooks" "" "List the hooks" Anytime crate::hooks::list;
+    "login" "[PROVIDER|URL]" "Pick a provider, a key and a model" Idle crate::login::command;
+    "logout" "[PROVIDER]" "Remove one saved key, or all of them" Idle crate::login::logout;
     "new" "" "Start a new session" Idle sessions::new;
     "redo" "" "Bring back what the last undo replaced" Idle crate::undo::commands::redo;
     "resume" "[ID]" "Take up an earlier session" Idle sessions::resume;
     "rewind" "[N [files|conversation|both]]" "Go back to before an earlier prompt" Idle crate::undo::commands::rewind;
     "skills" "[activate|deactivate NAME]" "List the skills, or turn one on or off" Anytime crate::skills::command;
+    "trust" "[show|revoke]" "Consent to this project's settings" Idle crate::consent::command;
     "undo" "" "Take back the file changes of the last prompt" Idle crate::undo::commands::undo;
 };
 

@@ -1,7 +1,10 @@
 //! Everything that `nur` does besides holding a conversation.
 
+mod auth;
+mod config;
 mod install;
 mod sessions;
+mod trust;
 mod undo;
 mod usage;
 
@@ -33,6 +36,12 @@ pub(crate) enum Subcommand {
     Undo,
     /// Bring back what the last undo replaced
     Redo,
+    /// Save, list or remove API keys
+    Auth(auth::Auth),
+    /// Show, change or check the settings
+    Config(config::Config),
+    /// Consent to this project's settings
+    Trust(trust::Trust),
     /// Add a pack of skills, or check and repair those installed
     Install(install::Install),
     /// Show spend by day, model and project
@@ -51,6 +60,9 @@ impl Subcommand {
             Self::Sessions(sessions) => sessions.run(&flags.workspace()?, flags.output)?,
             Self::Undo => return undo::run(&flags.workspace()?, Direction::Undo),
             Self::Redo => return undo::run(&flags.workspace()?, Direction::Redo),
+            Self::Auth(auth) => auth.run(flags)?,
+            Self::Config(config) => config.run(flags)?,
+            Self::Trust(trust) => trust.run(flags)?,
             Self::Install(install) => install.run(&flags.workspace()?)?,
             Self::Usage(usage) => usage.run(&flags.workspace()?.home, flags.output)?,
             Self::Completions { shell } => {

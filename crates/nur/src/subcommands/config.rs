@@ -1,0 +1,128 @@
+//! `nur config`.
+
+use anyhow::Result;
+use nur_config::{Environment, SettingsFile, project_root};
+use nur_runtime::{Destination, bare, effective_settings, effective_value, halt, outranked, skipped};
+use serde_json::{Value, json};
+
+use super::print;
+use crate::{
+    arguments::{Flags, Output, current_directory},
+    exit::Misuse,
+    headless::note,
+};
+
+/// A longer setting does not push every origin to the right.
+const MAX_COLUMN: usize = 56;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Config {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Write the project's .nur/config.toml in place of yours
+    #[arg(long, global = true)]
+    project: bool,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// List the settings in effect, each with where it came from
+    Show,
+    /// Print one value
+    Get { key: String },
+    /// Save a value; one rule or hook is added to those in the file
+    Set {
+        key: String,
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// Remove a value from the file
+    Unset { key: String },
+    /// Check every settings file
+    Check,
+    /// Print the JSON Schema of config.toml
+    Schema,
+}
+
+impl Config {
+    pub(super) fn run(self, flags: &Flags) -> Result<()> {
+        match self.action.unwrap_or(Action::Show) {
+            Action::Show => show(&load(flags)?, flags.output),
+            Action::Get { key } => {
+                let value = effective_value(&load(flags)?, &key)?;
+                print(&if flags.output == Output::Text { bare(&value) } else { value.to_string() })
+            }
+            Action::Set { key, value } => write(flags, self.project, &key, Some(&value)),
+            Action::Unset { key } => write(flags, self.project, &key, None),
+            Action::Check => check(&load(flags)?),
+            Action::Schema => print(&format!("{:#}", nur_config::json_schema())),
+        }
+    }
+}
+
+fn load(flags: &Flags) -> Result<nur_config::Config> {
+    let config = flags.workspace()?.config;
+    config.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+    skipped(&config.consent)
+        .iter()
+        .for_each(|skipped| note(&format!("warning: {skipped} `nur trust` allows them.")));
+    Ok(config)
+}
+
+fn show(config: &nur_config::Config, output: Output) -> Result<()> {
+    let rows = effective_settings(config);
+    if output != Output::Text {
+        let object = |row: &nur_config::Row| json!({ "key": row.key, "value": row.value, "origin": row.origin.to_string() });
+        return print(&rows.iter().map(object).collect::<Value>().to_string());
+    }
+    let lines: Vec<_> = rows.iter().map(|row| (row.assignment(), &row.origin)).collect();
+    let width = lines
+        .iter()
+        .map(|(line, _)| line.chars().count())
+        .filter(|width| *width <= MAX_COLUMN)
+        .max()
+        .unwrap_or_default();
+    print(&lines.iter().map(|(line, origin)| format!("{line:width$}  # {origin}\n")).collect::<String>())
+}
+
+fn check(config: &nur_config::Config) -> Result<()> {
+    Destination::named_or_default(config)?;
+    let files: String = config.files.iter().map(|file| format!("  {}\n", file.display())).collect();
+    print(&format!("The settings are valid. Files read:\n{files}"))
+}
+
+/// Works while the settings are broken too, since this is how they are repaired.
+fn write(flags: &Flags, project: bool, key: &str, value: Option<&str>) -> Result<()> {
+    let before = flags.workspace();
+    let file = match &before {
+        Ok(workspace) if !project => workspace.config.user_file(),
+        Ok(workspace) => SettingsFile::project(workspace.config.workspace()),
+        Err(_) => locate(flags, project)?,
+    };
+    let changed = match &before {
+        Ok(workspace) if project => workspace.config.edit_project(&[(key, value)]),
+        _ => file.edit(&[(key, value)]),
+    };
+    let path = file.path().display();
+    note(&match (changed.map_err(halt)?, value) {
+        (_, Some(_)) => format!("Saved `{key}` in {path}."),
+        (true, None) => format!("Removed `{key}` from {path}."),
+        (false, None) => format!("{path} does not set `{key}`."),
+    });
+    let caveat = match load(flags) {
+        Ok(after) => value.and_then(|_| outranked(&after, key, file.path())),
+        Err(error) => Some(error.to_string()),
+    };
+    caveat.iter().for_each(|caveat| note(&format!("warning: {caveat}")));
+    Ok(())
+}
+
+fn locate(flags: &Flags, project: bool) -> Result<SettingsFile> {
+    let (env, here): (Environment, _) = (std::env::vars_os().collect(), current_directory()?);
+    if !project {
+        return Ok(SettingsFile::user(&env.data_home(&here).map_err(|error| Misuse(error.to_string()))?));
+    }
+    let cwd = flags.cwd.as_ref().map_or(here.clone(), |cwd| here.join(cwd)).canonicalize()?;
+    let root = project_root(&cwd, env.home()).ok_or_else(|| Misuse("there is no project here".into()))?;
+    Ok(SettingsFile::project(&root))
+}
