@@ -1,0 +1,117 @@
+//! Changing text, as pure functions from bytes to bytes.
+
+mod find;
+mod nearest;
+mod patch;
+mod rewrite;
+
+use std::ops::Range;
+
+use memchr::{memchr_iter, memmem};
+
+use self::find::{Finder, Looseness};
+pub(crate) use self::patch::{Action, Section, apply_hunks, parse_patch};
+
+pub(crate) const BOM: &str = "\u{feff}";
+
+#[derive(Debug)]
+pub(crate) struct Replaced {
+    pub content: Vec<u8>,
+    pub count: usize,
+    /// Where the first replacement starts.
+    pub line: usize,
+    pub loose: bool,
+}
+
+/// Replaces the one place where `old` occurs, or every place. The error is for the model.
+pub(crate) fn replace(content: &[u8], old: &str, new: &str, all: bool) -> Result<Replaced, String> {
+    let (bom, text) = split_bom(content);
+    let (plain_old, plain_new) = (plain(old), plain(new));
+    if plain_old.is_empty() {
+        return Err("old_string is empty. Quote the text to replace, or use write_file.".into());
+    }
+    // Texts that differ in their line endings alone are meant byte for byte.
+    let verbatim = plain_old == plain_new;
+    let (spans, looseness) = match verbatim {
+        true => (memmem::find_iter(text, old).map(|at| at..at + old.len()).collect(), Looseness::Exact),
+        false => search(text, &plain_old, all)?,
+    };
+    let miss = || format!("old_string was not found. {}", nearest::explain(text, &plain_old));
+    let first = spans.first().ok_or_else(miss)?.start;
+    if spans.len() > 1 && !all {
+        return Err(format!(
+            "old_string matches {} places ({}). Add lines around it to make it unique, or set replace_all.",
+            spans.len(),
+            lines_of(text, &spans)
+        ));
+    }
+    let mut edited = Vec::with_capacity(content.len() + new.len());
+    edited.extend_from_slice(bom);
+    let (mut copied, mut endings) = (0, rewrite::Endings::default());
+    for span in &spans {
+        edited.extend_from_slice(&text[copied..span.start]);
+        edited.extend(match verbatim {
+            true => new.into(),
+            false => {
+                rewrite::rewrite(&text[span.clone()], &plain_old, &plain_new, endings.at(text, span.start))
+                    .ok_or_else(miss)?
+            }
+        });
+        copied = span.end;
+    }
+    edited.extend_from_slice(&text[copied..]);
+    Ok(Replaced {
+        content: edited,
+        count: spans.len(),
+        line: line_at(text, first),
+        loose: looseness != Looseness::Exact,
+    })
+}
+
+/// The matches at the strictest level that has any.
+fn search(text: &[u8], old: &str, all: bool) -> Result<(Vec<Range<usize>>, Looseness), String> {
+    for looseness in Looseness::levels(old) {
+        let finder = Finder::new(old, looseness, false)?;
+        let mut spans = finder.find_all(text);
+        if let ([only], false) = (spans.as_slice(), all) {
+            spans.extend(finder.overlapping(text, only));
+        }
+        if !spans.is_empty() {
+            return Ok((spans, looseness));
+        }
+    }
+    Ok((Vec::new(), Looseness::Exact))
+}
+
+/// Gives whole new content the byte-order mark and line endings of the file that it replaces,
+/// since the model was shown neither.
+pub(crate) fn in_style_of(before: &[u8], content: &str) -> Vec<u8> {
+    let (bom, text) = split_bom(before);
+    let bom = if content.starts_with(BOM) { b"" } else { bom };
+    let crlf = memmem::find_iter(text, "\r\n").count() * 2 > memchr_iter(b'\n', text).count();
+    match crlf && !content.contains('\r') {
+        true => [bom, content.replace('\n', "\r\n").as_bytes()].concat(),
+        false => [bom, content.as_bytes()].concat(),
+    }
+}
+
+fn split_bom(content: &[u8]) -> (&[u8], &[u8]) {
+    content.split_at(if content.starts_with(BOM.as_bytes()) { BOM.len() } else { 0 })
+}
+
+fn plain(text: &str) -> String {
+    text.strip_prefix(BOM).unwrap_or(text).replace("\r\n", "\n")
+}
+
+fn line_at(text: &[u8], offset: usize) -> usize {
+    memchr_iter(b'\n', &text[..offset]).count() + 1
+}
+
+fn lines_of(text: &[u8], spans: &[Range<usize>]) -> String {
+    const SHOWN: usize = 8;
+    let lines: Vec<_> = spans.iter().take(SHOWN).map(|span| line_at(text, span.start).to_string()).collect();
+    format!("lines {}{}", lines.join(", "), if spans.len() > SHOWN { ", …" } else { "" })
+}
+
+#[cfg(test)]
+mod tests;

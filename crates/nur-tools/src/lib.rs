@@ -1,0 +1,71 @@
+//! The tools that a coding agent works with: files, search, a shell and a task list. Each one is
+//! a [`nur_model::Tool`], which declares a call's effects and leaves permission to its caller.
+//!
+//! ```
+//! use nur_model::{Tool, ToolContext};
+//! use nur_tools::{ListDir, Workspace};
+//!
+//! # tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
+//! let workspace = Workspace::new(env!("CARGO_MANIFEST_DIR"));
+//! let listing = ListDir::new(&workspace).run(serde_json::json!({}), ToolContext::default()).await.unwrap();
+//! assert!(listing.content[0].as_text().unwrap().contains("Cargo.toml"));
+//! # });
+//! ```
+//!
+//! # Decisions
+//!
+//! - **Files are bytes.** An edit splices one span, so line endings, a byte-order mark and bytes
+//!   that are not UTF-8 survive. Files are written in place, so modes, owners and links do too.
+//! - **Matching may be loose; writing is not.** Text that differs from the file in indentation or
+//!   typographic quotes still matches if it is unique, and lines that the model did not change
+//!   keep the file's own bytes.
+//! - **Each command gets a fresh shell,** started while the model thinks. Only the directory is
+//!   carried over, so one command cannot leave the next in a strange state.
+//! - **Arguments are read leniently.** Numbers in quotes and other agents' parameter names are
+//!   accepted, and every error says what to do next.
+//! - **Results are deterministic.** They are sorted and hold no timings, so a caller can tell
+//!   when a model is going round in circles.
+
+mod arguments;
+mod diff;
+mod discovery;
+mod edit;
+mod files;
+mod image;
+mod search;
+mod shell;
+mod spill;
+mod todo;
+mod workspace;
+
+pub use diff::{file_diff, unified_diff};
+pub use discovery::{TOOL_CALL, ToolSearch, tool_call_spec, unwrap_tool_call};
+pub use files::{ApplyPatch, EditFile, ReadFile, WriteFile};
+pub use image::{ImageError, load_image};
+pub use search::{Glob, Grep, ListDir};
+pub use shell::{AfterCommand, Bash, Job, JobSummary, Launch, Launcher, Shell};
+pub use spill::limit_output;
+pub use todo::TodoWrite;
+pub use workspace::{Editor, Workspace};
+
+use nur_model::ToolError;
+
+/// Runs slow work off the executor.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
+) -> Result<T, ToolError> {
+    tokio::task::spawn_blocking(work).await.map_err(crashed)?
+}
+
+fn crashed(error: tokio::task::JoinError) -> ToolError {
+    ToolError(format!("The tool failed: {error}. Try another way."))
+}
+
+/// `1 line`, `2 lines`.
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,71 @@
+use std::{path::PathBuf, sync::Mutex};
+
+use ignore::DirEntry;
+use nur_model::{Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait};
+use serde_json::{Value, json};
+
+use super::{FileFilter, IGNORED_HINT, for_each_file, hits::Hits, intent_to_read};
+use crate::{
+    Workspace,
+    arguments::{Arguments, Names},
+    blocking, lock,
+};
+
+const PATTERN: Names = &["pattern", "glob", "query"];
+
+/// The `glob` tool.
+pub struct Glob(Workspace);
+
+impl Glob {
+    pub fn new(workspace: &Workspace) -> Self {
+        Self(workspace.clone())
+    }
+
+    /// The plain directories that start a pattern move to the root, so that less is walked, and
+    /// so that a pattern which leads elsewhere is declared as reading there.
+    fn scope(&self, arguments: Arguments<'_>) -> Result<(PathBuf, String), ToolError> {
+        let (root, pattern) = (self.0.search_root(arguments)?, arguments.required(PATTERN)?.trim());
+        let plain = pattern.split(['*', '?', '[', '{', '!', '\\']).next().unwrap_or_default();
+        let Some(slash) = plain.rfind('/') else { return Ok((root, pattern.into())) };
+        let (directory, rest) = pattern.split_at(slash + 1);
+        let root = if directory.starts_with("~/") { self.0.resolve(directory) } else { root.join(directory) };
+        Ok((root.components().collect(), format!("./{}", if rest.is_empty() { "**" } else { rest })))
+    }
+}
+
+#[async_trait]
+impl Tool for Glob {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new(
+            "glob",
+            "Find files by name, such as *.rs (any depth) or src/**/*.{ts,tsx}.",
+            json!({"type": "object", "required": ["pattern"], "properties": {
+                "pattern": {"type": "string"},
+                "path": {"type": "string"},
+            }}),
+        )
+    }
+
+    fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
+        let arguments = Arguments(arguments);
+        Ok(intent_to_read(arguments.required(PATTERN)?, self.scope(arguments)?.0, OutputClass::List))
+    }
+
+    async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
+        let (workspace, (root, pattern)) = (self.0.clone(), self.scope(Arguments(&arguments))?);
+        blocking(move || {
+            workspace.is_directory(&root)?;
+            let (filter, hits) = (FileFilter::new(&pattern)?, Mutex::new(Hits::default()));
+            let visit = |entry: &DirEntry| {
+                let path = entry.path();
+                if filter.accepts(path, &[&root]) && context.host.may_search(path) {
+                    lock(&hits).add(path, workspace.show(path) + "\n", 0);
+                }
+            };
+            for_each_file(&root, &context.cancel, || visit)?;
+            let found = lock(&hits).finish();
+            Ok(found.unwrap_or_else(|| ToolOutput::text(format!("No files match. {IGNORED_HINT}"))))
+        })
+        .await
+    }
+}

@@ -1,0 +1,67 @@
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use nur_model::{Content, ToolOutput};
+
+/// Cuts a result that is over `max_chars` down to its head and tail, and saves the whole text in
+/// `directory` for the model to read. The file is named by its content, so that equal results
+/// stay equal. Images are kept.
+pub fn limit_output(mut output: ToolOutput, max_chars: usize, directory: &Path) -> ToolOutput {
+    let texts = || output.content.iter().filter_map(Content::as_text);
+    if texts().map(|text| text.chars().count()).sum::<usize>() <= max_chars {
+        return output;
+    }
+    let whole = Content::join_text(&output.content);
+    let advice = match save(&whole, directory) {
+        Ok(path) => format!("The whole result is in {} (use read_file or grep).", path.display()),
+        Err(error) => format!("The whole result could not be saved: {error}. Ask for less."),
+    };
+    output.content.retain(|content| content.as_text().is_none());
+    output.content.insert(0, Content::text(shorten(&whole, max_chars, &advice)));
+    output
+}
+
+/// The notice counts towards the limit, unless it would take more than half of it.
+fn shorten(text: &str, max_chars: usize, advice: &str) -> String {
+    const NOTICE: usize = 64;
+    let each = max_chars.saturating_sub(advice.len() + NOTICE).max(max_chars / 2) / 2;
+    let head = &text[..text.char_indices().nth(each).map_or(0, |(at, _)| at)];
+    let tail = &text[text.char_indices().rev().take(each).last().map_or(text.len(), |(at, _)| at)..];
+    // Whole lines, where that loses little.
+    let head = head.rfind('\n').filter(|&at| at >= head.len() / 2).map_or(head, |at| &head[..at]);
+    let tail = tail.find('\n').filter(|&at| at < tail.len() / 2).map_or(tail, |at| &tail[at + 1..]);
+    let line_at = |at: usize| memchr::memchr_iter(b'\n', &text.as_bytes()[..at]).count() + 1;
+    let (from, to) = (line_at(head.len()), line_at(text.len() - tail.len()));
+    format!("{head}\n[… Truncated from line {from} to line {to}. {advice} …]\n{tail}")
+}
+
+fn save(text: &str, directory: &Path) -> io::Result<PathBuf> {
+    let path = directory.join(format!("{}.txt", &blake3::hash(text.as_bytes()).to_hex()[..16]));
+    fs::create_dir_all(directory)?;
+    let mut file = tempfile::NamedTempFile::new_in(directory)?;
+    file.write_all(text.as_bytes())?;
+    file.persist(&path)?;
+    Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_limit_cuts_between_characters_and_loses_nothing() {
+        let directory = tempfile::tempdir().unwrap();
+        let text = "日本語🙂 é\n".repeat(100);
+        for limit in (0..699).step_by(7) {
+            let cut =
+                Content::join_text(&limit_output(ToolOutput::text(&text), limit, directory.path()).content);
+            assert!(limit < 400 || cut.chars().count() <= limit, "{cut}");
+            let path = cut.split(" is in ").nth(1).unwrap().split(' ').next().unwrap();
+            assert_eq!(fs::read_to_string(path).unwrap(), text);
+        }
+        assert_eq!(limit_output(ToolOutput::text(&text), 700, directory.path()), ToolOutput::text(&text));
+    }
+}

@@ -1,0 +1,89 @@
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+};
+
+use nur_model::{ToolError, async_trait};
+
+use crate::files::Seen;
+
+/// An editor whose buffers stand in for the files on disk.
+#[async_trait]
+pub trait Editor: Send + Sync {
+    /// The text of a file, with unsaved changes. `None` leaves it to the disk.
+    async fn read(&self, path: &Path) -> Option<String>;
+
+    /// Replaces and saves the text of a file. `false` leaves it to the disk.
+    async fn write(&self, path: &Path, text: &str) -> io::Result<bool>;
+}
+
+/// Where one agent works, and which files it has read. Clones share that knowledge, so another
+/// agent needs a workspace of its own.
+#[derive(Clone)]
+pub struct Workspace {
+    pub(crate) directory: PathBuf,
+    home: Option<PathBuf>,
+    pub(crate) editor: Option<Arc<dyn Editor>>,
+    pub(crate) seen: Arc<Mutex<Seen>>,
+}
+
+impl Workspace {
+    /// Relative paths start at `directory`, which is absolute.
+    pub fn new(directory: impl Into<PathBuf>) -> Self {
+        Self { directory: directory.into(), home: None, editor: None, seen: Arc::default() }
+    }
+
+    /// Says what `~` means.
+    pub fn with_home(self, home: impl Into<PathBuf>) -> Self {
+        Self { home: Some(home.into()), ..self }
+    }
+
+    pub fn with_editor(self, editor: Arc<dyn Editor>) -> Self {
+        Self { editor: Some(editor), ..self }
+    }
+
+    /// Makes a path absolute. `..` stays, since what it means depends on links.
+    pub(crate) fn resolve(&self, given: &str) -> PathBuf {
+        let given = Path::new(given.trim());
+        let path = match (given.strip_prefix("~"), &self.home) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => self.directory.join(given),
+        };
+        path.components().collect()
+    }
+
+    /// A path as the model should write it.
+    pub(crate) fn show(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.directory).unwrap_or(path).to_string_lossy() {
+            shown if shown.is_empty() => ".".into(),
+            shown => shown.into_owned(),
+        }
+    }
+
+    pub(crate) fn cannot_read(&self, path: &Path, error: &io::Error) -> ToolError {
+        let shown = self.show(path);
+        if error.kind() != io::ErrorKind::NotFound {
+            return ToolError(format!("Cannot read {shown}: {error}. Check the path with list_dir."));
+        }
+        ToolError(match nearest_name(path) {
+            Some(near) => format!("{shown} does not exist. Did you mean {}?", self.show(&near)),
+            None => format!(
+                "{shown} does not exist. Relative paths start at {}. Find it with glob or list_dir.",
+                self.directory.display()
+            ),
+        })
+    }
+}
+
+fn nearest_name(path: &Path) -> Option<PathBuf> {
+    const ENTRIES: usize = 5_000;
+    const ALIKE: f64 = 0.7;
+    let wanted = path.file_name()?.to_string_lossy().to_lowercase();
+    let scored = fs::read_dir(path.parent()?).ok()?.take(ENTRIES).flatten().map(|entry| {
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        (strsim::normalized_damerau_levenshtein(&wanted, &name), entry.path())
+    });
+    let alike = scored.filter(|(score, near)| *score >= ALIKE && near != path);
+    alike.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, near)| near)
+}
