@@ -130,6 +130,11 @@ pub trait Host: Send + Sync {
         false
     }
 
+    /// Whether this call's command must run with every file read-only.
+    fn read_only(&self) -> bool {
+        false
+    }
+
     /// Clears an effect that the intent could not foresee, such as the target of a redirect.
     async fn permit(&self, _effect: Effect) -> Result<(), ToolError> {
         Ok(())

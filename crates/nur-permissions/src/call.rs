@@ -74,6 +74,8 @@ pub struct Verdict {
     pub offers: Vec<String>,
     /// The command is to run outside the sandbox, once it is allowed or approved.
     pub unconfined: bool,
+    /// False for a call that is known to change no file.
+    pub may_write: bool,
     /// Secret files that the call names, whose values are worth masking.
     pub secret_files: Vec<PathBuf>,
 }

@@ -46,6 +46,6 @@ pub use mask::{MaskedStream, Masker};
 pub use mode::{Mode, UnknownMode};
 pub use place::Place;
 pub use policy::{Confinement, Policy};
-pub use rule::{Rule, RuleError, tool_matches};
+pub use rule::{Rule, RuleError, tool_aliases, tool_matches};
 pub use secrets::SecretFiles;
 pub use shell::{MAX_COMMAND_BYTES, MAX_NESTING};

@@ -18,6 +18,7 @@ pub struct Place {
     data_home: Option<PathBuf>,
     readable: Vec<PathBuf>,
     writable: Vec<PathBuf>,
+secret: Vec<PathBuf>,
 }
 
 impl Place {
@@ -29,6 +30,7 @@ impl Place {
             data_home: None,
             readable: Vec::new(),
             writable: Vec::new(),
+secret: Vec::new(),
         }
     }
 
@@ -51,6 +53,12 @@ impl Place {
     /// Adds a directory that is read and written as freely as the project.
     pub fn with_writable(mut self, directory: &Path) -> Self {
         self.writable.push(paths::resolve(&self.absolute(directory)));
+        self
+    }
+
+    /// Adds a file or directory that counts as secret.
+    pub fn with_secret(mut self, path: &Path) -> Self {
+        self.secret.push(paths::resolve(&self.absolute(path)));
         self
     }
 
@@ -82,7 +90,7 @@ impl Place {
 
     pub(crate) fn is_secret(&self, path: &Path) -> bool {
         let own = self.data_home.as_ref().and_then(|directory| path.strip_prefix(directory).ok());
-        secrets::is_secret_file(path)
+        secrets::is_secret_file(path) || (path.starts_with("/proc") && path.ends_with("environ")) || self.secret.iter().any(|secret| path.starts_with(secret))
             || path.strip_prefix(&self.home).is_ok_and(secrets::is_home_credential)
             || own.is_some_and(secrets::is_own_credential)
     }

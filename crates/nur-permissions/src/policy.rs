@@ -55,6 +55,10 @@ impl Policy {
         }
     }
 
+    pub fn in_mode(self, mode: Mode) -> Self {
+        Self { mode, ..self }
+    }
+
     pub fn add(&mut self, rule: Rule) {
         if self.rules().any(|known| *known == rule) {
             return;

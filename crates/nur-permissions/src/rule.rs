@@ -5,6 +5,18 @@ use crate::{
     glob::{self, Glob},
 };
 
+/// Each tool's own name, then its aliases.
+const NAMES: &[&[&str]] = &[
+    &["bash", "Bash", "shell"],
+    &["read_file", "Read"],
+    &["write_file", "Write"],
+    &["edit_file", "Edit", "edit", "apply_patch"],
+    &["grep", "Grep"],
+    &["glob", "Glob"],
+    &["web_fetch", "WebFetch"],
+    &["web_search", "WebSearch"],
+];
+
 /// `tool` or `tool:glob`, with what it decides and where it was written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rule {
@@ -95,15 +107,13 @@ pub fn tool_matches(name: &str, tool: &str) -> bool {
     is_its_server || Glob::new(&name).matches(&tool)
 }
 
+/// The other names by which people know a tool.
+pub fn tool_aliases(tool: &str) -> &'static [&'static str] {
+    let tool = canonical(tool);
+    NAMES.iter().find(|names| names[0] == tool).copied().unwrap_or_default()
+}
+
 fn canonical(name: &str) -> String {
-    let name = name.trim().to_ascii_lowercase();
-    match name.as_str() {
-        "shell" => "bash".into(),
-        "read" => "read_file".into(),
-        "write" => "write_file".into(),
-        "edit" | "apply_patch" => "edit_file".into(),
-        "webfetch" => "web_fetch".into(),
-        "websearch" => "web_search".into(),
-        _ => name,
-    }
+    let known = NAMES.iter().find(|names| names.iter().any(|known| known.eq_ignore_ascii_case(name.trim())));
+    known.map_or_else(|| name.trim().to_ascii_lowercase(), |names| names[0].into())
 }

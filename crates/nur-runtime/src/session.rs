@@ -106,7 +106,7 @@ impl Session {
             budget: Budget::default(),
             children: Supervisor::default(),
             exit: CancellationToken::new(),
-            guard: Guard::new(&workspace),
+            guard: Guard::default(),
             hooks: ActiveHooks::default(),
             host_files: HostFiles::new(&home),
             inbox: Arc::default(),

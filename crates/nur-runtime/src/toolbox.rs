@@ -8,7 +8,7 @@ use std::{
 use nur_model::{Tool, ToolSpec};
 use nur_process::{Environment, EnvironmentFilter};
 
-use crate::{Workspace, gate::Caller, session::Session, skills::SkillTool, subagents::AgentTool};
+use crate::{Workspace, gate::{AskUser, Caller, SubmitPlan}, session::Session, skills::SkillTool, subagents::AgentTool};
 
 struct Entry {
     name: &'static str,
@@ -23,7 +23,9 @@ impl Toolbox {
     pub(crate) fn new(session: &Weak<Session>, _: &Workspace) -> Self {
         Self(vec![
             Entry { name: "agent", tool: Arc::new(AgentTool::new(session.clone())), listed: true },
-            Entry { name: "skill", tool: Arc::new(SkillTool(session.clone())), listed: true },
+            Entry { name: "ask_user", tool: Arc::new(AskUser), listed: false },
+Entry { name: "submit_plan", tool: Arc::new(SubmitPlan(session.clone())), listed: false },
+Entry { name: "skill", tool: Arc::new(SkillTool(session.clone())), listed: true },
         ])
     }
 

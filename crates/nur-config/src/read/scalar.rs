@@ -56,7 +56,7 @@ pub(crate) fn is_web_address(text: &str) -> bool {
 fn rule(text: &str) -> Result<String, String> {
     let (tool, rest) = text.split_at(text.find([':', '(']).unwrap_or(text.len()));
     let tool = tool.trim_end();
-    if tool.is_empty() || tool.contains(char::is_whitespace) {
+    if tool.is_empty() || !tool.chars().all(|c| c.is_alphanumeric() || "_-.*".contains(c)) {
         return Err(format!("has `{text}`, which names no tool; for a command, write `bash:{text}`"));
     }
     let pattern = match rest.strip_prefix('(').map(|inside| inside.strip_suffix(')')) {
@@ -65,5 +65,8 @@ fn rule(text: &str) -> Result<String, String> {
         None if rest.is_empty() => return Ok(tool.into()),
         None => rest[1..].to_owned(),
     };
+    if pattern.trim().is_empty() {
+        return Err(format!("has `{text}`, whose pattern is empty; for the whole tool, write `{tool}`"));
+    }
     Ok(format!("{tool}:{}", pattern.trim()))
 }

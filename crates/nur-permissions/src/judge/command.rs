@@ -7,7 +7,7 @@ use crate::{
     Access, Confinement, Decision, Mode, glob,
     policy::Entry,
     programs::Class,
-    shell::{Part, Script, Word, loose_commands},
+    shell::{FileUse, Part, Script, Word, loose_commands},
 };
 
 /// How many words are taken for one command, in a search of a program's arguments.
@@ -53,7 +53,9 @@ impl Judge<'_> {
         };
         let is_read_only =
             script.parts.iter().all(is_passive) && script.opaque.is_empty() && script.unclear.is_empty();
-        let is_granted = |entry: &Entry| {
+        let may_write = !is_read_only || script.files.iter().any(FileUse::is_written);
+self.may_write |= may_write;
+let is_granted = |entry: &Entry| {
             entry.rule.is_named("unsandboxed")
                 && entry.command.as_ref().is_some_and(|own| own.is_exactly(text))
         };
@@ -63,7 +65,7 @@ impl Judge<'_> {
                 unsandboxed || is_granted || self.needs_credentials(&script)
             }
             Confinement::Unavailable => {
-                !is_read_only || script.files.iter().any(|file| file.access == Some(Access::Write))
+                may_write
             }
             Confinement::Off => false,
         };

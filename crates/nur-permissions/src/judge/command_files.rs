@@ -10,17 +10,6 @@ use crate::{
     shell::{FileUse, HOLE, Part, Script, Word, loose_commands},
 };
 
-const STREAMS: &[&str] = &[
-    "/dev/null",
-    "/dev/stdin",
-    "/dev/stdout",
-    "/dev/stderr",
-    "/dev/zero",
-    "/dev/random",
-    "/dev/urandom",
-    "/dev/fd",
-];
-
 impl Judge<'_> {
     /// Whether the line is a command that `outside` names, with at most some filters around it.
     pub(super) fn needs_credentials(&self, script: &Script) -> bool {
@@ -45,7 +34,7 @@ impl Judge<'_> {
     pub(super) fn command_file(&mut self, file: &FileUse, line: &mut Line<'_>) {
         let text = file.word.text.as_str();
         if text.is_empty()
-            || (STREAMS.iter().any(|stream| Path::new(text).starts_with(stream)) && !text.contains(".."))
+            || file.is_stream()
         {
             return;
         }

@@ -16,6 +16,17 @@ const MAX_DIRECTORIES: usize = 16;
 /// Code inside code is parsed again at each level, so the total has a limit of its own.
 const MAX_PARSED_BYTES: usize = 4 * MAX_COMMAND_BYTES;
 
+const STREAMS: &[&str] = &[
+    "/dev/null",
+    "/dev/stdin",
+    "/dev/stdout",
+    "/dev/stderr",
+    "/dev/zero",
+    "/dev/random",
+    "/dev/urandom",
+    
+];
+
 #[derive(Debug, Default)]
 pub(crate) struct Script {
     pub(crate) parts: Vec<Part>,
@@ -49,6 +60,17 @@ pub(crate) struct FileUse {
     pub(crate) directories: Vec<PathBuf>,
     /// The index of the part that opens it. `None` for a redirection.
     pub(crate) part: Option<usize>,
+}
+
+impl FileUse {
+    pub(crate) fn is_stream(&self) -> bool {
+        let path = paths::normalize(self.word.text.as_ref());
+        STREAMS.iter().any(|stream| path == Path::new(stream)) || path.parent() == Some("/dev/fd".as_ref())
+    }
+
+    pub(crate) fn is_written(&self) -> bool {
+        self.access == Some(Access::Write) && !self.is_stream()
+    }
 }
 
 impl Part {

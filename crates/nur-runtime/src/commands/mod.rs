@@ -62,7 +62,10 @@ static COMMANDS: &[Command] = commands! {
     "hooks" "" "List the hooks" Anytime crate::hooks::list;
     "login" "[PROVIDER|URL]" "Pick a provider, a key and a model" Idle crate::login::command;
     "logout" "[PROVIDER]" "Remove one saved key, or all of them" Idle crate::login::logout;
+    "mode" "[NAME]" "List the modes, or choose one" Anytime crate::gate::mode_command;
     "new" "" "Start a new session" Idle sessions::new;
+    "permissions" "[reload|check TOOL SUBJECT|forget RULE]" "List the rules, read them again, try one, or take back an approval" Anytime crate::gate::permissions_command;
+    "plan" "[on|off|TASK]" "Turn plan mode on or off, or plan a task" Idle crate::gate::plan_command;
     "redo" "" "Bring back what the last undo replaced" Idle crate::undo::commands::redo;
     "resume" "[ID]" "Take up an earlier session" Idle sessions::resume;
     "rewind" "[N [files|conversation|both]]" "Go back to before an earlier prompt" Idle crate::undo::commands::rewind;

@@ -3,6 +3,7 @@
 mod auth;
 mod config;
 mod install;
+mod permissions;
 mod sessions;
 mod trust;
 mod undo;
@@ -42,7 +43,10 @@ pub(crate) enum Subcommand {
     Config(config::Config),
     /// Consent to this project's settings
     Trust(trust::Trust),
-    /// Add a pack of skills, or check and repair those installed
+    /// Try the rules on a call, without making it
+#[command(subcommand)]
+Permissions(permissions::Permissions),
+/// Add a pack of skills, or check and repair those installed
     Install(install::Install),
     /// Show spend by day, model and project
     Usage(usage::Usage),
@@ -58,7 +62,8 @@ impl Subcommand {
         match self {
             Self::Run { prompt } => return session::headless(flags, &prompt),
             Self::Sessions(sessions) => sessions.run(&flags.workspace()?, flags.output)?,
-            Self::Undo => return undo::run(&flags.workspace()?, Direction::Undo),
+            Self::Permissions(permissions) => permissions.run(&flags.workspace()?, flags.output)?,
+Self::Undo => return undo::run(&flags.workspace()?, Direction::Undo),
             Self::Redo => return undo::run(&flags.workspace()?, Direction::Redo),
             Self::Auth(auth) => auth.run(flags)?,
             Self::Config(config) => config.run(flags)?,

@@ -1,0 +1,89 @@
+//! What one running call can ask of the session.
+
+use std::{
+    path::Path,
+    sync::{Arc, Weak},
+};
+
+use nur_model::{Answer, Effect, Host, Question, ToolError, async_trait};
+use nur_permissions::{Decision, MaskedStream, Masker, Policy};
+use nur_protocol::Event;
+use parking_lot::Mutex;
+
+use super::approval::{Petition, action};
+use crate::session::{Session, upgrade};
+
+pub(super) struct CallHost {
+    session: Weak<Session>,
+    petition: Petition,
+    policy: Arc<Policy>,
+    unconfined: bool,
+    read_only: bool,
+    output: Mutex<MaskedStream>,
+}
+
+impl CallHost {
+    pub(super) fn new(session: &Arc<Session>, petition: Petition, unconfined: bool, masker: &Masker) -> Self {
+        Self {
+            session: Arc::downgrade(session),
+            policy: session.shared_policy(),
+            unconfined,
+            read_only: petition.caller.is_read_only(session),
+            output: Mutex::new(masker.stream()),
+            petition,
+        }
+    }
+
+    /// Shows the live output that was held back in case it began a secret.
+    pub(super) fn flush(&self) {
+        self.show(self.output.lock().finish());
+    }
+
+    fn show(&self, text: String) {
+        if let Some(session) = self.session.upgrade().filter(|_| !text.is_empty()) {
+            session.emit(Event::ToolOutput { call_id: self.petition.call_id.clone(), text });
+        }
+    }
+}
+
+#[async_trait]
+impl Host for CallHost {
+    fn progress(&self, text: &str) {
+        self.show(self.output.lock().push(text));
+    }
+
+    fn may_search(&self, path: &Path) -> bool {
+        self.policy.may_search(path)
+    }
+
+    fn unconfined(&self) -> bool {
+        self.unconfined
+    }
+
+    fn read_only(&self) -> bool {
+        self.read_only
+    }
+
+    async fn permit(&self, effect: Effect) -> Result<(), ToolError> {
+        let subject = match &effect {
+            Effect::Read(path) | Effect::Write(path) => path.display().to_string(),
+            Effect::Command { command: text, .. } | Effect::Fetch { url: text, .. } | Effect::External { action: text, .. } => text.clone(),
+        };
+        let (session, actions) = (upgrade(&self.session)?, vec![action(effect)]);
+        if self.petition.actions.contains(&actions[0]) {
+            return Ok(());
+        }
+        let petition = Petition { subject, actions, ..self.petition.clone() };
+        if session.judge(&petition).await?.decision == Decision::Ask {
+            session.approve(&petition).await?;
+        }
+        Ok(())
+    }
+
+    async fn ask(&self, question: Question) -> Answer {
+        match self.session.upgrade() {
+            Some(session) => session.ask(question).await,
+            None => Answer::Dismissed,
+        }
+    }
+}

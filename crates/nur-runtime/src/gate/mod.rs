@@ -1,0 +1,261 @@
+//! The one gate that every call passes, whoever makes it: the list of allowed tools, rules, the
+//! pre-hook, approval, the run, masking, the post-hook, and the limit on the result.
+
+mod approval;
+mod ask_user;
+mod host;
+mod limit;
+mod masking;
+mod mode;
+mod plan;
+mod report;
+mod rules;
+
+use std::{sync::Arc, time::Instant};
+
+pub(crate) use ask_user::AskUser;
+pub(crate) use mode::{mode_command, plan_command};
+use nur_agent::Call;
+use nur_config::Mode;
+use nur_hooks::Trigger;
+use nur_model::{
+    Answer, CancellationToken, Choice, Content, Details, Effect, Intent, OutputClass, Question, Tool, ToolContext,
+    ToolError, ToolOutput, async_trait,
+};
+use nur_permissions::{Decision, Verdict, tool_aliases, tool_matches};
+use nur_protocol::Event;
+pub(crate) use plan::SubmitPlan;
+pub use report::check_permission;
+pub(crate) use report::permissions_command;
+use serde_json::Value;
+
+use self::{approval::Petition, host::CallHost};
+use crate::{hooks, inbox::Inbox, session::Session, subagents::MAIN_ONLY, view::code};
+
+/// Who makes a call.
+#[derive(Clone)]
+pub(crate) struct Caller {
+    /// The `agent` call, for a subagent.
+    pub parent: Option<String>,
+    /// Works as in plan mode.
+    pub read_only: bool,
+    /// The only tools that it may use, if it is limited.
+    pub tools: Option<Vec<String>>,
+    /// The person typed the call themselves, so it asks nothing. Deny rules and hooks hold.
+    pub by_user: bool,
+    pub inbox: Arc<Inbox>,
+}
+
+impl Caller {
+    pub(crate) fn main(session: &Session) -> Self {
+        Self { parent: None, read_only: false, tools: None, by_user: false, inbox: session.inbox.clone() }
+    }
+
+    pub(crate) fn may_use(&self, session: &Session, tool: &str) -> bool {
+        let admits = |names: &Option<Vec<String>>| {
+            names.as_ref().is_none_or(|names| names.iter().any(|name| tool_matches(name, tool)))
+        };
+        admits(&self.tools)
+            && admits(&session.settings().allowed_tools)
+            && !(self.parent.is_some() && MAIN_ONLY.contains(&tool))
+    }
+
+    fn is_read_only(&self, session: &Session) -> bool {
+        !self.by_user && (self.read_only || session.mode() == Mode::Plan)
+    }
+}
+
+/// The gate's state for a session.
+#[derive(Default)]
+pub(crate) struct Guard {
+    approvals: approval::Approvals,
+    modes: parking_lot::Mutex<mode::Modes>,
+    rules: parking_lot::Mutex<rules::Rules>,
+    secrets: parking_lot::Mutex<masking::Secrets>,
+}
+
+pub(crate) struct Gate<'a> {
+    session: &'a Arc<Session>,
+    caller: Caller,
+}
+
+/// A call whose tool has been found, and has accepted its arguments.
+struct Prepared {
+    tool: Arc<dyn Tool>,
+    call: Call,
+    intent: Intent,
+}
+
+impl Prepared {
+    fn describe(&self, event: &mut nur_hooks::Event) {
+        event.tool_name = Some(self.call.name.clone());
+        event.tool_aliases = tool_aliases(&self.call.name).iter().map(ToString::to_string).collect();
+        event.tool_input = Some(self.call.arguments.clone());
+    }
+}
+
+impl<'a> Gate<'a> {
+    pub(crate) fn new(session: &'a Arc<Session>, caller: Caller) -> Self {
+        Self { session, caller }
+    }
+
+    fn prepare(&self, mut call: Call) -> Result<Prepared, ToolError> {
+        if call.name == nur_tools::TOOL_CALL {
+            (call.name, call.arguments) = nur_tools::unwrap_tool_call(&call.arguments)?;
+        }
+        let missing = || ToolError(format!("There is no tool called `{}`. Use one that is listed.", call.name));
+        let tool = self.session.tools.find(&call.name).ok_or_else(missing)?;
+        Ok(Prepared { intent: tool.intent(&call.arguments)?, tool, call })
+    }
+
+    fn rewrite(&self, prepared: &Prepared, arguments: Value) -> Result<Prepared, ToolError> {
+        self.prepare(Call { arguments, ..prepared.call.clone() })
+    }
+
+    fn petition(&self, prepared: &Prepared) -> Petition {
+        Petition::new(&self.caller, &prepared.call, &prepared.intent.subject, &prepared.intent.effects)
+    }
+
+    async fn pass(&self, mut prepared: Prepared, cancel: &CancellationToken) -> Result<ToolOutput, ToolError> {
+        let session = self.session;
+        let mut petition = self.petition(&prepared);
+        if !self.caller.by_user && !self.caller.may_use(session, &prepared.call.name) {
+            let reason = format!("`{}` is not among the allowed tools", prepared.call.name);
+            return Err(session.refuse(&petition, &reason, "Use one that is listed."));
+        }
+        let mut verdict = session.judge(&petition).await?;
+
+        let hook = hooks::fire(session, Trigger::PreToolUse, |event| prepared.describe(event)).await;
+        hook.context.into_iter().for_each(|context| self.caller.inbox.note(context));
+        if let Some(objection) = hook.objection {
+            return Err(session.refuse(&petition, &format!("blocked by {objection}"), "Do not work around it."));
+        }
+        if let Some(arguments) = hook.input {
+            prepared = self.rewrite(&prepared, arguments)?;
+            petition = self.petition(&prepared);
+            verdict = session.judge(&petition).await?;
+        }
+        if verdict.decision == Decision::Ask || hook.ask.is_some() {
+            petition.hook_asks = hook.ask;
+            petition.diffs = self.preview(&prepared).await?;
+            verdict = session.approve(&petition).await?;
+        }
+        
+        Ok(self.carry_out(&prepared, &verdict, cancel).await)
+    }
+
+    /// An edit that would fail is not worth a question, but its error may quote the file.
+    async fn preview(&self, prepared: &Prepared) -> Result<Vec<nur_model::FileDiff>, ToolError> {
+        if !self.session.attended {
+            return Ok(Vec::new());
+        }
+        let is_open = |effect: &Effect| match effect {
+            Effect::Read(path) | Effect::Write(path) => self.session.reads_unasked(path),
+            _ => true,
+        };
+        match prepared.tool.preview(&prepared.call.arguments).await {
+            Err(_) if !prepared.intent.effects.iter().all(is_open) => Ok(Vec::new()),
+            preview => preview,
+        }
+    }
+
+    async fn carry_out(&self, prepared: &Prepared, verdict: &Verdict, cancel: &CancellationToken) -> ToolOutput {
+        let session = self.session;
+        for effect in &prepared.intent.effects {
+            match effect {
+                Effect::Read(path) | Effect::Write(path) => self.caller.inbox.reach(path),
+                Effect::Command { .. } => session.forget_hosts(),
+                Effect::Fetch { .. } | Effect::External { .. } => {}
+            }
+        }
+        // A background job claims no changes.
+        let is_recorded = verdict.may_write && prepared.call.arguments["background"] != true;
+        let recording = session.record(if is_recorded { &prepared.intent.effects } else { &[] }).await;
+        if cancel.is_cancelled() {
+            return ToolOutput::error("The user interrupted this call before it ran.");
+        }
+        let mut output = self.execute(prepared, verdict, cancel).await;
+        if !cancel.is_cancelled() && self.wants_rerun(prepared, verdict, &output).await {
+            output = self.execute(prepared, &Verdict { unconfined: true, ..verdict.clone() }, cancel).await;
+        }
+        let describe = |event: &mut nur_hooks::Event| {
+            prepared.describe(event);
+            event.tool_response = Some(Content::join_text(&output.content));
+        };
+        let hook = hooks::fire(session, Trigger::PostToolUse, describe).await;
+        // After the hook, so that what a formatter did is undone too.
+recording.finish().await;
+let complaint = hook.objection.filter(|_| !cancel.is_cancelled()).map(|objection| format!("The user's {objection}"));
+        output.content.extend(hook.context.into_iter().chain(complaint).map(|text| Content::text(session.mask(&text))));
+        output
+    }
+
+    async fn execute(&self, prepared: &Prepared, verdict: &Verdict, cancel: &CancellationToken) -> ToolOutput {
+        let (session, Prepared { tool, call, intent }) = (self.session, prepared);
+        let masker = || session.masker(intent.class, &verdict.secret_files);
+        let host = Arc::new(CallHost::new(session, self.petition(prepared), verdict.unconfined, &masker()));
+        let context = ToolContext {
+            call_id: call.id.clone(),
+            cancel: cancel.clone(),
+            host: host.clone(),
+            max_chars: limit::max_chars(session, &self.caller, intent.class),
+        };
+        let output = tool.run(call.arguments.clone(), context).await.unwrap_or_else(ToolOutput::from);
+        host.flush();
+        // Taken afresh, since the command may have written a secret file and then printed it.
+        masking::apply(&masker(), output)
+    }
+
+    /// In `on-failure` mode, the person chooses what follows a command that failed.
+    async fn wants_rerun(&self, prepared: &Prepared, verdict: &Verdict, output: &ToolOutput) -> bool {
+        let session = self.session;
+        let has_failed = matches!(output.details, Some(Details::Command { exit_code }) if exit_code != Some(0));
+        if !has_failed || session.mode() != Mode::OnFailure || prepared.call.name != "bash" || self.caller.by_user {
+            return false;
+        }
+        let mut choices = vec![Choice::new("Go on", "the model sees the failure")];
+        let may_leave = !verdict.unconfined && session.judge(&self.petition(prepared).unsandboxed()).await.is_ok();
+        if may_leave && session.sandboxed() {
+            choices.push(Choice::new("Rerun outside the sandbox", "with all of your access"));
+        }
+        choices.push(Choice::new("Stop", ""));
+        let (stop, title) = (choices.len() - 1, "A command failed".into());
+        let text = Content::join_text(&output.content);
+        let last_line = text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("no output");
+        let body = format!("{}\n\n{}", code(&prepared.intent.subject), code(last_line));
+        match session.ask(Question::Choose { title, body, choices, other: None }).await {
+            Answer::Chosen(choice) if choice == stop => session.cancel().cancel(),
+            Answer::Chosen(choice) => return choice > 0,
+            _ => {}
+        }
+        false
+    }
+}
+
+#[async_trait]
+impl nur_agent::Gate for Gate<'_> {
+    fn is_parallel(&self, call: &Call) -> bool {
+        self.prepare(call.clone()).is_ok_and(|prepared| prepared.intent.parallel)
+    }
+
+    async fn run(&self, call: &Call, cancel: &CancellationToken) -> ToolOutput {
+        let (session, started) = (self.session, Instant::now());
+        let prepared = self.prepare(call.clone());
+        let (tool, subject, class) = match &prepared {
+            Ok(Prepared { call, intent, .. }) => (call.name.clone(), intent.subject.clone(), intent.class),
+            Err(_) => (call.name.clone(), String::new(), OutputClass::Other),
+        };
+        let parent = self.caller.parent.clone();
+        session.emit(Event::ToolStarted { call_id: call.id.clone(), tool, subject, class, parent });
+        let output = async { self.pass(prepared?, cancel).await }.await.unwrap_or_else(ToolOutput::from);
+        let output = limit::apply(session, &self.caller, class, output);
+        session.emit(Event::ToolEnded {
+            call_id: call.id.clone(),
+            text: Content::join_text(&output.content),
+            is_error: output.is_error,
+            details: output.details.clone(),
+            duration_ms: started.elapsed().as_millis() as u64,
+        });
+        output
+    }
+}

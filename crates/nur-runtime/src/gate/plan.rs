@@ -1,0 +1,73 @@
+//! `submit_plan`, by which the model asks to leave plan mode.
+
+use std::sync::Weak;
+
+use nur_config::Mode;
+use nur_model::{
+    Answer, Choice, Intent, OutputClass, Question, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
+    parse_arguments,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::mode::summary;
+use crate::session::{Session, upgrade};
+
+pub(crate) struct SubmitPlan(pub Weak<Session>);
+
+#[derive(Deserialize)]
+struct Arguments {
+    #[serde(alias = "content", alias = "markdown", alias = "text")]
+    plan: String,
+}
+
+#[async_trait]
+impl Tool for SubmitPlan {
+    fn spec(&self) -> ToolSpec {
+        let parameters = json!({
+            "type": "object",
+            "properties": { "plan": { "type": "string", "description": "Markdown" } },
+            "required": ["plan"],
+        });
+        ToolSpec::new("submit_plan", "Show the user your plan. Their approval ends plan mode.", parameters)
+    }
+
+    fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
+        let Arguments { plan } = parse_arguments(arguments)?;
+        let title = plan.lines().map(|line| line.trim_start_matches('#').trim()).find(|line| !line.is_empty());
+        let subject = title.ok_or_else(|| ToolError("The plan is empty. Write it out, and submit it again.".into()))?;
+        Ok(Intent { subject: subject.into(), class: OutputClass::Plan, ..Intent::default() })
+    }
+
+    async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
+        let (Arguments { plan }, session) = (parse_arguments(&arguments)?, upgrade(&self.0)?);
+        if session.mode() != Mode::Plan {
+            return Ok(ToolOutput::text("Plan mode is off, so the plan needs no approval. Carry it out."));
+        }
+        // In the transcript, where a long plan can be scrolled and stays after the question.
+        session.report(plan);
+        if !session.attended {
+            return Ok(ToolOutput::text(
+                "Nobody is there to approve it, so plan mode stays on. Give the whole plan as your final answer.",
+            ));
+        }
+        let mut modes = vec![session.mode_before_plan()];
+        modes.extend([Mode::Auto, Mode::Manual].into_iter().filter(|mode| *mode != session.mode_before_plan()));
+        let question = Question::Choose {
+            title: "Approve this plan?".into(),
+            body: String::new(),
+            choices: modes.iter().map(|&mode| Choice::new(format!("Yes, in {mode} mode"), summary(mode))).collect(),
+            other: Some("No, and say what to change".into()),
+        };
+        Ok(ToolOutput::text(match context.host.ask(question).await {
+            Answer::Chosen(choice) if choice < modes.len() => {
+                session.set_mode(modes[choice]);
+                "The user approved the plan. Carry it out.".into()
+            }
+            Answer::Text(wish) if !wish.trim().is_empty() => {
+                format!("The user did not approve the plan, and said: {wish}\nRevise it, and submit it again.")
+            }
+            _ => "The user did not approve the plan, so plan mode stays on. Ask what they want changed.".into(),
+        }))
+    }
+}

@@ -1,0 +1,38 @@
+//! `nur permissions`.
+
+use anyhow::Result;
+use nur_runtime::{Workspace, check_permission};
+use serde_json::json;
+
+use super::print;
+use crate::{arguments::Output, exit::Misuse, headless::note};
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum Permissions {
+    /// Print allow, ask or deny for a call, then the rule and file that decided
+    Check {
+        /// A tool such as bash or read_file, or net, or unsandboxed
+        tool: String,
+        /// The command, path, URL or host; quote a command that has flags
+        subject: Vec<String>,
+    },
+}
+
+impl Permissions {
+    pub(super) fn run(self, Workspace { config, .. }: &Workspace, output: Output) -> Result<()> {
+        let Self::Check { tool, subject } = self;
+        config.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+        let verdict = check_permission(config, &tool, &subject.join(" ")).map_err(|halt| Misuse(halt.message))?;
+        if output == Output::Text {
+            return print(&format!("{} {}", verdict.decision, verdict.reason));
+        }
+        let object = json!({
+            "decision": verdict.decision.to_string(),
+            "reason": verdict.reason,
+            "rule": verdict.rule.as_ref().map(ToString::to_string),
+            "source": verdict.rule.as_ref().map(|rule| rule.source()),
+            "would_allow": verdict.offers,
+        });
+        print(&object.to_string())
+    }
+}
