@@ -47,6 +47,7 @@ pub use destination::Destination;
 pub use gate::check_permission;
 pub use nur_agent::Halt;
 use nur_protocol::Connection;
+pub use nur_tools::load_image;
 pub use output_schema::OutputSchema;
 pub use resume::session_halt;
 pub use settings::Workspace;

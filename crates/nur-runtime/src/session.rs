@@ -115,7 +115,7 @@ impl Session {
             models: Models::default(),
             output_schema,
             store,
-            tools: Toolbox::new(me, &workspace),
+            tools: Toolbox::new(me),
             undo: Undo::default(),
             view: View::new(events),
             warned: Mutex::default(),

@@ -92,7 +92,10 @@ impl Tool for AgentTool {
         }
         let _place = self.places.acquire().await;
         let mut report = String::new();
-        match work(&session, definition, arguments.prompt, context, &mut report).await {
+        let call_id = context.call_id.clone();
+        let ended = work(&session, definition, arguments.prompt, context, &mut report).await;
+        session.tools.release(Some(call_id));
+        match ended {
             Ok(()) if report.is_empty() => Err(ToolError("The subagent ended without a report.".into())),
             Ok(()) => Ok(ToolOutput::text(report)),
             Err(halt) if report.is_empty() => Err(ToolError(format!("The subagent did not finish. {halt}"))),

@@ -1,42 +1,15 @@
-use std::sync::{Arc, Mutex};
-
 use nur_model::{
     Details, Intent, Todo, TodoStatus, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
 };
 use serde_json::{Value, json};
 
-use crate::{
-    arguments::{Arguments, Names, missing, wrong},
-    lock,
-};
+use crate::arguments::{Arguments, Names, missing, wrong};
 
 const TODOS: Names = &["todos", "items", "tasks", "plan"];
 const STATUS: Names = &["status", "state"];
 
-/// The `todo_write` tool, and the list that it keeps. Clones share the list.
-#[derive(Clone, Debug, Default)]
-pub struct TodoWrite(Arc<Mutex<Vec<Todo>>>);
-
-impl TodoWrite {
-    pub fn items(&self) -> Vec<Todo> {
-        lock(&self.0).clone()
-    }
-
-    /// Restores the list of a resumed session.
-    pub fn set(&self, items: Vec<Todo>) {
-        *lock(&self.0) = items;
-    }
-
-    /// The list as Markdown, empty if there are no tasks.
-    pub fn checklist(&self) -> String {
-        let line = |Todo { content, status }: &Todo| match status {
-            TodoStatus::Pending => format!("- [ ] {content}\n"),
-            TodoStatus::InProgress => format!("- [ ] {content} (in progress)\n"),
-            TodoStatus::Completed => format!("- [x] {content}\n"),
-        };
-        lock(&self.0).iter().map(line).collect()
-    }
-}
+/// The `todo_write` tool. It keeps nothing: the list is in the details of its latest result.
+pub struct TodoWrite;
 
 #[async_trait]
 impl Tool for TodoWrite {
@@ -60,7 +33,6 @@ impl Tool for TodoWrite {
 
     async fn run(&self, arguments: Value, _: ToolContext) -> Result<ToolOutput, ToolError> {
         let items = parse(&arguments)?;
-        self.set(items.clone());
         let text = format!("Task list updated: {}.", progress(&items));
         Ok(ToolOutput::text(text).with_details(Details::Todos { items }))
     }

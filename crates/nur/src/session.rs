@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, IsTerminal},
-    path::Path,
+    path::{Path, PathBuf},
     process::ExitCode,
 };
 
@@ -70,8 +70,12 @@ fn launch(flags: &Flags, attended: bool) -> Result<Launch> {
 
 fn input(flags: &Flags, words: &[String]) -> Result<Input> {
     let here = current_directory()?;
-    let files = flags.image.iter().map(|path| here.join(path)).collect();
-    Ok(Input { files, ..Input::text(words.join(" ").trim()) })
+    let load = |path: &PathBuf| {
+        let image = nur_runtime::load_image(&here.join(path));
+        image.map_err(|error| Misuse(format!("--image {}: {error}", path.display())))
+    };
+    let images = flags.image.iter().map(load).collect::<Result<_, _>>()?;
+    Ok(Input { images, ..Input::text(words.join(" ").trim()) })
 }
 
 fn read_schema(path: &Path) -> Result<OutputSchema, Misuse> {

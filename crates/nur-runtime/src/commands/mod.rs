@@ -60,6 +60,7 @@ static COMMANDS: &[Command] = commands! {
     "fork" "" "Go on in a copy of this session" Idle sessions::fork;
     "help" "" "List the commands" Anytime basic::help;
     "hooks" "" "List the hooks" Anytime crate::hooks::list;
+    "jobs" "[stop ID]" "List the background commands, or stop one" Anytime crate::toolbox::commands::jobs;
     "login" "[PROVIDER|URL]" "Pick a provider, a key and a model" Idle crate::login::command;
     "logout" "[PROVIDER]" "Remove one saved key, or all of them" Idle crate::login::logout;
     "mode" "[NAME]" "List the modes, or choose one" Anytime crate::gate::mode_command;
@@ -70,6 +71,7 @@ static COMMANDS: &[Command] = commands! {
     "resume" "[ID]" "Take up an earlier session" Idle sessions::resume;
     "rewind" "[N [files|conversation|both]]" "Go back to before an earlier prompt" Idle crate::undo::commands::rewind;
     "skills" "[activate|deactivate NAME]" "List the skills, or turn one on or off" Anytime crate::skills::command;
+    "todos" "" "Show the task list" Anytime crate::toolbox::commands::todos;
     "trust" "[show|revoke]" "Consent to this project's settings" Idle crate::consent::command;
     "undo" "" "Take back the file changes of the last prompt" Idle crate::undo::commands::undo;
 };

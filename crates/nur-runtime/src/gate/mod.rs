@@ -104,7 +104,7 @@ impl<'a> Gate<'a> {
             (call.name, call.arguments) = nur_tools::unwrap_tool_call(&call.arguments)?;
         }
         let missing = || ToolError(format!("There is no tool called `{}`. Use one that is listed.", call.name));
-        let tool = self.session.tools.find(&call.name).ok_or_else(missing)?;
+        let tool = self.session.tools.find_for(&self.caller, &call.name).ok_or_else(missing)?;
         Ok(Prepared { intent: tool.intent(&call.arguments)?, tool, call })
     }
 

@@ -30,7 +30,7 @@ const MAX_CONTEXT: usize = 100;
 /// The `grep` tool.
 pub struct Grep {
     workspace: Workspace,
-    installed: Option<Box<dyn Fn() -> Launch + Send + Sync>>,
+    installed: Option<Launch>,
 }
 
 impl Grep {
@@ -39,8 +39,8 @@ impl Grep {
     }
 
     /// Searches with the `rg` that this launch finds on its `PATH`, and not in this process.
-    pub fn with_installed_ripgrep(self, launch: impl Fn() -> Launch + Send + Sync + 'static) -> Self {
-        Self { installed: Some(Box::new(launch)), ..self }
+    pub fn with_installed_ripgrep(self, launch: Launch) -> Self {
+        Self { installed: Some(launch), ..self }
     }
 }
 
@@ -69,7 +69,7 @@ impl Tool for Grep {
     async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
         let search = Search::new(&self.workspace, Arguments(&arguments), context)?;
         if let Some(launch) = &self.installed {
-            ripgrep::search(&search, launch()).await?;
+            ripgrep::search(&search, launch).await?;
             return Ok(search.finish());
         }
         blocking(move || search.in_process().map(|()| search.finish())).await

@@ -13,7 +13,7 @@ use crate::Launch;
 const LIMITS: Limits = Limits { timeout: Duration::from_secs(300), output_bytes: 32 << 20 };
 const FAILED: i32 = 2;
 
-pub(super) async fn search(search: &Search, launch: Launch) -> Result<(), ToolError> {
+pub(super) async fn search(search: &Search, launch: &Launch) -> Result<(), ToolError> {
     let command = Command::new("rg", &search.workspace.directory, &launch.environment)
         .args(["--json", "--no-config", "--no-messages", "--hidden", "--no-require-git", "--crlf"])
         .args(VERSION_CONTROL.map(|name| format!("--glob=!{name}")))

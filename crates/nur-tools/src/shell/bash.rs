@@ -116,7 +116,7 @@ impl Tool for Bash {
     async fn run(&self, arguments: Value, call: ToolContext) -> Result<ToolOutput, ToolError> {
         let (state, request) = (&self.0.0, Request::parse(Arguments(&arguments))?);
         let directory = self.start_directory(&request);
-        let (launch, after) = state.launcher.prepare(&call).await?;
+        let (launch, after) = state.launcher.prepare(request.command, &call).await?;
         let (child, pipe) = state.spare.run(&launch, &directory, request.command, request.background).await?;
         let mut running = Running { child, output: Chunks::new(pipe), launch: launch.clone(), after };
         let unconfined = request.unsandboxed || call.host.unconfined();

@@ -35,13 +35,17 @@ pub type AfterCommand = Box<dyn FnOnce(&str, bool) -> Option<String> + Send>;
 /// in shells that were started ahead of time.
 #[async_trait]
 pub trait Launcher: Send + Sync {
-    async fn prepare(&self, call: &ToolContext) -> Result<(Launch, Option<AfterCommand>), ToolError>;
+    async fn prepare(
+        &self,
+        command: &str,
+        call: &ToolContext,
+    ) -> Result<(Launch, Option<AfterCommand>), ToolError>;
 }
 
 /// Runs every command the same way.
 #[async_trait]
 impl Launcher for Launch {
-    async fn prepare(&self, _: &ToolContext) -> Result<(Launch, Option<AfterCommand>), ToolError> {
+    async fn prepare(&self, _: &str, _: &ToolContext) -> Result<(Launch, Option<AfterCommand>), ToolError> {
         Ok((self.clone(), None))
     }
 }

@@ -29,7 +29,9 @@ const SCRIPT: &str = concat!(
 
 /// The next shell, and what it was started with.
 #[derive(Default)]
-pub(super) struct Spare(Mutex<Option<(Launch, JoinHandle<Result<Child, ToolError>>)>>);
+pub(super) struct Spare(Mutex<Option<(Launch, Starting)>>);
+
+type Starting = JoinHandle<Result<Child, ToolError>>;
 
 impl Spare {
     pub(super) fn refill(&self, launch: Launch) {

@@ -1,0 +1,50 @@
+//! Where children run, and with what variables.
+
+use std::{path::PathBuf, sync::Weak};
+
+use nur_model::{ToolContext, ToolError, async_trait};
+use nur_process::{Environment, EnvironmentFilter};
+use nur_tools::{AfterCommand, Launch, Launcher};
+
+use crate::session::{Session, upgrade};
+
+pub(super) struct SessionLauncher(pub Weak<Session>);
+
+#[async_trait]
+impl Launcher for SessionLauncher {
+    async fn prepare(
+        &self,
+        _command: &str,
+        _call: &ToolContext,
+    ) -> Result<(Launch, Option<AfterCommand>), ToolError> {
+        Ok((upgrade(&self.0)?.plain_launch(), None))
+    }
+}
+
+impl Session {
+    /// The variables that a command, hook or server gets.
+    pub(crate) fn child_environment(&self) -> Environment {
+        self.filter_environment().0.with(self.exported_variables())
+    }
+
+    /// The user's variables: those that children get, and those kept from them.
+    pub(crate) fn filter_environment(&self) -> (Environment, Environment) {
+        let config = self.config();
+        let wanted = &config.settings.shell_environment;
+        let filter = EnvironmentFilter {
+            ignore_default_excludes: wanted.ignore_default_excludes,
+            exclude_patterns: wanted.exclude_patterns.clone(),
+            set_vars: wanted.set_vars.clone().into_iter().collect(),
+        };
+        filter.apply(config.env.iter().map(|(name, value)| (name.into(), value.into())))
+    }
+
+    /// Outside the sandbox.
+    pub(super) fn plain_launch(&self) -> Launch {
+        Launch { supervisor: self.children.clone(), environment: self.child_environment() }
+    }
+
+    pub(crate) fn shell(&self) -> PathBuf {
+        "bash".into()
+    }
+}
