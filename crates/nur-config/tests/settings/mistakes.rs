@@ -1,0 +1,97 @@
+//! What a person is told about a mistake.
+
+use std::os::unix::fs::symlink;
+
+use crate::{FLUX, LURUS, Machine, NATIVE};
+
+#[test]
+fn an_error_names_the_file_the_line_the_key_and_what_is_allowed() {
+    #[rustfmt::skip]
+    let rows = [
+        (NATIVE, "\nmax_turns = 201", ":2: `max_turns` must be a whole number from 1 to 200, not 201"),
+        (NATIVE, "max_turns = 0", ":1: `max_turns` must be a whole number from 1 to 200, not 0"),
+        (NATIVE, "max_turns = 99999999999999999999", ":1: `max_turns` must be a whole number from 1 to 200"),
+        (NATIVE, "context_window = 999", ":1: `context_window` must be a whole number from 1000 to 2000000"),
+        (NATIVE, "max_session_cost_usd = nan", ":1: `max_session_cost_usd` must be a number, 0 or more"),
+        (NATIVE, "reasoning_effort = 'hgih'", "`high`, `xhigh`, not `hgih`; did you mean `high`?"),
+        (NATIVE, "stream = 'maybe'", ":1: `stream` must be true or false"),
+        (NATIVE, "base_url = 'localhost:8000'", ":1: `base_url` must be a URL that starts with http:// or https://"),
+        (NATIVE, "base_url = '${GATEWAY}/v1'", ":1: `base_url` uses the variable GATEWAY, which is not set"),
+        (NATIVE, "a = 1\napi_key = \"hush", ":2: invalid TOML"),
+        (NATIVE, "[permissions]\ndenny = []", ":2: unknown key `permissions.denny`; did you mean `deny`?"),
+        (NATIVE, "[permisions]\ndeny = []", ":1: unknown key `permisions`; did you mean `permissions`?"),
+        (NATIVE, "deny = ['bash']", ":1: unknown key `deny`; rules go under `permissions`"),
+        (NATIVE, "[[hook]]\ncommand = 'a'", ":1: unknown key `hook`; did you mean `hooks`?"),
+        (NATIVE, "[[hooks]]\nevent = 'Stop'\ncomand = 'a'", ":3: unknown key `hooks.comand`; did you mean `command`?"),
+        (NATIVE, "[[hooks]]\nevent = 'Stop'\ncommand = 'a'\nmatcher = '('", "`(` is not a regular expression"),
+        (NATIVE, "mode = 'yolo'\ndisable_dangerous_trust = true", ":1: the mode `yolo` is refused"),
+        ("~/.nur/permissions.toml", "Deny = []", ":1: unknown key `permissions.Deny`; did you mean `deny`?"),
+        ("~/.nur/permissions.toml", "deny = [\n'git push']", ":2: `permissions.deny` has `git push`, which names no tool"),
+        ("~/.nur/hooks.toml", "pretool = 'a'", ":1: unknown key `pretool`; did you mean `pre_tool`?"),
+        (FLUX, "[model]\ntemperature = 2.1", ":2: `model.temperature` must be a number from 0.0 to 2.0, not 2.1"),
+        (FLUX, "[approval]\npolcy = 'never'", ":2: unknown key `approval.polcy`; did you mean `policy`?"),
+        (FLUX, "cwd = '/no/such/place'", ":1: `cwd` must be a directory that exists"),
+        (FLUX, "[[hooks]]\ntrigger = 'on_error'\ncommand = 'a'\nscript = 'b'", ":1: `hooks` takes either `command` or `script`, not both"),
+        (FLUX, "[[hooks]]\ntrigger = 'on_error'", ":1: `hooks` needs one of `command`, `script` and `url`"),
+        (FLUX, "[mcp_servers.s]\ncommand = 'a'\nurl = 'http://h'", ":1: `mcp_servers.s` takes either `command` or `url`, not both"),
+        (FLUX, "[mcp_servers.s]\nargs = []", ":1: `mcp_servers.s` needs either `command` or `url`"),
+        (LURUS, "{\n// why\n}", ":2: invalid JSON: JSON has no comments"),
+        (LURUS, "{\n\"costLimit\": -1}", ":2: `costLimit` must be a number, 0 or more, not -1"),
+        (LURUS, "[]", ":1: the file must be a table"),
+        (LURUS, r#"{"permissions": {"deniedCommand": []}}"#, "did you mean `deniedCommands`?"),
+        (LURUS, r#"{"deniedCommands": []}"#, "`deniedCommands` belongs inside `permissions`"),
+        (LURUS, r#"{"hooks": {"PreToolUs": []}}"#, "did you mean `PreToolUse`?"),
+        (LURUS, r#"{"hooks": {"Stop": [{"hooks": [{"type": "http"}]}]}}"#, "needs a `url`"),
+        (LURUS, r#"{"hooks": {"Stop": [{"hooks": [{"url": "http://h", "headers": {"HOST": "x"}}]}]}}"#, "the header `HOST`"),
+    ];
+    for (file, text, expected) in rows {
+        let machine = Machine::with(&[(file, text)]);
+        let error = machine.error();
+        assert!(error.starts_with(machine.path(file).to_str().unwrap()), "{error}");
+        assert!(error.contains(expected) && !error.contains("hush"), "{text}\n{error}");
+    }
+}
+
+#[test]
+fn an_unknown_or_retired_key_is_a_warning_that_names_the_right_one() {
+    for (file, text, expected) in [
+        (NATIVE, "max_turn = 3", ":1: unknown key `max_turn`; did you mean `max_turns`?"),
+        (NATIVE, "[sandbox]\nnetwrok = true", ":2: unknown key `sandbox.netwrok`; did you mean `network`?"),
+        (NATIVE, "api_key = '${NOWHERE}'", "uses the variable NOWHERE, which is not set"),
+        (LURUS, r#"{"displaycost": true}"#, "did you mean `displayCost`?"),
+        (LURUS, r#"{"costWarningThreshold": 1}"#, "has no effect; use `costLimit`"),
+        (LURUS, r#"{"mode": "yolo"}"#, "has no effect; use `--mode`"),
+        (LURUS, r#"{"blockedPaths": []}"#, "has no effect; use `permissions.deny`"),
+        (".lurus/settings.json", r#"{"model": "m"}"#, "has no effect in a project's file"),
+        (".lurusrc", "", "is not read"),
+        (".nur/config.toml", "\"a\\u001b[2J\" = 1", "unknown key `a\\u{1b}[2J`"),
+    ] {
+        let config = Machine::with(&[(file, text)]).load();
+        assert!(config.warnings[0].to_string().contains(expected), "{text}: {}", config.warnings[0]);
+        assert_eq!(config.settings.model, None);
+    }
+}
+
+#[test]
+fn a_flag_or_variable_is_named_as_the_origin_of_its_error() {
+    let error = |words| Machine::with(&[]).given(words).error();
+    assert_eq!(error("--max_turn=3"), "--set: unknown key `max_turn`; did you mean `max_turns`?");
+    assert!(error("NUR_BASE_URL=nowhere").starts_with("NUR_BASE_URL: `base_url` must be a URL"));
+    assert!(error("--permissions.deny=[bash]").contains("must be a list of quoted values"));
+}
+
+#[test]
+fn a_file_that_is_not_small_text_is_refused_at_once() {
+    let machine = Machine::with(&[]);
+    for (content, expected) in [
+        (b"# ok\n# caf\xe9".to_vec(), ":2: is not UTF-8"),
+        (vec![b' '; 5 << 20], "larger than the limit of 4 MiB"),
+        (format!("{{\"a\": {}{}}}", "[".repeat(99), "]".repeat(99)).into_bytes(), "nested more than 32"),
+    ] {
+        machine.write(LURUS, content);
+        assert!(machine.error().contains(expected), "{}", machine.error());
+    }
+    machine.write(LURUS, "");
+    symlink(machine.path(".git"), machine.path(".mcp.json")).unwrap();
+    assert!(machine.error().contains("is not a regular file"));
+}
