@@ -3,9 +3,11 @@
 mod budget;
 mod compaction;
 mod data_home;
+mod doctor;
 mod headless;
 mod hooks;
 mod instructions;
+mod providers;
 mod sessions;
 mod skills;
 mod subagents;

@@ -17,6 +17,7 @@ mod configure;
 mod confinement;
 mod consent;
 mod destination;
+mod doctor;
 mod endpoint;
 mod gate;
 mod history;
@@ -45,7 +46,9 @@ pub use configure::{bare, effective_settings, effective_value, forget_keys, halt
 pub use consent::{consent_report, skipped};
 pub use destination::Destination;
 pub use gate::check_permission;
+pub use doctor::examine;
 pub use nur_agent::Halt;
+pub use nur_providers::{Finding, Health};
 use nur_protocol::Connection;
 pub use nur_tools::load_image;
 pub use output_schema::OutputSchema;

@@ -2,6 +2,7 @@
 
 mod basic;
 mod context;
+mod model;
 mod sessions;
 
 use std::sync::Arc;
@@ -55,6 +56,8 @@ static COMMANDS: &[Command] = commands! {
     "context" "" "Draw what fills the context window" Anytime context::draw;
     "copy" "" "Copy the last answer" Anytime basic::copy;
     "cost" "" "Show the tokens and cost of this session" Anytime crate::budget::cost_command;
+    "doctor" "[endpoint]" "Check the set-up, and name each fix" Anytime crate::doctor::command;
+    "effort" "[LEVEL|save]" "Choose how deeply the model reasons" Idle model::effort;
     "exit" "" "Save and leave" Anytime basic::exit;
     "export" "[FILE|markdown|html]" "Write the session to a file" Anytime sessions::export;
     "fork" "" "Go on in a copy of this session" Idle sessions::fork;
@@ -64,6 +67,7 @@ static COMMANDS: &[Command] = commands! {
     "login" "[PROVIDER|URL]" "Pick a provider, a key and a model" Idle crate::login::command;
     "logout" "[PROVIDER]" "Remove one saved key, or all of them" Idle crate::login::logout;
     "mode" "[NAME]" "List the modes, or choose one" Anytime crate::gate::mode_command;
+    "model" "[NAME|save]" "Choose among the server's models" Idle model::model;
     "new" "" "Start a new session" Idle sessions::new;
     "permissions" "[reload|check TOOL SUBJECT|forget RULE]" "List the rules, read them again, try one, or take back an approval" Anytime crate::gate::permissions_command;
     "plan" "[on|off|TASK]" "Turn plan mode on or off, or plan a task" Idle crate::gate::plan_command;

@@ -2,6 +2,7 @@
 
 mod auth;
 mod config;
+mod doctor;
 mod install;
 mod permissions;
 mod sessions;
@@ -50,6 +51,8 @@ Permissions(permissions::Permissions),
     Install(install::Install),
     /// Show spend by day, model and project
     Usage(usage::Usage),
+    /// Check the set-up, and name each fix
+    Doctor(doctor::Doctor),
     /// Print the completion script for a shell
     Completions {
         #[arg(ignore_case = true)]
@@ -70,6 +73,7 @@ Self::Undo => return undo::run(&flags.workspace()?, Direction::Undo),
             Self::Trust(trust) => trust.run(flags)?,
             Self::Install(install) => install.run(&flags.workspace()?)?,
             Self::Usage(usage) => usage.run(&flags.workspace()?.home, flags.output)?,
+            Self::Doctor(doctor) => return doctor.run(&flags.workspace()?, flags.output),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "nur", &mut script);

@@ -1,0 +1,33 @@
+//! `nur doctor`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use nur_runtime::{Finding, Health, Workspace};
+
+use super::print;
+use crate::arguments::Output;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Doctor {
+    /// Try the model too: streaming, a tool round trip and the real window
+    #[arg(long)]
+    endpoint: bool,
+}
+
+impl Doctor {
+    pub(super) fn run(self, workspace: &Workspace, output: Output) -> Result<ExitCode> {
+        let findings = crate::block_on(async { Ok(nur_runtime::examine(workspace, self.endpoint).await) })?;
+        print(&match output {
+            Output::Text => findings.iter().map(describe).collect(),
+            Output::Json | Output::Ndjson => serde_json::to_string(&findings)?,
+        })?;
+        let healthy = findings.iter().all(|finding| finding.health != Health::Fault);
+        Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+fn describe(Finding { health, check, observed, fix }: &Finding) -> String {
+    let fix: String = fix.lines().map(|line| format!("{:17}{line}\n", "")).collect();
+    format!("{:6}{check:11}{observed}\n{fix}", health.as_str())
+}
