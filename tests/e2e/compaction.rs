@@ -89,12 +89,18 @@ fn the_providers_own_count_starts_a_compaction_and_the_last_turns_are_kept() {
 }
 
 #[test]
-fn instructions_that_fill_the_window_stop_the_run_and_are_named() {
+fn instructions_that_fill_the_window_are_named_and_the_session_goes_on_once_they_are_shorter() {
     let test = Context::new();
     test.config("context_window = 6000\n");
     test.write("AGENTS.md", "A rule that goes on and on.\n".repeat(800));
     test.run(&["-p", "work"]).exits(3).says("AGENTS.md").says("tool schemas").says("context_window");
     assert!(test.requests().is_empty());
+
+    test.write("AGENTS.md", "A short rule.");
+    test.run(&["-p", "again", "-c"]).success();
+    assert!(
+        test.last_request().system().contains("A short rule.") && !test.last_request().contains("on and on")
+    );
 }
 
 #[test]

@@ -97,6 +97,11 @@ pub struct Breakdown {
 }
 
 impl Breakdown {
+    /// What no compaction shrinks.
+    pub fn fixed(&self) -> u64 {
+        self.instructions + self.tools
+    }
+
     pub fn of(system: &str, tools: &[ToolSpec], messages: &[Arc<Message>]) -> Self {
         let mut parts =
             Self { instructions: text_tokens(system), tools: tool_tokens(tools), ..Self::default() };

@@ -90,8 +90,9 @@ pub enum Method {
 impl<'a> Job<'a> {
     /// `None` when there is nothing to give up.
     pub fn plan(self) -> Result<Option<Plan<'a>>, WindowFull> {
-        let Breakdown { instructions, tools, .. } = Breakdown::of(self.system, self.tools, self.messages);
-        if instructions + tools >= threshold(self.options.window) {
+        let parts @ Breakdown { instructions, tools, .. } =
+            Breakdown::of(self.system, self.tools, self.messages);
+        if parts.fixed() >= threshold(self.options.window) {
             return Err(WindowFull { instructions, tools, window: self.options.window });
         }
         let mut plan = Plan { job: self, messages: self.messages.to_vec(), cut: None };

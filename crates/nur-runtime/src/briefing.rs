@@ -4,6 +4,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use nur_agent::Halt;
+use nur_compaction::Breakdown;
 use nur_context::{Instruction, InstructionFiles, Setting, Skipped, system_prompt};
 use nur_model::{Message, UserKind};
 use nur_session::Setup;
@@ -82,6 +83,30 @@ pub(crate) fn bring_up_to_date(session: &Session) -> Result<(), Halt> {
     }
     *session.instruction_files.lock() = briefing.files;
     tell(session, facts, !is_new)
+}
+
+/// For a window that instructions have filled: a new system prompt takes the place of the old one
+/// and of every update to it, if that is shorter. Deeper instructions come again when reached.
+pub(crate) fn start_over(session: &Session) -> Result<bool, Halt> {
+    let (briefing, old) = (Briefing::gather(session), session.conversation());
+    let (setup, facts) = (briefing.setup(session), briefing.facts(session));
+    if Breakdown::of(&setup.system, &setup.tools, &[]).fixed()
+        >= Breakdown::of(&old.system, &old.tools, &old.messages).fixed()
+    {
+        return Ok(false);
+    }
+    let is_update =
+        |message: &Message| matches!(message, Message::User(user) if user.kind == UserKind::Instructions);
+    {
+        let mut journal = session.journal.lock();
+        journal.set_setup(setup.into()).map_err(Halt::error)?;
+        journal.set_value(TOLD, &()).map_err(Halt::error)?;
+        journal
+            .compact(old.messages.into_iter().filter(|message| !is_update(message)).collect())
+            .map_err(Halt::error)?;
+    }
+    *session.instruction_files.lock() = briefing.files;
+    tell(session, facts, false).map(|()| true)
 }
 
 pub(crate) fn add_deeper_instructions(session: &Session) -> Result<(), Halt> {

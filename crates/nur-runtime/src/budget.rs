@@ -80,6 +80,7 @@ pub(crate) async fn command(session: &Arc<Session>, arguments: &str) -> Result<(
         ("cost", amount) => *budget.cost_usd.lock() = Some(Some(read_dollars(amount).ok_or_else(wrong)?)),
         ("tokens", amount) => *budget.tokens.lock() = Some(Some(read_tokens(amount).ok_or_else(wrong)?)),
         ("clear", "") => (*budget.cost_usd.lock(), *budget.tokens.lock()) = (Some(None), Some(None)),
+        ("save", "") => save(session)?,
         _ => return Err(wrong()),
     }
     let (spend, unlimited) = (session.journal.lock().spend(), || "unlimited".to_owned());
@@ -92,6 +93,14 @@ pub(crate) async fn command(session: &Arc<Session>, arguments: &str) -> Result<(
         ],
     ];
     session.report(table(["Budget", "Spent", "Ceiling"], rows));
+    Ok(())
+}
+
+fn save(session: &Session) -> Result<(), Halt> {
+    let cost = session.cost_ceiling().map(|usd| format!("{usd:?}"));
+    let tokens = session.token_ceiling().map(|tokens| tokens.to_string());
+    session.save_settings(&[(COST_KEY, cost.as_deref()), (TOKENS_KEY, tokens.as_deref())])?;
+    session.inform("Saved the ceilings to config.toml.");
     Ok(())
 }
 

@@ -7,10 +7,15 @@ use nur_compaction::{Breakdown, Cause, Gauge, Job, Method, Options, Reading, Win
 use nur_hooks::Trigger;
 use nur_model::{Message, Todo, async_trait};
 use nur_protocol::{Event, StopReason};
-
 use parking_lot::Mutex;
 
-use crate::{briefing::Briefing, hooks, meter::Metered, session::Session, view::thousands};
+use crate::{
+    briefing::{self, Briefing},
+    hooks,
+    meter::Metered,
+    session::Session,
+    view::thousands,
+};
 
 /// Makes room in the main conversation.
 pub(crate) struct Compaction<'a>(pub &'a Metered);
@@ -22,10 +27,14 @@ impl Compactor for Compaction<'_> {
         else {
             return Ok(());
         };
-        if self.compact(cause).await? {
-            Ok(())
-        } else {
-            try_again_or_stop(&self.0.session, &self.0.session.conversation(), overflow)
+        let session = &self.0.session;
+        match self.compact(cause).await {
+            Ok(true) => Ok(()),
+            Ok(false) => try_again_or_stop(session, &session.conversation(), overflow),
+            Err(halt) if halt.reason == StopReason::ContextFull && briefing::start_over(session)? => {
+                self.make_room(None).await
+            }
+            Err(halt) => Err(halt),
         }
     }
 }
@@ -159,7 +168,7 @@ fn remedy(session: &Session) -> String {
         format!("shorten {} ({} bytes), ", session.abbreviate(&largest.source), largest.text.len())
     });
     format!(
-        "Use a larger context_window, or {}list fewer allowed_tools and start a new session.",
+        "To go on, {}list fewer allowed_tools, or use a larger context_window.",
         shorten.unwrap_or_default()
     )
 }
