@@ -1,6 +1,6 @@
 //! Keeping the main conversation, and each subagent's, within the window.
 
-use std::{fs, path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use nur_agent::{Compactor, Conversation, Halt, History, Overflow, Transcript};
 use nur_compaction::{Breakdown, Cause, Gauge, Job, Method, Options, Reading, WindowFull};
@@ -112,7 +112,7 @@ async fn compacted(
         keep_user_turns: settings.compact_keep_user_turns,
         tool_body_max_chars: settings.compact_tool_body_max_chars,
     };
-    let save_whole = &|text: &str| save_prompt(session, text);
+    let save_whole = &|text: &str| nur_tools::spill(text, &session.home.path().join("tool-results")).ok();
     let job = Job { options, cause, reading, system, tools, messages, tasks, save_whole };
     let Some(plan) = job.plan().map_err(|full| window_full(session, &full))? else { return Ok(None) };
 
@@ -133,12 +133,6 @@ async fn compacted(
         session.warn("The prompt is longer than the context window. The model gets its start and end, and can read the middle from a file.");
     }
     Ok(Some(compacted.messages))
-}
-
-fn save_prompt(session: &Session, text: &str) -> Option<PathBuf> {
-    let directory = session.home.path().join("tool-results");
-    let path = directory.join(format!("prompt-{}.txt", &blake3::hash(text.as_bytes()).to_hex()[..16]));
-    fs::create_dir_all(directory).and_then(|()| fs::write(&path, text)).ok().map(|()| path)
 }
 
 /// For when nothing can be given up. A refusal gets one more try, as the window may now be known.

@@ -44,7 +44,7 @@ pub use files::{ApplyPatch, EditFile, ReadFile, WriteFile};
 pub use image::{ImageError, load_image};
 pub use search::{Glob, Grep, ListDir};
 pub use shell::{AfterCommand, Bash, Job, JobSummary, Launch, Launcher, Shell};
-pub use spill::limit_output;
+pub use spill::{limit_output, spill};
 pub use todo::TodoWrite;
 pub use workspace::{Editor, Workspace};
 

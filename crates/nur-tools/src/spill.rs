@@ -15,7 +15,7 @@ pub fn limit_output(mut output: ToolOutput, max_chars: usize, directory: &Path) 
         return output;
     }
     let whole = Content::join_text(&output.content);
-    let advice = match save(&whole, directory) {
+    let advice = match spill(&whole, directory) {
         Ok(path) => format!("The whole result is in {} (use read_file or grep).", path.display()),
         Err(error) => format!("The whole result could not be saved: {error}. Ask for less."),
     };
@@ -38,7 +38,8 @@ fn shorten(text: &str, max_chars: usize, advice: &str) -> String {
     format!("{head}\n[… Truncated from line {from} to line {to}. {advice} …]\n{tail}")
 }
 
-fn save(text: &str, directory: &Path) -> io::Result<PathBuf> {
+/// Writes `text` to a file in `directory` that is named after its content.
+pub fn spill(text: &str, directory: &Path) -> io::Result<PathBuf> {
     let path = directory.join(format!("{}.txt", &blake3::hash(text.as_bytes()).to_hex()[..16]));
     fs::create_dir_all(directory)?;
     let mut file = tempfile::NamedTempFile::new_in(directory)?;
