@@ -30,9 +30,17 @@ fn the_doctor_tries_streaming_tools_and_the_window_on_each_wire() {
     for wire in Wire::ALL {
         let test = Context::new().wire(wire);
         test.serve("/props", json!({ "default_generation_settings": { "n_ctx": 4096 } }));
-        test.script([Reply::text("one"), Reply::call("get_code", json!({ "door": "north" })), Reply::text("4817")]);
+        test.script([
+            Reply::text("one"),
+            Reply::call("get_code", json!({ "door": "north" })),
+            Reply::text("4817"),
+        ]);
 
-        test.run(&["doctor", "--endpoint"]).success().says("called a tool").says("has 4096 tokens").says("64000");
+        test.run(&["doctor", "--endpoint"])
+            .success()
+            .says("called a tool")
+            .says("has 4096 tokens")
+            .says("64000");
     }
 }
 

@@ -8,6 +8,8 @@ mod headless;
 mod hooks;
 mod instructions;
 mod providers;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod sessions;
 mod skills;
 mod subagents;

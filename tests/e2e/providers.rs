@@ -38,7 +38,13 @@ fn read_delta(path: &str, mut fields: Value) -> Value {
 
 fn first_reply_sent_back(test: &Context) -> Value {
     let body = test.last_request().body();
-    body["messages"].as_array().unwrap().iter().find(|message| message["role"] == "assistant").unwrap().clone()
+    body["messages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|message| message["role"] == "assistant")
+        .unwrap()
+        .clone()
 }
 
 #[track_caller]
@@ -51,7 +57,10 @@ fn a_tool_round_trip_works_on_each_wire_streamed_or_not() {
     for (wire, stream) in Wire::ALL.into_iter().flat_map(|wire| [(wire, true), (wire, false)]) {
         let test = with_files().wire(wire);
         test.config(&format!("stream = {stream}"));
-        test.script([read("a.txt").reasoning("hm").usage(1000, 10), Reply::text("done").usage(1100, 5).cached(900)]);
+        test.script([
+            read("a.txt").reasoning("hm").usage(1000, 10),
+            Reply::text("done").usage(1100, 5).cached(900),
+        ]);
 
         let result = test.run(&["-p", "go", "--output", "json"]).success().json();
 
@@ -60,7 +69,10 @@ fn a_tool_round_trip_works_on_each_wire_streamed_or_not() {
         assert_eq!(request.body()["stream"], stream);
         assert!(request.last_result().contains("apple"));
         assert_eq!(result["result"], "done");
-        assert_eq!((&result["usage"]["input_tokens"], &result["usage"]["cached_tokens"]), (&json!(2100), &json!(900)));
+        assert_eq!(
+            (&result["usage"]["input_tokens"], &result["usage"]["cached_tokens"]),
+            (&json!(2100), &json!(900))
+        );
     }
 }
 
@@ -68,12 +80,19 @@ fn a_tool_round_trip_works_on_each_wire_streamed_or_not() {
 fn an_image_reaches_the_model_on_each_wire_from_a_flag_or_a_tool() {
     for wire in Wire::ALL {
         let test = Context::new().wire(wire);
-        test.write("dot.gif", b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;");
+        test.write(
+            "dot.gif",
+            b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;",
+        );
         test.script([read("dot.gif"), Reply::text("a dot")]);
 
         test.run(&["-p", "look", "--image", "dot.gif"]).success();
 
-        assert_eq!(test.last_request().items().iter().filter(|item| **item == Item::Image).count(), 2, "{wire:?}");
+        assert_eq!(
+            test.last_request().items().iter().filter(|item| **item == Item::Image).count(),
+            2,
+            "{wire:?}"
+        );
     }
 }
 
@@ -150,18 +169,30 @@ fn reasoning_details_go_back_whole_and_in_order() {
     let test = with_files();
     let text = |text: &str| json!({ "type": "reasoning.text", "text": text, "index": 0 });
     let sealed = |data: &str| json!({ "type": "reasoning.encrypted", "data": data, "index": 0 });
-    let details = [text("one "), text("two"), sealed("A"), sealed("B")].map(|each| json!({ "reasoning_details": [each] }));
-    test.script([chat(details.into_iter().chain([read_delta("a.txt", json!({ "id": "a" }))])), Reply::text("done")]);
+    let details = [text("one "), text("two"), sealed("A"), sealed("B")]
+        .map(|each| json!({ "reasoning_details": [each] }));
+    test.script([
+        chat(details.into_iter().chain([read_delta("a.txt", json!({ "id": "a" }))])),
+        Reply::text("done"),
+    ]);
 
     ask(&test).success();
 
-    assert_eq!(first_reply_sent_back(&test)["reasoning_details"], json!([text("one two"), sealed("A"), sealed("B")]));
+    assert_eq!(
+        first_reply_sent_back(&test)["reasoning_details"],
+        json!([text("one two"), sealed("A"), sealed("B")])
+    );
 }
 
 #[test]
 fn reasoning_is_left_out_for_another_model_or_wire() {
     let test = with_files().wire(Wire::Responses);
-    test.script([read("a.txt").reasoning("private"), Reply::text("one"), Reply::text("two"), Reply::text("three")]);
+    test.script([
+        read("a.txt").reasoning("private"),
+        Reply::text("one"),
+        Reply::text("two"),
+        Reply::text("three"),
+    ]);
     ask(&test).success();
 
     for change in [["--set", "api=messages"], ["--model", "mock-large"]] {
@@ -188,7 +219,11 @@ fn each_request_extends_the_last_though_the_repository_changes_between_runs() {
 #[test]
 fn a_short_rate_limit_is_waited_out_in_sight() {
     let test = with_files();
-    test.script([read("a.txt"), Reply::error(429, "Slow down. Please try again in 0.6s."), Reply::text("done")]);
+    test.script([
+        read("a.txt"),
+        Reply::error(429, "Slow down. Please try again in 0.6s."),
+        Reply::text("done"),
+    ]);
 
     assert_eq!(ask(&test).success().says("Slow down").stdout, "done\n");
 

@@ -50,7 +50,7 @@ pub use command::Command;
 pub use environment::{Environment, EnvironmentFilter};
 pub use run::{Limits, Output};
 pub use supervisor::Supervisor;
-pub use warden::{WARDEN_ARGUMENT, become_warden_if_asked, serve_as_warden, warden_command};
+pub use warden::{WARDEN_ARGUMENT, become_warden_if_asked, own_executable, serve_as_warden, warden_command};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -52,7 +52,7 @@ impl Session {
             mode: self.mode().to_string(),
             provider: options.map(|options| options.provider_id.clone()).unwrap_or_default(),
             model: options.map(|options| options.model.clone()).unwrap_or_default(),
-            sandboxed: false,
+            sandboxed: self.sandboxed(),
             context_tokens: self.context_tokens(),
             context_window: chosen.as_ref().map_or(0, |model| self.window_of(model)),
             usage: spend.usage,

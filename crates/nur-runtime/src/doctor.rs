@@ -6,26 +6,23 @@ use nur_agent::Halt;
 use nur_config::{Config, McpTransport};
 use nur_providers::{Finding, Health};
 
-use crate::{
-    commands::misuse,
-    Workspace, endpoint::ChosenModel,
-    session::Session,
-    view::table,
-    window,
-};
+use crate::{Workspace, commands::misuse, endpoint::ChosenModel, session::Session, view::table, window};
 
 /// Nothing is contacted unless `try_endpoint` is set, and then only the model.
 pub async fn examine(workspace: &Workspace, try_endpoint: bool) -> Vec<Finding> {
-let config = &workspace.config;
+    let config = &workspace.config;
     let mut findings = vec![Finding::good("version", env!("CARGO_PKG_VERSION")), data_home(config)];
     findings.extend(settings(config));
     findings.push(project(config));
     findings.extend(programs(config));
+    findings.extend(crate::confinement::findings(config));
     match workspace.connect() {
         Ok(chosen) => {
             findings.extend([model(&chosen), price(config, &chosen)]);
             if try_endpoint {
-                findings.extend(chosen.client.probe(|served| window::least(&config.settings, &chosen, served)).await);
+                findings.extend(
+                    chosen.client.probe(|served| window::least(&config.settings, &chosen, served)).await,
+                );
             }
         }
         Err(halt) => findings.push(Finding::fault("model", "none can be used", halt.message)),
@@ -39,8 +36,9 @@ pub(crate) async fn command(session: &Arc<Session>, argument: &str) -> Result<()
         "endpoint" => true,
         _ => return Err(misuse("doctor")),
     };
-    let row = |Finding { health, check, observed, fix }| [health.as_str().into(), check.into(), observed, fix];
-let workspace = Workspace { home: session.home.clone(), config: Config::clone(&session.config()) };
+    let row =
+        |Finding { health, check, observed, fix }| [health.as_str().into(), check.into(), observed, fix];
+    let workspace = Workspace { home: session.home.clone(), config: Config::clone(&session.config()) };
     let findings = examine(&workspace, try_endpoint).await;
     session.report(table(["", "Check", "Found", "Fix"], findings.into_iter().map(row)));
     Ok(())
@@ -65,7 +63,10 @@ fn data_home(config: &Config) -> Finding {
 fn settings(config: &Config) -> Vec<Finding> {
     let files: Vec<_> = config.files.iter().map(|file| file.display().to_string()).collect();
     let files = if files.is_empty() { "the defaults".into() } else { files.join(", ") };
-    let warnings = config.warnings.iter().map(|each| Finding::advice("settings", each.origin.to_string(), &each.message));
+    let warnings = config
+        .warnings
+        .iter()
+        .map(|each| Finding::advice("settings", each.origin.to_string(), &each.message));
     [Finding::good("settings", files)].into_iter().chain(warnings).collect()
 }
 
@@ -96,22 +97,31 @@ fn programs(config: &Config) -> Vec<Finding> {
             && find(command).is_none()
         {
             let fix = format!("Install it, or correct the command in {}.", server.origin);
-            findings.push(Finding::advice("mcp", format!("{name} needs {command}, which was not found"), fix));
+            findings.push(Finding::advice(
+                "mcp",
+                format!("{name} needs {command}, which was not found"),
+                fix,
+            ));
         }
     }
     findings
 }
 
 fn model(chosen: &ChosenModel) -> Finding {
-let (client, options) = (&chosen.client, chosen.client.options());
-let key = chosen.destination().key.as_ref().map_or("with no key".into(), |key| format!("with the key from {}", key.origin));
+    let (client, options) = (&chosen.client, chosen.client.options());
+    let key = chosen
+        .destination()
+        .key
+        .as_ref()
+        .map_or("with no key".into(), |key| format!("with the key from {}", key.origin));
     let (model, wire) = (&options.model, options.wire.as_str());
     Finding::good("model", format!("{model} at {} ({wire} API), {key}", client.address()))
 }
 
 fn price(config: &Config, chosen: &ChosenModel) -> Finding {
     let Some(rates) = chosen.price.map(|price| price.rates) else {
-        let health = if config.settings.max_session_cost_usd.is_some() { Health::Fault } else { Health::Advice };
+        let health =
+            if config.settings.max_session_cost_usd.is_some() { Health::Fault } else { Health::Advice };
         let fix = format!("Set `input` and `output` under [pricing.{:?}].", chosen.client.options().model);
         return Finding { health, check: "price", observed: "unknown".into(), fix };
     };

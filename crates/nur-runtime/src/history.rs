@@ -15,7 +15,7 @@ pub(crate) struct MainHistory<'a>(pub &'a Arc<Session>);
 impl MainHistory<'_> {
     pub(crate) fn admit_notes(&self) -> Result<(), Halt> {
         briefing::add_deeper_instructions(self.0)?;
-self.0.tell_mode()?;
+        self.0.tell_mode()?;
         self.0.inbox.take_notes().try_for_each(|note| self.0.append(note))
     }
 }

@@ -45,11 +45,11 @@ pub use commands::slash_commands;
 pub use configure::{bare, effective_settings, effective_value, forget_keys, halt, outranked};
 pub use consent::{consent_report, skipped};
 pub use destination::Destination;
-pub use gate::check_permission;
 pub use doctor::examine;
+pub use gate::check_permission;
 pub use nur_agent::Halt;
-pub use nur_providers::{Finding, Health};
 use nur_protocol::Connection;
+pub use nur_providers::{Finding, Health};
 pub use nur_tools::load_image;
 pub use output_schema::OutputSchema;
 pub use resume::session_halt;
@@ -85,5 +85,6 @@ pub fn start(launch: Launch) -> Result<Connection, Halt> {
 
 /// A session runs the program again to supervise its children. In such a run, this never returns.
 pub fn become_helper_if_asked() {
+    nur_sandbox::enter_if_asked();
     nur_process::become_warden_if_asked();
 }

@@ -21,6 +21,7 @@ use crate::{
 
 pub(crate) async fn run(session: &Arc<Session>, input: Input) -> Result<(), Halt> {
     session.reload_settings().await;
+    session.check_sandbox()?;
     let model = session.model().await?;
     session.ask_for_window(&model.chosen, Moment::BeforePrompt).await;
     session.check_budget(&model.chosen)?;
@@ -44,6 +45,7 @@ pub(crate) async fn run(session: &Arc<Session>, input: Input) -> Result<(), Halt
         turns_left: session.settings().max_turns,
     };
     let ended = work(session, agent).await;
+    session.release_from_jobs(None);
     if ended.as_ref().is_err_and(|halt| halt.reason == StopReason::Interrupted) {
         session.append(Message::user(UserKind::Note, "The user interrupted the work above."))?;
     }

@@ -87,7 +87,7 @@ impl Session {
     fn adopt(&self, journal: Journal) {
         *self.journal.lock() = journal;
         self.inbox.take_notes().for_each(drop);
-self.revoke_grants(|_| true);
+        self.revoke_grants(|_| true);
         self.tools.release(None);
         self.announce_session();
         self.take_up_history();

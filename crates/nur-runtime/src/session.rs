@@ -23,6 +23,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use crate::{
     Launch, OutputSchema,
     budget::Budget,
+    confinement::Confiner,
     endpoint::Models,
     gate::Guard,
     hooks,
@@ -46,6 +47,7 @@ pub(crate) struct Session {
     pub attended: bool,
     pub budget: Budget,
     pub children: Supervisor,
+    pub confiner: Confiner,
     /// Fired to end the session.
     pub exit: CancellationToken,
     pub guard: Guard,
@@ -105,6 +107,7 @@ impl Session {
             attended,
             budget: Budget::default(),
             children: Supervisor::default(),
+            confiner: Confiner::default(),
             exit: CancellationToken::new(),
             guard: Guard::default(),
             hooks: ActiveHooks::default(),
@@ -152,7 +155,7 @@ impl Session {
     pub(crate) async fn close(&self) {
         hooks::announce(self, Trigger::SessionEnd, |_| {}).await;
         self.flush_host_files();
-        self.children.shutdown().await;
+        tokio::join!(self.children.shutdown(), self.close_sandbox());
         // Dropping the journal frees its lock, before the view can start another session on it.
         *self.journal.lock() = self.store.create(&self.places.cwd);
         self.view.close();

@@ -8,10 +8,10 @@ use std::{
 use crate::{
     Backend, Error, Policy, Watch, credentials,
     error::Doing,
-    guard::Snapshot,
     layout::{Layout, Stamps, is_within},
     platform::Walls,
     sandbox::{Shared, make_dir},
+    snapshot::Snapshot,
 };
 
 /// The walls for one [`Policy`]. Keep it for as long as anything runs inside.

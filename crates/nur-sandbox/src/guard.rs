@@ -2,165 +2,76 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, Metadata},
-    io::{self, Write},
-    os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink},
+    mem,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Mutex, MutexGuard, PoisonError},
 };
 
-/// The most that is copied of one protected path.
-const MAX_BYTES: u64 = 16 << 20;
-const MAX_FILES: usize = 2_000;
+use crate::snapshot::Snapshot;
 
-/// The files and links at and below one path.
-#[derive(Clone, Debug)]
-pub(crate) struct Snapshot {
-    pub(crate) root: PathBuf,
-    entries: BTreeMap<PathBuf, Entry>,
-    existed: bool,
+pub(crate) struct Guard {
+    /// Where what is undone is kept.
+    aside: PathBuf,
+    state: Mutex<State>,
 }
 
-#[derive(Clone, Debug)]
-struct Entry {
-    stamp: (u64, u64, i64, i64),
-    content: Content,
+#[derive(Default)]
+struct State {
+    /// How things stood before each command that is still running.
+    open: BTreeMap<u64, Vec<Snapshot>>,
+    opened: u64,
+    notes: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-enum Content {
-    File { bytes: Arc<[u8]>, mode: u32 },
-    Link(PathBuf),
-}
-
-impl Snapshot {
-    /// `None` if the path holds too much to copy, or cannot be read.
-    pub(crate) fn of(root: &Path) -> Option<Self> {
-        Self { root: root.to_owned(), entries: BTreeMap::new(), existed: false }.again()
+impl Guard {
+    pub(crate) fn new(aside: PathBuf) -> Self {
+        Self { aside, state: Mutex::default() }
     }
 
-    /// The same path as it is now. Only files that changed are read.
-    pub(crate) fn again(&self) -> Option<Self> {
-        let mut now = Self { root: self.root.clone(), entries: BTreeMap::new(), existed: false };
-        let (mut pending, mut bytes) = (vec![self.root.clone()], 0);
-        while let Some(path) = pending.pop() {
-            let Ok(metadata) = fs::symlink_metadata(&path) else { continue };
-            now.existed = true;
-            if metadata.is_dir() {
-                let entries = fs::read_dir(&path).ok()?.flatten();
-                pending.extend(entries.map(|entry| entry.path()).filter(|path| !is_sample_hook(path)));
-            } else if metadata.is_file() || metadata.is_symlink() {
-                bytes += metadata.len();
-                if bytes > MAX_BYTES || now.entries.len() >= MAX_FILES {
-                    return None;
-                }
-                let entry = self.entry(&path, &metadata).ok()?;
-                now.entries.insert(path, entry);
+    pub(crate) fn open(&self, before: Vec<Snapshot>) -> u64 {
+        let state = &mut *self.state();
+        state.opened += 1;
+        state.open.insert(state.opened, before);
+        state.opened
+    }
+
+    pub(crate) fn close(&self, id: u64) {
+        let state = &mut *self.state();
+        state.notes.extend(state.open.remove(&id).iter().flatten().filter_map(|before| self.restore(before)));
+    }
+
+    pub(crate) fn put_back(&self) {
+        let state = &mut *self.state();
+        state.notes.extend(state.open.values().flatten().filter_map(|before| self.restore(before)));
+    }
+
+    /// Puts back what changed at or around a path, and then lets it be.
+    pub(crate) fn release(&self, path: &Path) {
+        let state = &mut *self.state();
+        let overlaps =
+            |before: &mut Snapshot| before.root.starts_with(path) || path.starts_with(&before.root);
+        let released = state.open.values_mut().flat_map(|all| all.extract_if(.., overlaps));
+        state.notes.extend(released.filter_map(|before| self.restore(&before)));
+    }
+
+    pub(crate) fn take_notes(&self) -> Vec<String> {
+        mem::take(&mut self.state().notes)
+    }
+
+    fn restore(&self, before: &Snapshot) -> Option<String> {
+        let (path, aside) = (before.root.display(), self.aside.display());
+        match before.restore(&self.aside) {
+            Ok(false) => None,
+            Ok(true) => {
+                Some(format!("{path} is protected, so the change to it was undone (and kept in {aside})."))
             }
-        }
-        Some(now)
-    }
-
-    fn entry(&self, path: &Path, metadata: &Metadata) -> io::Result<Entry> {
-        let stamp = (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec());
-        let content = match self.entries.get(path) {
-            Some(known) if known.stamp == stamp => known.content.clone(),
-            _ if metadata.is_symlink() => Content::Link(fs::read_link(path)?),
-            _ => Content::File { bytes: fs::read(path)?.into(), mode: metadata.mode() & 0o777 },
-        };
-        Ok(Entry { stamp, content })
-    }
-
-    /// Undoes any change, and says whether there was one. What it replaces may be the user's work,
-    /// so that is moved to a new directory under `aside`.
-    pub(crate) fn restore(&self, aside: &Path) -> io::Result<bool> {
-        // Removing the repository is the gate's question; half of one would help nobody.
-        if self.in_git() && !self.root.parent().is_some_and(Path::exists) {
-            return Ok(false);
-        }
-        // Through a parent that became a link, this would write wherever the command pleased.
-        let link = self.root.ancestors().skip(1).filter(|parent| parent.is_symlink()).last();
-        link.map(fs::remove_file).transpose()?;
-        let now = self.again();
-        let (unwanted, missing): (Vec<_>, Vec<_>) = match &now {
-            Some(now) if now.existed && !self.existed && !self.in_git() => (vec![&self.root], Vec::new()),
-            Some(now) => {
-                (now.apart_from(self).map(|(path, _)| path).collect(), self.apart_from(now).collect())
-            }
-            None => (vec![&self.root], self.entries.iter().collect()),
-        };
-        unwanted.iter().try_for_each(|path| set_aside(path, aside))?;
-        missing.iter().try_for_each(|(path, entry)| entry.content.write(path))?;
-        Ok(link.is_some() || !unwanted.is_empty() || !missing.is_empty())
-    }
-
-    fn apart_from<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'a PathBuf, &'a Entry)> {
-        let differs =
-            |(path, entry): &(_, &Entry)| other.entries.get(*path).is_none_or(|e| e.content != entry.content);
-        self.entries.iter().filter(differs)
-    }
-
-    fn in_git(&self) -> bool {
-        self.root.parent().is_some_and(|parent| parent.iter().any(|name| name == ".git"))
-    }
-}
-
-impl Content {
-    fn write(&self, path: &Path) -> io::Result<()> {
-        // Only empty directories can be in the way by now.
-        let _ = fs::remove_dir_all(path);
-        path.parent().map(fs::create_dir_all).transpose()?;
-        match self {
-            Self::Link(target) => symlink(target, path),
-            Self::File { bytes, mode } => {
-                let mut file = fs::File::options().write(true).create_new(true).mode(*mode).open(path)?;
-                file.write_all(bytes)?;
-                file.set_permissions(fs::Permissions::from_mode(*mode))
+            Err(error) => {
+                Some(format!("{path} is protected, but it changed and could not be put back: {error}."))
             }
         }
     }
-}
 
-/// Takes a path away, and keeps it if it can. A full disk must not leave a change in force.
-fn set_aside(path: &Path, aside: &Path) -> io::Result<()> {
-    let dir = fs::create_dir_all(aside).and_then(|()| tempfile::Builder::new().prefix("").tempdir_in(aside));
-    if let Ok(dir) = dir.map(tempfile::TempDir::keep) {
-        if fs::rename(path, dir.join(path.file_name().unwrap_or_default())).is_ok() {
-            return Ok(());
-        }
-        for (file, entry) in Snapshot::of(path).iter().flat_map(|snapshot| &snapshot.entries) {
-            let below = path.parent().and_then(|parent| file.strip_prefix(parent).ok());
-            let _ = below.map(|below| entry.content.write(&dir.join(below)));
-        }
-    }
-    if fs::symlink_metadata(path)?.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
-}
-
-/// `git init` writes these, and git never runs them.
-fn is_sample_hook(path: &Path) -> bool {
-    path.extension().is_some_and(|end| end == "sample")
-        && path.parent().is_some_and(|dir| dir.ends_with("hooks"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_parent_that_became_a_link_is_not_written_through() {
-        let root = tempfile::tempdir().unwrap();
-        let root = root.path().canonicalize().unwrap();
-        let (inside, outside) = (root.join("project/sub"), root.join("outside"));
-        for (dir, text) in [(&inside, "ours"), (&outside, "canary")] {
-            fs::create_dir_all(dir).unwrap();
-            fs::write(dir.join("config"), text).unwrap();
-        }
-        let snapshot = Snapshot::of(&inside.join("config")).unwrap();
-        fs::remove_dir_all(&inside).unwrap();
-        symlink(&outside, &inside).unwrap();
-
-        assert!(snapshot.restore(&root.join("aside")).unwrap());
-        assert_eq!(fs::read_to_string(inside.join("config")).unwrap(), "ours");
-        assert_eq!(fs::read_to_string(outside.join("config")).unwrap(), "canary");
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

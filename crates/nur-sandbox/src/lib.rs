@@ -35,6 +35,7 @@ mod profile;
 mod sandbox;
 #[cfg(target_os = "macos")]
 mod seatbelt;
+mod snapshot;
 mod watch;
 
 pub use backend::Backend;

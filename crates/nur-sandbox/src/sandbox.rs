@@ -12,6 +12,8 @@ use crate::{
     Backend, Decide, Enclosure, Error, Policy,
     caches::Caches,
     error::Doing,
+    guard::Guard,
+    layout::resolve,
     net::{Proxy, Traffic},
 };
 
@@ -56,6 +58,7 @@ pub(crate) struct Shared {
     pub(crate) backend: Backend,
     pub(crate) scratch: Scratch,
     pub(crate) caches: Caches,
+    pub(crate) guard: Guard,
     pub(crate) traffic: Arc<Traffic>,
     _services: JoinSet<()>,
 }
@@ -68,15 +71,29 @@ impl Sandbox {
         let caches = Caches::new(&options, backend)?;
         let proxy = Proxy::bind(&options).doing("start its proxy")?;
         let traffic = Arc::new(Traffic::new(decide, proxy.port));
+        let guard = Guard::new(options.state_dir.join("set-aside"));
         let mut services = JoinSet::new();
         services.spawn(proxy.serve(traffic.clone()));
         #[cfg(target_os = "linux")]
         services.spawn(crate::linux::mediate(scratch.path(), traffic.clone())?);
-        Ok(Self(Arc::new(Shared { options, backend, scratch, caches, traffic, _services: services })))
+        Ok(Self(Arc::new(Shared { options, backend, scratch, caches, guard, traffic, _services: services })))
     }
 
     pub fn backend(&self) -> Backend {
         self.0.backend
+    }
+
+    /// Puts back what commands that are still running have changed. Call it before each new
+    /// command, which would otherwise take such a change for how things should be.
+    pub fn put_back(&self) {
+        self.0.guard.put_back();
+    }
+
+    /// Stops guarding a path from the commands that are still running, because someone else may be
+    /// about to change it. Returns what had to be put back first, a sentence each.
+    pub fn release(&self, path: &Path) -> Vec<String> {
+        self.0.guard.release(&resolve(path));
+        self.0.guard.take_notes()
     }
 
     /// Works out the walls for a policy, against the files as they are now. `command` is the text

@@ -1,6 +1,6 @@
-use std::{collections::BTreeSet, path::Path, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc};
 
-use crate::{Backend, Enclosure, guard::Snapshot, layout::is_within};
+use crate::{Backend, Enclosure, layout::is_within, snapshot::Snapshot};
 
 // What programs print, in lower case, when they meet a wall.
 const READ_ONLY: &[&str] = &["read-only file system"];
@@ -15,18 +15,20 @@ const MAX_ERRORS: usize = 20;
 #[must_use]
 pub struct Watch {
     enclosure: Arc<Enclosure>,
-    before: Vec<Snapshot>,
+    id: u64,
 }
 
 impl Watch {
     pub(crate) fn new(enclosure: Arc<Enclosure>, before: Vec<Snapshot>) -> Self {
         enclosure.shared.traffic.forget_answers();
-        Self { enclosure, before }
+        Self { id: enclosure.shared.guard.open(before), enclosure }
     }
 
     /// What the sandbox blocked or put back, a sentence each, for whoever ran the command.
-    pub fn finish(mut self, output: &str) -> Vec<String> {
-        let mut notes = self.restore();
+    pub fn finish(self, output: &str) -> Vec<String> {
+        let guard = &self.enclosure.shared.guard;
+        guard.close(self.id);
+        let mut notes = guard.take_notes();
         notes.extend(self.enclosure.shared.traffic.take_refusals());
         let lower = output.to_ascii_lowercase();
         let says = |text: &str, errors: &[&str]| errors.iter().any(|error| text.contains(error));
@@ -71,28 +73,10 @@ impl Watch {
             layout.writable.iter().map(|path| format!("{} and ", path.display())).collect();
         format!("Commands can write only to {writable}$TMPDIR ({}).", temp.display())
     }
-
-    fn restore(&mut self) -> Vec<String> {
-        let aside = self.enclosure.shared.options.state_dir.join("set-aside");
-        self.before.drain(..).filter_map(|snapshot| restore(&snapshot, &aside)).collect()
-    }
-}
-
-fn restore(snapshot: &Snapshot, aside: &Path) -> Option<String> {
-    let (path, kept_in) = (snapshot.root.display(), aside.display());
-    match snapshot.restore(aside) {
-        Ok(false) => None,
-        Ok(true) => {
-            Some(format!("{path} is protected, so the change to it was undone (and kept in {kept_in})."))
-        }
-        Err(error) => {
-            Some(format!("{path} is protected, but it changed and could not be put back: {error}."))
-        }
-    }
 }
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        self.restore();
+        self.enclosure.shared.guard.close(self.id);
     }
 }

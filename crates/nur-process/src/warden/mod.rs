@@ -10,6 +10,7 @@ use std::{
         fd::OwnedFd,
         unix::{net::UnixStream, process::CommandExt},
     },
+    path::PathBuf,
     process::{Command, exit},
 };
 
@@ -19,11 +20,14 @@ use crate::wire;
 /// The first argument of a process that is to be a warden.
 pub const WARDEN_ARGUMENT: &str = "--process-warden";
 
+/// A path that runs this executable. On Linux it goes on working after an update replaces the file.
+pub fn own_executable() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}
+
 /// Runs this executable as a warden. Its environment is empty, since children can read it.
 pub fn warden_command() -> io::Result<Command> {
-    // The link goes on working after an update has replaced the file.
-    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-    let mut command = Command::new(program);
+    let mut command = Command::new(own_executable()?);
     command.arg0("warden").arg(WARDEN_ARGUMENT).env_clear();
     Ok(command)
 }

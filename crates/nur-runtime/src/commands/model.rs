@@ -13,15 +13,18 @@ use crate::{
 };
 
 pub(super) async fn model(session: &Arc<Session>, argument: &str) -> Result<(), Halt> {
-let name = match argument {
-"" => pick_model(session, &session.model().await?.chosen.client).await,
-_ if argument.eq_ignore_ascii_case("save") => return save(session, "model", &session.model().await?.chosen.client.options().model),
-name => Some(name.into()),
-};
+    let name = match argument {
+        "" => pick_model(session, &session.model().await?.chosen.client).await,
+        _ if argument.eq_ignore_ascii_case("save") => {
+            return save(session, "model", &session.model().await?.chosen.client.options().model);
+        }
+        name => Some(name.into()),
+    };
     let Some(name) = name else { return Ok(()) };
     session.override_setting("/model", "model", Some(&name))?;
     let chosen = session.model().await?.chosen;
-    session.inform(format!("The model is {}. /model save makes it the default.", chosen.client.options().model));
+    session
+        .inform(format!("The model is {}. /model save makes it the default.", chosen.client.options().model));
     Ok(())
 }
 
@@ -40,7 +43,9 @@ pub(super) async fn effort(session: &Arc<Session>, argument: &str) -> Result<(),
     let chosen = session.model().await?.chosen;
     let model = &chosen.client.options().model;
     session.inform(match chosen.client.effort() {
-        Some(sent) if sent.as_str() == level => format!("The effort is {level}. /effort save makes it the default."),
+        Some(sent) if sent.as_str() == level => {
+            format!("The effort is {level}. /effort save makes it the default.")
+        }
         Some(sent) => format!("The effort is {level}. The nearest that {model} has is {sent}."),
         None => format!("The effort is {level}, but {model} takes none."),
     });
@@ -77,7 +82,8 @@ fn model_choices(settings: &Settings, options: &Options, mut listed: Vec<ListedM
         Choice { selected: model.id == options.model, ..Choice::new(&model.id, detail) }
     };
     let mut choices: Vec<_> = listed.iter().map(describe).collect();
-    let aliases = settings.model_aliases.iter().map(|(alias, model)| Choice::new(alias, format!("alias of {model}")));
+    let aliases =
+        settings.model_aliases.iter().map(|(alias, model)| Choice::new(alias, format!("alias of {model}")));
     choices.splice(1..1, aliases);
     choices
 }
@@ -85,7 +91,9 @@ fn model_choices(settings: &Settings, options: &Options, mut listed: Vec<ListedM
 /// The label that the person picks. With nobody there, the list is only shown.
 async fn pick(session: &Session, title: &str, choices: Vec<Choice>, other: Option<&str>) -> Option<String> {
     if !session.attended {
-        let row = |choice: Choice| [code(choice.label), if choice.selected { "in use" } else { "" }.into(), choice.detail];
+        let row = |choice: Choice| {
+            [code(choice.label), if choice.selected { "in use" } else { "" }.into(), choice.detail]
+        };
         session.report(table([title, "", ""], choices.into_iter().map(row)));
         return None;
     }

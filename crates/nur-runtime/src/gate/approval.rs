@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 use super::{Caller, rules};
 use crate::session::Session;
 
-const NO_DETOUR: &str = "Do not reach the same end another way. Go on without it, or tell the user what you need.";
+const NO_DETOUR: &str =
+    "Do not reach the same end another way. Go on without it, or tell the user what you need.";
 
 #[derive(Default)]
 pub(super) struct Approvals {
@@ -64,7 +65,11 @@ impl Petition {
     }
 
     fn decide(&self, policy: &Policy) -> Verdict {
-        policy.decide(nur_permissions::Call { tool: &self.tool, subject: &self.subject, actions: &self.actions })
+        policy.decide(nur_permissions::Call {
+            tool: &self.tool,
+            subject: &self.subject,
+            actions: &self.actions,
+        })
     }
 }
 
@@ -85,14 +90,17 @@ impl Session {
         let verdict = petition.decide(&policy);
         match verdict.decision {
             Decision::Deny => {
-                let advice = match (verdict.rule.is_none() && policy.mode == Mode::Plan, &petition.caller.parent) {
-                    (true, None) => "Change nothing yet. When the plan is ready, call submit_plan.",
-                    (true, Some(_)) => "Change nothing. Say in your report what should be done.",
-                    (false, _) => NO_DETOUR,
-                };
+                let advice =
+                    match (verdict.rule.is_none() && policy.mode == Mode::Plan, &petition.caller.parent) {
+                        (true, None) => "Change nothing yet. When the plan is ready, call submit_plan.",
+                        (true, Some(_)) => "Change nothing. Say in your report what should be done.",
+                        (false, _) => NO_DETOUR,
+                    };
                 Err(self.refuse(petition, &verdict.reason, advice))
             }
-            _ if petition.caller.by_user => Ok(Verdict { decision: Decision::Allow, unconfined: true, ..verdict }),
+            _ if petition.caller.by_user => {
+                Ok(Verdict { decision: Decision::Allow, unconfined: true, ..verdict })
+            }
             _ => Ok(verdict),
         }
     }
@@ -112,13 +120,17 @@ impl Session {
             if command.contains("commit") {
                 let config = self.config();
                 let (unsigned, cwd) = (policy.clone(), cwd.to_owned());
-                let looking = tokio::task::spawn_blocking(move || rules::with_signed_commits(unsigned, &config, &cwd));
+                let looking =
+                    tokio::task::spawn_blocking(move || rules::with_signed_commits(unsigned, &config, &cwd));
                 policy = looking.await.unwrap_or(policy);
             }
         }
         // A subagent that only reads is still free to read whatever its parent could.
         let only_reads = |action: &Action| {
-            matches!(action, Action::Read(_) | Action::Fetch { .. } | Action::External { read_only: true, .. })
+            matches!(
+                action,
+                Action::Read(_) | Action::Fetch { .. } | Action::External { read_only: true, .. }
+            )
         };
         if read_only && !petition.actions.iter().all(only_reads) {
             let planning = policy.clone().in_mode(Mode::Plan);
@@ -138,22 +150,32 @@ impl Session {
     async fn put_to_person(&self, petition: &Petition) -> Result<Verdict, ToolError> {
         let verdict = self.judge(petition).await?;
         let (reason, rules) = match petition.hook_asks.clone().filter(|_| !petition.caller.by_user) {
-            Some(reason) if verdict.decision == Decision::Ask => (format!("{reason}; {}", verdict.reason), Vec::new()),
+            Some(reason) if verdict.decision == Decision::Ask => {
+                (format!("{reason}; {}", verdict.reason), Vec::new())
+            }
             Some(reason) => (reason, Vec::new()),
             None if verdict.decision == Decision::Allow => return Ok(verdict),
             None => (verdict.reason.clone(), verdict.offers.clone()),
         };
         if !self.attended {
-            let reason = format!("{reason}, and nobody is there to ask. {}", self.remedy(petition, &rules).await?);
+            let reason =
+                format!("{reason}, and nobody is there to ask. {}", self.remedy(petition, &rules).await?);
             return Err(self.refuse(petition, &reason, NO_DETOUR));
         }
         let Petition { call_id, tool, subject, diffs, .. } = petition.clone();
-        match self.ask(Question::Approval { call_id, tool, subject, reason, diffs, rules: rules.clone() }).await {
+        match self
+            .ask(Question::Approval { call_id, tool, subject, reason, diffs, rules: rules.clone() })
+            .await
+        {
             Answer::Once => {}
             Answer::Session => self.allow_for_session(&rules),
             Answer::Always(edited) => self.allow_always(&edited),
             Answer::No(message) if !message.trim().is_empty() => {
-                return Err(self.refuse(petition, "the user said no", &format!("They added: {}", message.trim())));
+                return Err(self.refuse(
+                    petition,
+                    "the user said no",
+                    &format!("They added: {}", message.trim()),
+                ));
             }
             _ => return Err(self.refuse(petition, "the user did not approve it", NO_DETOUR)),
         }
@@ -164,7 +186,10 @@ impl Session {
     /// The flag or the rules under which a headless run would allow the call.
     async fn remedy(&self, petition: &Petition, rules: &[String]) -> Result<String, ToolError> {
         let policy = self.policy_for(petition).await?;
-        let allows = |mode| petition.hook_asks.is_none() && petition.decide(&policy.clone().in_mode(mode)).decision == Decision::Allow;
+        let allows = |mode| {
+            petition.hook_asks.is_none()
+                && petition.decide(&policy.clone().in_mode(mode)).decision == Decision::Allow
+        };
         let file = self.abbreviate(&self.home.path().join("permissions.toml"));
         let by_rule = format!("add allow = {} to {file}", serde_json::json!(rules));
         Ok(match (policy.mode != Mode::Plan && allows(Mode::Auto), rules.is_empty()) {

@@ -1,12 +1,14 @@
 //! `ask_user`, a question from the model with answers to pick from.
 
 use nur_model::{
-    Answer, Choice, Intent, Question, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait, parse_arguments,
+    Answer, Choice, Intent, Question, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
+    parse_arguments,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const NO_ANSWER: &str = "The user did not answer, or is not there. Choose sensibly, go on, and say what you assumed.";
+const NO_ANSWER: &str =
+    "The user did not answer, or is not there. Choose sensibly, go on, and say what you assumed.";
 
 pub(crate) struct AskUser;
 
@@ -49,7 +51,11 @@ impl Tool for AskUser {
             },
             "required": ["question"],
         });
-        ToolSpec::new("ask_user", "Ask the user to settle what the project cannot tell you. Put the best choice first.", parameters)
+        ToolSpec::new(
+            "ask_user",
+            "Ask the user to settle what the project cannot tell you. Put the best choice first.",
+            parameters,
+        )
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
@@ -58,10 +64,16 @@ impl Tool for AskUser {
 
     async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
         let Arguments { question: title, choices } = parse_arguments(&arguments)?;
-        let (choices, body): (Vec<Choice>, _) = (choices.into_iter().map(Choice::from).collect(), String::new());
+        let (choices, body): (Vec<Choice>, _) =
+            (choices.into_iter().map(Choice::from).collect(), String::new());
         let question = match choices.is_empty() {
             true => Question::Input { title, body, initial: String::new(), secret: false },
-            false => Question::Choose { title, body, choices: choices.clone(), other: Some("Something else".into()) },
+            false => Question::Choose {
+                title,
+                body,
+                choices: choices.clone(),
+                other: Some("Something else".into()),
+            },
         };
         let answer = match context.host.ask(question).await {
             Answer::Chosen(index) => choices.get(index).map(|choice| choice.label.clone()),

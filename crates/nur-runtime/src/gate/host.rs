@@ -67,7 +67,9 @@ impl Host for CallHost {
     async fn permit(&self, effect: Effect) -> Result<(), ToolError> {
         let subject = match &effect {
             Effect::Read(path) | Effect::Write(path) => path.display().to_string(),
-            Effect::Command { command: text, .. } | Effect::Fetch { url: text, .. } | Effect::External { action: text, .. } => text.clone(),
+            Effect::Command { command: text, .. }
+            | Effect::Fetch { url: text, .. }
+            | Effect::External { action: text, .. } => text.clone(),
         };
         let (session, actions) = (upgrade(&self.session)?, vec![action(effect)]);
         if self.petition.actions.contains(&actions[0]) {

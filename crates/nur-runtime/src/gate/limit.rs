@@ -23,14 +23,21 @@ pub(super) fn max_chars(session: &Session, caller: &Caller, class: OutputClass) 
         OutputClass::Edit | OutputClass::Other => limits.other,
     };
     let limit = Some(own.unwrap_or(settings.tool_result_max_chars)).filter(|limit| *limit > 0)?;
-    let Some(model) = session.chosen_model().filter(|_| class != OutputClass::Subagent) else { return Some(limit) };
+    let Some(model) = session.chosen_model().filter(|_| class != OutputClass::Subagent) else {
+        return Some(limit);
+    };
     // A subagent has a window of its own, which the main conversation does not fill.
     let used = if caller.parent.is_none() { session.context_tokens() } else { 0 };
     let room = session.window_of(&model).saturating_sub(used) * CHARS_PER_FREE_TOKEN;
     Some(limit.min((room as usize).max(FLOOR)))
 }
 
-pub(super) fn apply(session: &Session, caller: &Caller, class: OutputClass, output: ToolOutput) -> ToolOutput {
+pub(super) fn apply(
+    session: &Session,
+    caller: &Caller,
+    class: OutputClass,
+    output: ToolOutput,
+) -> ToolOutput {
     match max_chars(session, caller, class) {
         Some(limit) => nur_tools::limit_output(output, limit, &session.home.path().join("tool-results")),
         None => output,

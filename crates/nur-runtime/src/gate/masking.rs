@@ -42,11 +42,14 @@ impl Secrets {
         let (_, dropped) = filter.apply(config.env.iter().map(|(name, value)| (name.into(), value.into())));
         // `SSH_KEY_PATH` and its like hold the place of a secret, which is none itself.
         let is_path = |value: &&str| value.starts_with('/') && Path::new(value).exists();
-        let variables = dropped.iter().filter_map(|(_, value)| value.to_str()).filter(|value| !is_path(value));
+        let variables =
+            dropped.iter().filter_map(|(_, value)| value.to_str()).filter(|value| !is_path(value));
         let mut keys = config.secrets();
-keys.extend(session.chosen_model().and_then(|model| Some(model.destination().key.clone()?.secret)));
+        keys.extend(session.chosen_model().and_then(|model| Some(model.destination().key.clone()?.secret)));
         self.known = keys.iter().map(|key| key.expose()).chain(variables).map(String::from).collect();
-        self.everywhere = Masker::new(self.known.iter().map(String::as_str).filter(|value| value.len() >= MIN_UNMISTAKABLE_BYTES));
+        self.everywhere = Masker::new(
+            self.known.iter().map(String::as_str).filter(|value| value.len() >= MIN_UNMISTAKABLE_BYTES),
+        );
         (self.config, self.for_commands) = (Some(config), None);
     }
 

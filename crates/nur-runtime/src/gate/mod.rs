@@ -19,8 +19,8 @@ use nur_agent::Call;
 use nur_config::Mode;
 use nur_hooks::Trigger;
 use nur_model::{
-    Answer, CancellationToken, Choice, Content, Details, Effect, Intent, OutputClass, Question, Tool, ToolContext,
-    ToolError, ToolOutput, async_trait,
+    Answer, CancellationToken, Choice, Content, Details, Effect, Intent, OutputClass, Question, Tool,
+    ToolContext, ToolError, ToolOutput, async_trait,
 };
 use nur_permissions::{Decision, Verdict, tool_aliases, tool_matches};
 use nur_protocol::Event;
@@ -103,7 +103,8 @@ impl<'a> Gate<'a> {
         if call.name == nur_tools::TOOL_CALL {
             (call.name, call.arguments) = nur_tools::unwrap_tool_call(&call.arguments)?;
         }
-        let missing = || ToolError(format!("There is no tool called `{}`. Use one that is listed.", call.name));
+        let missing =
+            || ToolError(format!("There is no tool called `{}`. Use one that is listed.", call.name));
         let tool = self.session.tools.find_for(&self.caller, &call.name).ok_or_else(missing)?;
         Ok(Prepared { intent: tool.intent(&call.arguments)?, tool, call })
     }
@@ -116,7 +117,11 @@ impl<'a> Gate<'a> {
         Petition::new(&self.caller, &prepared.call, &prepared.intent.subject, &prepared.intent.effects)
     }
 
-    async fn pass(&self, mut prepared: Prepared, cancel: &CancellationToken) -> Result<ToolOutput, ToolError> {
+    async fn pass(
+        &self,
+        mut prepared: Prepared,
+        cancel: &CancellationToken,
+    ) -> Result<ToolOutput, ToolError> {
         let session = self.session;
         let mut petition = self.petition(&prepared);
         if !self.caller.by_user && !self.caller.may_use(session, &prepared.call.name) {
@@ -128,7 +133,11 @@ impl<'a> Gate<'a> {
         let hook = hooks::fire(session, Trigger::PreToolUse, |event| prepared.describe(event)).await;
         hook.context.into_iter().for_each(|context| self.caller.inbox.note(context));
         if let Some(objection) = hook.objection {
-            return Err(session.refuse(&petition, &format!("blocked by {objection}"), "Do not work around it."));
+            return Err(session.refuse(
+                &petition,
+                &format!("blocked by {objection}"),
+                "Do not work around it.",
+            ));
         }
         if let Some(arguments) = hook.input {
             prepared = self.rewrite(&prepared, arguments)?;
@@ -140,7 +149,7 @@ impl<'a> Gate<'a> {
             petition.diffs = self.preview(&prepared).await?;
             verdict = session.approve(&petition).await?;
         }
-        
+
         Ok(self.carry_out(&prepared, &verdict, cancel).await)
     }
 
@@ -159,7 +168,12 @@ impl<'a> Gate<'a> {
         }
     }
 
-    async fn carry_out(&self, prepared: &Prepared, verdict: &Verdict, cancel: &CancellationToken) -> ToolOutput {
+    async fn carry_out(
+        &self,
+        prepared: &Prepared,
+        verdict: &Verdict,
+        cancel: &CancellationToken,
+    ) -> ToolOutput {
         let session = self.session;
         for effect in &prepared.intent.effects {
             match effect {
@@ -184,14 +198,31 @@ impl<'a> Gate<'a> {
         };
         let hook = hooks::fire(session, Trigger::PostToolUse, describe).await;
         // After the hook, so that what a formatter did is undone too.
-recording.finish().await;
-let complaint = hook.objection.filter(|_| !cancel.is_cancelled()).map(|objection| format!("The user's {objection}"));
-        output.content.extend(hook.context.into_iter().chain(complaint).map(|text| Content::text(session.mask(&text))));
+        recording.finish().await;
+        let complaint = hook
+            .objection
+            .filter(|_| !cancel.is_cancelled())
+            .map(|objection| format!("The user's {objection}"));
+        output
+            .content
+            .extend(hook.context.into_iter().chain(complaint).map(|text| Content::text(session.mask(&text))));
         output
     }
 
-    async fn execute(&self, prepared: &Prepared, verdict: &Verdict, cancel: &CancellationToken) -> ToolOutput {
+    async fn execute(
+        &self,
+        prepared: &Prepared,
+        verdict: &Verdict,
+        cancel: &CancellationToken,
+    ) -> ToolOutput {
         let (session, Prepared { tool, call, intent }) = (self.session, prepared);
+        for effect in &intent.effects {
+            match effect {
+                Effect::Write(path) => session.release_from_jobs(Some(path)),
+                Effect::Command { .. } if verdict.unconfined => session.release_from_jobs(None),
+                _ => {}
+            }
+        }
         let masker = || session.masker(intent.class, &verdict.secret_files);
         let host = Arc::new(CallHost::new(session, self.petition(prepared), verdict.unconfined, &masker()));
         let context = ToolContext {
@@ -209,12 +240,18 @@ let complaint = hook.objection.filter(|_| !cancel.is_cancelled()).map(|objection
     /// In `on-failure` mode, the person chooses what follows a command that failed.
     async fn wants_rerun(&self, prepared: &Prepared, verdict: &Verdict, output: &ToolOutput) -> bool {
         let session = self.session;
-        let has_failed = matches!(output.details, Some(Details::Command { exit_code }) if exit_code != Some(0));
-        if !has_failed || session.mode() != Mode::OnFailure || prepared.call.name != "bash" || self.caller.by_user {
+        let has_failed =
+            matches!(output.details, Some(Details::Command { exit_code }) if exit_code != Some(0));
+        if !has_failed
+            || session.mode() != Mode::OnFailure
+            || prepared.call.name != "bash"
+            || self.caller.by_user
+        {
             return false;
         }
         let mut choices = vec![Choice::new("Go on", "the model sees the failure")];
-        let may_leave = !verdict.unconfined && session.judge(&self.petition(prepared).unsandboxed()).await.is_ok();
+        let may_leave =
+            !verdict.unconfined && session.judge(&self.petition(prepared).unsandboxed()).await.is_ok();
         if may_leave && session.sandboxed() {
             choices.push(Choice::new("Rerun outside the sandbox", "with all of your access"));
         }

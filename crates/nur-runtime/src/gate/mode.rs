@@ -64,9 +64,10 @@ impl Session {
         let news = match (told, mode) {
             (_, Mode::Plan) => Some(PLANNING.into()),
             (None, _) => None,
-            (Some(told), _) if told == Mode::Plan.to_string() => {
-                Some(format!("Plan mode is off, so you may change files again. The mode is now {mode}: {}.", summary(mode)))
-            }
+            (Some(told), _) if told == Mode::Plan.to_string() => Some(format!(
+                "Plan mode is off, so you may change files again. The mode is now {mode}: {}.",
+                summary(mode)
+            )),
             (Some(_), _) => Some(format!("The mode is now {mode}: {}.", summary(mode))),
         };
         if let Some(news) = news {

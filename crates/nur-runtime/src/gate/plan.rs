@@ -4,8 +4,8 @@ use std::sync::Weak;
 
 use nur_config::Mode;
 use nur_model::{
-    Answer, Choice, Intent, OutputClass, Question, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
-    parse_arguments,
+    Answer, Choice, Intent, OutputClass, Question, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
+    async_trait, parse_arguments,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -34,8 +34,10 @@ impl Tool for SubmitPlan {
 
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
         let Arguments { plan } = parse_arguments(arguments)?;
-        let title = plan.lines().map(|line| line.trim_start_matches('#').trim()).find(|line| !line.is_empty());
-        let subject = title.ok_or_else(|| ToolError("The plan is empty. Write it out, and submit it again.".into()))?;
+        let title =
+            plan.lines().map(|line| line.trim_start_matches('#').trim()).find(|line| !line.is_empty());
+        let subject =
+            title.ok_or_else(|| ToolError("The plan is empty. Write it out, and submit it again.".into()))?;
         Ok(Intent { subject: subject.into(), class: OutputClass::Plan, ..Intent::default() })
     }
 
@@ -52,11 +54,16 @@ impl Tool for SubmitPlan {
             ));
         }
         let mut modes = vec![session.mode_before_plan()];
-        modes.extend([Mode::Auto, Mode::Manual].into_iter().filter(|mode| *mode != session.mode_before_plan()));
+        modes.extend(
+            [Mode::Auto, Mode::Manual].into_iter().filter(|mode| *mode != session.mode_before_plan()),
+        );
         let question = Question::Choose {
             title: "Approve this plan?".into(),
             body: String::new(),
-            choices: modes.iter().map(|&mode| Choice::new(format!("Yes, in {mode} mode"), summary(mode))).collect(),
+            choices: modes
+                .iter()
+                .map(|&mode| Choice::new(format!("Yes, in {mode} mode"), summary(mode)))
+                .collect(),
             other: Some("No, and say what to change".into()),
         };
         Ok(ToolOutput::text(match context.host.ask(question).await {
@@ -65,9 +72,13 @@ impl Tool for SubmitPlan {
                 "The user approved the plan. Carry it out.".into()
             }
             Answer::Text(wish) if !wish.trim().is_empty() => {
-                format!("The user did not approve the plan, and said: {wish}\nRevise it, and submit it again.")
+                format!(
+                    "The user did not approve the plan, and said: {wish}\nRevise it, and submit it again."
+                )
             }
-            _ => "The user did not approve the plan, so plan mode stays on. Ask what they want changed.".into(),
+            _ => {
+                "The user did not approve the plan, so plan mode stays on. Ask what they want changed.".into()
+            }
         }))
     }
 }

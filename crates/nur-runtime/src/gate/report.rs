@@ -14,8 +14,17 @@ use crate::{
 };
 
 /// These touch nothing but the agent's own state.
-const HARMLESS: &[&str] =
-    &["agent", "ask_user", "code_search", "job", "memory", "skill", "submit_plan", "todo_write", "tool_search"];
+const HARMLESS: &[&str] = &[
+    "agent",
+    "ask_user",
+    "code_search",
+    "job",
+    "memory",
+    "skill",
+    "submit_plan",
+    "todo_write",
+    "tool_search",
+];
 
 /// The verdict that a call would get, without making it. Besides a tool, `tool` may be `net` or
 /// `unsandboxed`, as in a rule.
@@ -32,7 +41,11 @@ fn decide(mut policy: Policy, config: &Config, tool: &str, subject: &str) -> Res
         if subject.contains("commit") {
             policy = rules::with_signed_commits(policy, config, &config.cwd);
         }
-        Some(Action::Command { command: subject.into(), cwd: config.cwd.clone(), unsandboxed: is(&["unsandboxed"]) })
+        Some(Action::Command {
+            command: subject.into(),
+            cwd: config.cwd.clone(),
+            unsandboxed: is(&["unsandboxed"]),
+        })
     } else if is(&["read_file", "grep", "glob", "list_dir"]) {
         Some(Action::Read(path()))
     } else if is(&["write_file", "edit_file"]) {
@@ -49,7 +62,9 @@ fn decide(mut policy: Policy, config: &Config, tool: &str, subject: &str) -> Res
     } else if is(HARMLESS) {
         None
     } else {
-        return Err(invalid(format!("there is no tool `{tool}`; try bash, read_file, write_file, web_fetch, net or mcp__SERVER__TOOL")));
+        return Err(invalid(format!(
+            "there is no tool `{tool}`; try bash, read_file, write_file, web_fetch, net or mcp__SERVER__TOOL"
+        )));
     };
     let tool = if is(&["unsandboxed"]) { "bash" } else { tool };
     let allowed = config.settings.allowed_tools.as_ref();
@@ -83,9 +98,12 @@ pub(crate) async fn permissions_command(session: &Arc<Session>, arguments: &str)
 }
 
 fn forget(session: &Session, rule: &str) -> Result<(), Halt> {
-    let (config, was_granted) = (session.config(), session.revoke_grants(|granted| granted.to_string() == rule));
+    let (config, was_granted) =
+        (session.config(), session.revoke_grants(|granted| granted.to_string() == rule));
     if !was_granted && !config.saved_approvals.iter().any(|saved| saved.text == rule) {
-        return Err(invalid(format!("{rule} is not an approval that you gave. A rule in a file is removed there.")));
+        return Err(invalid(format!(
+            "{rule} is not an approval that you gave. A rule in a file is removed there."
+        )));
     }
     config.forget_approval(rule).map_err(Halt::error)?;
     session.refresh_settings()
@@ -96,9 +114,14 @@ fn listing(session: &Session) -> String {
     let mut rules: Vec<&Rule> = policy.rules().collect();
     rules.sort_by_key(|rule| std::cmp::Reverse(rule.decision()));
     let rules = match rules.is_empty() {
-        true => format!("No rules are set. Add them to {}.", code(session.abbreviate(&session.home.path().join("permissions.toml")))),
+        true => format!(
+            "No rules are set. Add them to {}.",
+            code(session.abbreviate(&session.home.path().join("permissions.toml")))
+        ),
         false => {
-            let row = |rule: &Rule| [rule.decision().to_string(), code(rule), session.abbreviate(rule.source().as_ref())];
+            let row = |rule: &Rule| {
+                [rule.decision().to_string(), code(rule), session.abbreviate(rule.source().as_ref())]
+            };
             table(["Decision", "Rule", "From"], rules.into_iter().map(row))
         }
     };

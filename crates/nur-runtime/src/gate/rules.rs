@@ -7,7 +7,8 @@ use nur_permissions::{Action, Call, Decision, Place, Policy, Rule};
 
 use crate::session::Session;
 
-const OUTSIDE: &[&str] = &["git push", "git pull", "git fetch", "git commit -S*", "git commit --gpg-sign*", "gh", "docker"];
+const OUTSIDE: &[&str] =
+    &["git push", "git pull", "git fetch", "git commit -S*", "git commit --gpg-sign*", "gh", "docker"];
 /// In the data home.
 const READ_FREELY: &[&str] = &["skills", "tool-results", "status.json", "usage.jsonl"];
 
@@ -25,7 +26,8 @@ pub(super) fn policy(config: &Config) -> Policy {
         Some(root) => Place::project(root, home),
         None => Place::without_project(&config.cwd, home),
     };
-    let place = READ_FREELY.iter().fold(place, |place, name| place.with_readable(&config.data_home.join(name)));
+    let place =
+        READ_FREELY.iter().fold(place, |place, name| place.with_readable(&config.data_home.join(name)));
     let place = settings.sandbox.writable.iter().fold(place, |place, path| place.with_writable(path));
     let place = settings.sandbox.hidden.iter().fold(place, |place, path| place.with_secret(path));
     let mut policy = Policy::new(policy_mode(settings.mode), place.with_data_home(&config.data_home));
@@ -46,12 +48,18 @@ fn rules(config: &Config) -> impl Iterator<Item = Rule> {
     let written: Read = |decision, text, source| Rule::parse(decision, text, source).ok();
     let readers: [(_, _, Read); 5] = [
         (Decision::Deny, &lists.deny, written),
-        (Decision::Deny, &lists.denied_commands, |decision, text, source| Some(Rule::command_prefix(decision, text, source))),
+        (Decision::Deny, &lists.denied_commands, |decision, text, source| {
+            Some(Rule::command_prefix(decision, text, source))
+        }),
         (Decision::Ask, &lists.ask, written),
         (Decision::Allow, &lists.allow, written),
-        (Decision::Allow, &lists.allowed_commands, |decision, text, source| Some(Rule::exact_command(decision, text, source))),
+        (Decision::Allow, &lists.allowed_commands, |decision, text, source| {
+            Some(Rule::exact_command(decision, text, source))
+        }),
     ];
-    readers.into_iter().flat_map(|(decision, list, read)| list.iter().filter_map(move |rule| read(decision, &rule.text, &rule.origin.to_string())))
+    readers.into_iter().flat_map(|(decision, list, read)| {
+        list.iter().filter_map(move |rule| read(decision, &rule.text, &rule.origin.to_string()))
+    })
 }
 
 fn policy_mode(mode: Mode) -> nur_permissions::Mode {
@@ -70,8 +78,13 @@ fn policy_mode(mode: Mode) -> nur_permissions::Mode {
 /// Where git is set to sign every commit, a plain `git commit` needs the user's keys too.
 pub(super) fn with_signed_commits(mut policy: Policy, config: &Config, cwd: &Path) -> Policy {
     let mut git = Command::new("git");
-    git.args(["config", "--type=bool", "commit.gpgsign"]).current_dir(cwd).env_clear().envs(config.env.iter());
-    if config.settings.sandbox.outside.is_none() && git.output().is_ok_and(|output| output.stdout.starts_with(b"true")) {
+    git.args(["config", "--type=bool", "commit.gpgsign"])
+        .current_dir(cwd)
+        .env_clear()
+        .envs(config.env.iter());
+    if config.settings.sandbox.outside.is_none()
+        && git.output().is_ok_and(|output| output.stdout.starts_with(b"true"))
+    {
         policy.add_outside("git commit");
     }
     policy
@@ -108,7 +121,9 @@ impl Session {
 
     pub(super) fn allow_for_session(&self, texts: &[String]) {
         let mut rules = self.guard.rules.lock();
-        rules.granted.extend(texts.iter().flat_map(|text| Rule::parse(Decision::Allow, text, "this session")));
+        rules
+            .granted
+            .extend(texts.iter().flat_map(|text| Rule::parse(Decision::Allow, text, "this session")));
         rules.made = None;
     }
 
@@ -120,7 +135,9 @@ impl Session {
             }
             self.allow_for_session(&[text.into()]);
             match self.config().save_approval(text) {
-                Ok(()) => self.inform(format!("Saved the rule {text}. /permissions lists and forgets rules.")),
+                Ok(()) => {
+                    self.inform(format!("Saved the rule {text}. /permissions lists and forgets rules."))
+                }
                 Err(error) => self.warn(format!("The rule {text} holds for this session only: {error}")),
             }
         }

@@ -20,8 +20,7 @@ impl Kit {
         if let Some(home) = &session.places.user_home {
             workspace = workspace.with_home(home);
         }
-        let launcher =
-            SessionLauncher(session.tools.session.clone());
+        let launcher = SessionLauncher(session.tools.session.clone());
         let shell = Shell::new(&workspace, Arc::new(launcher));
         let entries = vec![
             Entry::listed("read_file", ReadFile::new(&workspace)),

@@ -14,10 +14,16 @@ pub(super) struct SessionLauncher(pub Weak<Session>);
 impl Launcher for SessionLauncher {
     async fn prepare(
         &self,
-        _command: &str,
-        _call: &ToolContext,
+        command: &str,
+        call: &ToolContext,
     ) -> Result<(Launch, Option<AfterCommand>), ToolError> {
-        Ok((upgrade(&self.0)?.plain_launch(), None))
+        let session = upgrade(&self.0)?;
+        if call.host.unconfined() || !session.sandboxed() {
+            return Ok((session.plain_launch(), None));
+        }
+        let (confined, after) =
+            session.confine(session.plain_launch(), command, call.host.read_only()).await?;
+        Ok((confined, Some(after)))
     }
 }
 

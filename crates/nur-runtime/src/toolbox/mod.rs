@@ -14,7 +14,12 @@ use nur_tools::{ApplyPatch, TOOL_CALL, tool_call_spec};
 use parking_lot::Mutex;
 
 use self::kit::Kit;
-use crate::{gate::{AskUser, Caller, SubmitPlan}, session::Session, skills::SkillTool, subagents::AgentTool};
+use crate::{
+    gate::{AskUser, Caller, SubmitPlan},
+    session::Session,
+    skills::SkillTool,
+    subagents::AgentTool,
+};
 
 const TOOL_SEARCH: &str = "tool_search";
 

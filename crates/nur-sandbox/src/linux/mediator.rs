@@ -168,7 +168,7 @@ impl Mediator {
 
     fn check_tcp(&self, call: &Call, to: SocketAddr) -> io::Result<()> {
         if !is_local(to) {
-            return self.ask(call, Destination::Host(to.ip().to_canonical().to_string()));
+            return self.ask(call, Destination::Host(to.ip().to_canonical().to_string(), to.port()));
         }
         match self.traffic.owner(to.port()) {
             Owner::Sandbox => Ok(()),

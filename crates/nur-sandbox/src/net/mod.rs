@@ -16,8 +16,8 @@ use tokio::sync::OnceCell;
 /// Where a command wants to connect.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Destination {
-    /// Another machine, by its name in lower case or its address.
-    Host(String),
+    /// Another machine, by its name in lower case or its address, and a port of it.
+    Host(String, u16),
     /// A port on this machine that no command opened.
     Local(u16),
 }
@@ -25,7 +25,7 @@ pub enum Destination {
 impl fmt::Display for Destination {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Host(host) => f.write_str(host),
+            Self::Host(host, port) => write!(f, "{host}:{port}"),
             Self::Local(port) => write!(f, "localhost:{port}"),
         }
     }

@@ -111,7 +111,7 @@ async fn connect(
     let permit = async |to| traffic.permit(to).await.map_err(|reason| Refusal("403 Forbidden", reason));
     // Asked before the name is looked up, since a lookup alone can carry data out.
     if !request.names_this_machine() {
-        permit(Destination::Host(request.host.clone())).await?;
+        permit(Destination::Host(request.host.clone(), request.port)).await?;
     }
     if let Some(proxy) = via.map(Intercept::uri) {
         if proxy.scheme_str() != Some("http") {
@@ -129,7 +129,7 @@ async fn connect(
                 Owner::Nobody => return Err(io::Error::from(io::ErrorKind::ConnectionRefused).into()),
             }
         } else if matches!(address.ip().to_canonical(), IpAddr::V4(ip) if ip.is_link_local()) {
-            permit(Destination::Host(address.ip().to_canonical().to_string())).await?;
+            permit(Destination::Host(address.ip().to_canonical().to_string(), request.port)).await?;
         }
     }
     Ok(TcpStream::connect(addresses.as_slice()).await?)

@@ -1,0 +1,59 @@
+//! From settings to what the sandbox is told.
+
+use std::path::PathBuf;
+
+use nur_config::{Config, PROJECT_SETTINGS};
+use nur_permissions::Access;
+use nur_sandbox::{Options, Policy};
+
+/// In the data home. Settings can hold keys, and so can the backups of an older program.
+const SECRET: &[&str] = &["auth.json", "auth.json.bak", "config.toml", "mcp-auth"];
+/// In the data home, which a command could otherwise change when it lies in the project.
+const SETTINGS: &[&str] = &["agents", "hooks.toml", "permissions.toml", "state"];
+
+pub(super) fn options(config: &Config) -> Options {
+    let text = |(name, value): (&std::ffi::OsStr, &std::ffi::OsStr)| {
+        Some((name.to_str()?.into(), value.to_str()?.into()))
+    };
+    let set = config.settings.shell_environment.set_vars.clone();
+    let project = blake3::hash(config.workspace().as_os_str().as_encoded_bytes()).to_hex();
+    let name = config.workspace().file_name().unwrap_or_default().to_string_lossy();
+    let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(24).collect();
+    Options {
+        launcher: nur_process::own_executable().unwrap_or_default(),
+        home: config.env.home().unwrap_or(&config.data_home).into(),
+        temp_dir: config
+            .env
+            .get("TMPDIR")
+            .map(PathBuf::from)
+            .filter(|dir| dir.is_dir())
+            .unwrap_or("/tmp".into()),
+        state_dir: config.data_home.join(format!("sandbox/{name}-{}", &project[..16])),
+        env: config.env.iter().filter_map(text).chain(set).collect(),
+    }
+}
+
+/// A rule with a `*` makes this search the disk.
+pub(super) fn policy(config: &Config, rules: &nur_permissions::Policy) -> Policy {
+    let wanted = &config.settings.sandbox;
+    let homes: Vec<_> = [config.data_home.clone()]
+        .into_iter()
+        .chain(config.env.home().into_iter().flat_map(|home| [home.join(".nur"), home.join(".muse")]))
+        .collect();
+    let in_homes =
+        |names: &'static [&str]| homes.iter().flat_map(|home| names.iter().map(|name| home.join(name)));
+    // Where there is no project, `.nur` is the data home, which nur writes to all the time.
+    let settings = (config.project_dirs().into_iter())
+        .flat_map(|dir| PROJECT_SETTINGS.map(|name| dir.join(name)))
+        .filter(|path| !config.data_home.starts_with(path));
+    Policy {
+        project: config.workspace().into(),
+        read_only: false,
+        writable: wanted.writable.clone(),
+        protected: settings.chain(in_homes(SETTINGS)).chain(rules.denied_paths(Access::Write)).collect(),
+        hidden: (in_homes(SECRET).chain(config.imported_files()).chain(wanted.hidden.clone()))
+            .chain(rules.denied_paths(Access::Read))
+            .collect(),
+        open_network: wanted.network,
+    }
+}
