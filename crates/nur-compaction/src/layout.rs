@@ -23,6 +23,10 @@ pub(crate) fn is_from_person(message: &Message) -> bool {
     matches!(kind(message), Some(UserKind::Prompt | UserKind::Steer))
 }
 
+fn is_answer(message: &Message) -> bool {
+    matches!(message, Message::Assistant(reply) if reply.calls().next().is_none())
+}
+
 /// Whether this is the label that an earlier compaction put before a request.
 pub(crate) fn is_label(message: &Message) -> bool {
     let Message::User(user) = message else { return false };
@@ -43,6 +47,8 @@ pub(crate) struct Cut {
     pub(crate) tail: usize,
     /// From here on, the person's words stay.
     pub(crate) words: usize,
+    /// Whether the answers to those words stay too.
+    pub(crate) answers: bool,
     /// The prompt that is being worked on.
     pub(crate) current: Option<usize>,
 }
@@ -53,6 +59,7 @@ impl Cut {
             Some(UserKind::Instructions) => true,
             Some(UserKind::Summary) => false,
             Some(UserKind::Prompt | UserKind::Steer) => index >= self.words.min(self.tail),
+            None if self.answers && is_answer(message) => index >= self.words.min(self.tail),
             Some(UserKind::Note) | None => index >= self.tail,
         }
     }

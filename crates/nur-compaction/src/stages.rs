@@ -15,23 +15,33 @@ impl Plan<'_> {
     pub(crate) fn choose_stage(&mut self) {
         let job = self.job;
         let turns = job.latest_prompts(job.options.keep_user_turns).min(job.current().unwrap_or(usize::MAX));
-        let mut cut = Cut { tail: turns, words: turns, current: job.current() };
+        let mut cut = Cut { tail: turns, words: turns, answers: false, current: job.current() };
 
         self.shorten_results(0..turns, job.options.tool_body_max_chars);
         if self.shortening_is_enough() {
             return;
         }
-        if self.size_after(&cut) > job.target() || !cut.removes_any(&self.messages) {
+        if !self.makes_room(&cut) {
             let recent = self.first_step_within(job.target() / 2).min(self.last_step());
             self.shorten_results(turns..recent, job.options.tool_body_max_chars);
             if self.shortening_is_enough() {
                 return;
             }
         }
-        if self.size_after(&cut) > job.target() || !cut.removes_any(&self.messages) {
+        if !self.makes_room(&cut) {
             cut = self.cut_into_turns(cut);
         }
         self.cut = cut.removes_any(&self.messages).then_some(cut);
+    }
+
+    /// The bar is lower than the target, since keeping whole turns is worth an earlier next compaction.
+    fn makes_room(&self, cut: &Cut) -> bool {
+        let job = &self.job;
+        let room = match job.cause {
+            Cause::Overflow { earlier: 1.. } => job.target(),
+            _ => job.room_within(threshold(job.options.window)) / 4 * 3,
+        };
+        self.size_after(cut) <= room && cut.removes_any(&self.messages)
     }
 
     /// Summarises steps of the kept turns, and gives up more only while the rest cannot fit.
@@ -55,7 +65,7 @@ impl Plan<'_> {
         if self.size_after(&cut) > job.limit() || is_forced {
             cut.tail = end;
         }
-        cut
+        Some(Cut { answers: true, ..cut }).filter(|with_answers| self.makes_room(with_answers)).unwrap_or(cut)
     }
 
     /// Lets go of the earlier prompts, and then of the middle of the current one, if they cannot fit.
@@ -110,7 +120,8 @@ impl Plan<'_> {
     }
 
     fn size_after(&self, cut: &Cut) -> u64 {
-        let added = self.job.summary_tokens() + text_tokens(&task_list(self.job.tasks));
+        let summary = self.job.summary_tokens().min(tokens_of(self.job.messages) / 4);
+        let added = summary + text_tokens(&task_list(self.job.tasks));
         added + tokens_of(cut.kept(&self.messages).map(|(_, message)| message))
     }
 

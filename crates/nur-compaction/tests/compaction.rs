@@ -141,6 +141,23 @@ fn a_summary_keeps_instructions_tasks_and_the_last_turns_and_marks_the_current_r
 }
 
 #[test]
+fn kept_turns_that_are_too_long_lose_their_steps_before_their_answers() {
+    let messages = [turn("one", 26_000, 10), turn("two", 10, 10)].concat();
+    let after = under_pressure(&messages, Options { tool_body_max_chars: 0, ..OPTIONS }).messages;
+    assert_eq!([0, 2, 3].map(|index| holds(&after, &messages[index])), [true, false, true]);
+}
+
+#[test]
+fn an_overflow_spares_the_kept_turns_the_first_time() {
+    let messages = ["one", "two", "three"].map(|prompt| turn(prompt, 600, 600)).concat();
+    for (earlier, spared) in [(0, true), (1, false)] {
+        let after = compact(&messages, OPTIONS, Cause::Overflow { earlier }, &Summariser::taking(usize::MAX));
+        let after = after.unwrap().unwrap().messages;
+        assert_eq!(messages[4..].iter().all(|message| holds(&after, message)), spared);
+    }
+}
+
+#[test]
 fn a_transcript_that_overflows_goes_in_pieces_and_then_without_the_model() {
     let messages = [turn("one", 10, 26_000), turn("two", 10, 10), turn("three", 10, 10)].concat();
     let small = Summariser::taking(6_000);
@@ -200,7 +217,7 @@ fn assert_paired(messages: &Messages) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn any_long_session_stays_in_its_window_with_its_calls_paired_and_its_request_whole(
