@@ -10,6 +10,7 @@ mod instructions;
 mod providers;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod permissions;
 mod sessions;
 mod skills;
 mod subagents;

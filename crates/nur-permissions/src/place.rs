@@ -18,7 +18,7 @@ pub struct Place {
     data_home: Option<PathBuf>,
     readable: Vec<PathBuf>,
     writable: Vec<PathBuf>,
-secret: Vec<PathBuf>,
+    secret: Vec<PathBuf>,
 }
 
 impl Place {
@@ -30,7 +30,7 @@ impl Place {
             data_home: None,
             readable: Vec::new(),
             writable: Vec::new(),
-secret: Vec::new(),
+            secret: Vec::new(),
         }
     }
 
@@ -90,7 +90,9 @@ secret: Vec::new(),
 
     pub(crate) fn is_secret(&self, path: &Path) -> bool {
         let own = self.data_home.as_ref().and_then(|directory| path.strip_prefix(directory).ok());
-        secrets::is_secret_file(path) || (path.starts_with("/proc") && path.ends_with("environ")) || self.secret.iter().any(|secret| path.starts_with(secret))
+        secrets::is_secret_file(path)
+            || (path.starts_with("/proc") && path.ends_with("environ"))
+            || self.secret.iter().any(|secret| path.starts_with(secret))
             || path.strip_prefix(&self.home).is_ok_and(secrets::is_home_credential)
             || own.is_some_and(secrets::is_own_credential)
     }

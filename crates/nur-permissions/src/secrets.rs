@@ -10,7 +10,7 @@ use std::{
 const SAMPLE_SUFFIXES: &[&str] = &["example", "sample", "template", "dist", "defaults", "schema"];
 const KEY_NAMES: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 const KEY_EXTENSIONS: &[&str] = &["pem", "key", "p12", "pfx", "ppk", "jks", "keystore", "env"];
-const CREDENTIAL_NAMES: &[&str] = &[".netrc", ".git-credentials", ".pgpass", ".pypirc"];
+const CREDENTIAL_NAMES: &[&str] = &[".envrc", ".netrc", ".git-credentials", ".pgpass", ".pypirc"];
 #[rustfmt::skip]
 const HOME_CREDENTIALS: &[&str] = &[
     ".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".npmrc", ".config/gh", ".config/gcloud",

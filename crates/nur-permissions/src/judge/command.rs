@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::{CommandPattern, Judge, offer, quote};
+use super::{CommandPattern, Judge, offer, pattern::plain_words, quote};
 use crate::{
     Access, Confinement, Decision, Mode, glob,
     policy::Entry,
-    programs::Class,
+    programs::{self, Class, Use},
     shell::{FileUse, Part, Script, Word, loose_commands},
 };
 
@@ -39,6 +39,10 @@ impl Line<'_> {
         format!("{}:{}", if self.leaves { "unsandboxed" } else { tool }, glob::escape(self.text.trim()))
     }
 
+    pub(super) fn removes(&self) -> bool {
+        self.script.files.iter().any(|file| file.usage == Use::Remove)
+    }
+
     fn rule(&self, pattern: &str) -> Option<String> {
         Some(format!("{}:{pattern}", if self.leaves { "unsandboxed" } else { "bash" }))
     }
@@ -51,11 +55,10 @@ impl Judge<'_> {
             Ok(script) => script,
             Err(limit) => return self.find(Decision::Deny, limit.to_string(), None),
         };
-        let is_read_only =
-            script.parts.iter().all(is_passive) && script.opaque.is_empty() && script.unclear.is_empty();
+        let is_read_only = script.parts.iter().all(is_passive) && script.is_understood();
         let may_write = !is_read_only || script.files.iter().any(FileUse::is_written);
-self.may_write |= may_write;
-let is_granted = |entry: &Entry| {
+        self.may_write |= may_write;
+        let is_granted = |entry: &Entry| {
             entry.rule.is_named("unsandboxed")
                 && entry.command.as_ref().is_some_and(|own| own.is_exactly(text))
         };
@@ -64,9 +67,7 @@ let is_granted = |entry: &Entry| {
             Confinement::Full | Confinement::Weak => {
                 unsandboxed || is_granted || self.needs_credentials(&script)
             }
-            Confinement::Unavailable => {
-                may_write
-            }
+            Confinement::Unavailable => may_write,
             Confinement::Off => false,
         };
         let mut line = Line { text, script: &script, leaves, crosses_wall: false, is_allowed_whole: false };
@@ -94,6 +95,19 @@ let is_granted = |entry: &Entry| {
         self.unconfined = leaves || line.crosses_wall;
     }
 
+    /// Whether the line is a command that `outside` names, with at most some filters around it.
+    fn needs_credentials(&self, script: &Script) -> bool {
+        let is_listed = |part: &Part| {
+            let words: Vec<Word> = plain_words(part).into_iter().map(Word::literal).collect();
+            let is_plain =
+                part.loaders.is_empty() && words.first().is_some_and(|word| !word.text.contains('/'));
+            let has_git_options = programs::without_global_options(&words).is_some();
+            is_plain && !has_git_options && self.policy.outside.iter().any(|pattern| pattern.catches(&words))
+        };
+        let mut active = script.parts.iter().filter(|part| !is_passive(part)).peekable();
+        script.is_understood() && active.peek().is_some() && active.all(is_listed)
+    }
+
     /// Applies the deny and ask rules on commands.
     fn guard_line(&mut self, line: &Line<'_>) {
         let script = line.script;
@@ -117,7 +131,7 @@ let is_granted = |entry: &Entry| {
             } else if let Some(code) = script.opaque.first() {
                 self.suspect(code, &entry.rule);
             } else if let Some(part) =
-                script.parts.iter().find(|part| may_hide(pattern, part)).filter(|_| !line.is_allowed_whole)
+                hiding_place(pattern, script).filter(|_| !line.is_allowed_whole)
             {
                 self.suspect(&part.shown(), &entry.rule);
             }
@@ -131,7 +145,9 @@ let is_granted = |entry: &Entry| {
         };
         if let Some(hazard) = &part.profile.hazard {
             let names_it = |entry: &Entry| {
-                covers(entry) && line.pattern(entry).is_some_and(|own| own.mentions(&hazard.trigger))
+                entry.command.as_ref().is_some_and(|own| {
+                    (own.allows(part) || own.is_exactly(line.text)) && own.mentions(&hazard.trigger)
+                })
             };
             if !self.allow(&shown, names_it) {
                 self.always_ask(
@@ -143,7 +159,9 @@ let is_granted = |entry: &Entry| {
         if (class == Class::Wrapper && self.mode() != Mode::Never) || self.allow(&shown, covers) {
             return;
         }
-        let offer = part.profile.hazard.is_none().then(|| line.rule(&offer::command(part))).flatten();
+        let offer = (part.profile.hazard.is_none() && !line.crosses_wall)
+            .then(|| line.rule(&offer::command(part)))
+            .flatten();
         let shown = quote(&shown);
         if class == Class::ReadOnly && !is_asked_to_leave {
             if !part.words.is_empty() || self.mode() == Mode::Never {
@@ -200,14 +218,17 @@ fn is_passive(part: &Part) -> bool {
     matches!(part.profile.class, Class::ReadOnly | Class::Wrapper)
 }
 
-/// Whether the part might run the command, by filling in a hole or by passing on its arguments.
-fn may_hide(pattern: &CommandPattern, part: &Part) -> bool {
-    let arguments = part.words.get(1..).unwrap_or_default();
-    let passes_it_on = || {
+/// A part that might run the command: by filling in a hole, by passing on its own arguments, or by
+/// printing it for a program that is not known, as in `echo COMMAND > x.sh; sh x.sh`.
+fn hiding_place<'s>(pattern: &CommandPattern, script: &'s Script) -> Option<&'s Part> {
+    let has_unknown = script.parts.iter().any(|part| !part.profile.is_known && part.profile.class == Class::Other);
+    script.parts.iter().find(|part| {
+        let arguments = part.words.get(1..).unwrap_or_default();
         let mut code = arguments.iter().chain(&part.loaders).chain(&part.input);
-        starts_somewhere(pattern, arguments) || code.any(|word| is_spelled_in(pattern, &word.text))
-    };
-    pattern.may_catch(&part.words) || ((!part.profile.is_known || !part.loaders.is_empty()) && passes_it_on())
+        let may_pass_on = !part.profile.is_known || !part.loaders.is_empty() || (has_unknown && part.profile.class == Class::ReadOnly);
+        pattern.may_catch(&part.words)
+            || (may_pass_on && (starts_somewhere(pattern, arguments) || code.any(|word| is_spelled_in(pattern, &word.text))))
+    })
 }
 
 fn is_spelled_in(pattern: &CommandPattern, text: &str) -> bool {

@@ -1,89 +1,59 @@
-//! The files that a command opens, and whether it has to leave the sandbox.
+//! The files that a command opens.
 
 use std::path::{Path, PathBuf};
 
-use super::{Judge, command::Line, file, file::Target, pattern::plain_words, quote};
+use super::{Judge, command::Line, file, file::Target, quote};
 use crate::{
-    Access, Confinement, Mode, paths,
+    Access, Decision, Mode, paths,
     policy::Entry,
-    programs::{self, Class},
-    shell::{FileUse, HOLE, Part, Script, Word, loose_commands},
+    programs::{Class, Use},
+    shell::{FileUse, HOLE, Part, loose_commands},
 };
 
-impl Judge<'_> {
-    /// Whether the line is a command that `outside` names, with at most some filters around it.
-    pub(super) fn needs_credentials(&self, script: &Script) -> bool {
-        let is_listed = |part: &Part| {
-            let words: Vec<Word> = plain_words(part).into_iter().map(Word::literal).collect();
-            let is_plain =
-                part.loaders.is_empty() && words.first().is_some_and(|word| !word.text.contains('/'));
-            let has_git_options = programs::without_global_options(&words).is_some();
-            is_plain && !has_git_options && self.policy.outside.iter().any(|pattern| pattern.catches(&words))
-        };
-        let mut active = script
-            .parts
-            .iter()
-            .filter(|part| !matches!(part.profile.class, Class::ReadOnly | Class::Wrapper))
-            .peekable();
-        script.opaque.is_empty()
-            && script.unclear.is_empty()
-            && active.peek().is_some()
-            && active.all(is_listed)
-    }
+/// One file that a word turned out to stand for.
+struct Opened<'s> {
+    target: Target,
+    usage: Use,
+    /// As the command spells it.
+    word: &'s str,
+    /// `None` for a redirection.
+    part: Option<&'s Part>,
+}
 
+impl Opened<'_> {
+    /// Whether a rule on commands allows the use of this very file.
+    fn is_named_by(&self, entry: &Entry, line: &Line<'_>) -> bool {
+        // `git config` names the file that it writes.
+        let word = if self.word.ends_with("config") { "config" } else { self.word };
+        line.is_named_by(entry)
+            || self
+                .part
+                .zip(entry.command.as_ref())
+                .is_some_and(|(part, pattern)| pattern.allows(part) && pattern.mentions(word))
+    }
+}
+
+impl Judge<'_> {
     pub(super) fn command_file(&mut self, file: &FileUse, line: &mut Line<'_>) {
-        let text = file.word.text.as_str();
-        if text.is_empty()
-            || file.is_stream()
-        {
+        if file.word.text.is_empty() || file.is_stream() {
             return;
         }
         let part = file.part.map(|index| &line.script.parts[index]);
-        let Some(found) = self.locate(file) else { return self.unknown_file(file, part, line) };
+        let Some(found) = locate(file) else { return self.unknown_file(file, part, line) };
         for path in found {
-            let target = self.target(&path);
-            let names_it = |entry: &Entry| {
-                let mentions =
-                    |part| entry.command.as_ref().is_some_and(|own| own.allows(part) && own.mentions(text));
-                line.is_named_by(entry) || part.is_some_and(mentions)
-            };
-            match file.access {
-                Some(Access::Write) => {
-                    let is_named = self.entries(crate::Decision::Allow).any(names_it);
-                    self.command_write(&target, part, is_named, line);
-                }
-                Some(Access::Read) => {
-                    self.guard_path(Access::Read, &target);
-                    if !self.guard_secret(&target, names_it) {
-                        self.command_read(&target, part, line);
-                    }
-                }
-                None => {
-                    self.guard_path(Access::Read, &target);
-                    if target.real.is_file() {
-                        self.guard_secret(&target, names_it);
-                    }
-                }
+            let acts_on_link =
+                matches!(file.usage, Use::Replace | Use::Remove) && !file.word.text.ends_with('/');
+            let target = if acts_on_link { self.link_target(&path) } else { self.target(&path) };
+            let opened = Opened { target, usage: file.usage, word: &file.word.text, part };
+            self.guard_path(file.usage.access(), &opened.target);
+            match file.usage.access() {
+                Access::Read => self.command_read(&opened, line),
+                Access::Write => self.command_write(&opened, line),
             }
         }
-        if file.access.is_none() && !self.has_walls(line) {
+        if file.usage == Use::Mention && !self.has_walls(line) {
             self.suspect_paths_in(file);
         }
-    }
-
-    /// The paths that a word may stand for. `None` when they cannot be told.
-    fn locate(&self, file: &FileUse) -> Option<Vec<PathBuf>> {
-        let (word, root) = (&file.word, [PathBuf::from("/")]);
-        let directories = if word.text.starts_with('/') { &root[..] } else { &file.directories };
-        if word.has_hole() || directories.is_empty() {
-            return None;
-        }
-        let mut found = Vec::new();
-        for directory in directories {
-            let matches = if word.is_glob { paths::expand(directory, &word.text)? } else { Vec::new() };
-            found.extend(matches.is_empty().then(|| directory.join(&word.text)).into_iter().chain(matches));
-        }
-        Some(found)
     }
 
     /// Whether a sandbox will enforce the rules on paths for this line.
@@ -92,41 +62,49 @@ impl Judge<'_> {
     }
 
     fn unknown_file(&mut self, file: &FileUse, part: Option<&Part>, line: &Line<'_>) {
-        let Some(access) = file.access else { return };
+        if file.usage == Use::Mention {
+            return;
+        }
         let shown = file.word.text.replace(HOLE, "$…");
         if !self.has_walls(line)
-            && let Some((rule, _)) = self.policy.path_guards(access).next()
+            && let Some((rule, _)) = self.policy.path_guards(file.usage.access()).next()
         {
             self.suspect(&shown, rule);
         }
         let is_judged_as_a_whole =
             part.is_some_and(|part| part.profile.class != Class::ReadOnly || self.is_allowed(part, line));
         if !is_judged_as_a_whole && !line.is_allowed_whole {
-            let runs = self.runs_any_command(line);
-            self.by_mode(runs, format!("the file {} is known only at run time", quote(&shown)), None);
+            self.by_mode(
+                self.runs_any_command(line),
+                format!("the file {} is known only at run time", quote(&shown)),
+                None,
+            );
         }
     }
 
     /// With no sandbox to stop it, code such as `open("secret.txt")` is searched for paths.
     fn suspect_paths_in(&mut self, file: &FileUse) {
-        let mut guards =
-            self.policy.path_guards(Access::Read).chain(self.policy.path_guards(Access::Write)).peekable();
-        if guards.peek().is_none() {
-            return;
-        }
-        let words = loose_commands(&file.word.text).concat();
-        let paths: Vec<PathBuf> = (file.directories.iter())
-            .flat_map(|directory| words.iter().map(|word| paths::resolve(&directory.join(&word.text))))
-            .collect();
-        if let Some((rule, _)) = guards.find(|(_, pattern)| paths.iter().any(|path| pattern.covers(path))) {
+        let words = std::cell::LazyCell::new(|| loose_commands(&file.word.text).concat());
+        let paths = || {
+            file.directories.iter().flat_map(|directory| words.iter().map(|word| directory.join(&word.text)))
+        };
+        let mut guards = self.policy.path_guards(Access::Read).chain(self.policy.path_guards(Access::Write));
+        if let Some((rule, _)) =
+            guards.find(|(_, pattern)| paths().any(|path| pattern.covers(&paths::resolve(&path))))
+        {
             self.suspect(&file.word.text, rule);
         }
     }
 
-    fn command_read(&mut self, target: &Target, part: Option<&Part>, line: &Line<'_>) {
-        let lists_only = part
-            .is_some_and(|part| matches!(part.words[0].text.as_str(), "cd" | "ls" | "git" | "find" | "du"));
-        if !self.has_walls(line) && !lists_only {
+    fn command_read(&mut self, opened: &Opened<'_>, line: &Line<'_>) {
+        let Opened { target, usage, part, .. } = opened;
+        let shows_content = *usage == Use::Read || (*usage == Use::Mention && target.real.is_file());
+        if (shows_content && self.guard_secret(target, |entry| opened.is_named_by(entry, line)))
+            || *usage == Use::Mention
+        {
+            return;
+        }
+        if shows_content && !self.has_walls(line) {
             self.suspect_below(Access::Read, target);
         }
         let is_covered = line.is_allowed_whole
@@ -140,73 +118,77 @@ impl Judge<'_> {
         }
     }
 
-    fn command_write(&mut self, target: &Target, part: Option<&Part>, is_named: bool, line: &mut Line<'_>) {
-        self.guard_path(Access::Write, target);
-        let removes = part.is_some_and(|part| part.profile.removes);
-        if removes && !self.has_walls(line) {
+    fn command_write(&mut self, opened: &Opened<'_>, line: &mut Line<'_>) {
+        let (Opened { target, usage, part, .. }, place) = (opened, &self.policy.place);
+        if *usage == Use::Remove && !self.has_walls(line) {
             self.suspect_below(Access::Write, target);
         }
-        let place = &self.policy.place;
         let is_scratch = self.has_walls(line) && is_private_temporary(&target.real);
-        if self.mode() == Mode::Plan {
-            if part.is_none() && !is_scratch {
-                self.refuse_in_plan(format!("it writes {}", quote(&target.shown)));
-            }
-        } else if removes
-            && (target.real.ends_with(".git")
-                || target.real.ends_with(".git/objects")
-                || place.root.starts_with(&target.real))
-            && part.is_some_and(|part| is_removed(part, target))
-        {
-            if !is_named {
-                self.always_ask(
-                    format!("it removes {}, which undo cannot restore", quote(&target.shown)),
-                    Some(line.exact_rule("bash")),
-                );
-            }
+        let is_named = self.entries(Decision::Allow).any(|entry| opened.is_named_by(entry, line));
+        let writes = format!("it writes {}", quote(&target.shown));
+        if self.mode() == Mode::Plan && part.is_none() && !is_scratch {
+            return self.refuse_in_plan(writes);
+        }
+        if self.mode() == Mode::Plan || is_named {
+            return;
+        }
+        if *usage == Use::Remove && (holds_history(&target.real) || place.root.starts_with(&target.real)) {
+            let reason = format!("it removes {}, which undo cannot restore", quote(&target.shown));
+            self.always_ask(reason, Some(line.exact_rule("bash")));
         } else if target.is(|path| place.is_protected(path)) {
-            let configures = |entry: &Entry| {
-                part.zip(entry.command.as_ref())
-                    .is_some_and(|(part, own)| own.allows(part) && own.mentions("config"))
-            };
-            if !is_named && !self.allow_protected(target, configures) {
-                self.cross_wall(file::protected(target), line);
+            if !self.allow_protected(target) {
+                self.meet_wall(file::protected(target), line);
             }
         } else if !place.is_writable(&target.real) && !is_scratch {
-            if !is_named && !self.allow_path(Access::Write, target) {
-                self.cross_wall(format!("it writes {} outside the project", quote(&target.shown)), line);
+            if !self.allow_path(Access::Write, target) {
+                self.meet_wall(format!("{writes} outside the project"), line);
             }
-        } else if part.is_none() && !line.is_allowed_whole && !self.allow_path(Access::Write, target) {
+        } else if part.is_none() && !self.allow_path(Access::Write, target) {
+            // A redirection is an edit, where a program's own writes are judged with the program.
             let runs = self.runs_any_command(line) || (line.leaves && self.mode().is_auto());
-            if is_scratch {
-                self.by_mode(
-                    runs,
-                    format!("it writes {}", quote(&target.shown)),
-                    Some(line.exact_rule("bash")),
-                );
-            } else {
-                self.write_by_mode(target, runs);
+            match is_scratch {
+                true => self.by_mode(runs, writes, Some(line.exact_rule("bash"))),
+                false => self.write_by_mode(target, runs),
             }
         }
     }
 
-    /// The sandbox would stop this write, so an approval that kept the command inside would be void.
-    fn cross_wall(&mut self, reason: String, line: &mut Line<'_>) {
-        let leaves = self.confinement() != Confinement::Off;
-        line.crosses_wall |= self.is_sandboxed();
-        let reason = if self.is_sandboxed() {
-            format!("{reason}, so it would run outside the sandbox")
+    /// Where a write that the sandbox would stop is all there is to ask about, an approval that kept
+    /// the command inside would be void, so the question is whether to let it out. The wall stays
+    /// for a person who approves every command, and for anything that deletes.
+    fn meet_wall(&mut self, reason: String, line: &mut Line<'_>) {
+        if self.has_walls(line) && self.runs_any_command(line) && !line.removes() {
+            line.crosses_wall = true;
+            self.always_ask(
+                format!("{reason}, so it would run outside the sandbox"),
+                Some(line.exact_rule("unsandboxed")),
+            );
         } else {
-            reason
-        };
-        self.always_ask(reason, Some(line.exact_rule(if leaves { "unsandboxed" } else { "bash" })));
+            self.always_ask(reason, Some(line.exact_rule("bash")));
+        }
     }
 }
 
-/// `mv a .` writes to the project's root without removing it.
-fn is_removed(part: &Part, target: &Target) -> bool {
-    let is_move = part.words[0].text.ends_with("mv");
-    !is_move || target.real.components().any(|name| name.as_os_str() == ".git")
+/// The paths that a word may stand for. `None` when they cannot be told.
+fn locate(file: &FileUse) -> Option<Vec<PathBuf>> {
+    let (word, root) = (&file.word, [PathBuf::from("/")]);
+    let directories = if word.text.starts_with('/') { &root[..] } else { &file.directories };
+    if word.has_hole() || directories.is_empty() {
+        return None;
+    }
+    let mut found = Vec::new();
+    for directory in directories {
+        let matches = if word.is_glob { paths::expand(directory, &word.text)? } else { Vec::new() };
+        found.extend(matches.is_empty().then(|| directory.join(&word.text)).into_iter().chain(matches));
+    }
+    Some(found)
+}
+
+/// A repository, or a part of its `.git` other than a stale lock.
+fn holds_history(path: &Path) -> bool {
+    let is_in_git = path.iter().any(|name| name == ".git")
+        && path.extension().is_none_or(|extension| extension != "lock");
+    is_in_git || (!path.is_symlink() && path.join(".git").is_dir())
 }
 
 /// A sandboxed command has a `/tmp` of its own, apart from the directories already in the real one.

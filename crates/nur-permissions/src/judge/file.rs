@@ -24,6 +24,15 @@ impl Judge<'_> {
         Target { spelled: paths::normalize(absolute), shown: self.policy.place.show(&real), real }
     }
 
+    /// For a command that acts on a link itself, and not on what it leads to.
+    pub(super) fn link_target(&self, absolute: &Path) -> Target {
+        let (Some(parent), Some(name)) = (absolute.parent(), absolute.file_name()) else {
+            return self.target(absolute);
+        };
+        let real = paths::resolve(parent).join(name);
+        Target { spelled: paths::normalize(absolute), shown: self.policy.place.show(&real), real }
+    }
+
     pub(super) fn file_tool(&mut self, access: Access, path: &Path) {
         let target = self.target(&self.policy.place.absolute(path));
         self.guard_path(access, &target);
@@ -65,7 +74,7 @@ impl Judge<'_> {
         if self.mode() == Mode::Plan {
             self.refuse_in_plan(format!("it writes {}", quote(&target.shown)));
         } else if target.is(|path| place.is_protected(path)) {
-            if !self.allow_protected(target, |_| false) {
+            if !self.allow_protected(target) {
                 self.always_ask(protected(target), Some(offer::exact_path(Access::Write, &target.shown)));
             }
         } else if !self.allow_path(Access::Write, target) {
@@ -116,16 +125,15 @@ impl Judge<'_> {
         true
     }
 
-    pub(super) fn allow_protected(&mut self, target: &Target, names_it: impl Fn(&Entry) -> bool) -> bool {
+    pub(super) fn allow_protected(&mut self, target: &Target) -> bool {
         let place = &self.policy.place;
         self.allow(&target.shown, |entry| {
-            names_it(entry)
-                || (entry.rule.access() == Some(Access::Write)
-                    && names(entry, target, |path| place.is_protected(path)))
+            entry.rule.access() == Some(Access::Write)
+                && names(entry, target, |path| place.is_protected(path))
         })
     }
 
-    /// The deny rule that covers something below a directory.
+    /// Asks about a directory if a deny rule covers something below it.
     pub(super) fn suspect_below(&mut self, access: Access, target: &Target) {
         let mut denied =
             self.policy.path_guards(access).filter(|(rule, _)| rule.decision() == Decision::Deny);

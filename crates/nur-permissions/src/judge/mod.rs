@@ -22,10 +22,17 @@ const MAX_REASONS: usize = 5;
 const MAX_QUOTED_CHARS: usize = 120;
 
 pub(crate) fn judge(policy: &Policy, call: Call<'_>) -> Verdict {
-    let mut judge = Judge { policy, call, findings: Vec::new(), unconfined: false, may_write: false, secret_files: Vec::new() };
+    let mut judge = Judge {
+        policy,
+        call,
+        findings: Vec::new(),
+        unconfined: false,
+        may_write: false,
+        secret_files: Vec::new(),
+    };
     judge.tool();
     for action in call.actions {
-judge.may_write |= matches!(action, Action::Write(_) | Action::External { read_only: false, .. });
+        judge.may_write |= matches!(action, Action::Write(_) | Action::External { read_only: false, .. });
         match action {
             Action::Read(path) => judge.file_tool(Access::Read, path),
             Action::Write(path) => judge.file_tool(Access::Write, path),
@@ -42,7 +49,8 @@ struct Judge<'a> {
     policy: &'a Policy,
     call: Call<'a>,
     findings: Vec<Finding<'a>>,
-    unconfined: bool, may_write: bool,
+    unconfined: bool,
+    may_write: bool,
     secret_files: Vec<PathBuf>,
 }
 
@@ -173,7 +181,8 @@ impl<'a> Judge<'a> {
             reason: reasons[..reasons.len().min(MAX_REASONS)].join("; "),
             rule: self.findings[0].rule.cloned(),
             offers: distinct(self.findings.into_iter().filter_map(|finding| finding.offer)),
-            unconfined: self.unconfined, may_write: self.may_write,
+            unconfined: self.unconfined,
+            may_write: self.may_write,
             secret_files: self.secret_files,
         }
     }

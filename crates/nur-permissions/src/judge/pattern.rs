@@ -137,13 +137,16 @@ impl CommandPattern {
     /// A quick test, since most commands are of another program.
     fn could_start(&self, words: &[Word]) -> bool {
         words.first().is_some_and(|first| {
-            base_name(&first.text).starts_with(self.program()) || self.whole.could_follow(&first.text)
+            base_name(&first.text).to_lowercase().starts_with(&self.program().to_lowercase()) || self.whole.could_follow(&first.text)
         })
     }
 
     fn has_flags(&self, form: &[String]) -> bool {
         let given = form.iter().skip(1).take_while(|word| *word != "--").filter(|word| is_flag(word));
-        let given: Vec<String> = given.flat_map(|flag| letters(flag).chain([flag.clone()])).collect();
+        let mut given: Vec<String> = given.flat_map(|flag| letters(flag).chain([flag.clone()])).collect();
+        if form[0] == "git" && form.iter().any(|refspec| refspec.starts_with('+')) {
+            given.push("--force".into());
+        }
         let is_given = |spelling: &Glob| {
             given.iter().any(|flag| {
                 spelling.matches(flag)
@@ -168,7 +171,12 @@ pub(super) fn plain_words(part: &Part) -> Vec<String> {
 /// that come before a subcommand, each of which may have a value.
 fn forms(words: &[Word]) -> Vec<Vec<String>> {
     let bare = |mut form: Vec<String>| {
-        form[0] = base_name(&form[0]).into();
+        // Some file systems find `rm` for `RM`, and git's subcommands are also programs.
+        let name = base_name(&form[0]).to_lowercase();
+        match name.strip_prefix("git-") {
+            Some(subcommand) => drop(form.splice(..1, ["git".into(), subcommand.into()])),
+            None => form[0] = name,
+        }
         form
     };
     let mut forms = vec![texts(words), bare(texts(words))];

@@ -1,5 +1,5 @@
-use super::{Arguments, Class, Hazard, Inner, Profile, listed};
-use crate::{Access, shell::Word};
+use super::{Arguments, Class, Hazard, Inner, Profile, Use, listed};
+use crate::shell::Word;
 
 const GLOBAL_VALUED: &str = "-C -c --git-dir --work-tree --namespace --config-env";
 /// Options before the subcommand that leave its meaning alone.
@@ -37,7 +37,10 @@ pub(super) fn profile(name: &str, words: &[Word]) -> Option<Profile> {
     if subcommand == "config" && !only_reads(subcommand, &arguments) {
         let file = if arguments.has("--global --system") { "/etc/.gitconfig" } else { ".git/config" };
         let file = arguments.values("--file").next().cloned().unwrap_or_else(|| Word::literal(file));
-        profile = profile.opening(Access::Write, [&file]);
+        profile = profile.opening(Use::Write, [&file]);
+    }
+    if subcommand == "remote" && listed("add remove rm rename set-url", arguments.operand(0)) {
+        profile = profile.opening(Use::Write, [&Word::literal(".git/config")]);
     }
     let shown = listed("show diff blame annotate cat-file log grep", subcommand);
     let files =
@@ -45,10 +48,11 @@ pub(super) fn profile(name: &str, words: &[Word]) -> Option<Profile> {
     // `HEAD:.env` names a file as much as `.env` does.
     let files: Vec<Word> =
         files.map(|word| word.with_text(word.text.rsplit(':').next().unwrap_or_default())).collect();
-    Some(profile.opening(
-        Access::Read,
-        global.values("-C").chain(&files).chain(arguments.values("--contents --file")),
-    ))
+    Some(
+        profile
+            .opening(Use::List, global.values("-C"))
+            .opening(Use::Read, files.iter().chain(arguments.values("--contents --file"))),
+    )
 }
 
 fn only_reads(subcommand: &str, arguments: &Arguments<'_>) -> bool {

@@ -40,18 +40,40 @@ pub(crate) enum Class {
     Other,
 }
 
+/// What a command does with a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Use {
+    /// An argument of a program that is not known, which may not be a file at all.
+    Mention,
+    /// Shows names and sizes, and no content.
+    List,
+    Read,
+    Write,
+    /// Puts another file in its place, without following a link there.
+    Replace,
+    /// Deletes it or moves it away, without following a link there.
+    Remove,
+}
+
+impl Use {
+    pub(crate) fn access(self) -> Access {
+        match self {
+            Self::Mention | Self::List | Self::Read => Access::Read,
+            Self::Write | Self::Replace | Self::Remove => Access::Write,
+        }
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Profile {
     pub(crate) class: Class,
     /// Its arguments are known to be data, so they need no search for a denied command.
     pub(crate) is_known: bool,
-    pub(crate) files: Vec<(Option<Access>, Word)>,
+    pub(crate) files: Vec<(Use, Word)>,
     pub(crate) inner: Vec<Inner>,
     /// The directory that it changes to. An empty word is the home directory.
     pub(crate) directory: Option<Word>,
     pub(crate) hazard: Option<Hazard>,
-    /// It deletes or moves the files that it writes.
-    pub(crate) removes: bool,
 }
 
 #[derive(Debug)]
@@ -74,8 +96,8 @@ impl Profile {
         Self { class, is_known: true, ..Self::default() }
     }
 
-    fn opening<'a>(mut self, access: Access, files: impl IntoIterator<Item = &'a Word>) -> Self {
-        self.files.extend(files.into_iter().map(|word| (Some(access), word.clone())));
+    fn opening<'a>(mut self, usage: Use, files: impl IntoIterator<Item = &'a Word>) -> Self {
+        self.files.extend(files.into_iter().map(|word| (usage, word.clone())));
         self
     }
 
@@ -85,7 +107,7 @@ impl Profile {
         let uploaded = |word: Word| word.with_text(word.text.trim_start_matches('@'));
         let candidates =
             arguments.iter().flat_map(|word| [Some(word.clone()), value(word)]).flatten().map(uploaded);
-        Self { class, files: candidates.map(|word| (None, word)).collect(), ..Self::default() }
+        Self { class, files: candidates.map(|word| (Use::Mention, word)).collect(), ..Self::default() }
     }
 }
 

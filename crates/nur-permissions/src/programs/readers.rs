@@ -1,13 +1,13 @@
 //! Programs that only read, and the flags that make them do more.
 
-use super::{Arguments, Class, Profile, is_loader, listed};
-use crate::{Access, shell::Word};
+use super::{Arguments, Class, Profile, Use, is_loader, listed};
+use crate::shell::Word;
 
 /// They open no file, whatever their arguments.
 const INERT: &str = ": [ true false echo test pwd whoami id groups uname arch nproc uptime free df ps pgrep \
     which whereis type sleep seq expr basename dirname realpath readlink tr printenv locale tty cal getconf \
     exit return break continue shift wait jobs set popd dirs";
-/// They list names and sizes, so a secret file is safe from them.
+
 const LISTERS: &str = "ls du stat";
 /// For these, `--version` alone is taken at its word.
 const TOOLCHAINS: &str = "cargo rustc rustup node npm pnpm yarn bun deno python python3 pip pip3 uv ruby java gcc g++ \
@@ -75,13 +75,12 @@ pub(super) fn profile(name: &str, words: &[Word]) -> Option<Profile> {
     let arguments = |valued| Arguments::parse(words, valued);
     Some(match name {
         _ if listed(INERT, name) => read_only_if(true),
-        _ if listed(LISTERS, name) => {
-            read_only_if(true).opening(Access::Read, &directories_of(&arguments("-c -d").operands, words))
-        }
+        _ if listed(LISTERS, name) => read_only_if(true)
+            .opening(Use::List, arguments(if name == "stat" { "-c -f" } else { "" }).operands),
         "cd" | "pushd" => {
             let directory = arguments("").operands.first().map_or_else(Word::default, |&word| word.clone());
             Profile { directory: Some(directory), ..read_only_if(true) }
-                .opening(Access::Read, &[Word::literal(".")])
+                .opening(Use::List, &[Word::literal(".")])
         }
         "printf" => {
             read_only_if(!words.first().is_some_and(|first| first.is_wild() || first.text.starts_with("-v")))
@@ -103,8 +102,8 @@ pub(super) fn profile(name: &str, words: &[Word]) -> Option<Profile> {
             let may_write = arguments.operands.iter().any(|word| word.splits || word.is_glob)
                 || arguments.operands.len() > 1;
             read_only_if(!may_write)
-                .opening(Access::Read, arguments.operands_from(0).take(1))
-                .opening(Access::Write, arguments.operands_from(1))
+                .opening(Use::Read, arguments.operands_from(0).take(1))
+                .opening(Use::Write, arguments.operands_from(1))
         }
         _ if asks_version(name, words) => read_only_if(true),
         _ => {
@@ -129,26 +128,14 @@ impl Reader {
             ..Profile::default()
         }
         .opening(
-            Access::Read,
+            Use::Read,
             arguments.operands_from(first_file).chain(arguments.values(self.reading)).chain(&here),
         )
         .opening(
-            Access::Write,
+            Use::Write,
             arguments.values(if listed(self.unsafe_flags, "-o") { "-o --output" } else { "" }),
         )
     }
-}
-
-/// Listing a file shows no more than listing its directory, so a lister is judged on that.
-fn directories_of(operands: &[&Word], words: &[Word]) -> Vec<Word> {
-    let named = words.iter().filter(|word| !word.text.starts_with('-') || operands.contains(word));
-    let listed = |word: &Word| match std::path::Path::new(&word.text) {
-        path if crate::secrets::is_secret_file(path) => {
-            word.with_text(&path.with_file_name(".").to_string_lossy())
-        }
-        _ => word.clone(),
-    };
-    named.map(listed).collect()
 }
 
 fn asks_version(name: &str, words: &[Word]) -> bool {

@@ -1,10 +1,7 @@
 //! `find`, `sed` and `awk`, whose own little languages can write files and run commands.
 
-use super::{Arguments, Class, Inner, Profile, listed};
-use crate::{
-    Access,
-    shell::{HOLE, Word},
-};
+use super::{Arguments, Class, Inner, Profile, Use, listed};
+use crate::shell::{HOLE, Word};
 
 const FIND_RUNS: &str = "-exec -execdir -ok -okdir";
 const FIND_WRITES: &str = "-fprint -fprint0 -fprintf -fls";
@@ -22,7 +19,7 @@ fn find(words: &[Word]) -> Profile {
     let words = &words[words.iter().take_while(|word| listed("-H -L -P", &word.text)).count()..];
     let (roots, mut rest) =
         words.split_at(words.iter().take_while(|word| !word.text.starts_with(['-', '(', '!'])).count());
-    let mut profile = Profile::known(Class::ReadOnly).opening(Access::Read, roots);
+    let mut profile = Profile::known(Class::ReadOnly).opening(Use::List, roots);
     let mut is_read_only = !words.iter().any(Word::is_wild);
     while let Some((word, tail)) = rest.split_first() {
         rest = tail;
@@ -36,12 +33,12 @@ fn find(words: &[Word]) -> Profile {
                 .push(Inner::Command { assignments: Vec::new(), words: command.iter().map(fill).collect() });
             rest = tail;
         } else if listed(FIND_WRITES, &word.text) {
-            profile = profile.opening(Access::Write, rest.first());
+            profile = profile.opening(Use::Write, rest.first());
             is_read_only = false;
         } else if word.text == "-delete" {
             let found: Vec<Word> =
                 roots.iter().map(|root| root.with_text(&format!("{}/{HOLE}", root.text))).collect();
-            profile = Profile { removes: true, ..profile }.opening(Access::Write, &found);
+            profile = profile.opening(Use::Remove, &found);
             is_read_only = false;
         } else if word.text == "-files0-from" {
             is_read_only = false;
@@ -60,8 +57,8 @@ fn sed(words: &[Word]) -> Profile {
         if is_filter && !arguments.may_have("-i -I --in-place") { Class::ReadOnly } else { Class::Other };
     let edited = arguments.operands_from(first_file).filter(|_| arguments.has("-i -I --in-place"));
     Profile { class, is_known: is_filter, ..Profile::default() }
-        .opening(Access::Read, arguments.operands_from(first_file))
-        .opening(Access::Write, edited)
+        .opening(Use::Read, arguments.operands_from(first_file))
+        .opening(Use::Write, edited)
 }
 
 /// Whether a sed script keeps to addresses and to commands that touch only the stream.
@@ -110,5 +107,5 @@ fn awk(words: &[Word]) -> Profile {
     if redirects || reaches_out || !arguments.has_only("-F -v") {
         return Profile::unknown(Class::Other, words);
     }
-    Profile::known(Class::ReadOnly).opening(Access::Read, arguments.operands_from(1))
+    Profile::known(Class::ReadOnly).opening(Use::Read, arguments.operands_from(1))
 }

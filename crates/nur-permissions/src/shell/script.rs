@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Access, paths,
-    programs::{self, Class, Inner, Profile},
+    programs::{self, Class, Inner, Profile, Use},
 };
 
 /// Past this many places that the shell might be in, its directory counts as unknown.
@@ -16,16 +16,8 @@ const MAX_DIRECTORIES: usize = 16;
 /// Code inside code is parsed again at each level, so the total has a limit of its own.
 const MAX_PARSED_BYTES: usize = 4 * MAX_COMMAND_BYTES;
 
-const STREAMS: &[&str] = &[
-    "/dev/null",
-    "/dev/stdin",
-    "/dev/stdout",
-    "/dev/stderr",
-    "/dev/zero",
-    "/dev/random",
-    "/dev/urandom",
-    
-];
+const STREAMS: &[&str] =
+    &["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/zero", "/dev/random", "/dev/urandom"];
 
 #[derive(Debug, Default)]
 pub(crate) struct Script {
@@ -53,8 +45,7 @@ pub(crate) struct Part {
 
 #[derive(Debug)]
 pub(crate) struct FileUse {
-    /// `None` for an argument of a program that is not known, which may not be a file at all.
-    pub(crate) access: Option<Access>,
+    pub(crate) usage: Use,
     pub(crate) word: Word,
     /// Where the shell may be at that point. Empty when that is not known.
     pub(crate) directories: Vec<PathBuf>,
@@ -69,7 +60,7 @@ impl FileUse {
     }
 
     pub(crate) fn is_written(&self) -> bool {
-        self.access == Some(Access::Write) && !self.is_stream()
+        self.usage.access() == Access::Write && !self.is_stream()
     }
 }
 
@@ -85,6 +76,10 @@ impl Part {
 }
 
 impl Script {
+    pub(crate) fn is_understood(&self) -> bool {
+        self.opaque.is_empty() && self.unclear.is_empty()
+    }
+
     pub(crate) fn parse(source: &str, cwd: &Path, home: &Path) -> Result<Self, TooComplex> {
         if source.len() > MAX_COMMAND_BYTES {
             return Err(TooComplex::Long);
@@ -133,7 +128,7 @@ impl Reader<'_> {
                         Surroundings { position, input, ..Surroundings::default() },
                     )?;
                 }
-                Kind::Redirect(access, word) => self.file(Some(access), word, None, position),
+                Kind::Redirect(usage, word) => self.file(usage, word, None, position),
                 Kind::Code(code) => self.code(&code, nested(position))?,
                 Kind::Pipeline(text) => self.script.pipelines.push(text),
                 Kind::Unclear(text) => self.script.unclear.push(text),
@@ -175,8 +170,8 @@ impl Reader<'_> {
             self.change_directory(&directory, around.position, is_cd);
         }
         let index = self.script.parts.len();
-        for (access, word) in std::mem::take(&mut profile.files) {
-            self.file(access, word, Some(index), around.position);
+        for (usage, word) in std::mem::take(&mut profile.files) {
+            self.file(usage, word, Some(index), around.position);
         }
         let (loaders, outer_spellings) = (around.loaders.clone(), around.spellings.clone());
         self.script.parts.push(Part {
@@ -214,9 +209,9 @@ impl Reader<'_> {
         }
     }
 
-    fn file(&mut self, access: Option<Access>, word: Word, part: Option<usize>, position: Position) {
+    fn file(&mut self, usage: Use, word: Word, part: Option<usize>, position: Position) {
         let directories = self.directories(position).to_vec();
-        self.script.files.push(FileUse { access, word, directories, part });
+        self.script.files.push(FileUse { usage, word, directories, part });
     }
 
     /// The old directory stays a possibility, unless this is a `cd` that is sure to run and succeed.

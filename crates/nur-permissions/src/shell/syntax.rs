@@ -11,7 +11,7 @@ use super::{
     MAX_NESTING, TooComplex,
     word::{Spelling, Word},
 };
-use crate::Access;
+use crate::programs::Use;
 
 /// The parser reports progress every hundred operations. Sound input needs under one a byte, so
 /// this leaves room for recovery from a few errors and stops the rest.
@@ -36,7 +36,7 @@ pub(super) enum Kind {
         words: Vec<Word>,
         input: Option<Word>,
     },
-    Redirect(Access, Word),
+    Redirect(Use, Word),
     /// Code to parse in its own right, such as that between backquotes.
     Code(String),
     /// The text of a pipeline, for rules that span its commands.
@@ -237,8 +237,8 @@ impl<'a> Walk<'a> {
         let target = self.word(destination);
         let is_descriptor =
             operator.ends_with('&') && target.text.chars().all(|c| c.is_ascii_digit() || c == '-');
-        let access = if operator.contains('>') { Access::Write } else { Access::Read };
-        (!is_descriptor).then_some(Kind::Redirect(access, target))
+        let usage = if operator.contains('>') { Use::Write } else { Use::Read };
+        (!is_descriptor).then_some(Kind::Redirect(usage, target))
     }
 
     /// Finds the substitutions that the grammar overlooks in the body of a here-document.

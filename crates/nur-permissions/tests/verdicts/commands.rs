@@ -58,7 +58,7 @@ fn the_rules_on_offer_are_narrow() {
         ("git push origin main", &["unsandboxed:git push *"]),
         ("git push --force", &["unsandboxed:git push --force"]),
         ("cat .env", &["read_file:.env"]),
-        ("echo x > ~/notes.txt", &["unsandboxed:echo x > ~/notes.txt"]),
+        ("echo x > ~/notes.txt", &["bash:echo x > ~/notes.txt"]),
         ("$CMD", &[]),
     ];
     for (command, offers) in table {
@@ -83,7 +83,7 @@ fn the_reason_names_the_part_and_the_rule_with_its_file() {
 }
 
 #[test]
-fn only_a_simple_command_that_needs_credentials_leaves_the_sandbox() {
+fn only_a_simple_command_that_needs_credentials_or_a_plain_write_outside_leaves_the_sandbox() {
     let home = Home::new();
     let policy = home.policy(Mode::Auto, &["allow unsandboxed:git push*"]);
     for (command, leaves) in [
@@ -95,6 +95,8 @@ fn only_a_simple_command_that_needs_credentials_leaves_the_sandbox() {
         ("GIT_SSH_COMMAND=./x git push", false),
         ("git -c core.sshCommand=./x push", false),
         ("git status", false),
+        ("echo x > ~/notes.txt", true),
+        ("rm ~/notes.txt", false),
     ] {
         assert_eq!(policy.decide_command(command).unconfined, leaves, "{command}");
     }

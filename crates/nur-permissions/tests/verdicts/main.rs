@@ -29,6 +29,7 @@ impl Home {
             fs::write(file, "").unwrap();
         }
         symlink("foo.txt", home.root().join("link")).unwrap();
+        symlink("../notes.txt", home.root().join("shortcut")).unwrap();
         home
     }
 

@@ -111,7 +111,8 @@ impl Session {
 
     /// Whether what is in a file may reach the model unasked.
     pub(crate) fn may_search(&self, path: &Path) -> bool {
-        self.shared_policy().may_search(path)
+        let policy = self.shared_policy();
+policy.may_search(path) && path.canonicalize().ok().is_none_or(|real| policy.may_search(&real))
     }
 
     pub(super) fn reads_unasked(&self, path: &Path) -> bool {
