@@ -4,6 +4,8 @@ use std::{
     fs::{File, TryLockError},
     io::{self, Write},
     os::unix::fs::FileExt,
+    thread,
+    time::Duration,
 };
 
 use crate::{
@@ -11,6 +13,9 @@ use crate::{
     files::{Files, JOURNAL},
     record::Record,
 };
+
+const LOCK_TRIES: u32 = 20;
+const LOCK_PAUSE: Duration = Duration::from_millis(10);
 
 #[derive(Debug, Default)]
 pub(crate) struct Log {
@@ -27,7 +32,7 @@ impl Log {
     pub(crate) fn open(files: &Files) -> Result<Self, Error> {
         let path = files.path(JOURNAL);
         let file = File::options().read(true).append(true).open(&path).map_err(Error::writing(&path))?;
-        match file.try_lock() {
+        match lock(&file) {
             Ok(()) => Self::at_end_of(file).map_err(Error::reading(&path)),
             Err(TryLockError::Error(cause)) => Err(Error::Write { path, cause }),
             Err(TryLockError::WouldBlock) => Err(Error::Locked {
@@ -88,4 +93,15 @@ impl Log {
         self.written += std::mem::take(&mut self.queued).len() as u64;
         Ok(())
     }
+}
+
+/// Waits a moment, since a child that a dead writer had just forked holds its lock until it execs.
+fn lock(file: &File) -> Result<(), TryLockError> {
+    for _ in 1..LOCK_TRIES {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => thread::sleep(LOCK_PAUSE),
+            outcome => return outcome,
+        }
+    }
+    file.try_lock()
 }
