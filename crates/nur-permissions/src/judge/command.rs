@@ -130,9 +130,7 @@ impl Judge<'_> {
                 self.by_rule(code, &entry.rule);
             } else if let Some(code) = script.opaque.first() {
                 self.suspect(code, &entry.rule);
-            } else if let Some(part) =
-                hiding_place(pattern, script).filter(|_| !line.is_allowed_whole)
-            {
+            } else if let Some(part) = hiding_place(pattern, script).filter(|_| !line.is_allowed_whole) {
                 self.suspect(&part.shown(), &entry.rule);
             }
         }
@@ -221,13 +219,18 @@ fn is_passive(part: &Part) -> bool {
 /// A part that might run the command: by filling in a hole, by passing on its own arguments, or by
 /// printing it for a program that is not known, as in `echo COMMAND > x.sh; sh x.sh`.
 fn hiding_place<'s>(pattern: &CommandPattern, script: &'s Script) -> Option<&'s Part> {
-    let has_unknown = script.parts.iter().any(|part| !part.profile.is_known && part.profile.class == Class::Other);
+    let has_unknown =
+        script.parts.iter().any(|part| !part.profile.is_known && part.profile.class == Class::Other);
     script.parts.iter().find(|part| {
         let arguments = part.words.get(1..).unwrap_or_default();
         let mut code = arguments.iter().chain(&part.loaders).chain(&part.input);
-        let may_pass_on = !part.profile.is_known || !part.loaders.is_empty() || (has_unknown && part.profile.class == Class::ReadOnly);
+        let may_pass_on = !part.profile.is_known
+            || !part.loaders.is_empty()
+            || (has_unknown && part.profile.class == Class::ReadOnly);
         pattern.may_catch(&part.words)
-            || (may_pass_on && (starts_somewhere(pattern, arguments) || code.any(|word| is_spelled_in(pattern, &word.text))))
+            || (may_pass_on
+                && (starts_somewhere(pattern, arguments)
+                    || code.any(|word| is_spelled_in(pattern, &word.text))))
     })
 }
 

@@ -137,7 +137,8 @@ impl CommandPattern {
     /// A quick test, since most commands are of another program.
     fn could_start(&self, words: &[Word]) -> bool {
         words.first().is_some_and(|first| {
-            base_name(&first.text).to_lowercase().starts_with(&self.program().to_lowercase()) || self.whole.could_follow(&first.text)
+            base_name(&first.text).to_lowercase().starts_with(&self.program().to_lowercase())
+                || self.whole.could_follow(&first.text)
         })
     }
 

@@ -1,5 +1,6 @@
 //! Takes a command line apart into the programs that it starts and the files that it opens.
 
+mod here_documents;
 mod script;
 mod syntax;
 mod word;

@@ -3,13 +3,17 @@
 //! The grammar was made for editors, and in a few corners it reads text otherwise than bash does.
 //! Each of those is checked for, and reported as [`Kind::Opaque`].
 
-use std::{collections::HashMap, ops::ControlFlow};
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::ControlFlow,
+};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use super::{
     MAX_NESTING, TooComplex,
-    word::{Spelling, Word},
+    here_documents::{self, Document, Lifted},
+    word::{HOLE, Spelling, Word},
 };
 use crate::programs::Use;
 
@@ -22,6 +26,15 @@ const NESTING: &[&str] = &[
     "subshell", "compound_statement", "command_substitution", "process_substitution", "expansion",
     "arithmetic_expansion", "if_statement", "do_group", "case_statement", "parenthesized_expression",
 ];
+/// Where a line break ends a command, and so begins the body of a here-document.
+#[rustfmt::skip]
+const BETWEEN_COMMANDS: &[&str] = &[
+    "program", "list", "pipeline", "subshell", "compound_statement", "command_substitution", "do_group",
+    "process_substitution", "if_statement", "elif_clause", "else_clause", "while_statement", "case_item",
+    "case_statement",
+];
+/// How many closing brackets are tried for a `$(` in a here-document.
+const MAX_CLOSING_BRACKETS: usize = 16;
 const LITERALS: &[&str] = &["word", "string_content", "regex", "extglob_pattern"];
 
 pub(super) struct Step {
@@ -56,12 +69,24 @@ pub(super) struct Position {
     /// It runs in the outermost shell, whatever came before.
     pub(super) is_certain: bool,
     pub(super) is_in_command: bool,
+    /// The offset at which the nearest substitution around it ends.
+    pub(super) substitution_end: Option<usize>,
 }
 
-pub(super) fn steps(source: &str, home: &str, outer: Position) -> Result<Vec<Step>, TooComplex> {
+pub(super) fn steps(original: &str, home: &str, outer: Position) -> Result<Vec<Step>, TooComplex> {
+    let Lifted { source, documents } = &here_documents::lift(original);
     let tree = parse(source)?;
-    let mut walk = Walk { source, home, steps: Vec::new(), trailing: HashMap::new(), is_misread: false };
-    let mut pending = vec![(tree.root_node(), outer)];
+    let mut walk = Walk {
+        source,
+        home,
+        documents,
+        confirmed: 0,
+        root: tree.root_node(),
+        steps: Vec::new(),
+        trailing: HashMap::new(),
+        is_misread: false,
+    };
+    let mut pending = vec![(tree.root_node(), Position { substitution_end: None, ..outer })];
     while let Some((node, position)) = pending.pop() {
         if position.depth > MAX_NESTING {
             return Err(TooComplex::Deep);
@@ -70,9 +95,12 @@ pub(super) fn steps(source: &str, home: &str, outer: Position) -> Result<Vec<Ste
             pending.extend(children(node, position).into_iter().rev());
         }
     }
-    let hides_code = ["$\\\n", "@P}", "\0"].iter().any(|trick| source.contains(trick));
-    if walk.is_misread || hides_code || tree.root_node().has_error() {
-        walk.steps.push(Step { kind: Kind::Opaque(source.into()), position: outer });
+    if walk.is_misread
+        || walk.confirmed < documents.len()
+        || hides_code(source)
+        || tree.root_node().has_error()
+    {
+        walk.steps.push(Step { kind: Kind::Opaque(original.into()), position: outer });
     }
     Ok(walk.steps)
 }
@@ -93,7 +121,7 @@ fn children(node: Node<'_>, position: Position) -> Vec<(Node<'_>, Position)> {
     let kind = node.kind();
     let keeps_chain = match kind {
         "list" => all.iter().any(|child| child.kind() == "&&"),
-        _ => matches!(kind, "redirected_statement" | "pipeline" | "command" | "heredoc_redirect"),
+        _ => matches!(kind, "redirected_statement" | "pipeline" | "command"),
     };
     let place = |(index, child): (usize, &Node<'_>)| {
         let is_background = all.get(index + 1).is_some_and(|next| next.kind() == "&");
@@ -103,6 +131,11 @@ fn children(node: Node<'_>, position: Position) -> Vec<(Node<'_>, Position)> {
             chain: if keeps_chain { position.chain } else { child.id() },
             is_piped: kind == "pipeline" || (keeps_chain && position.is_piped),
             is_certain: position.is_certain && runs_first && !is_background,
+            substitution_end: if kind.ends_with("_substitution") {
+                Some(node.end_byte())
+            } else {
+                position.substitution_end
+            },
             is_in_command: matches!(kind, "command" | "declaration_command"),
         }
     };
@@ -112,6 +145,10 @@ fn children(node: Node<'_>, position: Position) -> Vec<(Node<'_>, Position)> {
 struct Walk<'a> {
     source: &'a str,
     home: &'a str,
+    root: Node<'a>,
+    documents: &'a BTreeMap<usize, Document>,
+    /// How many of the documents the tree has borne out.
+    confirmed: usize,
     steps: Vec<Step>,
     /// The redirections after each command, which the grammar hangs on the statement around it.
     trailing: HashMap<usize, Vec<Node<'a>>>,
@@ -127,7 +164,12 @@ impl<'a> Walk<'a> {
             "variable_assignment" if !position.is_in_command => Some(assignment(self.word(node))),
             "for_statement" => (node.child_by_field_name("variable"))
                 .map(|name| assignment(Word::literal(format!("{}=", &self.source[name.byte_range()])))),
-            "file_redirect" => self.redirect(node),
+            "file_redirect" => {
+                if let Some(document) = self.document(node) {
+                    self.here_document(node, document, position);
+                }
+                self.redirect(node)
+            }
             "pipeline" => Some(Kind::Pipeline(text.into())),
             "function_definition" => Some(Kind::Unclear(text.into())),
             // The value of a variable is itself evaluated in arithmetic.
@@ -137,7 +179,7 @@ impl<'a> Walk<'a> {
                 return false;
             }
             other => {
-                self.inspect(node, other, position);
+                self.inspect(node, other);
                 None
             }
         };
@@ -146,7 +188,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Handles the nodes that are no step themselves.
-    fn inspect(&mut self, node: Node<'a>, kind: &str, position: Position) {
+    fn inspect(&mut self, node: Node<'a>, kind: &str) {
         let (before, text) = (&self.source[..node.start_byte()], &self.source[node.byte_range()]);
         match kind {
             "redirected_statement" => {
@@ -156,7 +198,8 @@ impl<'a> Walk<'a> {
                     self.trailing.entry(last_command(body).id()).or_default().extend(redirects);
                 }
             }
-            "heredoc_redirect" => self.here_document(node, position),
+            // One that could not be lifted out.
+            "heredoc_redirect" => self.is_misread = true,
             "comment" => {
                 let starts_word =
                     before.is_empty() || before.ends_with([' ', '\t', '\n', ';', '&', '|', '(']);
@@ -191,17 +234,13 @@ impl<'a> Walk<'a> {
                 "variable_assignment" if pieces.is_empty() => assignments.push(self.word(child)),
                 // In `git >log push`, the grammar takes `push` for a second destination.
                 "file_redirect" => {
-                    pieces.extend(child.children_by_field_name("destination", &mut cursor).skip(1))
+                    pieces.extend(child.children_by_field_name("destination", &mut cursor).skip(1));
+                    input = self.document(child).map(input_of).or(input);
                 }
                 "herestring_redirect" => {
                     input = child.named_children(&mut cursor).last().map(|word| self.word(word))
                 }
-                "heredoc_redirect" => {
-                    pieces.extend(child.children_by_field_name("argument", &mut cursor));
-                    input = child_of_kind(child, "heredoc_body")
-                        .map(|body| Word::literal(&self.source[body.byte_range()]));
-                }
-                "comment" => {}
+                "heredoc_redirect" | "comment" => {}
                 _ => pieces.push(child),
             }
         }
@@ -241,31 +280,36 @@ impl<'a> Walk<'a> {
         (!is_descriptor).then_some(Kind::Redirect(usage, target))
     }
 
-    /// Finds the substitutions that the grammar overlooks in the body of a here-document.
-    fn here_document(&mut self, node: Node<'a>, position: Position) {
-        let text_of = |kind| child_of_kind(node, kind).map_or("", |child| &self.source[child.byte_range()]);
-        let (start, body) = (text_of("heredoc_start"), text_of("heredoc_body"));
-        let delimiter = start.replace(['\'', '"', '\\'], "");
-        let ends_a_line = child_of_kind(node, "heredoc_end").is_some_and(|end| {
-            let (before, after) = (&self.source[..end.start_byte()], &self.source[end.end_byte()..]);
-            before.trim_end_matches('\t').ends_with('\n')
-                && (after.is_empty() || after.starts_with(['\n', ')']))
+    fn document(&self, redirect: Node<'a>) -> Option<&'a Document> {
+        let operator = redirect.children(&mut redirect.walk()).find(|child| child.kind() == "<")?;
+        self.documents.get(&operator.start_byte())
+    }
+
+    /// Confirms that the document was lifted from the right place, and finds the code in it.
+    fn here_document(&mut self, node: Node<'a>, document: &Document, position: Position) {
+        let line_end = self.root.descendant_for_byte_range(document.line_end, document.line_end + 1);
+        let ends_command = line_end.is_none_or(|around| {
+            BETWEEN_COMMANDS.contains(&around.kind()) && around.start_byte() <= node.start_byte()
         });
-        self.is_misread |= !ends_a_line
-            || start.contains([';', '&', '|', '>'])
-            || body.lines().any(|line| line == delimiter);
-        if delimiter != start {
-            return;
+        let rest_of_line = &self.source[node.end_byte().min(document.line_end)..document.line_end];
+        let leaves_substitution = position.substitution_end.is_some_and(|end| end <= document.line_end);
+        self.confirmed += usize::from(ends_command && !leaves_substitution && !rest_of_line.ends_with('\\'));
+
+        let mut rest = if document.expands { document.body.as_str() } else { "" };
+        self.is_misread |= hides_code(rest);
+        while let Some(at) = rest.find(['\\', '`', '$']) {
+            rest = &rest[at..];
+            let length = match rest.as_bytes() {
+                [b'\\', ..] => rest.ceil_char_boundary(2),
+                [b'$', b'(', ..] | [b'`', ..] => {
+                    let Some(code) = substitution(rest) else { return self.is_misread = true };
+                    self.steps.push(Step { kind: Kind::Code(format!(": {code}")), position });
+                    code.len()
+                }
+                _ => 1,
+            };
+            rest = &rest[length..];
         }
-        let parsed = child_of_kind(node, "heredoc_body").map_or(0, |body| {
-            let code = body
-                .named_children(&mut body.walk())
-                .filter(|child| child.kind() != "heredoc_content")
-                .collect::<Vec<_>>();
-            code.iter().map(|child| self.source[child.byte_range()].matches("$(").count()).sum()
-        });
-        self.is_misread |= without_escapes(body).matches("$(").count() > parsed;
-        self.backquoted(body, position);
     }
 
     /// Backquotes nest by escaping, so what they hold is unescaped and parsed afresh.
@@ -290,16 +334,33 @@ impl<'a> Walk<'a> {
     }
 }
 
+fn hides_code(text: &str) -> bool {
+    ["$\\\n", "@P}", "\0"].iter().any(|trick| text.contains(trick))
+}
+
+/// The `$(…)` or backquoted command that `text` starts with: the shortest piece that parses.
+fn substitution(text: &str) -> Option<&str> {
+    let closing = text.match_indices(if text.starts_with('`') { '`' } else { ')' }).filter(|(at, _)| *at > 0);
+    let parses = |code: &&str| parse(&format!(": {code}")).is_ok_and(|tree| !tree.root_node().has_error());
+    closing.take(MAX_CLOSING_BRACKETS).map(|(at, _)| &text[..=at]).find(parses)
+}
+
+/// What the command reads, with a hole if some of that is known only at run time.
+fn input_of(document: &Document) -> Word {
+    if !document.expands {
+        return Word::literal(&document.body);
+    }
+    let mut text = document.body.replace("\\$", "$").replace("\\`", "`").replace("\\\\", "\\");
+    text.extend(without_escapes(&document.body).contains(['$', '`']).then_some(HOLE));
+    Word::literal(text)
+}
+
 fn assignment(word: Word) -> Kind {
     Kind::Command { assignments: vec![word], words: Vec::new(), input: None }
 }
 
 fn is_redirect(node: Node<'_>) -> bool {
     node.kind().ends_with("_redirect")
-}
-
-fn child_of_kind<'a>(node: Node<'a>, kind: &str) -> Option<Node<'a>> {
-    node.children(&mut node.walk()).find(|child| child.kind() == kind)
 }
 
 fn last_command(mut node: Node<'_>) -> Node<'_> {

@@ -33,6 +33,13 @@ const TOKENS: &[&str] = &[
     "`", "${x:-", "{", "}", "<<E\n", "<<'E'\n", "\nE\n", "<<<", "<(", "2>&1", "x=", "!", "[[ ", " ]]", "$'", ",", "é", "\t", "\r",
 ];
 
+#[rustfmt::skip]
+const BRACKETS: &[(&str, &str)] = &[
+    ("", ""), ("'", "'"), ("\"", "\""), ("$'", "'"), ("${x:-", "}"), ("\"${x:-", "}\""), ("${x/", "}"), ("$(echo ", ")"),
+    ("`echo ", "`"), ("$[", "]"), ("<<E\n", "\nE"), ("<<'E'", "\nE"), ("; [[ a =~ ", " ]]"), ("; [ ", " ]"), ("; x=", ""),
+    ("; case a in ", ") ;; esac"), (">", ""), ("# ", ""),
+];
+
 fn config(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() }
 }
@@ -66,8 +73,8 @@ fn bash_never_starts_a_denied_program_in_a_line_that_was_allowed() {
     fs::write(&program, format!("#!/bin/sh\n: > {}\n", marker.display())).unwrap();
     fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
     let script = |command: &str| format!("PATH={}\n{command}\nwait", home.root().display());
-    proptest!(config(600), |(before in soup(5), after in soup(4))| {
-        let command = format!("echo {before}zap{after}");
+    proptest!(config(600), |((opening, closing) in select(BRACKETS), before in soup(4), after in soup(3))| {
+        let command = format!("echo {opening}{before}zap{after}{closing}");
         if policy.decide_command(&command).decision == Decision::Allow {
             let mut bash = Command::new("bash");
             bash.args(["--norc", "-c", &script(&command)]).current_dir(home.root()).stdin(Stdio::null()).output().unwrap();

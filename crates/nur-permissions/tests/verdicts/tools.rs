@@ -78,9 +78,7 @@ fn every_spelling_of_a_file_gets_one_verdict() {
         {
             assert_eq!(decide(&policy, tool, in_call), Decision::Deny, "{in_rule} against {tool} {in_call}");
         }
-        assert!(
-            policy.denied_paths(Access::Read).iter().any(|pattern| pattern.ends_with("project/foo.txt"))
-        );
+        assert!(policy.denied_paths(Access::Read).iter().any(|pattern| pattern.ends_with("project/foo.txt")));
     }
     check(
         &home.policy(Mode::Auto, &["deny read_file:/foo.txt"]),
