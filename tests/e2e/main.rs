@@ -14,3 +14,4 @@ mod permissions;
 mod sessions;
 mod skills;
 mod subagents;
+mod tools;

@@ -2,6 +2,7 @@
 
 mod bench;
 mod checks;
+mod demo;
 mod interop;
 mod pictures;
 mod prices;
@@ -30,6 +31,8 @@ enum Task {
     Prices,
     /// Draw the pictures in docs/images from the real binary
     Pictures,
+    /// Watch nur mend a small project, with a scripted model
+    Demo,
     /// Time nur, or only the named parts
     Bench { parts: Vec<String> },
     /// Try nur against other people's servers and suites, or only the named parts
@@ -46,6 +49,7 @@ fn main() -> Result<()> {
         Task::Tidy => tidy::run(),
         Task::Prices => prices::write(),
         Task::Pictures => pictures::make(),
+        Task::Demo => demo::show(),
         Task::Bench { parts } => shell::run_parts(bench::PARTS, &parts),
         Task::Interop { parts } => shell::run_parts(interop::PARTS, &parts),
         Task::Soak { parts } => shell::run_parts(soak::PARTS, &parts),

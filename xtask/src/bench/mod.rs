@@ -4,6 +4,7 @@
 mod sandbox;
 mod sessions;
 mod terminal;
+mod tools;
 mod wires;
 
 use crate::shell::{Part, cargo, run};
@@ -15,5 +16,6 @@ pub(crate) const PARTS: &[Part] = &[
     ("sandbox", sandbox::run),
     ("sessions", sessions::run),
     ("terminal", terminal::run),
+    ("tools", tools::run),
     ("wires", wires::run),
 ];

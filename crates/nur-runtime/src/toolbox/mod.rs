@@ -9,6 +9,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
+use nur_config::Mode;
 use nur_model::{Tool, ToolSpec};
 use nur_tools::{ApplyPatch, TOOL_CALL, tool_call_spec};
 use parking_lot::Mutex;
@@ -95,7 +96,8 @@ impl Toolbox {
             provided.iter().flat_map(|(source, entries)| entries.iter().map(move |entry| (source, entry)));
         let (mut specs, mut unlisted) = (Vec::new(), Vec::new());
         for (label, entry) in own.chain(provided).filter(|(_, entry)| caller.may_use(session, &entry.name)) {
-            if !entry.listed && can_search {
+            let is_at_hand = entry.name == "submit_plan" && session.mode() == Mode::Plan;
+            if !entry.listed && !is_at_hand && can_search {
                 unlisted.push(label.clone());
             } else if Some(entry.name.as_str()) != spare_editor {
                 specs.push(entry.tool.spec());

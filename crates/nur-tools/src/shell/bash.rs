@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     Shell, add_note, describe,
-    jobs::Running,
+    jobs::{Freedom, Running},
     live::{Chunks, Live},
     process::last_directory,
 };
@@ -119,8 +119,11 @@ impl Tool for Bash {
         let (launch, after) = state.launcher.prepare(request.command, &call).await?;
         let (child, pipe) = state.spare.run(&launch, &directory, request.command, request.background).await?;
         let mut running = Running { child, output: Chunks::new(pipe), launch: launch.clone(), after };
-        let unconfined = request.unsandboxed || call.host.unconfined();
-        let keep = |running, limit| state.jobs.add(request.command, &directory, unconfined, running, limit);
+        let freedom = Freedom {
+            unconfined: request.unsandboxed || call.host.unconfined(),
+            may_write: !call.host.read_only(),
+        };
+        let keep = |running, limit| state.jobs.add(request.command, &directory, freedom, running, limit);
         if request.background {
             let id = keep(running, request.timeout);
             let text =

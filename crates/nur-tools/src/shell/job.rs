@@ -94,7 +94,7 @@ impl Tool for Job {
                 vec![Effect::Command {
                     command: input.into(),
                     cwd: job.directory.clone(),
-                    unsandboxed: job.unconfined,
+                    unsandboxed: job.freedom.unconfined,
                 }],
             ),
         };
@@ -112,6 +112,11 @@ impl Tool for Job {
                 Action::Read => drop(timeout(limit.unwrap_or(DEFAULT_READ), job.until(news)).await),
                 Action::Wait => drop(timeout(limit.unwrap_or(DEFAULT_WAIT), job.until(ended)).await),
                 Action::Stop => job.stop().await,
+                Action::Write(_) if job.freedom.may_write && call.host.read_only() => {
+                    return Err(ToolError(format!(
+                        "Job {id} can change files, so it takes no input in plan mode."
+                    )));
+                }
                 Action::Write(input) => return write(id, &job, input).await,
             }
             Ok(report(id, &job))

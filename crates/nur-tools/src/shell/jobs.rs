@@ -33,10 +33,17 @@ pub(super) struct Running {
     pub after: Option<AfterCommand>,
 }
 
+/// What a job was allowed when it started, and so what its input can make it do.
+#[derive(Clone, Copy)]
+pub(super) struct Freedom {
+    pub unconfined: bool,
+    pub may_write: bool,
+}
+
 pub(super) struct Record {
     pub command: String,
     pub directory: PathBuf,
-    pub unconfined: bool,
+    pub freedom: Freedom,
     pub input: tokio::sync::Mutex<Option<pipe::Sender>>,
     pub progress: watch::Sender<Progress>,
     stop: CancellationToken,
@@ -63,14 +70,14 @@ impl Jobs {
         &self,
         command: &str,
         directory: &Path,
-        unconfined: bool,
+        freedom: Freedom,
         mut running: Running,
         limit: Option<Duration>,
     ) -> u32 {
         let record = Arc::new(Record {
             command: command.into(),
             directory: directory.into(),
-            unconfined,
+            freedom,
             input: running.child.stdin.take().into(),
             progress: watch::Sender::new(Progress { unread: Capture::new(MAX_UNREAD_BYTES), end: None }),
             stop: CancellationToken::new(),
