@@ -15,3 +15,4 @@ mod sessions;
 mod skills;
 mod subagents;
 mod tools;
+mod terminal;

@@ -65,7 +65,8 @@ pub fn consent_report(consent: &Consent) -> String {
 
 async fn ask(session: &Session) -> Result<(), Halt> {
     let config = session.config();
-    let (consent, place) = (&config.consent, code(config.workspace().display()));
+    let (consent, place) =
+        (&config.consent, code(config.workspace().file_name().unwrap_or_default().display()));
     let (title, body) = if consent.has_changed() {
         (
             "This project's settings have changed. Trust them?",
@@ -75,7 +76,10 @@ async fn ask(session: &Session) -> Result<(), Halt> {
         let warning = "Hooks and MCP servers run outside the sandbox, and an endpoint is sent your code.";
         (
             "Trust this project's settings?",
-            format!("{place} asks for the following. {warning}\n\n{}", block("", &consent.listing())),
+            format!(
+                "The project {place} asks for the following. {warning}\n\n{}",
+                block("", &consent.listing())
+            ),
         )
     };
     let choices = vec![

@@ -107,7 +107,14 @@ async fn pick_provider(session: &Session) -> Option<Pick> {
         (Choice::new(row.map_or(id, |row| row.name), detail), (Some(id.into()), None))
     });
     let (choices, picks): (Vec<_>, Vec<Pick>) = running.chain(known).unzip();
-    match choose(session, "Which provider should nur use?", "", choices, Some("Another endpoint's URL")).await
+    match choose(
+        session,
+        "Which provider should nur use?",
+        "Pick one, or paste the URL of your own endpoint.",
+        choices,
+        Some("Another endpoint's URL"),
+    )
+    .await
     {
         Answer::Chosen(index) => picks.into_iter().nth(index),
         Answer::Text(text) => Some(typed_pick(&text)),

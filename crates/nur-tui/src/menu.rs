@@ -11,6 +11,8 @@ use crate::{
 };
 
 const PAGE: usize = 8;
+/// A detail is left out rather than cut shorter than this.
+const LEAST_DETAIL: usize = 20;
 
 pub(crate) struct Entry {
     /// A key to press, or a box to tick.
@@ -52,18 +54,26 @@ impl Menu {
         let first =
             self.cursor.unwrap_or(0).saturating_sub(height / 2).min(entries.len().saturating_sub(height));
         let described = entries.iter().filter(|entry| !entry.detail.is_empty());
-        let labels = described.map(|entry| width(&entry.label)).max().unwrap_or(0).min(columns / 2);
+        let labels = described.map(|entry| width(&entry.label)).max().unwrap_or(0).min(columns * 2 / 3);
         let mut frame = Frame::default();
         for (index, entry) in entries.iter().enumerate().skip(first).take(height) {
             let current = self.cursor == Some(index);
             let style = if current { Style::ACCENT.bold() } else { Style::PLAIN };
             let lead = Line::new(if current { "❯ " } else { "  " }, style).with(&entry.mark, Style::ACCENT);
             let indent = lead.width();
-            let mut line = lead.with(&entry.label, style);
-            if !entry.detail.is_empty() {
-                line = line.padded(indent + labels).with("  ", Style::PLAIN).with(&entry.detail, Style::DIM);
-            }
-            frame.push(&if current && unfold { line.hanging(indent) } else { line.clipped() }, columns);
+            let label = lead.with(&entry.label, style);
+            let gutter = label.clone().padded(indent + labels).with("  ", Style::PLAIN);
+            let room = columns.saturating_sub(gutter.width());
+            let detail = Line::new(&entry.detail, Style::DIM);
+            let lines = match detail.width() {
+                0 if current && unfold => vec![label.hanging(indent)],
+                needed if needed > room && current && unfold => {
+                    vec![label.hanging(indent), Line::default().padded(indent).join(&detail).hanging(indent)]
+                }
+                needed if needed == 0 || needed.min(LEAST_DETAIL) > room => vec![label.clipped()],
+                _ => vec![gutter.join(&detail).clipped()],
+            };
+            lines.iter().for_each(|line| frame.push(line, columns));
         }
         frame
     }

@@ -1,5 +1,7 @@
 //! Snapshots of each scene, at 40, 80 and 200 columns.
 
+use std::process::Command;
+
 use serde_json::json;
 
 use super::*;
@@ -8,11 +10,20 @@ const SOURCE: &str = "fn total(items: &[Item]) -> u32 {\n    items.iter().map(|i
 
 /// `play` drives nur, and returns the screens to keep.
 fn scene(name: &str, setup: impl Fn() -> Context, play: impl Fn(&Terminal) -> Vec<String>) {
+    scene_of(name, setup, |test| test.command(&[]), play);
+}
+
+fn scene_of(
+    name: &str,
+    setup: impl Fn() -> Context,
+    command: fn(&Context) -> Command,
+    play: impl Fn(&Terminal) -> Vec<String>,
+) {
     let mut shots = String::new();
     let mut settings = None;
     for columns in [40, 80, 200] {
         let test = setup();
-        let terminal = Terminal::start(&test.command(&[]), columns, 60);
+        let terminal = Terminal::start(&command(&test), columns, 60);
         for screen in play(&terminal) {
             shots += &format!("{:═^1$}\n{screen}\n", format!(" {columns} columns "), usize::from(columns));
         }
@@ -23,6 +34,9 @@ fn scene(name: &str, setup: impl Fn() -> Context, play: impl Fn(&Terminal) -> Ve
     settings.add_filter(r"( ·| for) \[TIME\]", "");
     settings.add_filter(r"\d+% context", "0% context");
     settings.add_filter(r"nur \d+\.\d+\.\d+", "nur 0.0.0");
+    settings.add_filter(r"\d{4}-\d\d-\d\d", "[DATE]");
+    settings.add_filter(r"\b\d\d:\d\d\b", "[CLOCK]");
+    settings.add_filter(r"\b[0-9a-f]{8}\b", "[ID]");
     settings.set_prepend_module_to_snapshot(false);
     settings.set_omit_expression(true);
     settings.bind(|| insta::assert_snapshot!(name, shots));
@@ -99,10 +113,93 @@ fn a_command_is_approved_for_good() {
 #[test]
 fn errors_from_a_command_a_tool_and_the_provider() {
     let replies = || {
-        let failing = Reply::bash("echo oops; exit 3").and_call("read_file", json!({ "path": "gone.rs" }));
+        let failing = Reply::bash("echo oops; exit 3").and_call("grep", json!({ "pattern": 3, "path": [] }));
         vec![failing, Reply::error(400, "This model is retired.")]
     };
     scene("errors", scripted("mode = 'auto'", replies), |terminal| {
         vec![terminal.submit("go").wait_for_done("retired").screen()]
+    });
+}
+
+/// In a network of its own, where the search for local servers finds nothing.
+#[test]
+#[cfg(target_os = "linux")]
+fn the_first_run_asks_for_a_provider_and_a_masked_key() {
+    let setup = || context().env_remove("NUR_BASE_URL").env_remove("NUR_API_KEY").env_remove("NUR_MODEL");
+    let alone = |test: &Context| {
+        let mut command = test.program("unshare");
+        command.args(["--map-root-user", "--net"]).arg(nur_testkit::nur_binary());
+        command
+    };
+    scene_of("first_run", setup, alone, |terminal| {
+        let providers = terminal.wait_for("Which provider").screen();
+        terminal.send("anthropic\r").wait_for("API key").send(&paste("sk-secret\n")).wait_for("•••••••••");
+        assert!(!terminal.output().contains("secret"));
+        vec![providers, terminal.screen()]
+    });
+}
+
+#[test]
+fn a_project_asks_to_be_trusted() {
+    let setup = || {
+        let test = context();
+        test.write(".nur/config.toml", "auto_test = 'make test'\n[permissions]\nallow = ['bash:make *']\n");
+        test
+    };
+    scene("trust", setup, |terminal| vec![terminal.wait_for("Trust this project").screen()]);
+}
+
+#[test]
+fn a_plan_is_approved() {
+    let plan = json!({ "plan": "# Count the items\n\n1. Multiply by `count`\n2. Test two apples" });
+    let replies = || vec![Reply::call("submit_plan", plan.clone()), Reply::text("On it.")];
+    scene("plan", scripted("mode = 'plan'", replies), |terminal| {
+        let asking = terminal.submit("plan it").wait_for("Approve this plan?").screen();
+        vec![asking, terminal.send("1").wait_for_done("On it.").screen()]
+    });
+}
+
+#[test]
+fn the_model_asks_a_question() {
+    let question = json!({ "question": "How should half a cent be rounded?", "choices": ["Up", "To even"] });
+    let replies = || vec![Reply::call("ask_user", question.clone()), Reply::text("Noted.")];
+    scene("ask_user", scripted("", replies), |terminal| {
+        let asking = terminal.submit("fix it").wait_for("Something else").screen();
+        vec![asking, terminal.send("always down\r").wait_for_done("Noted.").screen()]
+    });
+}
+
+#[test]
+fn a_command_fails_in_the_on_failure_mode() {
+    let replies = || vec![Reply::bash("echo no such target; exit 2")];
+    scene("on_failure", scripted("mode = 'on-failure'", replies), |terminal| {
+        vec![terminal.submit("build it").wait_for("A command failed").screen()]
+    });
+}
+
+#[test]
+fn pickers_for_the_model_a_rewind_and_a_session() {
+    let replies = || vec![Reply::text("One."), Reply::text("Two.")];
+    scene("pickers", scripted("", replies), |terminal| {
+        let dialog = |command: &str| {
+            let screen = terminal.submit(command).wait_for("esc to cancel").screen();
+            terminal.send(ESC).wait_for("Ask anything");
+            screen[screen.rfind("\n? ").unwrap() + 1..].to_owned()
+        };
+        terminal.submit("fix the sum").wait_for_done("One.").submit("add a test").wait_for_done("Two.");
+        let (model, rewind) = (dialog("/model"), dialog("/rewind"));
+        terminal
+            .submit("/new")
+            .wait_until("a new header", |screen| screen.contents().matches("~/app").count() == 2);
+        vec![model, rewind, dialog("/resume")]
+    });
+}
+
+#[test]
+fn undo_asks_about_files_that_a_command_changed() {
+    let replies = || vec![Reply::bash("touch notes.md; rm cart.rs"), Reply::text("Tidied.")];
+    scene("undo", scripted("mode = 'auto'", replies), |terminal| {
+        terminal.submit("tidy up").wait_for_done("Tidied.").submit("/undo").wait_for("space to tick");
+        vec![terminal.send(DOWN).send(" ").wait_for("[x]").screen()]
     });
 }

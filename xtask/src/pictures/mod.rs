@@ -26,8 +26,8 @@ pub(crate) fn make() -> Result<()> {
     let edit =
         json!({ "path": "cart.py", "old_string": "item.price", "new_string": "item.price * item.count" });
     let replies = [
-        Reply::call("grep", json!({ "pattern": "def total" }))
-            .and_call("read_file", json!({ "path": "cart.py" })),
+        Reply::call("grep", json!({ "pattern": "def total" })),
+        Reply::call("read_file", json!({ "path": "cart.py" })),
         Reply::call("edit_file", edit),
         Reply::bash("python3 -B -m unittest 2>&1 | tail -3"),
         Reply::text(ANSWER),

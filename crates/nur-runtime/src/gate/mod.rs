@@ -258,7 +258,10 @@ impl<'a> Gate<'a> {
         choices.push(Choice::new("Stop", ""));
         let (stop, title) = (choices.len() - 1, "A command failed".into());
         let text = Content::join_text(&output.content);
-        let last_line = text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("no output");
+        let last_line = text
+            .lines()
+            .rfind(|line| !line.trim().is_empty() && !line.starts_with("[exit code "))
+            .unwrap_or("no output");
         let body = format!("{}\n\n{}", code(&prepared.intent.subject), code(last_line));
         match session.ask(Question::Choose { title, body, choices, other: None }).await {
             Answer::Chosen(choice) if choice == stop => session.cancel().cancel(),

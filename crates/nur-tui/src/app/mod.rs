@@ -84,6 +84,7 @@ impl App {
     }
 
     pub(crate) fn event(&mut self, event: Event) {
+        self.conversation.activity = None;
         match event {
             Event::Status(status) => self.status = status,
             Event::Completions { commands, mentions } => self.composer.set_completions(commands, mentions),

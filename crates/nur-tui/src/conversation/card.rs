@@ -40,6 +40,15 @@ pub(super) struct Ending {
     pub(super) duration_ms: u64,
 }
 
+impl Ending {
+    /// The result's lines, less the note to the model of an exit code, which the title gives.
+    fn output(&self) -> impl Iterator<Item = &str> {
+        let is_command = matches!(self.details, Some(Details::Command { .. }));
+        let is_note = move |line: &str| is_command && line.starts_with("[exit code ") && line.ends_with(']');
+        self.text.trim_end().lines().filter(move |line| !is_note(line))
+    }
+}
+
 impl Card {
     pub(super) fn new(
         id: String,
@@ -99,7 +108,7 @@ impl Card {
         }
         let title = self.title(&mark, &self.facts(ending));
         let style = if failed { Style::PLAIN } else { Style::DIM };
-        let output: Vec<_> = ending.text.trim_end().lines().map(|line| output_line(line, style)).collect();
+        let output: Vec<_> = ending.output().map(|line| output_line(line, style)).collect();
         let summarised = matches!(ending.details, Some(Details::Summary { .. })) || self.is_lookup();
         let (head, tail) = match self.class {
             _ if failed => (3, 7),

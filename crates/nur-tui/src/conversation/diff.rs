@@ -76,5 +76,7 @@ fn line(hunk: &Hunk, change: &InlineChange<str>, digits: usize) -> Line {
     for &(changed, text) in change.values() {
         line.push(text.trim_end_matches(['\r', '\n']), if changed { style.reversed() } else { style });
     }
-    line.hanging(digits + 5)
+    let gutter = digits + 5;
+    let indent = line.text().bytes().skip(gutter).take_while(|&byte| byte == b' ').count();
+    line.hanging(gutter + indent.min(8) + 2)
 }

@@ -1,6 +1,6 @@
 //! The part of the conversation that is still changing.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nur_model::TodoStatus;
 
@@ -42,8 +42,12 @@ impl Conversation {
         last_rows(self.scrollback.unwritten().chain(&lines), self.columns, height)
     }
 
+    fn since(&self) -> Option<Instant> {
+        self.busy_since.or(self.activity.as_ref().map(|(_, since)| *since))
+    }
+
     fn spinner(&self) -> &'static str {
-        let steps = self.busy_since.map_or(0, |since| since.elapsed().as_millis() / SPINNER_STEP.as_millis());
+        let steps = self.since().map_or(0, |since| since.elapsed().as_millis() / SPINNER_STEP.as_millis());
         SPINNER[steps as usize % SPINNER.len()]
     }
 
@@ -63,10 +67,10 @@ impl Conversation {
     }
 
     fn progress(&self, spinner: &str) -> Vec<Line> {
-        let Some(since) = self.busy_since else { return Vec::new() };
+        let Some(since) = self.since() else { return Vec::new() };
         let doing = match &self.streaming {
             Streaming::Thought { .. } => "Thinking",
-            _ => self.activity.as_deref().unwrap_or("Working"),
+            _ => self.activity.as_ref().map_or("Working", |(text, _)| text),
         };
         let facts = format!(" {} · esc to interrupt", text::seconds(since.elapsed().as_secs()));
         let status = Line::new(spinner, Style::ACCENT).with(doing, Style::PLAIN).with(&facts, Style::DIM);

@@ -27,12 +27,13 @@ pub(crate) struct Conversation {
     pub(crate) scrollback: Scrollback,
     pub(crate) places: Places,
     pub(crate) columns: usize,
-    pub(crate) busy_since: Option<Instant>,
+    busy_since: Option<Instant>,
     /// Sent during a turn, and not yet read by the agent.
     steering: VecDeque<String>,
 
     streaming: Streaming,
-    activity: Option<String>,
+    /// What the session last said it is doing, which may be outside any submission, and since when.
+    pub(crate) activity: Option<(String, Instant)>,
     cards: Vec<Card>,
     tasks: Vec<Todo>,
     tasks_changed: bool,
@@ -70,7 +71,7 @@ impl Conversation {
     }
 
     pub(crate) fn is_busy(&self) -> bool {
-        self.busy_since.is_some()
+        self.busy_since.is_some() || self.activity.is_some()
     }
 
     pub(crate) fn is_calling(&self) -> bool {
@@ -78,7 +79,6 @@ impl Conversation {
     }
 
     pub(crate) fn event(&mut self, event: Event) {
-        self.activity = None;
         match event {
             Event::Session(session) => {
                 (self.tasks, self.tasks_changed) = (Vec::new(), false);
@@ -90,7 +90,7 @@ impl Conversation {
             }
             Event::Started => self.busy_since = Some(Instant::now()),
             Event::User { text } => self.user(&text),
-            Event::Activity { text } => self.activity = Some(text),
+            Event::Activity { text } => self.activity = Some((text, Instant::now())),
             Event::Text { text } => self.reply(&text),
             Event::Reasoning { text } => self.think(&text),
             Event::ReplyEnded => self.end_stream(),
@@ -102,7 +102,7 @@ impl Conversation {
                     Level::Warning,
                     &format!("{reason}. {again} in {delay} ({attempt}/{max_attempts})."),
                 );
-                self.activity = Some("Retrying".into());
+                self.activity = Some(("Retrying".into(), Instant::now()));
             }
             Event::ToolStarted { call_id, tool, subject, class, parent } => {
                 let mut card = Card::new(call_id, tool, subject, class, &self.places);

@@ -48,9 +48,19 @@ pub(super) fn describe(
     };
     if !reason.is_empty() {
         body.push(Line::default());
-        body.extend(reason.lines().map(|line| Line::new(line, Style::DIM).hanging(0)));
+        body.push(explanation(reason, subject));
     }
     (title, body)
+}
+
+/// The reason as a sentence that does not repeat the subject. What it quotes stands out.
+fn explanation(reason: &str, subject: &str) -> Line {
+    let mut reason =
+        reason.strip_prefix(&format!("`{subject}`")).map_or(reason.into(), |rest| format!("it{rest}"));
+    reason.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    let parts = reason.trim_end_matches('.').split('`').zip([Style::DIM, Style::PLAIN].into_iter().cycle());
+    let line = parts.fold(Line::default(), |line, (text, style)| line.with(&text.replace('\n', " "), style));
+    line.with(".", Style::DIM).hanging(0)
 }
 
 fn verbatim(text: &str) -> Vec<Line> {
@@ -123,9 +133,9 @@ impl Approval {
         let mut options = vec![('y', "Yes, once", String::new())];
         if !self.rules.is_empty() {
             options.push(('s', "This session", self.rules.join(", ")));
-            options.push(('a', "Always", "edit the rule, then save it".into()));
+            options.push(('a', "Always", "edit the rule first".into()));
         }
-        options.push(('n', "No", "and say what to do instead".into()));
+        options.push(('n', "No", "and say why".into()));
         options
     }
 
