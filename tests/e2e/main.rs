@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary, against a strict scripted model.
 
 mod budget;
+mod checks;
 mod compaction;
 mod data_home;
 mod doctor;
@@ -16,3 +17,4 @@ mod skills;
 mod subagents;
 mod tools;
 mod terminal;
+mod undo;

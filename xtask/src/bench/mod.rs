@@ -5,6 +5,7 @@ mod sandbox;
 mod sessions;
 mod terminal;
 mod tools;
+mod undo;
 mod wires;
 
 use crate::shell::{Part, cargo, run};
@@ -17,5 +18,6 @@ pub(crate) const PARTS: &[Part] = &[
     ("sessions", sessions::run),
     ("terminal", terminal::run),
     ("tools", tools::run),
+    ("undo", undo::run),
     ("wires", wires::run),
 ];

@@ -58,6 +58,7 @@ static COMMANDS: &[Command] = commands! {
     "cost" "" "Show the tokens and cost of this session" Anytime crate::budget::cost_command;
     "doctor" "[endpoint]" "Check the set-up, and name each fix" Anytime crate::doctor::command;
     "effort" "[LEVEL|save]" "Choose how deeply the model reasons" Idle model::effort;
+    "diff" "[last]" "Show what this conversation, or its last prompt, changed" Anytime crate::undo::commands::diff;
     "exit" "" "Save and leave" Anytime basic::exit;
     "export" "[FILE|markdown|html]" "Write the session to a file" Anytime sessions::export;
     "fork" "" "Go on in a copy of this session" Idle sessions::fork;

@@ -3,10 +3,10 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use nur_agent::Halt;
-use nur_model::{Answer, Choice, Question};
+use nur_model::{Answer, Choice, Details, Question};
 use nur_protocol::Event;
 use nur_session::Mark;
-use nur_undo::{Action, Prompt, Report};
+use nur_undo::{Action, Comparison, Prompt, Report};
 
 use super::{Direction, with_history, wording};
 use crate::{
@@ -39,6 +39,27 @@ pub(crate) async fn redo(session: &Arc<Session>, arguments: &str) -> Result<(), 
         return Err(misuse("redo"));
     }
     tell(session, with_history(session, |history| history.redo()).await?, Direction::Redo);
+    Ok(())
+}
+
+pub(crate) async fn diff(session: &Arc<Session>, arguments: &str) -> Result<(), Halt> {
+    let mut prompts = prompts(session).await?;
+    match arguments.to_lowercase().as_str() {
+        "" => {}
+        "last" => prompts = prompts.pop().into_iter().collect(),
+        _ => return Err(misuse("diff")),
+    }
+    let files = with_history(session, move |history| {
+        let mut files = Vec::new();
+        history.compare(&prompts, |Comparison { path, before, now }| {
+            files.push(nur_tools::file_diff(&path, before.as_deref(), now.as_deref()));
+        })?;
+        Ok(files)
+    });
+    match files.await? {
+        files if files.is_empty() => session.report("No file has been changed."),
+        files => session.emit(Event::Show { details: Details::Diff { files } }),
+    }
     Ok(())
 }
 
