@@ -56,9 +56,9 @@ static COMMANDS: &[Command] = commands! {
     "context" "" "Draw what fills the context window" Anytime context::draw;
     "copy" "" "Copy the last answer" Anytime basic::copy;
     "cost" "" "Show the tokens and cost of this session" Anytime crate::budget::cost_command;
+    "diff" "[last]" "Show what this conversation, or its last prompt, changed" Anytime crate::undo::commands::diff;
     "doctor" "[endpoint]" "Check the set-up, and name each fix" Anytime crate::doctor::command;
     "effort" "[LEVEL|save]" "Choose how deeply the model reasons" Idle model::effort;
-    "diff" "[last]" "Show what this conversation, or its last prompt, changed" Anytime crate::undo::commands::diff;
     "exit" "" "Save and leave" Anytime basic::exit;
     "export" "[FILE|markdown|html]" "Write the session to a file" Anytime sessions::export;
     "fork" "" "Go on in a copy of this session" Idle sessions::fork;
