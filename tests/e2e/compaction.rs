@@ -93,11 +93,16 @@ fn instructions_that_fill_the_window_are_named_and_the_session_goes_on_once_they
     let test = Context::new();
     test.config("context_window = 6000\n");
     test.write("AGENTS.md", "A rule that goes on and on.\n".repeat(800));
-    test.run(&["-p", "work"]).exits(3).says("AGENTS.md").says("tool schemas").says("context_window");
+    test.run(&["-p", "work", "--mode", "plan"])
+        .exits(3)
+        .says("AGENTS.md")
+        .says("tool schemas")
+        .says("context_window");
     assert!(test.requests().is_empty());
 
     test.write("AGENTS.md", "A short rule.");
-    test.run(&["-p", "again", "-c"]).success();
+    test.run(&["-p", "again", "-c", "--mode", "plan"]).success();
+    assert!(test.last_request().contains("Plan mode is on"));
     assert!(
         test.last_request().system().contains("A short rule.") && !test.last_request().contains("on and on")
     );

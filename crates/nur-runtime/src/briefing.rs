@@ -106,7 +106,8 @@ pub(crate) fn start_over(session: &Session) -> Result<bool, Halt> {
             .map_err(Halt::error)?;
     }
     *session.instruction_files.lock() = briefing.files;
-    tell(session, facts, false).map(|()| true)
+    tell(session, facts, false)?;
+    session.tell_mode_afresh().map(|()| true)
 }
 
 pub(crate) fn add_deeper_instructions(session: &Session) -> Result<(), Halt> {

@@ -55,6 +55,12 @@ impl Session {
         }
     }
 
+    /// For a conversation that has lost what it was told.
+    pub(crate) fn tell_mode_afresh(&self) -> Result<(), Halt> {
+        self.journal.lock().set_value(TOLD, &()).map_err(Halt::error)?;
+        self.tell_mode()
+    }
+
     /// Appends a change of mode to the conversation. At its start, only plan mode is worth a word.
     pub(crate) fn tell_mode(&self) -> Result<(), Halt> {
         let (mode, told) = (self.mode(), self.journal.lock().value::<String>(TOLD));
