@@ -23,7 +23,7 @@ struct Planned<'a> {
 impl Agent<'_> {
     /// Neighbours that may run in parallel do. Results are appended in the model's order.
     pub(crate) async fn run_calls(&self, calls: &[ToolCall], stop: Stop) -> Result<Vec<Exchange>, Halt> {
-        let planned: Vec<_> = calls.iter().map(|source| self.plan(source, stop)).collect();
+        let planned: Vec<_> = calls.iter().map(|source| self.plan(source, stop, calls.len() == 1)).collect();
         let mut step = Vec::with_capacity(calls.len());
         for batch in planned.chunk_by(|one, next| one.parallel && next.parallel) {
             let runs: Vec<_> = batch.iter().map(|planned| self.run_call(planned)).collect();
@@ -36,13 +36,13 @@ impl Agent<'_> {
         if self.cancel.is_cancelled() { Err(Halt::interrupted()) } else { Ok(step) }
     }
 
-    fn plan<'c>(&self, source: &'c ToolCall, stop: Stop) -> Planned<'c> {
+    fn plan<'c>(&self, source: &'c ToolCall, stop: Stop, alone: bool) -> Planned<'c> {
         let call = read_arguments(&source.arguments, stop).map(|arguments| Call {
             id: source.id.clone(),
             name: source.name.clone(),
             arguments: Value::Object(arguments),
         });
-        let parallel = call.as_ref().is_ok_and(|call| self.gate.is_parallel(call));
+        let parallel = !alone && call.as_ref().is_ok_and(|call| self.gate.is_parallel(call));
         Planned { source, call, parallel }
     }
 

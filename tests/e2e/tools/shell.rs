@@ -200,3 +200,26 @@ fn output_streams_while_the_command_runs() {
     test.write("go", "");
     running.wait().success();
 }
+
+#[test]
+fn commands_that_only_read_run_side_by_side_and_others_in_turn() {
+    let test = Context::new();
+    test.sh("mkdir d; mkfifo first second");
+    let reply = ["cat second", "cd d", "basename $PWD"]
+        .into_iter()
+        .fold(Reply::bash("cat first"), |reply, command| reply.and_call("bash", json!({"command": command})));
+    test.script([reply, Reply::text("done")]);
+    let running = test.spawn(&["-p", "go", "-y"]);
+    for name in ["second", "first"] {
+        let open = || OpenOptions::new().write(true).custom_flags(libc::O_NONBLOCK).open(test.path(name));
+        wait_until("a reader", || open().is_ok());
+    }
+    running.wait().success();
+    assert_eq!(test.last_request().last_result(), "d\n");
+}
+
+#[test]
+fn a_command_sent_as_a_list_keeps_its_words_apart() {
+    let said = result(&Context::new(), "bash", json!({"command": ["printf", "%s|", "a b", "$HOME"]}));
+    assert_eq!(said, "a b|$HOME|");
+}

@@ -36,7 +36,7 @@ pub(super) fn run() -> Result<()> {
 
 /// The time from each request to the next, with one `echo` between them.
 fn step_times(test: &Context, system: System, switch: &str) -> Result<Vec<Duration>> {
-    test.config("max_turns = 1000\n");
+    test.config("max_turns = 200\n");
     test.script((0..STEPS).map(|n| Reply::bash(&format!("echo {n}"))).chain([Reply::text("done")]));
     system.run(|| test.run(&["-p", "go", "-y", "--sandbox", switch])).success();
     ensure!(test.last_request().last_result().trim() == (STEPS - 1).to_string(), "the commands did not run");

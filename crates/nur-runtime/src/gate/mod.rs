@@ -275,7 +275,14 @@ impl<'a> Gate<'a> {
 #[async_trait]
 impl nur_agent::Gate for Gate<'_> {
     fn is_parallel(&self, call: &Call) -> bool {
-        self.prepare(call.clone()).is_ok_and(|prepared| prepared.intent.parallel)
+        let only_reads = |Prepared { call, intent, .. }: &Prepared| {
+            let mut words = intent.subject.split(|c: char| !c.is_alphanumeric());
+            // The next command starts where this one ends.
+            call.name == "bash"
+                && !words.any(|word| matches!(word, "cd" | "pushd" | "popd"))
+                && !self.session.shared_policy().decide_command(&intent.subject).may_write
+        };
+        self.prepare(call.clone()).is_ok_and(|prepared| prepared.intent.parallel || only_reads(&prepared))
     }
 
     async fn run(&self, call: &Call, cancel: &CancellationToken) -> ToolOutput {

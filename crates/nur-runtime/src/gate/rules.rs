@@ -112,7 +112,7 @@ impl Session {
     /// Whether what is in a file may reach the model unasked.
     pub(crate) fn may_search(&self, path: &Path) -> bool {
         let policy = self.shared_policy();
-policy.may_search(path) && path.canonicalize().ok().is_none_or(|real| policy.may_search(&real))
+        policy.may_search(path) && path.canonicalize().ok().is_none_or(|real| policy.may_search(&real))
     }
 
     pub(super) fn reads_unasked(&self, path: &Path) -> bool {

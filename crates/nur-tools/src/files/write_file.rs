@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use super::change::{Change, Plan};
 use crate::{
     Workspace,
-    arguments::{Arguments, Names, PATH},
+    arguments::{Arguments, Names, PATH, wrong},
     counted, edit,
 };
 
@@ -45,6 +45,9 @@ impl Tool for WriteFile {
 
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
         let path = Arguments(arguments).required(PATH)?;
+        if path.ends_with('/') {
+            return Err(wrong(PATH, "a file's name, not a directory's (parents are made for you)"));
+        }
         Arguments(arguments).text(CONTENT)?;
         Ok(self.0.intent_to_write(&[path]))
     }

@@ -27,7 +27,7 @@ const STRAGGLERS: Duration = Duration::from_millis(50);
 pub struct Bash(Shell);
 
 struct Request<'a> {
-    command: &'a str,
+    command: String,
     timeout: Option<Duration>,
     background: bool,
     unsandboxed: bool,
@@ -37,7 +37,16 @@ struct Request<'a> {
 
 impl<'a> Request<'a> {
     fn parse(arguments: Arguments<'a>) -> Result<Self, ToolError> {
-        let command = arguments.required(COMMAND)?;
+        // Some models were trained to send a program and its arguments as a list.
+        let words = arguments.get(COMMAND).and_then(Value::as_array);
+        let words = words.and_then(|words| words.iter().map(Value::as_str).collect::<Option<Vec<_>>>());
+        let command = match words.as_deref() {
+            Some([script] | ["bash" | "sh", "-c" | "-lc", script]) => script.to_string(),
+            Some(words @ [_, ..]) => {
+                shlex::try_join(words.iter().copied()).map_err(|_| wrong(COMMAND, "a string"))?
+            }
+            _ => arguments.required(COMMAND)?.into(),
+        };
         if command.contains('\0') {
             return Err(wrong(COMMAND, "free of NUL bytes (write \\0 for printf)"));
         }
@@ -109,21 +118,22 @@ impl Tool for Bash {
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
         let request = Request::parse(Arguments(arguments))?;
         let (cwd, Request { command, unsandboxed, .. }) = (self.start_directory(&request), request);
-        let effects = vec![Effect::Command { command: command.into(), cwd, unsandboxed }];
-        Ok(Intent { subject: command.into(), effects, class: OutputClass::Shell, parallel: false })
+        let effects = vec![Effect::Command { command: command.clone(), cwd, unsandboxed }];
+        Ok(Intent { subject: command, effects, class: OutputClass::Shell, parallel: false })
     }
 
     async fn run(&self, arguments: Value, call: ToolContext) -> Result<ToolOutput, ToolError> {
         let (state, request) = (&self.0.0, Request::parse(Arguments(&arguments))?);
         let directory = self.start_directory(&request);
-        let (launch, after) = state.launcher.prepare(request.command, &call).await?;
-        let (child, pipe) = state.spare.run(&launch, &directory, request.command, request.background).await?;
+        let (launch, after) = state.launcher.prepare(&request.command, &call).await?;
+        let (child, pipe) =
+            state.spare.run(&launch, &directory, &request.command, request.background).await?;
         let mut running = Running { child, output: Chunks::new(pipe), launch: launch.clone(), after };
         let freedom = Freedom {
             unconfined: request.unsandboxed || call.host.unconfined(),
             may_write: !call.host.read_only(),
         };
-        let keep = |running, limit| state.jobs.add(request.command, &directory, freedom, running, limit);
+        let keep = |running, limit| state.jobs.add(&request.command, &directory, freedom, running, limit);
         if request.background {
             let id = keep(running, request.timeout);
             let text =
