@@ -49,10 +49,15 @@ fn undo_and_redo_restore_a_tree_byte_for_byte_with_and_without_git() {
             "change everything",
             [
                 Reply::call("read_file", json!({ "path": "crlf.txt" })),
-                Reply::call("edit_file", json!({ "path": "crlf.txt", "old_string": "two", "new_string": "2" })),
+                Reply::call(
+                    "edit_file",
+                    json!({ "path": "crlf.txt", "old_string": "two", "new_string": "2" }),
+                ),
                 write("new/dir/file.txt", "new"),
                 replace("a.txt", "two", "TWO"),
-                Reply::bash("rm -r old; mv a.txt b.txt; chmod 600 run.sh; ln -sf b.txt link; ln -s src other"),
+                Reply::bash(
+                    "rm -r old; mv a.txt b.txt; chmod 600 run.sh; ln -sf b.txt link; ln -s src other",
+                ),
                 Reply::bash("rustfmt src/main.rs || tr -s ' ' < src/main.rs > tidy && mv tidy src/main.rs"),
                 Reply::bash("mkdir -p gen/api; for n in $(seq 50); do echo $n > gen/api/$n.rs; done"),
             ],
@@ -74,7 +79,11 @@ fn undo_and_redo_restore_a_tree_byte_for_byte_with_and_without_git() {
 fn the_outcome_names_the_files_that_the_prompt_left_changed() {
     let test = Context::new();
     test.write("gone", "");
-    let run = prompt(&test, "work", [write("src/a", "a"), Reply::bash("touch b scratch; rm gone"), Reply::bash("rm scratch")]);
+    let run = prompt(
+        &test,
+        "work",
+        [write("src/a", "a"), Reply::bash("touch b scratch; rm gone"), Reply::bash("rm scratch")],
+    );
     assert_eq!(run.json()["changed_files"], json!(["b", "gone", "src/a"]));
 }
 
@@ -124,7 +133,11 @@ fn an_edit_made_while_a_command_ran_is_listed_apart_and_redo_brings_it_back() {
 fn a_conflict_overwrites_nothing_and_names_the_file_and_its_earlier_version() {
     let test = Context::new();
     test.write("a.txt", LINES);
-    prompt(&test, "edit", [replace("a.txt", "two", "agent"), write("made.txt", "agent"), write("clean.txt", "")]);
+    prompt(
+        &test,
+        "edit",
+        [replace("a.txt", "two", "agent"), write("made.txt", "agent"), write("clean.txt", "")],
+    );
     test.write("a.txt", LINES.replace("two", "user"));
     test.write("made.txt", "user");
 
@@ -190,7 +203,10 @@ fn a_background_job_claims_no_changes() {
     let test = Context::new();
     let (go, output) = (test.path("go"), test.path("job.txt"));
     test.respond(move |request| match request.results().len() {
-        0 => Reply::call("bash", json!({ "command": format!("{UNTIL_GO}; touch job.txt"), "background": true })),
+        0 => Reply::call(
+            "bash",
+            json!({ "command": format!("{UNTIL_GO}; touch job.txt"), "background": true }),
+        ),
         1 => {
             fs::write(&go, "").unwrap();
             wait_until("the job", || output.exists());
@@ -239,7 +255,9 @@ fn the_model_hears_once_of_an_undo_and_the_cache_prefix_holds() {
 
 #[test]
 fn rewind_restores_files_that_a_script_changed_the_conversation_or_both() {
-    for (scope, files, conversation) in [("both", true, true), ("files", true, false), ("conversation", false, true)] {
+    for (scope, files, conversation) in
+        [("both", true, true), ("files", true, false), ("conversation", false, true)]
+    {
         let test = Context::new();
         test.write("a.txt", LINES);
         prompt(&test, "first task", [replace("a.txt", "one", "1")]);
@@ -248,7 +266,11 @@ fn rewind_restores_files_that_a_script_changed_the_conversation_or_both() {
 
         test.run(&["-c", "-p", &format!("/rewind 2 {scope}")]).success();
 
-        assert_eq!(test.read("a.txt") == LINES.replace("one", "1") && !test.exists("made.txt"), files, "{scope}");
+        assert_eq!(
+            test.read("a.txt") == LINES.replace("one", "1") && !test.exists("made.txt"),
+            files,
+            "{scope}"
+        );
         go_on(&test, "fourth task", Reply::bash("true"));
         assert!(test.last_request().contains("first task"));
         assert_eq!(!test.last_request().contains("second task"), conversation, "{scope}");
@@ -256,9 +278,38 @@ fn rewind_restores_files_that_a_script_changed_the_conversation_or_both() {
 }
 
 #[test]
+fn a_fork_can_undo_a_prompt_that_it_inherited() {
+    let test = Context::new();
+    prompt(&test, "write", [write("made.txt", "")]);
+    test.run(&["-c", "-p", "/fork"]).success();
+    test.run(&["-c", "-p", "/undo"]).success().says("Undid");
+    assert!(!test.exists("made.txt"));
+}
+
+#[test]
+fn what_parallel_subagents_changed_is_undone_with_the_prompt() {
+    let test = Context::new();
+    let before = tree(&test);
+    test.respond(|request| match (request.purpose(), request.results().len()) {
+        ("turn", 0) => Reply::call("agent", json!({ "type": "general", "prompt": "run the command" }))
+            .and_call("agent", json!({ "type": "general", "prompt": "write the file" })),
+        ("subagent", 0) if request.contains("run the command") => Reply::bash(UNTIL_GO),
+        ("subagent", 0) => write("go", ""),
+        _ => Reply::text("Done."),
+    });
+    let run = test.run(&["-p", "split the work", "-y", "--output", "json"]).success();
+    assert_eq!(run.json()["changed_files"], json!(["go", "started"]));
+    test.run(&["undo"]).success();
+    assert_eq!(tree(&test), before);
+}
+
+#[test]
 fn the_ui_shows_the_diff_and_lets_the_user_keep_a_file_before_undoing() {
     let test = Context::new();
-    test.script([Reply::bash("echo first | tr a-z A-Z > a.txt; echo second > b.txt"), Reply::text("All made.")]);
+    test.script([
+        Reply::bash("echo first | tr a-z A-Z > a.txt; echo second > b.txt"),
+        Reply::text("All made."),
+    ]);
     let terminal = test.terminal(&["-y"]);
     terminal.submit("make two files").wait_for_done("All made.");
     terminal.submit("/diff").wait_for_done("FIRST");

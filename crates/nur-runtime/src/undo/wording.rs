@@ -22,17 +22,15 @@ pub(super) fn describe(
     quote: fn(String) -> String,
 ) -> String {
     let name = |path: &Path| quote(relative(path, cwd));
-    let (command, verb, back) =
-        if direction == Direction::Undo { ("undo", "Undid", "redo") } else { ("redo", "Redid", "undo") };
+    let (command, verb) = if direction == Direction::Undo { ("undo", "Undid") } else { ("redo", "Redid") };
     let Some(report) = report else { return format!("There is nothing to {command}.") };
     let what = match report.labels.as_slice() {
         [label] => quote(format!("\"{}\"", label.title)),
         labels => format!("{} prompts", labels.len()),
     };
-    let changed = |during_command| {
-        let changed = report.changed.iter().filter(|changed| changed.during_command == during_command);
-        changed.map(|Changed { path, action, .. }| format!("{} {}", outcome(*action), name(path))).collect()
-    };
+    let (apart, certain): (Vec<_>, Vec<_>) =
+        report.changed.iter().partition(|changed| changed.during_command && direction == Direction::Undo);
+    let changed = |Changed { path, action, .. }: &Changed| format!("{} {}", outcome(*action), name(path));
     let conflict = |Conflict { path, cause, copy }: &Conflict| {
         let copy = copy.as_ref().map(|copy| format!(" The version to merge by hand is in {}", name(copy)));
         format!("{}: {cause}.{}", name(path), copy.unwrap_or_default())
@@ -42,14 +40,17 @@ pub(super) fn describe(
         Gap::CommandsRan | Gap::UnrecordedCommand => None,
     });
     let heading = match (report.changed.is_empty(), report.conflicts.is_empty()) {
-        (true, _) => format!("No file was changed for {what}."),
+        (true, _) => format!("No file was restored for {what}."),
         (false, true) => format!("{verb} {what}."),
         (false, false) => format!("{verb} part of {what}."),
     };
-    let apart = format!("These changed while a command ran. If a change was yours, {back} brings it back:");
     let lists = [
-        list("", changed(false), MAX_LISTED),
-        list(&apart, changed(true), MAX_LISTED),
+        list("", certain.into_iter().map(changed).collect(), MAX_LISTED),
+        list(
+            "These changed while a command ran. If a change was yours, redo brings it back:",
+            apart.into_iter().map(changed).collect(),
+            MAX_LISTED,
+        ),
         list(
             "Left as they are, because of a conflict:",
             report.conflicts.iter().map(conflict).collect(),
@@ -57,22 +58,24 @@ pub(super) fn describe(
         ),
         list("Changed, but out of reach and not restored:", out_of_reach.collect(), MAX_LISTED),
     ];
-    let notes = [
-        (
-            report.gaps.contains(&Gap::UnrecordedCommand),
-            "A command's changes were not recorded, so they were not restored.",
-        ),
-        (
-            report.gaps.contains(&Gap::CommandsRan),
-            "What commands did to ignored files, or outside the project, is out of reach.",
-        ),
-        (
-            report.head_moved,
-            "Git's HEAD has moved since the prompt began. Commits stay; see git log and git status.",
-        ),
-    ];
-    let notes = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into());
-    [heading].into_iter().chain(lists.into_iter().flatten()).chain(notes).collect::<Vec<_>>().join("\n\n")
+    let parts =
+        [heading].into_iter().chain(lists.into_iter().flatten()).chain(caveats(&report).map(String::from));
+    parts.collect::<Vec<_>>().join("\n\n")
+}
+
+fn caveats(report: &Report) -> impl Iterator<Item = &'static str> {
+    let gaps = report.gaps.iter().filter_map(|gap| match gap {
+        Gap::File { .. } => None,
+        Gap::CommandsRan => {
+            Some("What commands did to ignored files, or outside the project, is out of reach.")
+        }
+        Gap::UnrecordedCommand => Some("A command's changes were not recorded, so they were not restored."),
+    });
+    gaps.chain(
+        report
+            .head_moved
+            .then_some("Git's HEAD has moved since the prompt began. Commits stay: see git log."),
+    )
 }
 
 fn outcome(action: Action) -> &'static str {
