@@ -28,7 +28,7 @@ pub(crate) fn llamacpp() -> Result<()> {
     wait_until("the model to load", || server.stderr().contains("model loaded"));
     let local = Local { binary, provider: "llamacpp", port };
     Wire::ALL.into_iter().try_for_each(|wire| local.round_trip(wire))?;
-    local.overflow()?;
+    local.overflow(&server)?;
     local.window()
 }
 
@@ -80,10 +80,13 @@ impl Local {
         test
     }
 
+    fn base_url(&self) -> String {
+        format!("base_url=http://127.0.0.1:{}/v1", self.port)
+    }
+
     /// Runs nur against the real server, and not the scripted one.
     fn run(&self, test: &Context, args: &[&str]) -> nur_testkit::Output {
-        let url = format!("base_url=http://127.0.0.1:{}/v1", self.port);
-        test.run(&[args, &["--provider", self.provider, "--set", &url, "-m", "smol"]].concat())
+        test.run(&[args, &["--provider", self.provider, "--set", &self.base_url(), "-m", "smol"]].concat())
     }
 
     /// So small a model calls a tool only after examples, which the scripted model gives.
@@ -104,15 +107,27 @@ impl Local {
         Ok(())
     }
 
-    fn overflow(&self) -> Result<()> {
+    /// With no `provider`, nur does not ask for the window first, and so meets the real error.
+    fn overflow(&self, server: &Running) -> Result<()> {
         let test = self.context(Wire::Chat);
         test.write("long.txt", (0..600).map(|n| format!("line {n}\n")).collect::<String>());
         test.script([Reply::call("read_file", json!({ "path": "long.txt" })), Reply::text("Done.")]);
         events(&test.run(&["-p", "Read long.txt", "--output", "ndjson"]))?;
-        let output = self.run(&test, &["-c", "-p", "Say hello.", "--output", "ndjson"]);
+        let output = test.run(&[
+            "-c",
+            "-p",
+            "Say hello.",
+            "--output",
+            "ndjson",
+            "--set",
+            &self.base_url(),
+            "-m",
+            "smol",
+        ]);
+        ensure!(server.stderr().contains("exceeds the available context size"), "the server saw no overflow");
         let compacted = events(&output)?.iter().any(|event| event["text"] == "Compacting");
         ensure!(compacted, "the overflow led to no compaction\n{output}");
-        println!("overflow: nur compacted, and the model answered");
+        println!("overflow: the server refused, nur compacted, and the model answered");
         Ok(())
     }
 
