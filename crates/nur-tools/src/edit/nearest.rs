@@ -1,7 +1,5 @@
 //! After a miss, the lines that the model most likely meant.
 
-use std::collections::HashMap;
-
 /// One bit each, in a `u32`.
 const COMPARED_LINES: usize = 32;
 const LINE_CHARS: usize = 200;
@@ -25,17 +23,14 @@ pub(super) fn explain(text: &[u8], wanted: &str) -> String {
 
 /// Each line of the file votes for the starts that would put a similar wanted line on it.
 fn best_start(lines: &[&[u8]], wanted: &[&str]) -> Option<usize> {
-    let mut holders = HashMap::<&[u8], u32>::new();
+    let mut holders = vec![0_u32; 1 << 16];
     for (index, line) in wanted.iter().enumerate() {
-        line.trim()
-            .as_bytes()
-            .windows(3)
-            .for_each(|triple| *holders.entry(triple).or_default() |= 1 << index);
+        line.trim().as_bytes().windows(3).for_each(|triple| holders[slot(triple)] |= 1 << index);
     }
     let mut votes = vec![0.0_f32; lines.len()];
     for (at, line) in lines.iter().map(|line| line.trim_ascii()).enumerate() {
         let mut shared = [0; COMPARED_LINES];
-        for mut bits in line.windows(3).filter_map(|triple| holders.get(triple).copied()) {
+        for mut bits in line.windows(3).map(|triple| holders[slot(triple)]) {
             while bits != 0 {
                 shared[bits.trailing_zeros() as usize] += 1;
                 bits &= bits - 1;
@@ -48,6 +43,11 @@ fn best_start(lines: &[&[u8]], wanted: &[&str]) -> Option<usize> {
     }
     let (start, vote) = votes.into_iter().enumerate().rev().max_by(|a, b| a.1.total_cmp(&b.1))?;
     (vote > 0.0).then_some(start)
+}
+
+/// A 16-bit hash. The rare collision only blurs a vote.
+fn slot(triple: &[u8]) -> usize {
+    (u32::from_le_bytes([triple[0], triple[1], triple[2], 0]).wrapping_mul(0x9e37_79b1) >> 16) as usize
 }
 
 fn visible(line: &str) -> String {
