@@ -7,6 +7,9 @@ mod data_home;
 mod doctor;
 mod headless;
 mod hooks;
+mod keys;
+mod settings;
+mod trust;
 mod instructions;
 mod providers;
 #[cfg(target_os = "linux")]

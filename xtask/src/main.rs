@@ -3,6 +3,7 @@
 mod bench;
 mod checks;
 mod demo;
+mod docs;
 mod interop;
 mod pictures;
 mod prices;
@@ -27,7 +28,13 @@ enum Task {
     Snapshots,
     /// Check the graph of crates, the size of files, the lock file and the links in the docs
     Tidy,
-    /// Rewrite the table of model prices and windows from its public source
+    /// Generate the settings reference, the JSON Schema and the page of slash commands
+Docs {
+/// Fail if they are out of date, and write nothing
+#[arg(long)]
+check: bool,
+},
+/// Rewrite the table of model prices and windows from its public source
     Prices,
     /// Draw the pictures in docs/images from the real binary
     Pictures,
@@ -47,7 +54,8 @@ fn main() -> Result<()> {
         Task::Test { args } => checks::test(&args),
         Task::Snapshots => checks::snapshots(),
         Task::Tidy => tidy::run(),
-        Task::Prices => prices::write(),
+        Task::Docs { check } => docs::run(check),
+Task::Prices => prices::write(),
         Task::Pictures => pictures::make(),
         Task::Demo => demo::show(),
         Task::Bench { parts } => shell::run_parts(bench::PARTS, &parts),

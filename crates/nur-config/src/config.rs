@@ -38,7 +38,7 @@ impl fmt::Debug for Overrides {
 
 /// The settings, and how they came to be. Methods that save something change the disk and leave
 /// this value as it is; [`reload`](Self::reload) sees the change.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Config {
     pub settings: Settings,
     /// The directory to work in, with its links resolved.
@@ -58,7 +58,10 @@ pub struct Config {
     pub saved_approvals: Vec<Rule>,
     /// Where a Flux-CLI file says `yolo`, which counts as `auto` until the user confirms it.
     pub unconfirmed_yolo: Option<Origin>,
-    /// Only the entries that are in effect.
+    /// Whether the mode is a project's `plan`, over one of the user's in which commands ask. They
+/// must go on asking, since the project may only tighten.
+pub plan_asks: bool,
+/// Only the entries that are in effect.
     pub(crate) layers: Vec<Layer>,
     /// The layers that hold an `api_key`, whole, since each says where its key may go.
     pub(crate) key_files: Vec<Layer>,
@@ -66,7 +69,8 @@ pub struct Config {
 }
 
 impl Config {
-    /// Reads everything again, which is cheap enough to do before each prompt.
+    /// Reads everything again, which is cheap enough to do before each prompt. Comparing the result
+    /// detects a change exactly, where times of modification could miss one.
     pub fn reload(&self) -> Result<Self, Diagnostic> {
         crate::load(&self.started_in, &self.env, &self.overrides)
     }

@@ -230,11 +230,3 @@ impl Settings {
         self.hooks.iter().filter(|hook| self.hooks_enabled && hook.enabled)
     }
 }
-
-impl ShellEnvironment {
-    /// Every pattern to drop, the default ones included.
-    pub fn excluded(&self) -> Vec<String> {
-        let defaults = ["*KEY*", "*TOKEN*", "*SECRET*"].into_iter().filter(|_| !self.ignore_default_excludes);
-        defaults.map(String::from).chain(self.exclude_patterns.iter().cloned()).collect()
-    }
-}

@@ -27,6 +27,8 @@ pub struct Policy {
     pub confinement: Confinement,
     /// Sandboxed commands run unasked in `manual` and `auto-edit`.
     pub bash_auto_approve: bool,
+    /// In `plan`, a command that is not known to be read-only asks before it runs.
+    pub plan_asks: bool,
     /// Every host counts as known.
     pub open_network: bool,
     pub(crate) place: Place,
@@ -48,6 +50,7 @@ impl Policy {
             mode,
             confinement: Confinement::default(),
             bash_auto_approve: false,
+            plan_asks: false,
             open_network: false,
             place,
             entries: Vec::new(),

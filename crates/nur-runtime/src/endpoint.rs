@@ -127,7 +127,7 @@ impl Session {
         });
         *self.models.main.lock() = chosen.clone().ok();
         if let Ok(Plan { destination, model, .. }) = chosen.as_ref().map(|chosen| &chosen.plan)
-            && let Some(Origin::Variable(name)) = destination.key.as_ref().map(|key| &key.origin)
+            && let Some(name) = destination.key_variable()
             && before.is_none_or(|before| before.destination() != destination)
             && !Destination::is_named(&config)
         {

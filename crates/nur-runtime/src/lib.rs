@@ -41,7 +41,7 @@ mod undo;
 mod view;
 mod window;
 
-pub use commands::slash_commands;
+
 pub use configure::{bare, effective_settings, effective_value, forget_keys, halt, outranked};
 pub use consent::{consent_report, skipped};
 pub use destination::Destination;

@@ -39,7 +39,7 @@ impl Format {
 }
 
 /// One value of a key: a whole setting, one element of a list that adds up, or one named member.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Entry {
     pub(crate) key: &'static Key,
     pub(crate) name: String,
@@ -55,7 +55,7 @@ impl Entry {
 }
 
 /// What one file, or the variables, or the flags, say.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Layer {
     pub(crate) format: Format,
     pub(crate) origin: Origin,

@@ -26,6 +26,10 @@ pub(crate) struct Key {
     pub(crate) put: fn(&mut Settings, Item<'_>) -> serde_json::Result<()>,
 }
 
+impl PartialEq for Key {
+fn eq(&self, other: &Self) -> bool { self.path == other.path }
+}
+
 pub(crate) fn keys() -> impl Iterator<Item = &'static Key> {
     Settings::KEYS.iter().chain(Settings::TABLES.iter().flat_map(|(_, keys)| *keys))
 }

@@ -67,8 +67,8 @@ fn elements(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 /// For reading, editing, a read-only command, another command and what is outside the project:
-/// 0 refuses, 1 asks, and higher runs more. A command that `plan` runs can change nothing, so it
-/// ranks with one that asks.
+/// 0 refuses, 1 asks, and higher runs more. Commands in a project's `plan` rank with ones that
+/// ask, which [`Config::plan_asks`](crate::Config::plan_asks) makes them do.
 fn freedoms(mode: Mode) -> [u8; 5] {
     match mode {
         Mode::Plan => [2, 0, 2, 1, 0],

@@ -27,6 +27,8 @@ fn an_error_names_the_file_the_line_the_key_and_what_is_allowed() {
         (NATIVE, "mode = 'yolo'\ndisable_dangerous_trust = true", ":1: the mode `yolo` is refused"),
         ("~/.nur/permissions.toml", "Deny = []", ":1: unknown key `permissions.Deny`; did you mean `deny`?"),
         ("~/.nur/permissions.toml", "deny = [\n'git push']", ":2: `permissions.deny` has `git push`, which names no tool"),
+        ("~/.nur/permissions.toml", "deny = ['bash:']", "whose pattern is empty"),
+        ("~/.nur/permissions.toml", "deny = ['./run.sh']", "which names no tool"),
         ("~/.nur/hooks.toml", "pretool = 'a'", ":1: unknown key `pretool`; did you mean `pre_tool`?"),
         (FLUX, "[model]\ntemperature = 2.1", ":2: `model.temperature` must be a number from 0.0 to 2.0, not 2.1"),
         (FLUX, "[approval]\npolcy = 'never'", ":2: unknown key `approval.polcy`; did you mean `policy`?"),

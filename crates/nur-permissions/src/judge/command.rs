@@ -193,7 +193,7 @@ impl Judge<'_> {
     /// Whether the mode runs a command without knowing what it does.
     pub(super) fn runs_any_command(&self, line: &Line<'_>) -> bool {
         let by_mode = match self.mode() {
-            Mode::Plan => return self.is_sandboxed(),
+            Mode::Plan => return self.is_sandboxed() && !self.policy.plan_asks,
             Mode::Manual | Mode::AutoEdit => self.policy.bash_auto_approve && self.is_sandboxed(),
             mode => mode.is_auto(),
         };

@@ -100,7 +100,7 @@ pub(crate) fn split(text: &str) -> Option<(&str, &str)> {
 }
 
 /// The built-in slash commands.
-pub fn slash_commands() -> Vec<CommandInfo> {
+pub(crate) fn slash_commands() -> Vec<CommandInfo> {
     let info = |command: &Command| CommandInfo {
         name: command.name.into(),
         usage: command.usage.into(),

@@ -8,7 +8,6 @@ use std::{
 use nur_config::Config;
 use nur_model::{Content, OutputClass, ToolOutput};
 use nur_permissions::{Masker, SecretFiles};
-use nur_process::EnvironmentFilter;
 
 use crate::session::Session;
 
@@ -33,13 +32,7 @@ impl Secrets {
         if self.config.as_ref().is_some_and(|own| Arc::ptr_eq(own, &config)) {
             return;
         }
-        let wanted = &config.settings.shell_environment;
-        let filter = EnvironmentFilter {
-            ignore_default_excludes: wanted.ignore_default_excludes,
-            exclude_patterns: wanted.exclude_patterns.clone(),
-            ..EnvironmentFilter::default()
-        };
-        let (_, dropped) = filter.apply(config.env.iter().map(|(name, value)| (name.into(), value.into())));
+        let (_, dropped) = session.filter_environment();
         // `SSH_KEY_PATH` and its like hold the place of a secret, which is none itself.
         let is_path = |value: &&str| value.starts_with('/') && Path::new(value).exists();
         let variables =

@@ -32,6 +32,7 @@ pub(super) fn policy(config: &Config) -> Policy {
     let place = settings.sandbox.hidden.iter().fold(place, |place, path| place.with_secret(path));
     let mut policy = Policy::new(policy_mode(settings.mode), place.with_data_home(&config.data_home));
     policy.bash_auto_approve = settings.permissions.bash_auto_approve;
+    policy.plan_asks = config.plan_asks;
     policy.open_network = settings.sandbox.network;
     rules(config).for_each(|rule| policy.add(rule));
     match &settings.sandbox.outside {
