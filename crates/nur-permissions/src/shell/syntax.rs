@@ -174,6 +174,11 @@ impl<'a> Walk<'a> {
             "function_definition" => Some(Kind::Unclear(text.into())),
             // The value of a variable is itself evaluated in arithmetic.
             "arithmetic_expansion" if text.contains(char::is_alphabetic) => Some(Kind::Unclear(text.into())),
+            // To bash, `[` is a plain command, which `|`, `>` or a line break ends.
+            "test_command" if text.starts_with('[') && !text.starts_with("[[") => {
+                self.steps.push(Step { kind: Kind::Code(format!("test {}", &text[1..])), position });
+                return false;
+            }
             "command_substitution" if text.trim_start().starts_with('`') => {
                 self.backquoted(text, position);
                 return false;
@@ -215,7 +220,7 @@ impl<'a> Walk<'a> {
                 let bare = without_escapes(text);
                 self.is_misread |= bare.contains('`') || bare.contains("$(");
                 self.is_misread |=
-                    kind == "word" && (bare.contains('\n') || bare.contains("<(") || bare.contains(">("));
+                    kind != "string_content" && (bare.contains('\n') || bare.contains("<(") || bare.contains(">("));
             }
             _ => {}
         }
@@ -335,7 +340,7 @@ impl<'a> Walk<'a> {
 }
 
 fn hides_code(text: &str) -> bool {
-    ["$\\\n", "@P}", "\0"].iter().any(|trick| text.contains(trick))
+    ["$\\\n", "=\\\n", "@P}", "\0"].iter().any(|trick| text.contains(trick))
 }
 
 /// The `$(…)` or backquoted command that `text` starts with: the shortest piece that parses.

@@ -114,8 +114,7 @@ impl Session {
     }
 
     fn missing_sandbox(&self) -> Option<&String> {
-        let check = || Backend::check(&policy::options(&self.config())).err().map(|error| error.to_string());
-        self.confiner.missing.get_or_init(check).as_ref()
+        self.confiner.missing.get_or_init(|| missing_backend(&self.config())).as_ref()
     }
 
     async fn cell(&self, command: &str, read_only: bool) -> Result<Cell, ToolError> {
@@ -172,6 +171,11 @@ fn ask_the_gate(session: Weak<Session>) -> Decide {
             }
         })
     })
+}
+
+/// Why commands cannot be confined on this machine, if they cannot.
+pub(crate) fn missing_backend(config: &Config) -> Option<String> {
+    Backend::check(&policy::options(config)).err().map(|error| error.to_string())
 }
 
 async fn off_thread<T: Send + 'static>(

@@ -6,7 +6,7 @@ use std::{
 };
 
 use nur_model::{Answer, Effect, Host, Question, ToolError, async_trait};
-use nur_permissions::{Decision, MaskedStream, Masker, Policy};
+use nur_permissions::{Decision, MaskedStream, Masker, Policy, Verdict};
 use nur_protocol::Event;
 use parking_lot::Mutex;
 
@@ -23,12 +23,13 @@ pub(super) struct CallHost {
 }
 
 impl CallHost {
-    pub(super) fn new(session: &Arc<Session>, petition: Petition, unconfined: bool, masker: &Masker) -> Self {
+    pub(super) fn new(session: &Arc<Session>, petition: Petition, verdict: &Verdict, masker: &Masker) -> Self {
         Self {
             session: Arc::downgrade(session),
             policy: session.shared_policy(),
-            unconfined,
-            read_only: petition.caller.is_read_only(session),
+            unconfined: verdict.unconfined,
+// The mode may have changed, either way, since the verdict.
+read_only: verdict.read_only || petition.caller.is_read_only(session),
             output: Mutex::new(masker.stream()),
             petition,
         }

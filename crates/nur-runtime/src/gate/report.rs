@@ -9,7 +9,8 @@ use nur_permissions::{Action, Call, Confinement, Policy, Rule, Verdict, tool_mat
 use super::{mode::summary, rules};
 use crate::{
     commands::{invalid, misuse, subcommand},
-    session::Session,
+    confinement::missing_backend,
+session::Session,
     view::{code, table},
 };
 
@@ -30,7 +31,11 @@ const HARMLESS: &[&str] = &[
 /// `unsandboxed`, as in a rule.
 pub fn check_permission(config: &Config, tool: &str, subject: &str) -> Result<Verdict, Halt> {
     let mut policy = rules::policy(config);
-    policy.confinement = if config.settings.sandbox.enabled { Confinement::Full } else { Confinement::Off };
+    policy.confinement = match config.settings.sandbox.enabled {
+ true if missing_backend(config).is_some() => Confinement::Unavailable,
+ true => Confinement::Full,
+ false => Confinement::Off,
+};
     decide(policy, config, tool, subject)
 }
 
