@@ -127,6 +127,24 @@ fn shift_tab_cycles_manual_auto_and_plan() {
 }
 
 #[test]
+fn the_output_of_ones_own_command_is_not_folded() {
+    let test = context();
+
+    ready(&test, &[]).submit("!seq 101 115").wait_for_done("│ 108");
+}
+
+#[test]
+fn passing_through_auto_on_the_way_to_plan_does_not_make_it_the_default() {
+    let test = context();
+    test.script([Reply::call("submit_plan", serde_json::json!({ "plan": "Do it" }))]);
+    let terminal = ready(&test, &[]);
+
+    terminal.send(SHIFT_TAB).send(SHIFT_TAB).wait_for("plan ·").submit("go");
+
+    terminal.wait_for("❯ 1  Yes, in manual mode");
+}
+
+#[test]
 fn typing_during_a_turn_steers_it_at_the_next_step() {
     let test = context();
     test.script([waiting_command(), Reply::text("Bye")]);

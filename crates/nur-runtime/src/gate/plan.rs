@@ -53,10 +53,13 @@ impl Tool for SubmitPlan {
                 "Nobody is there to approve it, so plan mode stays on. Give the whole plan as your final answer.",
             ));
         }
-        let mut modes = vec![session.mode_before_plan()];
-        modes.extend(
-            [Mode::Auto, Mode::Manual].into_iter().filter(|mode| *mode != session.mode_before_plan()),
-        );
+        // Shift+Tab passes through auto on its way to plan, which is no reason to offer that first.
+        let first = match session.mode_before_plan() {
+            Mode::Auto if session.settings().mode != Mode::Auto => Mode::Manual,
+            before => before,
+        };
+        let mut modes = vec![first];
+        modes.extend([Mode::Auto, Mode::Manual].into_iter().filter(|mode| *mode != first));
         let question = Question::Choose {
             title: "Approve this plan?".into(),
             body: String::new(),

@@ -25,6 +25,8 @@ pub(super) struct Card {
     pub(super) parent: Option<String>,
     pub(super) class: OutputClass,
     pub(super) started: Instant,
+    /// The person ran it, with `!`, in order to read its output.
+    pub(super) by_user: bool,
     tool: String,
     subject: String,
     /// The end of the output so far.
@@ -60,7 +62,7 @@ impl Card {
         let is_path = matches!(class, OutputClass::Read | OutputClass::Edit | OutputClass::List);
         let subject = if is_path { places.show(Path::new(&subject)) } else { subject };
         let (started, output, steps) = (Instant::now(), String::new(), Default::default());
-        Self { id, parent: None, class, started, tool, subject, output, steps }
+        Self { id, parent: None, by_user: false, class, started, tool, subject, output, steps }
     }
 
     pub(super) fn add_output(&mut self, text: &str) {
@@ -107,10 +109,11 @@ impl Card {
             _ => {}
         }
         let title = self.title(&mark, &self.facts(ending));
-        let style = if failed { Style::PLAIN } else { Style::DIM };
+        let style = if failed || self.by_user { Style::PLAIN } else { Style::DIM };
         let output: Vec<_> = ending.output().map(|line| output_line(line, style)).collect();
         let summarised = matches!(ending.details, Some(Details::Summary { .. })) || self.is_lookup();
         let (head, tail) = match self.class {
+            _ if self.by_user => (100, 100),
             _ if failed => (3, 7),
             OutputClass::Shell => (2, 4),
             _ => (3, 0),
@@ -118,7 +121,9 @@ impl Card {
         let mut short = fold(&title, COMMAND_LINES, 1);
         if failed || !summarised {
             // A failure's own words say what to do next, so a line of ordinary length is shown whole.
-            let fit = |line: Line| if failed && line.text().len() < 600 { line } else { line.clipped() };
+            let fit = |line: Line| {
+                if (failed || self.by_user) && line.text().len() < 600 { line } else { line.clipped() }
+            };
             short.extend(fold(&output, head, tail).into_iter().map(fit));
         }
         (short, [title, output].concat())
@@ -155,7 +160,9 @@ impl Card {
             _ => None,
         };
         let ran = matches!(ending.details, Some(Details::Command { .. })) && ending.duration_ms > 0;
-        let duration = (ran || ending.duration_ms >= NOTABLE_MS).then(|| text::duration(ending.duration_ms));
+        let waited_for_user = matches!(self.tool.as_str(), "submit_plan" | "ask_user");
+        let duration = (ran || (ending.duration_ms >= NOTABLE_MS && !waited_for_user))
+            .then(|| text::duration(ending.duration_ms));
         outcome.into_iter().chain(duration).flat_map(|fact| [" · ".into(), fact]).collect()
     }
 

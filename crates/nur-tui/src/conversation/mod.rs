@@ -39,6 +39,8 @@ pub(crate) struct Conversation {
     tasks_changed: bool,
     /// Cards of one line stand together, with no gap.
     after_brief_card: bool,
+    /// The work in hand is a `!command`.
+    in_shell: bool,
 }
 
 #[derive(Default)]
@@ -67,6 +69,7 @@ impl Conversation {
             tasks: Vec::new(),
             tasks_changed: false,
             after_brief_card: false,
+            in_shell: false,
         }
     }
 
@@ -110,6 +113,7 @@ impl Conversation {
                     agent.add_step(&card);
                     card.parent = parent;
                 }
+                card.by_user = self.in_shell;
                 self.cards.push(card);
             }
             Event::ToolOutput { call_id, text } => {
@@ -183,6 +187,7 @@ impl Conversation {
     }
 
     fn user(&mut self, text: &str) {
+        self.in_shell = text.starts_with('!');
         if is_prompt(text) {
             self.steering.pop_front();
         }

@@ -43,7 +43,7 @@ pub(super) fn describe(
         _ if !diffs.is_empty() => ("Make this change?".into(), Diff::all(diffs, places)),
         "bash" => ("Run this command?".into(), verbatim(subject)),
         "net" => ("Connect to this host?".into(), verbatim(subject)),
-        "unsandboxed" => ("Run this command outside the sandbox?".into(), verbatim(subject)),
+
         _ => (format!("Allow {tool}?"), verbatim(subject)),
     };
     if !reason.is_empty() {
@@ -58,9 +58,10 @@ fn explanation(reason: &str, subject: &str) -> Line {
     let mut reason =
         reason.strip_prefix(&format!("`{subject}`")).map_or(reason.into(), |rest| format!("it{rest}"));
     reason.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
-    let parts = reason.trim_end_matches('.').split('`').zip([Style::DIM, Style::PLAIN].into_iter().cycle());
+    let parts =
+        reason.trim_end_matches('.').split('`').zip([Style::PLAIN, Style::ACCENT].into_iter().cycle());
     let line = parts.fold(Line::default(), |line, (text, style)| line.with(&text.replace('\n', " "), style));
-    line.with(".", Style::DIM).hanging(0)
+    line.with(".", Style::PLAIN).hanging(0)
 }
 
 fn verbatim(text: &str) -> Vec<Line> {

@@ -11,6 +11,8 @@ use std::{
 };
 
 use rustix::{
+    event::{PollFd, PollFlags, poll},
+    io::Errno,
     stdio::{stdin, stdout},
     termios::{OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr},
 };
@@ -110,7 +112,13 @@ struct Unbuffered;
 
 impl Write for Unbuffered {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        Ok(rustix::io::write(stdout(), bytes)?)
+        loop {
+            match rustix::io::write(stdout(), bytes) {
+                // Another program left the terminal non-blocking, and it is full.
+                Err(Errno::AGAIN) => poll(&mut [PollFd::new(&stdout(), PollFlags::OUT)], None)?,
+                written => return Ok(written?),
+            };
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {
