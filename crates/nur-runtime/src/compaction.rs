@@ -23,23 +23,28 @@ pub(crate) struct Compaction<'a>(pub &'a Metered);
 #[async_trait]
 impl Compactor for Compaction<'_> {
     async fn make_room(&self, overflow: Option<Overflow>) -> Result<(), Halt> {
-        let Some(cause) = self.0.session.reading().and_then(|reading| cause(self.0, reading, &overflow))
-        else {
-            return Ok(());
-        };
-        let session = &self.0.session;
-        match self.compact(cause).await {
-            Ok(true) => Ok(()),
-            Ok(false) => try_again_or_stop(session, &session.conversation(), overflow),
-            Err(halt) if halt.reason == StopReason::ContextFull && briefing::start_over(session)? => {
-                self.make_room(None).await
+        match self.relieve(overflow).await {
+            Err(halt) if halt.reason == StopReason::ContextFull && briefing::start_over(&self.0.session)? => {
+                self.relieve(None).await
             }
-            Err(halt) => Err(halt),
+            outcome => outcome,
         }
     }
 }
 
 impl Compaction<'_> {
+    async fn relieve(&self, overflow: Option<Overflow>) -> Result<(), Halt> {
+        let session = &self.0.session;
+        let Some(cause) = session.reading().and_then(|reading| cause(self.0, reading, &overflow)) else {
+            return Ok(());
+        };
+        if self.compact(cause).await? {
+            Ok(())
+        } else {
+            try_again_or_stop(session, &session.conversation(), overflow)
+        }
+    }
+
     /// Returns whether there was anything to give up.
     pub(crate) async fn compact(&self, cause: Cause<'_>) -> Result<bool, Halt> {
         let session = &self.0.session;

@@ -58,6 +58,10 @@ impl Running {
         self.child.id()
     }
 
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().expect("the child is ours").is_some()
+    }
+
     /// What it has printed so far.
     pub fn stdout(&self) -> String {
         self.stdout.text()

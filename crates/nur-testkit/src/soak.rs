@@ -34,12 +34,13 @@ pub fn kills(binary: &Path, count: usize, seed: u64) -> Kills {
         let arrived = work_for_ever(&test);
         for kill in 0..KILLS_PER_SESSION.min(count - done) {
             let (before, steps) = (arrived.load(SeqCst), random.usize(0..5));
-            let running = test.spawn(&["-p", &format!("<prompt {kill}>"), "-c", "-y"]);
-            wait_until("the resumed run to go on", || arrived.load(SeqCst) >= before + steps);
+            let mut running = test.spawn(&["-p", &format!("<prompt {kill}>"), "-c", "-y"]);
+            wait_until("the resumed run to go on", || {
+                arrived.load(SeqCst) >= before + steps || running.has_ended()
+            });
             thread::sleep(Duration::from_micros(random.u64(0..if steps == 0 { 15_000 } else { 5_000 })));
             let output = running.kill();
-            // It may have reached the limit on turns first.
-            assert!([-1, 3].contains(&output.code), "a resumed run failed\n{output}");
+            assert!(output.code == -1, "a resumed run failed\n{output}");
         }
         check_nothing_lost_or_repeated(&test, &mut totals);
     }
