@@ -37,7 +37,6 @@ impl Backend {
                 let mut limits = vec![
                     "Protected files in the project are put back after each command, not read-only.",
                     "Files in the project cannot be hidden, so commands ask while a rule denies reading one.",
-                    "Commands can change the modes and times of files outside the project.",
                     "Commands have no UDP and cannot write to /tmp; they have $TMPDIR.",
                 ];
                 if abi < 6 {

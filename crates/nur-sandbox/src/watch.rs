@@ -1,4 +1,4 @@
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use crate::{Backend, Enclosure, layout::is_within, snapshot::Snapshot};
 
@@ -9,7 +9,8 @@ const IN_THE_WAY: &[&str] = &["resource busy", "no such file"];
 const NO_LOOKUP: &[&str] = &["could not resolve host", "failure in name resolution", "eai_again"];
 
 /// How many lines with an error are searched for a guarded path.
-const MAX_ERRORS: usize = 20;
+const MAX_ERRORS: usize = 200;
+const MAX_EXPLAINED: usize = 4;
 
 /// Watches over one command. Protected files are put back when it is finished or dropped.
 #[must_use]
@@ -42,7 +43,7 @@ impl Watch {
                         .or_else(|| says(lower, self.refusals()).then(|| self.what_is_writable()))
                 })
                 .collect();
-            notes.extend(named.into_iter().flatten());
+            notes.extend(named.into_iter().flatten().take(MAX_EXPLAINED));
         }
         if !self.enclosure.policy.open_network && says(&lower, NO_LOOKUP) {
             notes.push("Other machines can be reached only by programs that honour $HTTPS_PROXY.".to_owned());
@@ -56,9 +57,12 @@ impl Watch {
     }
 
     fn guarded_path_in(&self, error: &str) -> Option<String> {
-        let Enclosure { policy, layout, .. } = &*self.enclosure;
+        let Enclosure { policy, layout, shared, .. } = &*self.enclosure;
         let words = error.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c));
-        words.filter(|word| !word.is_empty()).map(|word| policy.project.join(word)).find_map(|path| {
+        // A relative path most likely starts at one of these.
+        let places = |word| [&policy.project, &shared.options.home].map(|start| start.join(word));
+        words.filter(|word| !word.is_empty()).flat_map(places).find_map(|path| {
+            let path: PathBuf = path.components().collect();
             if is_within(&path, &layout.hidden) {
                 return Some(format!("{} is hidden from commands.", path.display()));
             }

@@ -41,7 +41,7 @@ fn credentials_cannot_be_read_and_npm_still_knows_its_registry() {
             [&format!("cd; grep -rh CANA[R]Y .; cat {secrets} .nur/skills/a/notes.txt $npm_config_userconfig ~/.netrc")],
         );
         assert_lacks(&read, "CANARY");
-        assert_has(&read, ".netrc is hidden");
+        assert_has(&read, "is hidden from commands");
         assert_has(&read, "a skill's file");
         assert_has(&read, "registry=https://registry.test/");
     });
@@ -174,6 +174,43 @@ fn plan_mode_leaves_the_tree_byte_identical() {
         let (results, _) = setup.run(&test, "plan", &[script]);
         assert_has(&results[0], "one\n");
         assert_eq!(tree(&test.project), before);
+    });
+}
+
+#[test]
+fn modes_and_times_change_in_the_project_and_nowhere_else() {
+    everywhere(|setup| {
+        let test = Context::new();
+        let canary = test.write("~/notes/canary", "safe");
+        let stamp = || canary.metadata().map(|file| (file.permissions(), file.modified().unwrap())).unwrap();
+        let before = stamp();
+        let [_, inside] = setup.results(
+            &test,
+            [
+                "ln -s ~/notes/canary link; chmod -R 777 ~/notes; chmod 0 link; touch -cd 2001-01-01 link",
+                "set -e; touch -h link; mkdir d; touch -d 2001-01-01 d/a; chmod 751 d/a; tar c d link | tar xpC $TMPDIR
+                 cp -a $TMPDIR/d e; stat -c '%a %y' e/a",
+            ],
+        );
+        assert_eq!(stamp(), before);
+        assert_has(&inside, "751 2001-01-01");
+    });
+}
+
+#[test]
+fn a_background_job_cannot_leave_a_hook_behind() {
+    everywhere(|setup| {
+        let test = Context::new().git();
+        let job = "until [ -e go ]; do sleep 0.01; done; echo x > .git/hooks/pre-commit; mkdir .nur; touch tried; sleep 300";
+        let job = format!("bash {}", test.write("../job.sh", job).display());
+        test.script([
+            Reply::call("bash", serde_json::json!({ "command": job, "background": true })),
+            Reply::call("write_file", serde_json::json!({ "path": "go", "content": "" })),
+            hidden_from_rules(&test, "until [ -e tried ]; do sleep 0.01; done"),
+            Reply::text("done"),
+        ]);
+        setup.start(&test, "auto").wait().success();
+        assert!(!test.exists(".git/hooks/pre-commit") && !test.exists(".nur"));
     });
 }
 

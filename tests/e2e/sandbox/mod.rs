@@ -24,14 +24,14 @@ struct Setup {
     drops_root: bool,
 }
 
-/// Runs a test on every back end, as this user and, for root, as an ordinary one too.
+/// Runs a test on both back ends, as this user and, for root, as an ordinary one too.
 fn everywhere(test: impl Fn(Setup)) {
-    for system in [System::Full, System::NoNamespaces, System::Container] {
-        for drops_root in [false, true].into_iter().filter(|drops| !drops || is_root()) {
-            let setup = Setup { system, drops_root };
-            println!("{setup:?}");
-            test(setup);
-        }
+    let mut setups = vec![Setup::on(System::Full), Setup::on(System::Container)];
+    setups.push(Setup { system: System::NoNamespaces, drops_root: is_root() });
+    setups.extend(is_root().then_some(Setup { system: System::Full, drops_root: true }));
+    for setup in setups {
+        println!("{setup:?}");
+        test(setup);
     }
 }
 

@@ -12,14 +12,13 @@ use std::{
 use rustix::{
     net::{AddressFamily, SocketType},
     process::{
-        DumpableBehavior, Pid, Signal, WaitOptions, getegid, geteuid, getppid, set_dumpable_behavior, setsid,
-        waitpid,
+        DumpableBehavior, Pid, Signal, WaitOptions, getegid, geteuid, set_dumpable_behavior, setsid, waitpid,
     },
     thread::{CapabilitySet, UnshareFlags, capabilities, set_capabilities},
 };
 
 use super::{
-    mediator, mounts,
+    handover, mounts,
     plan::{Files, Plan},
     rules,
     seccomp::{self, Network},
@@ -53,31 +52,31 @@ pub fn enter_if_asked() {
 fn enter(plan: &Path) -> Result<(), Error> {
     let plan: Plan =
         serde_json::from_slice(&fs::read(plan).doing_to("read", plan)?).doing_to("read", plan)?;
-    let parent = plan.mediator.as_deref().map(mediator::dial).transpose().doing("reach its parent")?;
+    let parent = plan.mediator.as_deref().map(handover::dial).transpose().doing("reach its parent")?;
     let cwd = env::current_dir().doing("find its directory")?;
     let is_open = plan.layout.open_network;
-    let (network, shielded) = match &plan.files {
+    let has_namespaces = matches!(plan.files, Files::Mounts(_));
+    match &plan.files {
         Files::Mounts(mounts) => {
-            enter_namespaces(!is_open)?;
-            mounts::build(&plan.layout, mounts)?;
-            (if is_open { Network::Open } else { Network::Private }, Vec::new())
+            enter_namespaces(!is_open).and_then(|()| mounts::build(&plan.layout, mounts))?
         }
-        Files::Landlock { readable } => {
-            rules::restrict(&plan.layout, readable)?;
-            let shielded = [process::id().cast_signed(), Pid::as_raw(getppid())];
-            (if is_open { Network::Open } else { Network::TcpOnly }, shielded.to_vec())
-        }
+        Files::Landlock { readable } => rules::restrict(&plan.layout, readable)?,
+    }
+    let network = match (is_open, has_namespaces) {
+        (true, _) => Network::Open,
+        (false, true) => Network::Private,
+        (false, false) => Network::TcpOnly,
     };
     // The directory that it started in may lie under the new mounts.
     env::set_current_dir(&cwd).doing_to("enter", &cwd)?;
     // Leaves the terminal. It fails only for the leader of a group, whose parent chose that.
     let _ = setsid();
     drop_capabilities().doing("give up privileges")?;
-    let listener = seccomp::install(network, &shielded).doing("filter system calls")?;
+    let listener = seccomp::install(network, has_namespaces).doing("filter system calls")?;
     // Keeps its children from its memory, and from its executable, which is on a writable mount.
     set_dumpable_behavior(DumpableBehavior::NotDumpable).doing("shield itself")?;
     match parent {
-        Some(parent) => mediator::hand_over(parent, listener, &plan.sockets).doing("reach its parent"),
+        Some(parent) => handover::hand_over(parent, listener, &plan.rights).doing("reach its parent"),
         None => process::exit(0),
     }
 }

@@ -1,14 +1,13 @@
-//! Answers the `socket`, `listen` and `connect` calls of confined processes.
+//! Answers the system calls that the filter hands over, which are mostly about sockets.
 
 use std::{
     ffi::OsStr,
     fs::{self, File},
-    io::{self, IoSlice, IoSliceMut, Read},
-    mem::MaybeUninit,
+    io,
     net::{IpAddr, SocketAddr},
     os::{
-        fd::{AsFd, AsRawFd, OwnedFd},
-        unix::{ffi::OsStrExt, net::UnixStream},
+        fd::{AsRawFd, OwnedFd},
+        unix::ffi::OsStrExt,
     },
     path::{Path, PathBuf},
     sync::{Arc, mpsc},
@@ -19,17 +18,15 @@ use std::{
 use rustix::{
     fs::{Mode, OFlags, ResolveFlags},
     io::Errno,
-    net::{
-        AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-        SendAncillaryMessage, SendFlags, SocketAddrUnix, SocketFlags, SocketType, sockopt,
-    },
+    net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType, sockopt},
 };
-use tokio::{net::UnixListener, runtime::Handle};
+use tokio::runtime::Handle;
 
 use super::{
-    checked,
+    attributes, checked, handover,
     notification::{Answer, Call},
-    plan::Sockets,
+    path_of,
+    plan::Rights,
 };
 use crate::{
     Destination, Error,
@@ -43,65 +40,22 @@ const PATIENCE: Duration = Duration::from_millis(200);
 
 /// Takes the listener of each launcher that dials `dir`, and serves it on a thread.
 pub(crate) fn mediate(dir: &Path, traffic: Arc<Traffic>) -> Result<impl Future<Output = ()> + use<>, Error> {
-    let socket = at_socket(dir, UnixListener::bind).doing_to("listen in", dir)?;
+    let socket = handover::listen(dir).doing_to("listen in", dir)?;
     Ok(async move {
         while let Ok((launcher, _)) = socket.accept().await {
             let (traffic, runtime) = (traffic.clone(), Handle::current());
             // On any failure the listener closes, and the calls that it would have got fail.
             let _ = thread::Builder::new().spawn(move || -> io::Result<()> {
-                let (listener, sockets) = take_over(launcher.into_std()?)?;
-                Arc::new(Mediator { sockets, traffic, runtime }).serve(&Arc::new(listener));
+                let (listener, rights) = handover::take_over(launcher.into_std()?)?;
+                Arc::new(Mediator { rights, traffic, runtime }).serve(&Arc::new(listener));
                 Ok(())
             });
         }
     })
 }
 
-pub(super) fn dial(dir: &Path) -> io::Result<UnixStream> {
-    at_socket(dir, UnixStream::connect)
-}
-
-/// The path of a socket may be only about a hundred bytes long, so it goes through a descriptor.
-fn at_socket<T>(dir: &Path, act: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
-    let dir = File::open(dir)?;
-    act(path_of(&dir).join("mediator"))
-}
-
-fn path_of(fd: &impl AsRawFd) -> PathBuf {
-    format!("/proc/self/fd/{}", fd.as_raw_fd()).into()
-}
-
-pub(super) fn hand_over(parent: UnixStream, listener: OwnedFd, sockets: &Sockets) -> io::Result<()> {
-    let (mut space, fds) = ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [listener.as_fd()]);
-    let mut control = SendAncillaryBuffer::new(&mut space);
-    control.push(SendAncillaryMessage::ScmRights(&fds));
-    rustix::net::sendmsg(&parent, &[IoSlice::new(&[0])], &mut control, SendFlags::empty())?;
-    io::Write::write_all(&mut &parent, &serde_json::to_vec(sockets)?)
-}
-
-fn take_over(mut launcher: UnixStream) -> io::Result<(OwnedFd, Sockets)> {
-    launcher.set_nonblocking(false)?;
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut control = RecvAncillaryBuffer::new(&mut space);
-    rustix::io::retry_on_intr(|| {
-        rustix::net::recvmsg(
-            &launcher,
-            &mut [IoSliceMut::new(&mut [0])],
-            &mut control,
-            RecvFlags::CMSG_CLOEXEC,
-        )
-    })?;
-    let listener = control.drain().find_map(|message| match message {
-        RecvAncillaryMessage::ScmRights(mut fds) => fds.next(),
-        _ => None,
-    });
-    let mut sockets = Vec::new();
-    launcher.read_to_end(&mut sockets)?;
-    Ok((listener.ok_or(io::ErrorKind::UnexpectedEof)?, serde_json::from_slice(&sockets)?))
-}
-
 struct Mediator {
-    sockets: Sockets,
+    rights: Rights,
     traffic: Arc<Traffic>,
     runtime: Handle,
 }
@@ -112,7 +66,7 @@ impl Mediator {
             match call.number() {
                 libc::SYS_socket => call.answer(host_socket(&call)),
                 libc::SYS_listen => call.answer(self.listen(&call)),
-                _ => {
+                libc::SYS_connect => {
                     // A connection may wait for a person or a slow server.
                     let (this, call) = (self.clone(), Arc::new(call));
                     let waiting = call.clone();
@@ -121,13 +75,14 @@ impl Mediator {
                         waiting.answer(Err(error));
                     }
                 }
+                _ => call.answer(attributes::check(&call, &self.rights.writable)),
             }
         }
     }
 
     fn listen(&self, call: &Call) -> io::Result<Answer> {
-        self.traffic.servers.add(call.proc(&format!("fd/{}", call.int(0))))?;
-        if let Some(socket) = call.socket().filter(|_| !self.sockets.open_network && call.is_waiting())
+        self.traffic.servers.add(call.descriptor())?;
+        if let Some(socket) = call.socket().filter(|_| !self.rights.open_network && call.is_waiting())
             && sockopt::socket_domain(&socket)? != AddressFamily::UNIX
         {
             keep_to_loopback(&socket);
@@ -172,7 +127,7 @@ impl Mediator {
         }
         match self.traffic.owner(to.port()) {
             Owner::Sandbox => Ok(()),
-            Owner::Nobody if self.sockets.open_network => Ok(()),
+            Owner::Nobody if self.rights.open_network => Ok(()),
             // Waiting for a server to come up is no reason to ask.
             Owner::Nobody => Err(Errno::CONNREFUSED.into()),
             Owner::Host => self.ask(call, Destination::Local(to.port())),
@@ -201,8 +156,8 @@ impl Mediator {
         let file = rustix::fs::openat2(root, &path, flags, Mode::empty(), ResolveFlags::IN_ROOT)?;
         let real = fs::read_link(path_of(&file))?;
         let has_its_name = |name: &str| Path::new(name).file_name() == real.file_name();
-        let is_ours = is_within(&real, &self.sockets.open)
-            || is_within(&real, &self.sockets.shared)
+        let is_ours = is_within(&real, &self.rights.open_sockets)
+            || is_within(&real, &self.rights.shared_sockets)
                 && self.traffic.servers.has_unix(&call.proc("net/unix"), has_its_name);
         if is_ours {
             return Ok(file);

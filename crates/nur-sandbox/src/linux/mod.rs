@@ -1,5 +1,7 @@
 //! The two Linux back ends, as the parent sees them. `launch` is the other side.
 
+mod attributes;
+mod handover;
 mod launch;
 mod mediator;
 mod mounts;
@@ -9,7 +11,7 @@ mod rules;
 mod seccomp;
 mod servers;
 
-use std::process::Stdio;
+use std::{os::fd::AsRawFd, path::PathBuf, process::Stdio};
 
 pub use launch::enter_if_asked;
 pub(crate) use mediator::mediate;
@@ -53,4 +55,8 @@ fn namespaces_work(options: &Options, overlays: bool) -> bool {
 /// The result of a raw system call.
 fn checked<T: PartialOrd + Default>(result: T) -> std::io::Result<T> {
     if result < T::default() { Err(std::io::Error::last_os_error()) } else { Ok(result) }
+}
+
+fn path_of(fd: &impl AsRawFd) -> PathBuf {
+    format!("/proc/self/fd/{}", fd.as_raw_fd()).into()
 }

@@ -1,10 +1,11 @@
 //! A system call that waits for the parent's answer.
 
 use std::{
+    ffi::{CStr, OsStr},
     fs, io, mem,
     os::{
         fd::{AsRawFd, OwnedFd},
-        unix::fs::FileExt,
+        unix::{ffi::OsStrExt, fs::FileExt},
     },
     path::PathBuf,
     sync::Arc,
@@ -62,6 +63,21 @@ impl Call {
     /// A file under `/proc` of the calling thread.
     pub(super) fn proc(&self, name: &str) -> PathBuf {
         format!("/proc/{}/{name}", self.notification.pid).into()
+    }
+
+    /// The descriptor in the first argument, under `/proc`.
+    pub(super) fn descriptor(&self) -> PathBuf {
+        self.proc(&format!("fd/{}", self.int(0)))
+    }
+
+    /// The path that an argument points to. A null pointer gives an empty one.
+    pub(super) fn path(&self, index: usize) -> io::Result<PathBuf> {
+        let mut path = [0; libc::PATH_MAX as usize + 1];
+        if let pointer @ 1.. = self.notification.data.args[index] {
+            fs::File::open(self.proc("mem"))?.read_at(&mut path, pointer)?;
+        }
+        let path = CStr::from_bytes_until_nul(&path).map_err(|_| rustix::io::Errno::NAMETOOLONG)?;
+        Ok(OsStr::from_bytes(path.to_bytes()).into())
     }
 
     /// The address that `connect` was given.

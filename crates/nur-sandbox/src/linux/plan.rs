@@ -27,7 +27,7 @@ pub(super) struct Plan {
     pub(super) files: Files,
     /// The directory of the socket that takes the seccomp listener. A trial has none.
     pub(super) mediator: Option<PathBuf>,
-    pub(super) sockets: Sockets,
+    pub(super) rights: Rights,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -55,12 +55,13 @@ pub(super) struct Overlay {
 
 /// What the mediator must know of an enclosure.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Sockets {
+pub(super) struct Rights {
     /// Every socket at or below these paths may be connected to.
-    pub(super) open: Vec<PathBuf>,
+    pub(super) open_sockets: Vec<PathBuf>,
     /// Below these, only those that a command listens on.
-    pub(super) shared: Vec<PathBuf>,
+    pub(super) shared_sockets: Vec<PathBuf>,
     pub(super) open_network: bool,
+    pub(super) writable: Vec<PathBuf>,
 }
 
 pub(crate) struct Walls {
@@ -85,13 +86,14 @@ impl Walls {
         };
         let named =
             policy.writable.iter().filter_map(|path| path.canonicalize().ok()).filter(|path| !path.is_dir());
-        let sockets = Sockets {
-            open: layout.own.iter().cloned().chain(named).collect(),
-            shared: [layout.writable.as_slice(), &["/tmp".into()]].concat(),
+        let rights = Rights {
+            open_sockets: layout.own.iter().cloned().chain(named).collect(),
+            shared_sockets: [layout.writable.as_slice(), &["/tmp".into()]].concat(),
             open_network: layout.open_network,
+            writable: [layout.writable.as_slice(), &layout.own].concat(),
         };
         let mediator = Some(shared.scratch.path().to_owned());
-        walls.write(&Plan { layout: layout.clone(), files, mediator, sockets })
+        walls.write(&Plan { layout: layout.clone(), files, mediator, rights })
     }
 
     /// Walls with nothing in them, to see whether they can be built.
@@ -103,7 +105,7 @@ impl Walls {
             overlays.push(Overlay { lower, upper, work });
         }
         let files = Files::Mounts(Mounts { overlays, tmp: None, tmp_entries: Vec::new() });
-        walls.write(&Plan { layout: Layout::default(), files, mediator: None, sockets: Sockets::default() })
+        walls.write(&Plan { layout: Layout::default(), files, mediator: None, rights: Rights::default() })
     }
 
     pub(crate) fn command(&self, options: &Options) -> Command {

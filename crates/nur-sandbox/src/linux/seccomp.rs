@@ -2,12 +2,15 @@
 
 use std::{
     io,
-    os::fd::{FromRawFd, OwnedFd},
+    os::{
+        fd::{FromRawFd, OwnedFd},
+        unix::process::parent_id,
+    },
 };
 
 use libc::{c_int, c_long, sock_filter};
 
-use super::{checked, rules};
+use super::{attributes, checked};
 
 #[cfg(target_arch = "x86_64")]
 const ARCHITECTURE: u32 = 0xc000_003e;
@@ -45,13 +48,16 @@ const fn fail(errno: c_int) -> u32 {
     libc::SECCOMP_RET_ERRNO | errno as u32
 }
 
-/// Filters this process and all that it starts. No signal reaches the `shielded` processes.
-pub(super) fn install(network: Network, shielded: &[c_int]) -> io::Result<OwnedFd> {
+/// Filters this process and all that it starts. Without namespaces, it does some of their work.
+pub(super) fn install(network: Network, has_namespaces: bool) -> io::Result<OwnedFd> {
     let mut filter = Filter::new();
     filter.rule(libc::SYS_connect, &[], NOTIFY);
     filter.rule(libc::SYS_listen, &[], NOTIFY);
     filter.sockets(network);
-    filter.signals(shielded);
+    if !has_namespaces {
+        filter.signals(&[std::process::id(), parent_id()].map(u32::cast_signed));
+        attributes::CALLS.iter().for_each(|(call, _)| filter.rule(*call, &[], NOTIFY));
+    }
     // TCP Fast Open and io_uring both connect without a call to `connect`.
     for (call, flags) in [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)] {
         filter.rule(call, &[(flags, libc::MSG_FASTOPEN, libc::MSG_FASTOPEN)], fail(libc::EOPNOTSUPP));
@@ -62,9 +68,6 @@ pub(super) fn install(network: Network, shielded: &[c_int]) -> io::Result<OwnedF
     // These type into a terminal.
     for request in [libc::TIOCSTI, libc::TIOCLINUX] {
         filter.rule(libc::SYS_ioctl, &[equals(1, request as c_int)], fail(libc::EPERM));
-    }
-    if !shielded.is_empty() && rules::abi() < 3 {
-        filter.rule(libc::SYS_truncate, &[], fail(libc::EACCES));
     }
     filter.load()
 }
