@@ -40,7 +40,10 @@ pub(super) fn run() -> Result<()> {
 
 fn forget(test: &Context) -> Result<()> {
     let store = test.path("~/.nur/undo");
-    Ok(if store.exists() { fs::remove_dir_all(store)? })
+    if store.exists() {
+        fs::remove_dir_all(store)?;
+    }
+    Ok(())
 }
 
 /// The model answers at once, so the first step waits for the whole baseline.
@@ -55,6 +58,10 @@ fn steps(test: &Context, label: &str) -> Result<()> {
     let mut gaps: Vec<_> = arrivals.windows(2).map(|pair| pair[1] - pair[0]).collect();
     let first = gaps.remove(0);
     gaps.sort();
-    println!("{label}: first request {:.1?}, first step {first:.1?}, later steps {:.1?}", arrivals[0] - start, gaps[gaps.len() / 2]);
+    println!(
+        "{label}: first request {:.1?}, first step {first:.1?}, later steps {:.1?}",
+        arrivals[0] - start,
+        gaps[gaps.len() / 2]
+    );
     Ok(())
 }
