@@ -264,7 +264,8 @@ fn a_stream_that_stalls_is_retried_and_a_slow_one_is_not() {
     let test = Context::new();
     test.config("idle_timeout_sec = 1");
     let slow = "slow but alive ".repeat(4);
-    test.script([Reply::text("half").stall(), Reply::text(&slow).deltas(60).pace(Duration::from_millis(20))]);
+    let alive = Reply::text(&slow).deltas(60).pace(Duration::from_millis(20));
+    test.respond(move |request| if request.index == 0 { Reply::text("half").stall() } else { alive.clone() });
 
     assert_eq!(ask(&test).success().stdout.trim(), slow.trim());
 }

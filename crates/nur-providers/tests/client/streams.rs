@@ -151,6 +151,6 @@ async fn comments_keep_a_slow_stream_alive() {
     let mut talk = Talk::new("custom", "mock", |options| options.idle_timeout = Some(Duration::from_secs(1)));
     let end = json!({ "choices": [{ "delta": { "content": "ok" }, "finish_reason": "stop" }] });
     let stream = format!("{}data: {end}\n\n", ": keep-alive\n\n".repeat(60));
-    talk.server.script([Reply::raw(200, stream).pace(Duration::from_millis(25))]);
+    talk.server.respond(move |_| Reply::raw(200, stream.clone()).pace(Duration::from_millis(25)));
     assert_eq!(talk.ask().await.unwrap().text(), "ok");
 }
