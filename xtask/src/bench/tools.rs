@@ -17,7 +17,7 @@ const LINE: &str = "    let total = items.iter().map(Item::price).sum::<u64>();\
 
 pub(super) fn run() -> Result<()> {
     let binary = nur_binary(&["--release"])?;
-    for megabytes in [1, 10, 100] {
+    for megabytes in [1, 10] {
         large_file(&binary, megabytes)?;
     }
     search(&binary, 5_000)?;
