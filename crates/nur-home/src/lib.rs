@@ -19,7 +19,7 @@ mod status;
 
 use std::{
     fs, io,
-    os::unix::fs::DirBuilderExt,
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
@@ -38,9 +38,14 @@ pub struct Home {
 }
 
 impl Home {
-    /// Makes the directory, for its owner alone, if it is not there.
+    /// Makes the directory, for its owner alone. One that exists under another name than `.nur` may
+    /// have other uses, so it keeps its mode.
     pub fn create(path: &Path) -> io::Result<Self> {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+        if path.ends_with(".nur") && path.metadata()?.permissions().mode() & 0o077 != 0 {
+            // It fails only for a directory that someone else owns, and has chosen to share.
+            let _ = fs::set_permissions(path, fs::Permissions::from_mode(0o700));
+        }
         Ok(Self { path: path.canonicalize()? })
     }
 

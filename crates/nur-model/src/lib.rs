@@ -13,6 +13,7 @@
 //! ```
 
 mod details;
+pub mod markdown;
 mod message;
 mod model;
 mod question;
@@ -28,7 +29,7 @@ pub use model::{Delta, Model, ModelError, Purpose, Request};
 pub use question::{Answer, Choice, Question};
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{
-    Effect, Host, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, Unattended,
-    parse_arguments,
+    Editor, Effect, Host, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
+    Unattended, parse_arguments,
 };
 pub use usage::Usage;

@@ -1,4 +1,5 @@
 use std::{
+    io,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -143,6 +144,16 @@ pub trait Host: Send + Sync {
     async fn ask(&self, _question: Question) -> Answer {
         Answer::Dismissed
     }
+}
+
+/// An editor whose buffers stand in for the files on disk.
+#[async_trait]
+pub trait Editor: Send + Sync {
+    /// The text of a file, with unsaved changes. `None` leaves it to the disk.
+    async fn read(&self, path: &Path) -> Option<String>;
+
+    /// Replaces and saves the text of a file. `false` leaves it to the disk.
+    async fn write(&self, path: &Path, text: &str) -> io::Result<bool>;
 }
 
 /// A host with no rules and nobody to ask.

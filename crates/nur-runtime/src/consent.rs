@@ -6,7 +6,7 @@ use nur_agent::Halt;
 use nur_config::Consent;
 use nur_model::{Answer, Choice, Question};
 
-use crate::{commands::misuse, configure::halt, session::Session, view::code};
+use crate::{commands::misuse, configure::halt, session::Session, view::block, view::code};
 
 const NOTHING_TO_TRUST: &str = "This project has no settings that need consent.";
 
@@ -135,10 +135,4 @@ pub(crate) async fn command(session: &Arc<Session>, arguments: &str) -> Result<(
     }
     session.live_settings.is_new_question(&session.config().consent.waiting);
     Ok(())
-}
-
-/// Text as a Markdown code block, whatever it holds.
-pub(crate) fn block(language: &str, text: &str) -> String {
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or_default().max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
 }

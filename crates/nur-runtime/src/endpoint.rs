@@ -99,6 +99,12 @@ pub(crate) fn model_name(config: &Config, destination: &Destination) -> Option<S
 }
 
 impl Workspace {
+    /// Whether the settings give no endpoint that could be used without a key being typed.
+    pub fn needs_login(&self) -> bool {
+        Destination::candidates(&self.config)
+            .is_ok_and(|all| all.iter().all(|each| each.lacks_key(&self.config)))
+    }
+
     /// The model that the settings name, with no question asked and nobody contacted.
     pub(crate) fn connect(&self) -> Result<ChosenModel, Halt> {
         Plan::from_settings(&self.config, None, String::new())?.connect()

@@ -42,12 +42,15 @@ mod view;
 mod window;
 
 
+use std::sync::Arc;
+
 pub use configure::{bare, effective_settings, effective_value, forget_keys, halt, outranked};
 pub use consent::{consent_report, skipped};
 pub use destination::Destination;
 pub use doctor::examine;
 pub use gate::check_permission;
 pub use nur_agent::Halt;
+use nur_model::Editor;
 use nur_protocol::Connection;
 pub use nur_providers::{Finding, Health};
 pub use nur_tools::load_image;
@@ -63,6 +66,8 @@ pub struct Launch {
     /// Whether a person is there to answer questions.
     pub attended: bool,
     pub output_schema: Option<OutputSchema>,
+    /// An editor whose buffers the file tools use in place of the disk.
+    pub editor: Option<Arc<dyn Editor>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

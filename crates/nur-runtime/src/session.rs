@@ -13,7 +13,7 @@ use nur_agent::Halt;
 use nur_context::{InstructionFiles, Places};
 use nur_home::Home;
 use nur_hooks::Trigger;
-use nur_model::{CancellationToken, ToolError};
+use nur_model::{CancellationToken, Editor, ToolError};
 use nur_process::Supervisor;
 use nur_protocol::{Event, Input, Outcome};
 use nur_session::{Journal, Store};
@@ -48,6 +48,7 @@ pub(crate) struct Session {
     pub budget: Budget,
     pub children: Supervisor,
     pub confiner: Confiner,
+    pub editor: Option<Arc<dyn Editor>>,
     /// Fired to end the session.
     pub exit: CancellationToken,
     pub guard: Guard,
@@ -96,7 +97,7 @@ impl Default for Work {
 
 impl Session {
     pub(crate) fn new(launch: Launch, events: UnboundedSender<Event>) -> Result<Arc<Self>, Halt> {
-        let Launch { workspace, resume, attended, output_schema } = launch;
+        let Launch { workspace, resume, attended, output_schema, editor } = launch;
         let (home, places) = (workspace.home.clone(), workspace.places());
         let store = workspace.sessions();
         let Opening { journal, held } = resume::at_start(&store, &places.cwd, &resume, attended)?;
@@ -108,6 +109,7 @@ impl Session {
             budget: Budget::default(),
             children: Supervisor::default(),
             confiner: Confiner::default(),
+            editor,
             exit: CancellationToken::new(),
             guard: Guard::default(),
             hooks: ActiveHooks::default(),

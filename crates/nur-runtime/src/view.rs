@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub(crate) use nur_model::markdown::{block, code};
 use nur_model::{Answer, Question};
 use nur_protocol::{Event, Level};
 use parking_lot::Mutex;
@@ -96,14 +97,6 @@ impl Session {
         };
         self.cancel().run_until_cancelled(answer).await.flatten().unwrap_or(Answer::Dismissed)
     }
-}
-
-/// Text as a Markdown code span, whatever it holds.
-pub(crate) fn code(text: impl ToString) -> String {
-    let text = text.to_string().replace('\n', " ");
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
-    let (fence, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
-    format!("{fence}{pad}{text}{pad}{fence}")
 }
 
 /// A Markdown table.

@@ -19,6 +19,7 @@
 //! ```
 
 mod context;
+mod editor;
 mod http;
 mod process;
 mod render;
@@ -32,6 +33,7 @@ mod system;
 mod terminal;
 
 pub use context::{Context, nur_binary};
+pub use editor::Editor;
 pub use process::{Output, Running, wait_until};
 pub use reply::Reply;
 pub use request::{Item, Request, Wire};

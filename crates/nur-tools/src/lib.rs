@@ -46,7 +46,7 @@ pub use search::{Glob, Grep, ListDir};
 pub use shell::{AfterCommand, Bash, Job, JobSummary, Launch, Launcher, Shell};
 pub use spill::{limit_output, spill};
 pub use todo::TodoWrite;
-pub use workspace::{Editor, Workspace};
+pub use workspace::Workspace;
 
 use nur_model::ToolError;
 

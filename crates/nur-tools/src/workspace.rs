@@ -4,19 +4,9 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use nur_model::{ToolError, async_trait};
+use nur_model::{Editor, ToolError};
 
 use crate::files::Seen;
-
-/// An editor whose buffers stand in for the files on disk.
-#[async_trait]
-pub trait Editor: Send + Sync {
-    /// The text of a file, with unsaved changes. `None` leaves it to the disk.
-    async fn read(&self, path: &Path) -> Option<String>;
-
-    /// Replaces and saves the text of a file. `false` leaves it to the disk.
-    async fn write(&self, path: &Path, text: &str) -> io::Result<bool>;
-}
 
 /// Where one agent works, and which files it has read. Clones share that knowledge, so another
 /// agent needs a workspace of its own.

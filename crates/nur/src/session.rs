@@ -65,7 +65,7 @@ fn launch(flags: &Flags, attended: bool) -> Result<Launch> {
         None => Resume::No,
     };
     let output_schema = flags.output_schema.as_deref().map(read_schema).transpose()?;
-    Ok(Launch { workspace: flags.workspace()?, resume, attended, output_schema })
+    Ok(Launch { workspace: flags.workspace()?, resume, attended, output_schema, editor: None })
 }
 
 fn input(flags: &Flags, words: &[String]) -> Result<Input> {

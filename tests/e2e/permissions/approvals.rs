@@ -10,7 +10,11 @@ fn always_saves_a_rule_that_covers_the_command_and_its_like_but_not_another_path
     let terminal = attend(&test, &[], ["FOO=1 touch one", "FOO=1 touch one", "touch two"].map(Reply::bash));
     terminal.wait_for(ASKS).send(DOWN).send("a").wait_for("❯ bash:touch *").send(ENTER).wait_for_done("Bye");
 
-    let (_, output) = call(&test, &[], ["touch three", "PATH=/bin touch four", "LD_PRELOAD=x.so touch four"].map(Reply::bash));
+    let (_, output) = call(
+        &test,
+        &[],
+        ["touch three", "PATH=/bin touch four", "LD_PRELOAD=x.so touch four"].map(Reply::bash),
+    );
 
     assert_eq!(["one", "two", "three", "four"].map(|file| test.exists(file)), [true, true, true, false]);
     assert_eq!(denied(&output), 2);
@@ -34,7 +38,8 @@ fn an_answer_for_the_session_is_not_saved() {
 fn an_edit_is_shown_as_a_diff_and_one_that_would_fail_asks_nothing() {
     let test = Context::new();
     test.write("a.txt", "before\n");
-    let edit = |old| Reply::call("edit_file", json!({ "path": "a.txt", "old_string": old, "new_string": "after" }));
+    let edit =
+        |old| Reply::call("edit_file", json!({ "path": "a.txt", "old_string": old, "new_string": "after" }));
     let terminal = attend(&test, &[], [edit("absent"), edit("before")]);
 
     terminal.wait_for("Make this change?").wait_for("after").send("y").wait_for_done("Bye");
@@ -58,7 +63,8 @@ fn on_failure_offers_to_rerun_outside_the_sandbox() {
 #[test]
 fn the_model_gets_the_choice_that_the_user_made() {
     let test = Context::new();
-    let question = Reply::call("ask_user", json!({ "question": "Which colour?", "choices": ["red", "teal"] }));
+    let question =
+        Reply::call("ask_user", json!({ "question": "Which colour?", "choices": ["red", "teal"] }));
 
     attend(&test, &[], [question]).wait_for("teal").send(DOWN).send(ENTER).wait_for_done("Bye");
 

@@ -9,7 +9,8 @@ fn check(test: &Context, args: &[&str]) -> String {
 
 #[test]
 fn it_prints_the_decision_then_the_rule_and_its_file() {
-    let test = with_rules("deny = ['bash:rm -rf *']\nask = ['bash:npm publish*']\nallow = ['shell:cargo test*']");
+    let test =
+        with_rules("deny = ['bash:rm -rf *']\nask = ['bash:npm publish*']\nallow = ['shell:cargo test*']");
 
     let output = test.run(&["permissions", "check", "bash", "ls && rm -fr x"]).success();
 
@@ -38,10 +39,12 @@ fn every_spelling_of_a_path_gets_one_verdict() {
 #[test]
 fn a_lurus_allowed_command_is_exact_and_a_denied_one_is_a_prefix() {
     let test = Context::new();
-    let settings = json!({ "permissions": { "allowedCommands": ["make all"], "deniedCommands": ["git push"] } });
+    let settings =
+        json!({ "permissions": { "allowedCommands": ["make all"], "deniedCommands": ["git push"] } });
     test.write("~/.lurus/settings.json", settings.to_string());
 
-    let verdicts = ["make all", "make all -j4", "git push origin", "git pushy"].map(|command| check(&test, &["bash", command]));
+    let verdicts = ["make all", "make all -j4", "git push origin", "git pushy"]
+        .map(|command| check(&test, &["bash", command]));
 
     assert_eq!(verdicts, ["allow", "ask", "deny", "ask"]);
 }
@@ -60,6 +63,9 @@ fn a_commit_leaves_the_sandbox_only_when_it_is_signed() {
 #[test]
 fn a_rule_that_cannot_be_read_stops_start_up() {
     for rule in ["git push", "bash:", "rm/x"] {
-        with_rules(&format!("deny = ['{rule}']")).run(&["permissions", "check", "bash", "ls"]).exits(2).says(rule);
+        with_rules(&format!("deny = ['{rule}']"))
+            .run(&["permissions", "check", "bash", "ls"])
+            .exits(2)
+            .says(rule);
     }
 }

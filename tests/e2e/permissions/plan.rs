@@ -13,7 +13,11 @@ fn nothing_is_changed_whatever_the_rules_allow_and_a_headless_plan_is_not_approv
         let leave = Reply::call("bash", json!({ "command": "touch made", "unsandboxed": true }));
         let commands = ["cat > made <<EOF\nx\nEOF", "touch made", "sh -c 'mkdir made'"].map(Reply::bash);
 
-        call(&test, &["--mode", "plan", "--sandbox", sandbox], commands.into_iter().chain([leave, submit(), write("made")]));
+        call(
+            &test,
+            &["--mode", "plan", "--sandbox", sandbox],
+            commands.into_iter().chain([leave, submit(), write("made")]),
+        );
 
         assert!(!test.exists("made") && test.last_request().contains("Plan mode is on"), "sandbox {sandbox}");
     }

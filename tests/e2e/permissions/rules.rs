@@ -92,7 +92,8 @@ fn allowed_tools_refuses_a_call_by_name_and_through_tool_call() {
     let test = Context::new();
     test.config("allowed_tools = ['Read']");
     test.write("a.txt", "alpha\n");
-    let indirect = Reply::call("tool_call", json!({ "name": "bash", "arguments": { "command": "touch made" } }));
+    let indirect =
+        Reply::call("tool_call", json!({ "name": "bash", "arguments": { "command": "touch made" } }));
 
     let (results, output) = call(&test, &["-y"], [read("a.txt"), Reply::bash("touch made"), indirect]);
 
@@ -102,7 +103,11 @@ fn allowed_tools_refuses_a_call_by_name_and_through_tool_call() {
 #[test]
 fn a_headless_question_or_failure_does_not_stop_the_run() {
     let test = Context::new();
-    let calls = [Reply::call("ask_user", json!({ "question": "Which?" })), Reply::bash("false"), Reply::bash("touch made")];
+    let calls = [
+        Reply::call("ask_user", json!({ "question": "Which?" })),
+        Reply::bash("false"),
+        Reply::bash("touch made"),
+    ];
 
     let (results, _) = call(&test, &["--mode", "on-failure"], calls);
 

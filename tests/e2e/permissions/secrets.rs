@@ -9,7 +9,8 @@ fn a_secret_file_asks_even_in_auto_and_a_search_skips_it() {
     test.write(".env.example", "API_KEY=sample\n");
     let search = Reply::call("grep", json!({ "pattern": "API_KEY" }));
 
-    let (results, output) = call(&test, &["-y"], [read(".env"), Reply::bash("cat .env"), search, read(".env.example")]);
+    let (results, output) =
+        call(&test, &["-y"], [read(".env"), Reply::bash("cat .env"), search, read(".env.example")]);
 
     assert!(denied(&output) == 2 && results[3].contains("sample"));
     assert!(!test.last_request().contains("value-of-the-key"));

@@ -17,6 +17,9 @@ pub(super) struct Kit {
 impl Kit {
     pub(super) fn new(session: &Session, caller: &Caller) -> Self {
         let mut workspace = Workspace::new(&session.places.cwd);
+        if let Some(editor) = &session.editor {
+            workspace = workspace.with_editor(editor.clone());
+        }
         if let Some(home) = &session.places.user_home {
             workspace = workspace.with_home(home);
         }

@@ -1,5 +1,7 @@
 use nur_model::Content;
 
+use nur_model::markdown::{block, code};
+
 use super::{Step, Style};
 
 pub(super) struct Markdown;
@@ -58,21 +60,14 @@ fn quote(text: &str) -> String {
     format!("\n> {}\n", text.trim_end().replace('\n', "\n> "))
 }
 
-fn code(text: &str) -> String {
-    let (ticks, pad) = (ticks_around(text, 1), if text.contains('`') { " " } else { "" });
-    format!("{ticks}{pad}{}{pad}{ticks}", text.replace('\n', " "))
-}
-
 fn fence(language: &str, text: &str) -> String {
-    let ticks = ticks_around(text, 3);
     if text.trim().is_empty() {
         String::new()
     } else {
-        format!("\n{ticks}{language}\n{}\n{ticks}\n", text.trim_end())
+        format!(
+            "
+{}",
+            block(language, text)
+        )
     }
-}
-
-fn ticks_around(text: &str, least: usize) -> String {
-    let longest = text.split(|char| char != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(least.max(longest + 1))
 }

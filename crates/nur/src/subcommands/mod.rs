@@ -1,5 +1,6 @@
 //! Everything that `nur` does besides holding a conversation.
 
+mod acp;
 mod auth;
 mod config;
 mod doctor;
@@ -45,9 +46,11 @@ pub(crate) enum Subcommand {
     /// Consent to this project's settings
     Trust(trust::Trust),
     /// Try the rules on a call, without making it
-#[command(subcommand)]
-Permissions(permissions::Permissions),
-/// Add a pack of skills, or check and repair those installed
+    #[command(subcommand)]
+    Permissions(permissions::Permissions),
+    /// Serve an editor over the Agent Client Protocol
+    Acp(acp::Acp),
+    /// Add a pack of skills, or check and repair those installed
     Install(install::Install),
     /// Show spend by day, model and project
     Usage(usage::Usage),
@@ -66,11 +69,12 @@ impl Subcommand {
             Self::Run { prompt } => return session::headless(flags, &prompt),
             Self::Sessions(sessions) => sessions.run(&flags.workspace()?, flags.output)?,
             Self::Permissions(permissions) => permissions.run(&flags.workspace()?, flags.output)?,
-Self::Undo => return undo::run(&flags.workspace()?, Direction::Undo),
+            Self::Undo => return undo::run(&flags.workspace()?, Direction::Undo),
             Self::Redo => return undo::run(&flags.workspace()?, Direction::Redo),
             Self::Auth(auth) => auth.run(flags)?,
             Self::Config(config) => config.run(flags)?,
             Self::Trust(trust) => trust.run(flags)?,
+            Self::Acp(acp) => return acp.run(flags),
             Self::Install(install) => install.run(&flags.workspace()?)?,
             Self::Usage(usage) => usage.run(&flags.workspace()?.home, flags.output)?,
             Self::Doctor(doctor) => return doctor.run(&flags.workspace()?, flags.output),

@@ -22,7 +22,8 @@ impl Permissions {
     pub(super) fn run(self, Workspace { config, .. }: &Workspace, output: Output) -> Result<()> {
         let Self::Check { tool, subject } = self;
         config.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
-        let verdict = check_permission(config, &tool, &subject.join(" ")).map_err(|halt| Misuse(halt.message))?;
+        let verdict =
+            check_permission(config, &tool, &subject.join(" ")).map_err(|halt| Misuse(halt.message))?;
         if output == Output::Text {
             return print(&format!("{} {}", verdict.decision, verdict.reason));
         }

@@ -1,0 +1,19 @@
+//! Putting text into Markdown so that it stays text, whatever it holds.
+
+/// A code span, on one line.
+pub fn code(text: impl ToString) -> String {
+    let text = text.to_string().replace('\n', " ");
+    let (ticks, pad) = (ticks_around(&text, 1), if text.contains('`') { " " } else { "" });
+    format!("{ticks}{pad}{text}{pad}{ticks}")
+}
+
+/// A fenced block, with its last line ended.
+pub fn block(language: &str, text: &str) -> String {
+    let ticks = ticks_around(text, 3);
+    format!("{ticks}{language}\n{}\n{ticks}\n", text.trim_end())
+}
+
+fn ticks_around(text: &str, least: usize) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    "`".repeat(least.max(longest + 1))
+}

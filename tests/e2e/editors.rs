@@ -1,0 +1,160 @@
+//! `nur acp`.
+
+use nur_testkit::{Context, Editor, Reply, wait_until};
+use serde_json::{Value, json};
+
+/// Presses the first button of a kind, and returns the next message.
+fn press(editor: &mut Editor, request: &Value, kind: &str) -> Value {
+    assert_eq!(request["method"], "session/request_permission", "{request}");
+    let options = request["params"]["options"].as_array().unwrap();
+    let option = options.iter().find(|option| option["kind"] == kind).unwrap();
+    editor.answer(request, json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}}))
+}
+
+fn edit() -> Reply {
+    Reply::call("edit_file", json!({"path": "a.txt", "old_string": "old", "new_string": "new"}))
+}
+
+#[test]
+fn a_task_streams_with_its_plan_and_asks_with_the_diff() {
+    let test = Context::new();
+    let file = test.write("a.txt", "old\n");
+    let plan = Reply::call("todo_write", json!({"todos": [{"content": "Edit it", "status": "in_progress"}]}));
+    test.script([
+        plan.reasoning("Hmm."),
+        edit(),
+        Reply::bash("touch refused"),
+        Reply::text("All done.").deltas(3),
+    ]);
+    let mut editor = test.editor(&[], json!({}));
+    let session = editor.new_session(&test);
+
+    let request = editor.prompt(&session, "fix it");
+    let diff = json!({"type": "diff", "path": file, "oldText": "old\n", "newText": "new\n"});
+    assert_eq!((&request["params"]["toolCall"]["content"][0], test.read("a.txt").as_str()), (&diff, "old\n"));
+    let request = press(&mut editor, &request, "allow_once");
+    assert_eq!(press(&mut editor, &request, "reject_once")["result"]["stopReason"], "end_turn");
+
+    assert!(test.read("a.txt") == "new\n" && !test.exists("refused"));
+    assert_eq!(editor.said(), "All done.");
+    assert_eq!(editor.updates_of("agent_thought_chunk")[0]["content"]["text"], "Hmm.");
+    assert_eq!(editor.updates_of("plan")[0]["entries"][0]["status"], "in_progress");
+    let ends: Vec<_> =
+        editor.updates_of("tool_call_update").iter().filter_map(|update| update["status"].as_str()).collect();
+    assert_eq!(ends, ["completed", "completed", "failed"]);
+}
+
+#[test]
+fn a_cancel_ends_the_turn_and_a_load_replays_it() {
+    let test = Context::new();
+    test.script([
+        Reply::text("Starting.").and_call("bash", json!({"command": "touch started; sleep 60"})),
+        Reply::text("Back."),
+    ]);
+    let mut editor = test.editor(&["-y"], json!({}));
+    let session = editor.new_session(&test);
+    editor.request(
+        "session/prompt",
+        json!({"sessionId": session, "prompt": [{"type": "text", "text": "wait"}]}),
+    );
+    wait_until("the command", || test.exists("started"));
+    editor.send(json!({"method": "session/cancel", "params": {"sessionId": session}}));
+    assert_eq!(editor.receive()["result"]["stopReason"], "cancelled");
+
+    let load = json!({"sessionId": session, "cwd": test.project, "mcpServers": []});
+    assert!(editor.call("session/load", load.clone())["result"].is_object());
+    drop(editor);
+    let mut editor = test.editor(&[], json!({}));
+    assert_eq!(
+        editor.call("session/list", json!({"cwd": test.project}))["result"]["sessions"][0]["sessionId"],
+        session
+    );
+    assert!(editor.call("session/load", load)["result"].is_object());
+    assert_eq!(
+        (&editor.updates[0]["content"]["text"], editor.said().as_str()),
+        (&json!("wait"), "Starting.")
+    );
+    assert_eq!(editor.prompt(&session, "go on")["result"]["stopReason"], "end_turn");
+    assert!(test.last_request().extends(&test.requests()[0]));
+}
+
+#[test]
+fn modes_and_slash_commands_are_the_sessions_own() {
+    let test = Context::new();
+    test.script([Reply::call("write_file", json!({"path": "made", "content": ""})), Reply::text("ok")]);
+    let mut editor = test.editor(&[], json!({}));
+    let session = editor.new_session(&test);
+    assert!(
+        editor.call("session/set_mode", json!({"sessionId": session, "modeId": "wild"}))["error"].is_object()
+    );
+    editor.call("session/set_mode", json!({"sessionId": session, "modeId": "plan"}));
+    editor.prompt(&session, "write it");
+    assert!(!test.exists("made"));
+
+    editor.prompt(&session, "/mode auto");
+    assert_eq!(editor.updates_of("current_mode_update").last().unwrap()["currentModeId"], "auto");
+    assert!(editor.updates_of("available_commands_update")[0].to_string().contains(r#""name":"compact""#));
+    assert!(editor.prompt(&session, "/nonsense")["error"]["message"].as_str().unwrap().contains("/help"));
+}
+
+#[test]
+fn an_edit_reads_and_writes_the_editors_unsaved_buffer() {
+    let test = Context::new();
+    test.write("a.txt", "saved\n");
+    test.script([edit(), Reply::text("ok")]);
+    let mut editor = test.editor(&["-y"], json!({"fs": {"readTextFile": true, "writeTextFile": true}}));
+    let session = editor.new_session(&test);
+    let mut message = editor.prompt(&session, "fix it");
+    while message["method"] == "fs/read_text_file" {
+        message = editor.answer(&message, json!({"content": "unsaved and old\n"}));
+    }
+    assert_eq!(
+        (&message["method"], &message["params"]["content"]),
+        (&json!("fs/write_text_file"), &json!("unsaved and new\n"))
+    );
+    assert_eq!(editor.answer(&message, json!({}))["result"]["stopReason"], "end_turn");
+}
+
+#[test]
+fn attached_files_and_selections_reach_the_model() {
+    let test = Context::new();
+    let file = test.write("my notes.md", "ON-DISK");
+    test.script([Reply::text("ok")]);
+    let mut editor = test.editor(&[], json!({}));
+    let session = editor.new_session(&test);
+    let link = json!({"type": "resource_link", "name": "notes", "uri": format!("file://{}", file.display()).replace(' ', "%20")});
+    let selection = json!({"type": "resource", "resource": {"uri": "file:///b.rs#L1", "text": "SELECTED"}});
+    editor.call(
+        "session/prompt",
+        json!({"sessionId": session, "prompt": [{"type": "text", "text": "compare"}, link, selection]}),
+    );
+    assert!(test.last_request().contains("ON-DISK") && test.last_request().contains("SELECTED"));
+}
+
+#[test]
+fn trust_is_asked_with_the_first_prompt_and_nothing_runs_before() {
+    let test = Context::new();
+    test.write(".nur/config.toml", "[[hooks]]\nevent = 'UserPromptSubmit'\ncommand = 'touch ran'");
+    test.script([Reply::text("ok")]);
+    let mut editor = test.editor(&[], json!({}));
+    let session = editor.new_session(&test);
+    let request = editor.prompt(&session, "hi");
+    assert!(request.to_string().contains("touch ran"), "{request}");
+    assert_eq!(press(&mut editor, &request, "reject_once")["result"]["stopReason"], "end_turn");
+    assert!(!test.exists("ran"));
+}
+
+#[test]
+fn failures_are_errors_that_name_the_cause() {
+    let test = Context::new();
+    test.script([Reply::error(401, "bad key")]);
+    let mut editor = test.editor(&[], json!({}));
+    let session = editor.new_session(&test);
+    assert!(editor.prompt(&session, "hi")["error"]["message"].as_str().unwrap().contains("key"));
+    assert!(editor.prompt(&json!("other"), "hi")["error"]["message"].as_str().unwrap().contains("not open"));
+
+    let test = Context::new().env_remove("NUR_BASE_URL").env_remove("NUR_API_KEY");
+    let response =
+        test.editor(&[], json!({})).call("session/new", json!({"cwd": test.project, "mcpServers": []}));
+    assert_eq!(response["error"]["code"], -32000);
+}
