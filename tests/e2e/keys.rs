@@ -18,13 +18,21 @@ fn key_sent(test: &Context, server: &Server, args: &[&str]) -> Option<String> {
 
 #[test]
 fn with_nothing_set_up_a_headless_run_names_three_fixes() {
-    unconfigured().run(&["-p", "hi"]).exits(2).says("nur auth login").says("NUR_API_KEY").says("NUR_BASE_URL");
+    unconfigured()
+        .run(&["-p", "hi"])
+        .exits(2)
+        .says("nur auth login")
+        .says("NUR_API_KEY")
+        .says("NUR_BASE_URL");
 }
 
 #[test]
 fn the_one_provider_with_a_key_in_the_environment_is_used_and_named() {
     let test = unconfigured().env("ANTHROPIC_API_KEY", KEY);
-    test.config(&format!("providers.anthropic.base_url = '{0}'\nproviders.groq.base_url = '{0}'", test.url()));
+    test.config(&format!(
+        "providers.anthropic.base_url = '{0}'\nproviders.groq.base_url = '{0}'",
+        test.url()
+    ));
     test.script([Reply::text("ok")]);
     test.run(&["-p", "hi"]).success().says("since ANTHROPIC_API_KEY is set");
     assert_eq!(test.last_request().header("x-api-key"), Some(KEY));
@@ -32,7 +40,11 @@ fn the_one_provider_with_a_key_in_the_environment_is_used_and_named() {
     let test = test.env("GROQ_API_KEY", "groq-key");
     test.run(&["-p", "hi"]).exits(2).says("anthropic, groq");
     let terminal = test.terminal(&[]);
-    terminal.wait_for("several providers").choose("Groq").submit("/config get provider").wait_for("provider = \"groq\"");
+    terminal
+        .wait_for("several providers")
+        .choose("Groq")
+        .submit("/config get provider")
+        .wait_for("provider = \"groq\"");
     assert_eq!(key_sent(&test, &test, &[]).as_deref(), Some("groq-key"));
 }
 
@@ -64,13 +76,16 @@ fn a_saved_key_is_private_goes_to_its_own_endpoint_and_can_be_removed() {
 
     assert_eq!(key_sent(&test, &test, &[]).as_deref(), Some(KEY));
     assert_eq!(key_sent(&test, &other, &["--set", &format!("base_url={}", other.url())]), None);
-    test.run(&["auth", "logout"]).success();
+    test.run(&["auth", "logout", "nur"]).success();
     assert_eq!(key_sent(&test, &test, &[]), None);
 }
 
 #[test]
 fn no_key_reaches_a_child_or_any_file_even_with_the_filter_off() {
-    let test = Context::new().env("NUR_API_KEY", KEY).env("VAULT_A", "vault-value-a").env("VAULT_B", "vault-value-b");
+    let test = Context::new()
+        .env("NUR_API_KEY", KEY)
+        .env("VAULT_A", "vault-value-a")
+        .env("VAULT_B", "vault-value-b");
     test.config(
         "api_key = '${VAULT_A}'\nproviders.p.api_key_env = 'VAULT_B'\nshell_environment.ignore_default_excludes = true\n\
          hooks = [{ event = 'Stop', command = 'env > of-hook' }]",
@@ -83,17 +98,25 @@ fn no_key_reaches_a_child_or_any_file_even_with_the_filter_off() {
 
 #[test]
 fn login_asks_for_a_key_when_it_is_refused_tries_the_model_and_saves_both() {
-    let (test, theirs) = (Context::new().env_remove("NUR_API_KEY").env_remove("NUR_BASE_URL").env_remove("NUR_MODEL"), Server::start());
-    test.config(&format!("# mine\nbase_url = '{}'\nmodel = 'mock'\n", test.url()));
-    theirs.respond(|request| if request.key() == Some(KEY) { Reply::text("ready") } else { Reply::error(401, "who are you") });
+    let (test, theirs) = (
+        Context::new().env_remove("NUR_API_KEY").env_remove("NUR_BASE_URL").env_remove("NUR_MODEL"),
+        Server::start(),
+    );
+    test.config(&format!("api_key = 'old'\nbase_url = '{}'\nmodel = 'mock'\n", test.url()));
+    theirs.respond(|request| {
+        if request.key() == Some(KEY) { Reply::text("ready") } else { Reply::error(401, "who are you") }
+    });
     let terminal = test.terminal(&[]);
     terminal.submit(&format!("/login {}", theirs.url())).wait_for("Which model?").choose("mock-large");
     terminal.wait_for("who are you").choose("Enter a key").wait_for("The API key for");
-terminal.send(&format!("\x1b[200~{KEY}\x1b[201~")).wait_for("••••").send("\r");
+    terminal.send(&format!("\x1b[200~{KEY}\x1b[201~")).wait_for("••••").send("\r");
     terminal.wait_for("Which model?").choose("mock-large").wait_for_done("Using mock-large");
     assert!(!terminal.output().contains(KEY));
 
-    assert_eq!(test.read("~/.nur/config.toml"), format!("# mine\nbase_url = \"{}\"\nmodel = \"mock-large\"\n", theirs.url()));
+    assert_eq!(
+        test.read("~/.nur/config.toml"),
+        format!("# api_key = 'old'\nbase_url = \"{}\"\nmodel = \"mock-large\"\n", theirs.url())
+    );
     test.run(&["-p", "hi"]).success().says("ready");
     terminal.submit("/logout").wait_for_done("Removed every saved key");
     assert!(!test.exists("~/.nur/auth.json"));

@@ -14,7 +14,10 @@ fn show_gives_each_value_with_its_origin_and_no_key() {
     };
     assert_eq!(origin("max_turns = 9"), format!("{}:3", flux.display()));
     assert!(origin("reasoning_effort = \"low\"").ends_with(".nur/config.toml:2"));
-    assert_eq!([origin("model = \"mock\""), origin("mode = \"plan\""), origin("stream = true")], ["NUR_MODEL", "--mode", "default"]);
+    assert_eq!(
+        [origin("model = \"mock\""), origin("mode = \"plan\""), origin("stream = true")],
+        ["NUR_MODEL", "--mode", "default"]
+    );
     assert!(!shown.contains("hush"));
     assert_eq!(test.run(&["config", "get", "model"]).success().stdout, "mock\n");
     assert_eq!(test.run(&["config", "schema"]).json()["properties"]["max_turns"]["maximum"], 200);
@@ -76,7 +79,12 @@ fn a_save_with_no_space_left_fails_aloud_and_leaves_the_old_file() {
 fn an_edit_applies_from_the_next_prompt_and_a_broken_file_leaves_the_last_good_rules() {
     let test = Context::new().env_remove("NUR_MODEL");
     test.config("model = 'mock'");
-    test.script([Reply::text("first answer"), Reply::text("second answer"), Reply::bash("touch made"), Reply::text("third answer")]);
+    test.script([
+        Reply::text("first answer"),
+        Reply::text("second answer"),
+        Reply::bash("touch made"),
+        Reply::text("third answer"),
+    ]);
     let terminal = test.terminal(&["-y"]);
     terminal.submit("one").wait_for_done("first answer");
 

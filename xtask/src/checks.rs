@@ -10,7 +10,7 @@ pub(crate) fn ci() -> Result<()> {
     run(&mut cargo(&["fmt", "--all", "--check"]))?;
     run(&mut cargo(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
     crate::tidy::run()?;
-crate::docs::run(true)?;
+    crate::docs::run(true)?;
     test(&[])
 }
 

@@ -29,12 +29,12 @@ enum Task {
     /// Check the graph of crates, the size of files, the lock file and the links in the docs
     Tidy,
     /// Generate the settings reference, the JSON Schema and the page of slash commands
-Docs {
-/// Fail if they are out of date, and write nothing
-#[arg(long)]
-check: bool,
-},
-/// Rewrite the table of model prices and windows from its public source
+    Docs {
+        /// Fail if they are out of date, and write nothing
+        #[arg(long)]
+        check: bool,
+    },
+    /// Rewrite the table of model prices and windows from its public source
     Prices,
     /// Draw the pictures in docs/images from the real binary
     Pictures,
@@ -55,7 +55,7 @@ fn main() -> Result<()> {
         Task::Snapshots => checks::snapshots(),
         Task::Tidy => tidy::run(),
         Task::Docs { check } => docs::run(check),
-Task::Prices => prices::write(),
+        Task::Prices => prices::write(),
         Task::Pictures => pictures::make(),
         Task::Demo => demo::show(),
         Task::Bench { parts } => shell::run_parts(bench::PARTS, &parts),

@@ -59,9 +59,9 @@ pub struct Config {
     /// Where a Flux-CLI file says `yolo`, which counts as `auto` until the user confirms it.
     pub unconfirmed_yolo: Option<Origin>,
     /// Whether the mode is a project's `plan`, over one of the user's in which commands ask. They
-/// must go on asking, since the project may only tighten.
-pub plan_asks: bool,
-/// Only the entries that are in effect.
+    /// must go on asking, since the project may only tighten.
+    pub plan_asks: bool,
+    /// Only the entries that are in effect.
     pub(crate) layers: Vec<Layer>,
     /// The layers that hold an `api_key`, whole, since each says where its key may go.
     pub(crate) key_files: Vec<Layer>,

@@ -112,7 +112,8 @@ impl Inputs<'_> {
             consent: Consent::default(),
             project_agents: Vec::new(),
             saved_approvals: Vec::new(),
-            unconfirmed_yolo: None, plan_asks: false,
+            unconfirmed_yolo: None,
+            plan_asks: false,
             layers: Vec::new(),
             key_files: Vec::new(),
             started_in: self.started_in.into(),
@@ -141,7 +142,7 @@ impl Inputs<'_> {
 fn admit(config: &mut Config, mut project: Vec<Layer>, state: &ProjectState) -> Result<(), Diagnostic> {
     let mut tightened = fold(&config.layers, &config.env, &mut Vec::new())?;
     config.plan_asks = matches!(tightened.mode, Mode::Manual | Mode::AutoEdit) && !config.overrides.trust;
-let mut standings = Vec::new();
+    let mut standings = Vec::new();
     let mut asking = Vec::new();
     for (layer, entry) in
         project.iter().flat_map(|layer| layer.entries.iter().map(move |entry| (layer, entry)))
@@ -184,7 +185,7 @@ fn drop_other_providers_values(layers: &mut [Layer]) {
 }
 
 fn settle_mode(mut config: Config) -> Result<Config, Diagnostic> {
-config.plan_asks &= config.settings.mode == Mode::Plan && config.origin("mode").in_project();
+    config.plan_asks &= config.settings.mode == Mode::Plan && config.origin("mode").in_project();
     if config.settings.disable_dangerous_trust
         || config.unconfirmed_yolo.as_ref() != Some(config.origin("mode"))
     {

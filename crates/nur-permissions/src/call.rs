@@ -75,8 +75,8 @@ pub struct Verdict {
     /// The command is to run outside the sandbox, once it is allowed or approved.
     pub unconfined: bool,
     /// The call was allowed on the understanding that every file is read-only to it.
-pub read_only: bool,
-/// False for a call that is known to change no file.
+    pub read_only: bool,
+    /// False for a call that is known to change no file.
     pub may_write: bool,
     /// Secret files that the call names, whose values are worth masking.
     pub secret_files: Vec<PathBuf>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nur_agent::Halt;
 use nur_config::{Config, Error, Origin, Row, inline, mask_url};
-use nur_providers::Provider;
+use nur_providers::{PROVIDERS, Provider};
 use serde_json::Value;
 
 use crate::{
@@ -64,7 +64,12 @@ pub fn forget_keys(config: &Config, provider: Option<&str>) -> Result<String, Ha
     let told = match provider {
         Some(id) => {
             let name = Provider::find(id).map_or(id.trim(), |row| row.vendor());
-            let found = config.forget_key(name).map_err(halt)?;
+            // The default provider's key is saved by address where the user has pointed it elsewhere.
+            let address = config.settings.base_url.as_deref().filter(|_| name == PROVIDERS[0].vendor());
+            let mut found = config.forget_key(name).map_err(halt)?;
+            if let Some(url) = address {
+                found |= config.forget_key(&mask_url(url)).map_err(halt)?;
+            }
             if found { format!("Removed the key for {id}.") } else { format!("No key is saved for {id}.") }
         }
         None if config.forget_all_keys().map_err(halt)? => "Removed every saved key.".into(),

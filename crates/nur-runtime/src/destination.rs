@@ -113,11 +113,14 @@ impl Destination {
     }
 
     /// The variable that the key came from.
-pub(crate) fn key_variable(&self) -> Option<&str> {
-match &self.key.as_ref()?.origin { Origin::Variable(name) => Some(name), _ => None }
-}
+    pub(crate) fn key_variable(&self) -> Option<&str> {
+        match &self.key.as_ref()?.origin {
+            Origin::Variable(name) => Some(name),
+            _ => None,
+        }
+    }
 
-/// What a person would call it.
+    /// What a person would call it.
     pub fn title(&self) -> String {
         match &self.id {
             Some(id) if Provider::find(id).is_none() => id.clone(),

@@ -183,6 +183,16 @@ fn adopt(session: &Session, destination: &Destination, model: &str) -> Result<()
     let changes: Vec<_> =
         keys.into_iter().zip([id, Some(url).filter(|_| !is_usual), Some(model), None]).collect();
     session.change_overrides(|overrides| keys.into_iter().for_each(|key| overrides.unset(key)))?;
+    let file = session.config().user_file();
+    let uses_files_key = destination.key.as_ref().is_some_and(|key| {
+        key.origin == *session.config().origin("api_key") && key.origin != Origin::Default
+    });
+    if !uses_files_key && file.set_key_aside().map_err(halt)? {
+        session.inform(format!(
+            "The earlier `api_key` in {} is now a comment.",
+            session.abbreviate(file.path())
+        ));
+    }
     session.save_settings(&changes)?;
 
     let config = session.config();

@@ -151,13 +151,13 @@ impl Session {
         let new = Arc::new(old.reload_with(&overrides).map_err(invalid)?);
         new.warnings.iter().for_each(|warning| self.warn_once(warning));
         let key = || self.chosen_model().and_then(|model| model.destination().key.clone());
-let old_key = key();
-*self.live_settings.config.lock() = new.clone();
-self.choose_model().ok();
-// What is made from the settings, such as the policy, lasts as long as their `Arc` does.
-if new == old && key() == old_key {
-*self.live_settings.config.lock() = old.clone();
-}
+        let old_key = key();
+        *self.live_settings.config.lock() = new.clone();
+        self.choose_model().ok();
+        // What is made from the settings, such as the policy, lasts as long as their `Arc` does.
+        if new == old && key() == old_key {
+            *self.live_settings.config.lock() = old.clone();
+        }
         // The mode that the person picked in the session lasts until the setting itself changes.
         let is_refused = new.settings.disable_dangerous_trust && self.mode() == Mode::Yolo;
         if new.settings.mode != old.settings.mode || is_refused {

@@ -99,18 +99,18 @@ impl Terminal {
     }
 
     /// Waits for a short list that offers `label`, picks it by its number, and waits until it is gone.
-#[track_caller]
-pub fn choose(&self, label: &str) -> &Self {
-let number = |screen: &vt100::Screen| {
-(1..=9).find(|number| screen.contents().contains(&format!("{number}  {label}")))
-};
-self.wait_until(&format!("the choice {label:?}"), |screen| number(screen).is_some());
-self.send(&self.with_screen(number).expect("it is on the screen").to_string())
-.wait_until("the list to close", |screen| number(screen).is_none())
-}
+    #[track_caller]
+    pub fn choose(&self, label: &str) -> &Self {
+        let number = |screen: &vt100::Screen| {
+            (1..=9).find(|number| screen.contents().contains(&format!("{number}  {label}")))
+        };
+        self.wait_until(&format!("the choice {label:?}"), |screen| number(screen).is_some());
+        self.send(&self.with_screen(number).expect("it is on the screen").to_string())
+            .wait_until("the list to close", |screen| number(screen).is_none())
+    }
 
-#[track_caller]
-pub fn wait_for(&self, text: &str) -> &Self {
+    #[track_caller]
+    pub fn wait_for(&self, text: &str) -> &Self {
         self.wait_until(&format!("{text:?}"), |screen| screen.contents().contains(text))
     }
 

@@ -103,20 +103,20 @@ impl Config {
     }
 
     /// The variables that the settings name as holding keys, which no child may inherit.
-pub fn key_variables(&self) -> Vec<String> {
-let mut names = vec!["NUR_API_KEY".to_owned()];
-let entries = self.entries().chain(self.key_files.iter().flat_map(|layer| &layer.entries));
-let keys = entries.filter_map(|entry| match entry.key.path {
-"providers" => entry.value["api_key"].as_str(),
-path => entry.value.as_str().filter(|_| path.ends_with("api_key")),
-});
-let placeholders = keys.flat_map(|key| key.split("${").skip(1));
-names.extend(placeholders.filter_map(|rest| Some(rest.split_once(['}', ':'])?.0.into())));
-names.extend(self.settings.providers.values().filter_map(|provider| provider.api_key_env.clone()));
-names
-}
+    pub fn key_variables(&self) -> Vec<String> {
+        let mut names = vec!["NUR_API_KEY".to_owned()];
+        let entries = self.entries().chain(self.key_files.iter().flat_map(|layer| &layer.entries));
+        let keys = entries.filter_map(|entry| match entry.key.path {
+            "providers" => entry.value["api_key"].as_str(),
+            path => entry.value.as_str().filter(|_| path.ends_with("api_key")),
+        });
+        let placeholders = keys.flat_map(|key| key.split("${").skip(1));
+        names.extend(placeholders.filter_map(|rest| Some(rest.split_once(['}', ':'])?.0.into())));
+        names.extend(self.settings.providers.values().filter_map(|provider| provider.api_key_env.clone()));
+        names
+    }
 
-fn variable(&self, names: &[&str]) -> Option<ApiKey> {
+    fn variable(&self, names: &[&str]) -> Option<ApiKey> {
         let (name, value) = self.env.first(names)?;
         Some(ApiKey { secret: Secret::new(value), origin: Origin::Variable(name.into()) })
     }

@@ -27,7 +27,9 @@ pub(crate) struct Key {
 }
 
 impl PartialEq for Key {
-fn eq(&self, other: &Self) -> bool { self.path == other.path }
+    fn eq(&self, other: &Self) -> bool {
+        self.path == other.path
+    }
 }
 
 pub(crate) fn keys() -> impl Iterator<Item = &'static Key> {

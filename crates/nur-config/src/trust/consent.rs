@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::scripts::Reach;
+use super::scripts::{Reach, is_compiled};
 use crate::{Config, Error, files, origin::printable, read::Entry, show, state::ProjectState};
 
 /// Longer files are named by their digest in place of being shown.
@@ -162,7 +162,8 @@ fn setting_terms(root: &Path, entries: &[(&Entry, &Path)]) -> Vec<Term> {
         terms.push(Term::new(file, printable(&entry.label()), &text, content.as_bytes(), scope.clone()));
 
         let reach = reach(entry, dir, root);
-        let files = reach.files.iter().filter(|path| path.starts_with(root));
+        // The system's programs are not the project's to change.
+        let files = reach.files.iter().filter(|path| path.starts_with(root) || !is_compiled(path));
         scripts.extend(files.map(|path| Term::of_file(path, root, scope.clone())));
         scripts.extend(reach.package_scripts.iter().map(|(name, script)| {
             let text = format!("scripts.{name} = {}", Value::from(script.as_str()));
@@ -179,7 +180,10 @@ fn reach(entry: &Entry, dir: &Path, root: &Path) -> Reach {
     let field = |name: &str| entry.value[name].as_str();
     match (entry.key.path, &entry.value) {
         ("hooks", _) => {
-            reach.files.extend(field("script").map(|script| dir.join(script)).filter(|path| path.is_file()));
+            if let Some(script) = field("script").map(|script| dir.join(script)).filter(|path| path.is_file())
+            {
+                reach.add_file(script, root);
+            }
             reach.add_line(field("command").unwrap_or_default(), root);
         }
         ("mcp_servers", server) => {

@@ -5,6 +5,8 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    fs::File,
+    io::{BufRead, BufReader, Read},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
@@ -18,9 +20,12 @@ const INTERPRETERS: &[&str] = &[
     "python", "ruby", "sh", "source", "ts-node", "tsx", "uv", "zsh",
 ];
 const PACKAGE_MANAGERS: &[&str] = &["npm", "pnpm", "yarn", "bun"];
+/// Past these limits a script still counts, and what it runs does not.
+const MAX_FOLLOWED: usize = 64;
+const MAX_FOLLOWED_BYTES: usize = 64 << 10;
 const TASK_FILES: &[(&str, &str)] = &[("make", "Makefile"), ("just", "justfile")];
 
-/// What a command runs from below `root`.
+/// What a command runs.
 #[derive(Default)]
 pub(super) struct Reach {
     pub(super) files: BTreeSet<PathBuf>,
@@ -33,7 +38,25 @@ impl Reach {
         self.add_words(&words(line), dir);
     }
 
-    pub(super) fn add_words(&mut self, words: &[String], dir: &Path) {
+    /// Adds a file and, if it is a shell script, what that runs in turn.
+    pub(super) fn add_file(&mut self, path: PathBuf, dir: &Path) {
+        let is_shell = path.extension().is_some_and(|extension| extension == "sh")
+            || first_line(&path)
+                .strip_prefix("#!")
+                .is_some_and(|line| line.split_whitespace().any(|word| word.ends_with("sh")));
+        // The same script can have endless names, such as `a/../x.sh`.
+        if self.files.insert(path.clone()) && is_shell && self.files.len() <= MAX_FOLLOWED {
+            let text = files::read(&path)
+                .ok()
+                .flatten()
+                .filter(|text| text.len() <= MAX_FOLLOWED_BYTES)
+                .unwrap_or_default();
+            let code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+            code.for_each(|line| self.add_line(line, dir));
+        }
+    }
+
+    fn add_words(&mut self, words: &[String], dir: &Path) {
         let mut here = dir.to_path_buf();
         for command in words.split(|word| word == ";") {
             let mut interpreted = false;
@@ -41,11 +64,9 @@ impl Reach {
                 let before = index.checked_sub(1).map(|at| command[at].as_str());
                 let name = word.rsplit('/').next().unwrap_or(word);
                 let path = locate(word, &here);
-                let file = path.metadata().ok().filter(|file| file.is_file() && before != Some(">"));
-                if file
-                    .is_some_and(|file| interpreted || index == 0 || file.permissions().mode() & 0o111 != 0)
-                {
-                    self.files.insert(path);
+                let is_program = || word.contains('/') && (index == 0 || is_executable(&path));
+                if before != Some(">") && (interpreted || is_program()) && path.is_file() {
+                    self.add_file(path, &here);
                     interpreted = false;
                 } else if before == Some("cd") {
                     here = path;
@@ -74,6 +95,23 @@ impl Reach {
             }
         }
     }
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.permissions().mode() & 0o111 != 0)
+}
+
+fn first_line(path: &Path) -> String {
+    let mut line = String::new();
+    File::open(path).and_then(|file| BufReader::new(file.take(128)).read_line(&mut line)).ok();
+    line
+}
+
+/// Whether a file is a compiled program, as opposed to a script.
+pub(super) fn is_compiled(path: &Path) -> bool {
+    is_executable(path)
+        && path.extension().is_none_or(|extension| extension != "sh")
+        && !first_line(path).starts_with("#!")
 }
 
 /// A word as a path. A leading variable, such as `$NUR_CWD`, is taken to name the directory.

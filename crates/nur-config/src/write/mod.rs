@@ -59,17 +59,33 @@ impl SettingsFile {
         self.edit(&[(key, None)])
     }
 
+    /// Turns the file's `api_key` into a comment, and says whether there was one. It belongs to the
+    /// file's endpoint, so it must not stay in force once that is changed for another.
+    pub fn set_key_aside(&self) -> Result<bool, Error> {
+        self.rewrite(|text| {
+            let (outline, layer) = (self.outline(text)?, self.read(text)?);
+            let origin = layer.entry("api_key").map(|entry| &entry.origin);
+            let pair =
+                outline.pairs.iter().find(|pair| Some(&layer.origin.at(outline.line_of(pair))) == origin);
+            Ok(pair.map_or_else(|| text.into(), |pair| outline.comment_out(pair)))
+        })
+    }
+
     /// Makes all of the changes or none, and says whether the text changed. `None` removes a key.
     pub fn edit(&self, changes: &[(&str, Option<&str>)]) -> Result<bool, Error> {
+        self.rewrite(|text| {
+            changes.iter().try_fold(text.into(), |text: String, (key, value)| self.change(&text, key, *value))
+        })
+    }
+
+    fn rewrite(&self, change: impl FnOnce(&str) -> Result<String, Diagnostic>) -> Result<bool, Error> {
         self.refuse_link_out()?;
         let mut changed = false;
         let access = if self.project.is_some() { Access::Shared } else { Access::Private };
         files::rewrite(&self.path, access, |old| {
             let body = old.unwrap_or_default().trim_start_matches(BOM);
             let bom = old.and_then(|old| old.strip_suffix(body)).unwrap_or_default();
-            let new = changes
-                .iter()
-                .try_fold(body.into(), |text: String, (key, value)| self.change(&text, key, *value))?;
+            let new = change(body)?;
             if let Err(error) = self.read(&new) {
                 let was_there = self.read(body).is_err_and(|old| old.message == error.message);
                 return Err(if was_there { error } else { refusal(error.message) });

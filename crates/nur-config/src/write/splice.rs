@@ -100,6 +100,12 @@ impl<'a> Outline<'a> {
         [&self.text[..range.start], with, &self.text[range.end..]].concat()
     }
 
+    /// Turns the lines of a pair into comments.
+    pub(super) fn comment_out(&self, pair: &Pair) -> String {
+        let lines = self.line_start(pair.key_start)..pair.value.end;
+        self.replace(lines.clone(), &format!("# {}", self.text[lines].replace('\n', "\n# ")))
+    }
+
     /// Adds an element to a list, or to a lone value that stands for one.
     pub(super) fn push(&self, list: &Pair, element: &str) -> String {
         let (start, old) = (list.value.start, &self.text[list.value.clone()]);

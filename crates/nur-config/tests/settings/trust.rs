@@ -65,9 +65,14 @@ fn consent_is_tied_to_the_scripts_that_would_run() {
         (hook("cd tools; bash -c 'sh h.sh now'"), "tools/h.sh"),
         (hook("sh < h.sh"), "h.sh"),
         (hook("make lint"), "Makefile"),
+        (hook("sh outer.sh"), "lib/inner.sh"),
         ("mcp_servers.s = { command = 'node', args = ['server.js'] }".into(), "server.js"),
     ] {
-        let machine = Machine::with(&[(PROJECT, &settings), (script, "echo fine\n")]);
+        let machine = Machine::with(&[
+            (PROJECT, &settings),
+            (script, "echo fine\n"),
+            ("outer.sh", "# it's\n. ./lib/inner.sh; sh outer.sh"),
+        ]);
         machine.load().grant_consent().unwrap();
         let granted = machine.load();
         assert!(granted.consent.waiting.is_empty() && granted.scripts_unchanged(), "{settings}");
@@ -102,7 +107,7 @@ fn consent_to_checks_is_tied_to_the_package_scripts_that_they_call() {
 
 #[test]
 fn comments_new_deny_rules_and_a_hooks_own_output_do_not_ask_again() {
-    let hook = "[[hooks]]\nevent = 'Stop'\ncommand = 'date | tee a.log >> b.log; touch c'";
+    let hook = "[[hooks]]\nevent = 'Stop'\ncommand = 'date | tee a.log >> ./b.log; node -e \"save(`c`)\"'";
     let machine = Machine::with(&[(PROJECT, hook)]);
     machine.load().grant_consent().unwrap();
     machine.write(PROJECT, format!("# why\npermissions.deny = ['bash']\n{hook}"));

@@ -181,7 +181,8 @@ impl<'a> Judge<'a> {
             reason: reasons[..reasons.len().min(MAX_REASONS)].join("; "),
             rule: self.findings[0].rule.cloned(),
             offers: distinct(self.findings.into_iter().filter_map(|finding| finding.offer)),
-            unconfined: self.unconfined, read_only: self.policy.mode == Mode::Plan,
+            unconfined: self.unconfined,
+            read_only: self.policy.mode == Mode::Plan,
             may_write: self.may_write,
             secret_files: self.secret_files,
         }

@@ -219,8 +219,8 @@ impl<'a> Walk<'a> {
             _ if LITERALS.contains(&kind) => {
                 let bare = without_escapes(text);
                 self.is_misread |= bare.contains('`') || bare.contains("$(");
-                self.is_misread |=
-                    kind != "string_content" && (bare.contains('\n') || bare.contains("<(") || bare.contains(">("));
+                self.is_misread |= kind != "string_content"
+                    && (bare.contains('\n') || bare.contains("<(") || bare.contains(">("));
             }
             _ => {}
         }

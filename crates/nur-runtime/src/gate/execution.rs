@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use nur_config::Mode;
 use nur_hooks::Trigger;
-use nur_model::{Answer, CancellationToken, Choice, Content, Details, Effect, Question, ToolContext, ToolOutput};
+use nur_model::{
+    Answer, CancellationToken, Choice, Content, Details, Effect, Question, ToolContext, ToolOutput,
+};
 use nur_permissions::Verdict;
 
 use super::{Gate, Prepared, host::CallHost, limit, masking};

@@ -23,13 +23,18 @@ pub(super) struct CallHost {
 }
 
 impl CallHost {
-    pub(super) fn new(session: &Arc<Session>, petition: Petition, verdict: &Verdict, masker: &Masker) -> Self {
+    pub(super) fn new(
+        session: &Arc<Session>,
+        petition: Petition,
+        verdict: &Verdict,
+        masker: &Masker,
+    ) -> Self {
         Self {
             session: Arc::downgrade(session),
             policy: session.shared_policy(),
             unconfined: verdict.unconfined,
-// The mode may have changed, either way, since the verdict.
-read_only: verdict.read_only || petition.caller.is_read_only(session),
+            // The mode may have changed, either way, since the verdict.
+            read_only: verdict.read_only || petition.caller.is_read_only(session),
             output: Mutex::new(masker.stream()),
             petition,
         }

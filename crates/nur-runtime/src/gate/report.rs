@@ -10,7 +10,7 @@ use super::{mode::summary, rules};
 use crate::{
     commands::{invalid, misuse, subcommand},
     confinement::missing_backend,
-session::Session,
+    session::Session,
     view::{code, table},
 };
 
@@ -32,10 +32,10 @@ const HARMLESS: &[&str] = &[
 pub fn check_permission(config: &Config, tool: &str, subject: &str) -> Result<Verdict, Halt> {
     let mut policy = rules::policy(config);
     policy.confinement = match config.settings.sandbox.enabled {
- true if missing_backend(config).is_some() => Confinement::Unavailable,
- true => Confinement::Full,
- false => Confinement::Off,
-};
+        true if missing_backend(config).is_some() => Confinement::Unavailable,
+        true => Confinement::Full,
+        false => Confinement::Off,
+    };
     decide(policy, config, tool, subject)
 }
 

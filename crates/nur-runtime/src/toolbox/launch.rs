@@ -38,9 +38,13 @@ impl Session {
         let config = self.config();
         let wanted = &config.settings.shell_environment;
         // Whatever the user lets through, nur's own keys stay with nur.
-let mut own_keys = config.key_variables();
-own_keys.extend(self.chosen_model().and_then(|model| model.destination().key_variable().map(String::from)));
-let filter = EnvironmentFilter { ignore_default_excludes: wanted.ignore_default_excludes, exclude_patterns: [wanted.exclude_patterns.clone(), own_keys].concat(),
+        let mut own_keys = config.key_variables();
+        own_keys.extend(
+            self.chosen_model().and_then(|model| model.destination().key_variable().map(String::from)),
+        );
+        let filter = EnvironmentFilter {
+            ignore_default_excludes: wanted.ignore_default_excludes,
+            exclude_patterns: [wanted.exclude_patterns.clone(), own_keys].concat(),
             set_vars: wanted.set_vars.clone().into_iter().collect(),
         };
         filter.apply(config.env.iter().map(|(name, value)| (name.into(), value.into())))
