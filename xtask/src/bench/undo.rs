@@ -32,6 +32,7 @@ pub(super) fn run() -> Result<()> {
     forget(&test)?;
     steps(&test, &format!("{files} files and no repository"))?;
 
+    test.script([Reply::text("Hello.")]);
     let start = Instant::now();
     test.run(&["-p", "hello"]).success();
     println!("{files} files and no repository: one reply, to exit, {:.1?}", start.elapsed());
