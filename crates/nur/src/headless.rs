@@ -91,7 +91,9 @@ impl Printer {
                 self.tools.insert(call_id, tool);
             }
             Event::ToolEnded { call_id, text, is_error, .. } => {
-                if let Some(tool) = self.tools.remove(&call_id).filter(|_| is_error) {
+                // A refusal has had a warning of its own, which is not cut short.
+                let is_news = is_error && !text.starts_with("Permission denied: ");
+                if let Some(tool) = self.tools.remove(&call_id).filter(|_| is_news) {
                     note(&format!("  {tool} failed: {}", first_line(&text)));
                 }
             }

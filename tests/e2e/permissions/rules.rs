@@ -16,6 +16,20 @@ fn a_pipe_runs_when_each_part_is_allowed_and_a_refusal_names_the_part_that_is_no
 }
 
 #[test]
+fn the_rules_that_a_refusal_names_do_let_the_command_do_its_work() {
+    let test = Context::new();
+    let command = || [Reply::bash("echo x >> ~/notes.txt")];
+    let (_, output) = call(&test, &[], command());
+    assert_eq!(output.stderr.matches("nobody is there").count(), 1);
+
+    let (_, advice) = output.stderr.split_once("add ").unwrap();
+    test.write("~/.nur/permissions.toml", advice.split_once(" to ~").unwrap().0);
+    call(&test, &[], command());
+
+    assert_eq!(test.read("~/notes.txt"), "x\n");
+}
+
+#[test]
 fn a_denied_command_runs_through_no_wrapper_known_or_not() {
     let test = with_rules("deny = ['bash:git add -A']").git();
     test.write("forward", "#!/bin/sh\nexec \"$@\"\n");

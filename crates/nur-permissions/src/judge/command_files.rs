@@ -164,7 +164,8 @@ impl Judge<'_> {
                 Some(line.exact_rule("unsandboxed")),
             );
         } else {
-            self.always_ask(reason, Some(line.exact_rule("bash")));
+            let may_leave = self.has_walls(line) && !line.removes();
+            self.always_ask(reason, Some(line.exact_rule(if may_leave { "unsandboxed" } else { "bash" })));
         }
     }
 }

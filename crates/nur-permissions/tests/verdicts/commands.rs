@@ -58,7 +58,7 @@ fn the_rules_on_offer_are_narrow() {
         ("git push origin main", &["unsandboxed:git push *"]),
         ("git push --force", &["unsandboxed:git push --force"]),
         ("cat .env", &["read_file:.env"]),
-        ("echo x > ~/notes.txt", &["bash:echo x > ~/notes.txt"]),
+        ("echo x > ~/notes.txt", &["unsandboxed:echo x > ~/notes.txt"]),
         ("$CMD", &[]),
     ];
     for (command, offers) in table {

@@ -179,8 +179,9 @@ impl Session {
             }
             _ => return Err(self.refuse(petition, "the user did not approve it", NO_DETOUR)),
         }
-        // The mode can be changed while the question is open.
-        Ok(Verdict { unconfined: verdict.unconfined, ..self.judge(petition).await? })
+        // The answer may have added a rule, and the mode can change while the question is open.
+        let now = self.judge(petition).await?;
+        Ok(Verdict { unconfined: verdict.unconfined || now.unconfined, ..now })
     }
 
     /// The flag or the rules under which a headless run would allow the call.
