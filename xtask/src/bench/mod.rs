@@ -1,5 +1,6 @@
 //! Timings. A part drives the release binary; `library` runs each crate's own `benches/`.
 
+mod features;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod sessions;
@@ -12,6 +13,7 @@ use crate::shell::{Part, cargo, run};
 
 #[rustfmt::skip]
 pub(crate) const PARTS: &[Part] = &[
+    ("features", features::run),
     ("library", || run(&mut cargo(&["bench", "--workspace", "--bench", "*"]))),
     #[cfg(target_os = "linux")]
     ("sandbox", sandbox::run),

@@ -1,6 +1,7 @@
 //! nur against programs that other people wrote. Each part installs what it needs under
 //! `target/interop`, and fails if it cannot run.
 
+mod editor;
 mod install;
 mod macos;
 mod models;
@@ -11,6 +12,7 @@ use crate::shell::Part;
 
 #[rustfmt::skip]
 pub(crate) const PARTS: &[Part] = &[
+    ("acp", editor::run),
     ("aimock", models::aimock::run),
     ("llamacpp", models::local::llamacpp),
     ("macos", macos::run),
