@@ -105,6 +105,22 @@ pub struct Image {
     pub data: String,
 }
 
+impl Image {
+    /// The strictest vendor takes 5 MB, counted after base64.
+    pub const MAX_BYTES: usize = 3_750_000;
+
+    /// The type of an image that models accept, by its first bytes.
+    pub fn media_type_of(start: &[u8]) -> Option<&'static str> {
+        match start {
+            [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+            [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+            [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
+            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+            _ => None,
+        }
+    }
+}
+
 /// One whole answer from a model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {

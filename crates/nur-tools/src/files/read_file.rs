@@ -19,7 +19,7 @@ use crate::{
     arguments::{Arguments, PATH},
     blocking, counted,
     diff::is_binary,
-    image, load_image, lock,
+    load_image, lock,
 };
 
 const DEFAULT_LINES: usize = 2_000;
@@ -100,7 +100,7 @@ fn window(arguments: Arguments<'_>, max_chars: Option<usize>) -> Result<Window, 
 
 fn present(mut reader: impl BufRead, path: &Path, shown: &str, window: Window) -> io::Result<ToolOutput> {
     let start = reader.fill_buf()?;
-    if image::media_type(start).is_some() {
+    if nur_model::Image::media_type_of(start).is_some() {
         return Ok(match load_image(path) {
             Ok(image) => {
                 let content =

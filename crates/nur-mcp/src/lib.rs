@@ -1,0 +1,54 @@
+//! MCP servers as [`Tool`](nur_model::Tool)s, prompts and resources, on `rmcp`.
+//!
+//! A [`Server`] starts in the background and tells its [`Owner`] whenever its [`Status`] changes.
+//! It speaks over standard input and output, streamable HTTP, or the older HTTP+SSE, which is found
+//! by trying the URL. `examples/call_mcp_tool.rs` is a whole client.
+//!
+//! # Decisions
+//!
+//! - A server that dies keeps its tools, and starts again when one is next used. So one that dies
+//!   at once cannot spin. The call that it died in is never repeated: it may have had its effect.
+//! - The handshake is `initialize`, and `server/discover` only if that is refused. Many servers
+//!   in use stay silent at a method that they do not know.
+//! - A [`Remote`] takes its token from the disk for each request, and renews it under a file lock.
+//!   Refresh tokens are often good for one use, and many processes may share one.
+//! - Only [`Server::log_in`] involves a browser. Nothing opens one unasked.
+
+mod connection;
+mod content;
+mod elicitation;
+mod handler;
+mod http;
+mod oauth;
+mod prompt;
+mod server;
+mod status;
+mod stdio;
+mod tools;
+
+pub use http::Remote;
+pub use oauth::{Grant, Logins, OAuth};
+pub use prompt::{Argument, Prompt};
+pub use server::{Options, Owner, Server, Transport};
+pub use status::{Resource, State, Status};
+pub use tools::{READ_RESOURCE, ResourceTool, ServerTool, tool_name};
+
+/// Each reads as the end of a sentence about the server.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("it needs a login")]
+    NeedsLogin,
+    /// It could not be started or reached, or it went away.
+    #[error("{0}")]
+    Unavailable(String),
+    /// It answered with an error.
+    #[error("{0}")]
+    Refused(String),
+    #[error("it did not answer within {0:?}")]
+    TimedOut(std::time::Duration),
+    #[error("the login failed: {0}")]
+    Login(String),
+    /// The options or arguments are at fault.
+    #[error("{0}")]
+    Invalid(String),
+}

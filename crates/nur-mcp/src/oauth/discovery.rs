@@ -1,0 +1,88 @@
+//! Finding a server's authorization server.
+
+use std::{sync::Arc, time::Duration};
+
+use rmcp::transport::{
+    AuthorizationManager, OAuthHttpClient, OAuthHttpClientError, OAuthHttpClientFuture, OAuthHttpRequest,
+    auth::AuthorizationMetadata,
+};
+use url::{Host, Url};
+
+use super::{Account, Client, failed};
+use crate::Error;
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_BODY: usize = 1 << 20;
+
+impl Account {
+    pub(super) async fn discover(&self) -> Result<(AuthorizationManager, AuthorizationMetadata), Error> {
+        let http = Arc::new(Http(self.http.clone()));
+        let manager = AuthorizationManager::new_with_oauth_http_client(self.url.clone(), http).await;
+        let (mut manager, challenge) =
+            (manager.map_err(|error| failed(&error))?, self.challenge.lock().clone());
+        let found = manager.resolve_metadata_from_challenge(challenge.as_deref()).await;
+        let metadata = found.map_err(|error| failed(&error))?.metadata;
+        self.require_safe(&metadata.token_endpoint)?;
+        manager.set_metadata(metadata.clone());
+        Ok((manager, metadata))
+    }
+
+    /// Credentials cross no network in the clear, unless the user chose a server that does.
+    pub(super) fn require_safe(&self, address: &str) -> Result<(), Error> {
+        let is_near = |url: &Url| match url.host() {
+            host if self.url.scheme() == "http" && host == self.url.host() => true,
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        };
+        match Url::parse(address) {
+            Ok(url) if url.scheme() == "https" || url.scheme() == "http" && is_near(&url) => Ok(()),
+            _ => Err(Error::Login(format!("{address} is not an HTTPS address"))),
+        }
+    }
+}
+
+impl Client {
+    pub(super) fn new(id: String, secret: Option<String>, server: &AuthorizationMetadata) -> Self {
+        let methods = server.additional_fields.get("token_endpoint_auth_methods_supported");
+        let has = |method: &str| {
+            methods.and_then(|all| all.as_array()).is_some_and(|all| all.contains(&method.into()))
+        };
+        let token_url = server.token_endpoint.clone();
+        let issuer = server.issuer.clone().unwrap_or_else(|| token_url.clone());
+        Self {
+            id,
+            secret,
+            secret_in_body: has("client_secret_post") && !has("client_secret_basic"),
+            issuer,
+            token_url,
+        }
+    }
+}
+
+/// Sends a request, with limits on its time and on the size of the answer.
+pub(super) async fn fetch(
+    client: &reqwest::Client,
+    mut request: reqwest::Request,
+) -> Result<http::Response<Vec<u8>>, OAuthHttpClientError> {
+    *request.timeout_mut() = Some(TIMEOUT);
+    let mut response = client.execute(request).await.map_err(reqwest::Error::without_url)?;
+    let mut whole = http::Response::new(Vec::new());
+    (*whole.status_mut(), *whole.headers_mut()) = (response.status(), response.headers().clone());
+    while let Some(chunk) = response.chunk().await? {
+        whole.body_mut().extend(chunk);
+        if whole.body().len() > MAX_BODY {
+            return Err("the answer is over 1 MB".into());
+        }
+    }
+    Ok(whole)
+}
+
+struct Http(reqwest::Client);
+
+impl OAuthHttpClient for Http {
+    fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
+        Box::pin(async move { fetch(&self.0, request.request.try_into()?).await })
+    }
+}

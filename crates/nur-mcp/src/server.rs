@@ -1,0 +1,274 @@
+//! A server through all its lives.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use nur_model::{CancellationToken, Content, Host, Unattended};
+use nur_process::{Command, Supervisor};
+use parking_lot::Mutex;
+use rmcp::{ServiceError, model::GetPromptRequestParams};
+use tokio::{sync::watch, task::JoinHandle, time::timeout};
+
+use crate::{
+    Error, Prompt, Remote, Resource, State, Status,
+    connection::{Connection, Opening},
+    content,
+    handler::Stale,
+};
+
+/// How long a remote server is given to hear that its session is over.
+const FAREWELL: Duration = Duration::from_millis(300);
+/// How long the result of a call is held back for a list of tools that it changed.
+const RELISTING: Duration = Duration::from_secs(2);
+
+pub struct Options {
+    /// Becomes part of the name of each tool.
+    pub name: String,
+    pub transport: Transport,
+    /// The directories that the server is told to work in.
+    pub roots: Vec<PathBuf>,
+    pub startup_timeout: Duration,
+    pub tool_timeout: Duration,
+}
+
+pub enum Transport {
+    Stdio { supervisor: Supervisor, command: Command },
+    Http(Remote),
+}
+
+/// The program that a server is started for.
+pub trait Owner: Send + Sync {
+    /// Asked before each start. An error says why the server must stay down.
+    fn may_start(&self) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Told of each change of [`Status`], with the error if the server has just gone down.
+    fn changed(&self, _failure: Option<&Error>) {}
+}
+
+impl Owner for () {}
+
+/// Clones share one server, which runs until [`Server::stop`].
+#[derive(Clone)]
+pub struct Server(Arc<Shared>);
+
+struct Shared {
+    options: Options,
+    owner: Box<dyn Owner>,
+    /// The connection is there exactly while the state is `Ready`.
+    live: watch::Sender<(Status, Option<Arc<Connection>>)>,
+    stopped: CancellationToken,
+    keeper: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Server {
+    /// Returns at once, and starts the server as a task of the current tokio runtime.
+    pub fn start(options: Options, owner: impl Owner + 'static) -> Self {
+        let (live, stopped, keeper) = Default::default();
+        let server = Self(Arc::new(Shared { options, owner: Box::new(owner), live, stopped, keeper }));
+        let kept = server.clone();
+        *server.0.keeper.lock() = Some(tokio::spawn(async move {
+            kept.0.stopped.run_until_cancelled(kept.keep()).await;
+        }));
+        server
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.options.name
+    }
+
+    pub fn status(&self) -> Status {
+        self.0.live.borrow().0.clone()
+    }
+
+    /// Waits while the server is starting, which is `startup_timeout` at most.
+    pub async fn settled(&self) -> Status {
+        let _ = self.0.live.subscribe().wait_for(|(status, _)| status.state != State::Starting).await;
+        self.status()
+    }
+
+    pub fn restart(&self) {
+        if !self.0.stopped.is_cancelled() {
+            self.0
+                .live
+                .send_modify(|(status, connection)| (status.state, *connection) = (State::Starting, None));
+        }
+    }
+
+    /// Ends the server for good. Its owner is told no more.
+    pub async fn stop(&self) {
+        self.0.stopped.cancel();
+        let status = Status { state: State::Down, ..Status::default() };
+        let (_, connection) = self.0.live.send_replace((status, None));
+        let keeper = self.0.keeper.lock().take();
+        if let Some(keeper) = keeper {
+            let _ = keeper.await;
+        }
+        if let Some(mut connection) = connection.and_then(Arc::into_inner) {
+            let _ = connection.service.close_with_timeout(FAREWELL).await;
+        }
+    }
+
+    /// Logs in with OAuth, and starts the server afresh. `visit` is given the address that the
+    /// person must open in a browser, and this waits until they have.
+    pub async fn log_in(&self, visit: impl FnOnce(&str)) -> Result<Status, Error> {
+        let Transport::Http(remote) = &self.0.options.transport else {
+            return Err(Error::Invalid("it is a local program, which takes its keys from `env`".into()));
+        };
+        self.settled().await;
+        remote.log_in(visit).await?;
+        self.restart();
+        Ok(self.settled().await)
+    }
+
+    /// The messages of a prompt. `arguments` is what the person typed after its name.
+    pub async fn prompt(
+        &self,
+        prompt: &Prompt,
+        arguments: &str,
+        host: &Arc<dyn Host>,
+    ) -> Result<Vec<Content>, Error> {
+        let asked = GetPromptRequestParams::new(&prompt.name).with_arguments(prompt.bind(arguments)?);
+        let answer = self.request(host, |to| async move { to.service.get_prompt(asked).await }).await?;
+        Ok(answer.messages.into_iter().map(|message| content::of_block(message.content)).collect())
+    }
+
+    /// The resources as they are now.
+    pub async fn resources(&self) -> Result<Vec<Resource>, Error> {
+        let host: Arc<dyn Host> = Arc::new(Unattended);
+        let listed = self.request(&host, |to| async move { to.service.list_all_resources().await }).await?;
+        Ok(listed.into_iter().map(Resource::from).collect())
+    }
+
+    /// Sends one request, once, to a server that is started first if it is down. Dropping the
+    /// future tells the server to cancel.
+    pub(crate) async fn request<T, F: Future<Output = Result<T, ServiceError>>>(
+        &self,
+        host: &Arc<dyn Host>,
+        send: impl FnOnce(Arc<Connection>) -> F,
+    ) -> Result<T, Error> {
+        let (connection, limit) = (self.connection().await?, self.0.options.tool_timeout);
+        let answer = connection.handler().attend(host, limit, send(connection.clone())).await;
+        let error = match answer.ok_or(Error::TimedOut(limit))? {
+            Ok(answer) => {
+                // A tool that this request added must be there for the next.
+                let mut stale = connection.handler().stale.subscribe();
+                let _ = timeout(RELISTING, stale.wait_for(|stale| stale.tools == 0)).await;
+                return Ok(answer);
+            }
+            Err(error) => connection.explain(Error::of_request(error)).await,
+        };
+        if !matches!(error, Error::Refused(_)) {
+            self.lose(&connection, error.clone());
+        }
+        Err(error)
+    }
+
+    async fn connection(&self) -> Result<Arc<Connection>, Error> {
+        let is_down = match &*self.0.live.borrow() {
+            (_, Some(connection)) => connection.service.is_transport_closed(),
+            (status, None) => status.state == State::Down,
+        };
+        if is_down {
+            self.restart();
+        }
+        let status = self.settled().await;
+        let error = || status.last_error.unwrap_or_else(|| Error::Unavailable("it was stopped".into()));
+        self.0.live.borrow().1.clone().ok_or_else(error)
+    }
+
+    async fn keep(&self) {
+        loop {
+            let _ = self.0.live.subscribe().wait_for(|(status, _)| status.state == State::Starting).await;
+            match self.connect().await {
+                Ok(connection) => self.serve(&connection).await,
+                Err(error) => self.fail(error),
+            }
+        }
+    }
+
+    async fn connect(&self) -> Result<Arc<Connection>, Error> {
+        self.0.owner.may_start().map_err(Error::Unavailable)?;
+        let mut opening = Opening { options: &self.0.options, process: None };
+        let open = async {
+            let connection = opening.open().await?;
+            let (tools, prompts) = tokio::join!(connection.tools(), connection.prompts());
+            Ok((tools?, prompts, Arc::new(connection)))
+        };
+        let limit = self.0.options.startup_timeout;
+        let opened = timeout(limit, open).await.unwrap_or(Err(Error::TimedOut(limit)));
+        let (tools, prompts, connection) = match (opened, opening.process) {
+            (Err(error), Some(process)) => return Err(process.explain(error).await),
+            (opened, _) => opened?,
+        };
+        let has_resources = connection.capabilities().resources.is_some();
+        // Resources may be slow to list, and no request to a model needs them.
+        connection.handler().stale.send_modify(|stale| stale.resources += usize::from(has_resources));
+        self.0.live.send_modify(|(status, live)| {
+            (status.state, status.tools, *live) = (State::Ready, tools, Some(connection.clone()));
+            status.resources = has_resources.then(Arc::default);
+            status.last_error = prompts.as_ref().err().cloned().or(status.last_error.take());
+            status.prompts = prompts.unwrap_or_default();
+        });
+        self.0.owner.changed(None);
+        Ok(connection)
+    }
+
+    /// Keeps the lists current, until the connection is lost or replaced.
+    async fn serve(&self, connection: &Arc<Connection>) {
+        let mut live = self.0.live.subscribe();
+        let follow = async {
+            let mut changes = connection.handler().stale.subscribe();
+            while let Ok(stale) = changes.wait_for(|stale| *stale != Stale::default()).await.map(|it| *it) {
+                self.relist(connection, stale).await;
+                connection.handler().stale.send_modify(|now| now.clear(stale));
+            }
+        };
+        tokio::select! {
+            error = connection.ended() => self.lose(connection, error),
+            _ = async { live.wait_for(|(status, _)| status.state != State::Ready).await.is_ok() } => {}
+            _ = async { tokio::join!(follow, connection.listen()) } => {}
+        }
+    }
+
+    /// A list that cannot be read stays as it was.
+    async fn relist(&self, connection: &Connection, stale: Stale) {
+        let read = async {
+            if stale.tools > 0 {
+                let tools = connection.tools().await?;
+                self.update(|status| status.tools = tools);
+            }
+            if stale.prompts > 0 {
+                let prompts = connection.prompts().await?;
+                self.update(|status| status.prompts = prompts);
+            }
+            if stale.resources > 0 {
+                let resources = connection.resources().await?;
+                self.update(|status| status.resources = Some(resources));
+            }
+            Ok(())
+        };
+        let limit = self.0.options.startup_timeout;
+        if let Err(error) = timeout(limit, read).await.unwrap_or(Err(Error::TimedOut(limit))) {
+            self.update(|status| status.last_error = Some(error));
+        }
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Status)) {
+        self.0.live.send_modify(|(status, _)| change(status));
+        self.0.owner.changed(None);
+    }
+
+    fn lose(&self, connection: &Arc<Connection>, error: Error) {
+        if self.0.live.borrow().1.as_ref().is_some_and(|live| Arc::ptr_eq(live, connection)) {
+            self.fail(error);
+        }
+    }
+
+    fn fail(&self, error: Error) {
+        self.0.live.send_modify(|(status, connection)| {
+            (status.state, status.last_error, *connection) = (State::Down, Some(error.clone()), None);
+        });
+        self.0.owner.changed(Some(&error));
+    }
+}
