@@ -78,6 +78,19 @@ fn a_mention_is_completed_loosely_and_attached() {
 }
 
 #[test]
+fn enter_keeps_the_typed_name_of_a_file_that_is_not_offered() {
+    let test = context();
+    test.write(".gitignore", "out.log\n");
+    test.write("out.log", "the ignored log");
+    test.write("out.logic", "");
+    test.script([Reply::text("Bye")]);
+
+    ready(&test, &[]).send("@out.log").wait_for("❯ out.logic").send(ENTER).wait_for_done("Bye");
+
+    assert!(test.last_request().contains("the ignored log"));
+}
+
+#[test]
 fn enter_completes_half_a_command_and_runs_a_whole_one() {
     let test = context();
     let mut terminal = ready(&test, &[]);

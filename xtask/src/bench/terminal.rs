@@ -108,11 +108,14 @@ fn mentions(test: &Context, files: usize) -> Result<()> {
     thread::sleep(Duration::from_secs(1));
 
     // Each query is new, so that every path is tried.
-    let search = |n: usize| {
+    let search = |query: &str, answer: &str| {
         terminal.send("\x15").wait_for("Ask anything");
         thread::sleep(PAUSE);
-        terminal.time(&format!("@{}{n:06}", &WORDS[n % 8][..3]), shows(&format!("❯ {}", name(n))))
+        terminal.time(&format!("@{query}"), shows(&format!("❯ {answer}")))
     };
-    report(&format!("@query among {files} files"), (1..=20).map(|step| search(step * (files / 21))));
+    let one = |n: usize| search(&format!("{}{n:06}", &WORDS[n % 8][..3]), &name(n));
+    report(&format!("@ that names one of {files} files"), (1..=10).map(|step| one(step * (files / 11))));
+    let broad = ["s", "cr", "src", "crates", "srcrs"].into_iter().map(|query| search(query, "crates/"));
+    report(&format!("@ that matches all of {files} files"), broad);
     Ok(())
 }

@@ -91,9 +91,11 @@ impl Completion {
     pub(super) fn key(&mut self, key: &Key, editor: &mut Editor) -> bool {
         let Some(entry) = self.menu.cursor.and_then(|at| self.entries.get(at)) else { return false };
         let typed = mention_query(&self.word).unwrap_or(&self.word);
-        let whole = self.menu.cursor == Some(0) && self.entries.iter().any(|entry| entry.label == typed);
+        // An ignored file is not among the suggestions, but its name is whole all the same.
+        let is_file = || self.word.starts_with('@') && self.places.resolve(typed).is_file();
+        let is_whole = || self.entries.iter().any(|entry| entry.label == typed) || is_file();
         match key {
-            Key::Enter if whole || !self.current => return false,
+            Key::Enter if (self.menu.cursor == Some(0) && is_whole()) || !self.current => return false,
             Key::Tab if !self.current => {}
             Key::Tab | Key::Enter => {
                 editor.replace_back(self.word.len(), &completed(&self.word, &entry.label));

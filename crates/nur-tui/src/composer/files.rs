@@ -19,6 +19,7 @@ use crate::{Background, menu::Fuzzy, places::Places};
 
 const RESULTS: usize = 50;
 const BATCH: usize = 4_096;
+const SCORING_THREADS: usize = 4;
 /// Paths past this many are not offered.
 const MOST_PATHS: usize = 1_000_000;
 /// A list older than this is made again when the next mention begins.
@@ -133,10 +134,8 @@ impl Index {
     fn search(&mut self, query: &str) -> Vec<String> {
         let (before, seen, matched) = std::mem::take(&mut self.last);
         let (seen, matched) = if query.starts_with(&before) { (seen, matched) } else { (0, Vec::new()) };
-        let mut fuzzy = Fuzzy::new(query);
-        let candidates = matched.into_iter().chain(seen..self.paths.len());
-        let mut scored: Vec<_> =
-            candidates.filter_map(|at| Some((fuzzy.score(&self.paths[at])?, at))).collect();
+        let candidates: Vec<_> = matched.into_iter().chain(seen..self.paths.len()).collect();
+        let mut scored = self.score(query, &candidates);
         self.last = (query.into(), self.paths.len(), scored.iter().map(|&(_, at)| at).collect());
 
         let rank = |&(score, at): &(u32, usize)| {
@@ -149,5 +148,35 @@ impl Index {
         }
         scored.sort_unstable_by_key(rank);
         scored.into_iter().map(|(_, at)| self.paths[at].clone()).collect()
+    }
+
+    /// A long list is shared among threads.
+    fn score(&self, query: &str, candidates: &[usize]) -> Vec<(u32, usize)> {
+        let score = |share: &[usize]| -> Vec<_> {
+            let mut fuzzy = Fuzzy::new(query);
+            share.iter().filter_map(|&at| Some((fuzzy.score(&self.paths[at])?, at))).collect()
+        };
+        let mut shares = candidates.chunks(candidates.len().div_ceil(SCORING_THREADS).max(4 * BATCH));
+        thread::scope(|scope| {
+            let own = shares.next().unwrap_or_default();
+            let others: Vec<_> = shares.map(|share| scope.spawn(move || score(share))).collect();
+            let mut scored = score(own);
+            scored.extend(others.into_iter().flat_map(|other| other.join().unwrap_or_default()));
+            scored
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_covers_a_long_list_as_it_grows_and_as_the_query_changes() {
+        let mut index = Index { paths: (0..20_000).map(|n| format!("{n}.c")).collect(), ..Index::default() };
+        assert_eq!(index.search("19999"), ["19999.c"]);
+        index.paths.push("19999.h".into());
+        assert_eq!(index.search("19999.h"), ["19999.h"]);
+        assert_eq!(index.search("10000"), ["10000.c"]);
     }
 }
