@@ -46,6 +46,7 @@ async fn run(script: &str) -> Result<(), Box<dyn Error>> {
 
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     print!("{text}");
-    watch.finish(&text).iter().for_each(|note| println!("sandbox: {note}"));
+    let blocked = watch.finish(&text);
+    blocked.by_walls.union(&blocked.refused).for_each(|note| println!("sandbox: {note}"));
     Ok(())
 }

@@ -5,24 +5,16 @@
 
 use std::{
     collections::BTreeSet,
-    fs,
-    os::unix::fs::symlink,
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
 };
 
-use crate::{Backend, Error, Options, sandbox::make_dir};
-
-/// How a part of a cache gets into the mirror.
-#[derive(Clone, Copy)]
-enum Seed {
-    /// A link for each file, or for whatever is this many levels down. The tool never changes them.
-    Link(usize),
-    /// The tool writes to these files in place.
-    Copy,
-}
-
-const EACH_FILE: Seed = Seed::Link(usize::MAX);
+use crate::{
+    Backend, Error, Options,
+    mirror::{EACH_FILE, Seed, matching, mirror, prune},
+    pnpm,
+    sandbox::make_dir,
+};
 
 struct Cache {
     name: &'static str,
@@ -34,6 +26,8 @@ struct Cache {
     parts: &'static [(&'static str, Seed)],
 }
 
+const PNPM: &str = "pnpm";
+const GO: &[&str] = &["go.mod", "go"];
 const PYTHON: &[&str] = &["pyproject.toml", "requirements.txt", "setup.py", "pip", "pip3", "uv", "uvx"];
 
 const CACHES: &[Cache] = &[
@@ -63,15 +57,15 @@ const CACHES: &[Cache] = &[
         name: "go-mod",
         variable: "GOMODCACHE",
         default: |o| o.dir_or_home("GOPATH", "go").join("pkg/mod"),
-        signs: &["go.mod", "go"],
+        signs: GO,
         parts: &[("cache/download", EACH_FILE)],
     },
     Cache {
         name: "go-build",
         variable: "GOCACHE",
         default: |o| in_cache_home(o, "go-build"),
-        signs: &[],
-        parts: &[],
+        signs: GO,
+        parts: &[("*", EACH_FILE)],
     },
     Cache {
         name: "npm",
@@ -81,11 +75,11 @@ const CACHES: &[Cache] = &[
         parts: &[("_cacache/content-v*", EACH_FILE), ("_cacache/index-v*", Seed::Copy)],
     },
     Cache {
-        name: "pnpm",
+        name: PNPM,
         variable: "npm_config_store_dir",
         default: pnpm_store,
         signs: &["pnpm-lock.yaml", "pnpm"],
-        parts: &[("v*", Seed::Copy)],
+        parts: &[("v*", EACH_FILE)],
     },
     Cache {
         name: "pip",
@@ -99,7 +93,7 @@ const CACHES: &[Cache] = &[
         variable: "UV_CACHE_DIR",
         default: |o| o.dir_or_home("XDG_CACHE_HOME", ".cache").join("uv"),
         signs: PYTHON,
-        parts: &[("archive-v*", Seed::Link(1)), ("simple-v*", EACH_FILE), ("wheels-v*", EACH_FILE)],
+        parts: &[("archive-v*", EACH_FILE), ("simple-v*", EACH_FILE), ("wheels-v*", EACH_FILE)],
     },
 ];
 
@@ -149,12 +143,21 @@ impl Caches {
                     dir.join(cache.name)
                 }
             };
-            // npm warns of a setting that it does not know, so only pnpm's users get pnpm's.
-            if cache.name != "pnpm" || options.var("PATH").is_some_and(|path| has_program(path, "pnpm")) {
-                env.push((cache.variable.to_owned(), path.to_string_lossy().into_owned()));
+            let path = path.to_string_lossy().into_owned();
+            if cache.name != PNPM {
+                env.push((cache.variable.to_owned(), path));
+            } else if options.var("PATH").is_some_and(|dirs| has_program(dirs, PNPM)) {
+                env.extend(pnpm::variables(&path));
             }
         }
         Ok(Self { dir, layered, env, mirrored, seeded: Mutex::default() })
+    }
+
+    /// Lends a project to pnpm's mirror, if it has one and the command may use it.
+    pub(crate) fn lend(&self, project: &Path, command: &str) -> Option<pnpm::Loan> {
+        let (_, users) =
+            self.mirrored.iter().find(|(cache, _)| cache.name == PNPM && command.contains(PNPM))?;
+        Some(pnpm::Loan::new(project, users, &self.dir.join(PNPM)))
     }
 
     /// Whether [`seed`](Self::seed) has anything to do.
@@ -167,6 +170,7 @@ impl Caches {
     pub(crate) fn seed(&self, project: &Path, command: &str) {
         let seeded = self.seeded.lock().unwrap_or_else(PoisonError::into_inner).clone();
         for (cache, users) in self.wanted(&seeded, project, command) {
+            prune(&self.dir.join(cache.name), users);
             for (part, seed) in cache.parts {
                 for source in matching(users, part) {
                     let below = source.strip_prefix(users).unwrap_or(&source);
@@ -195,47 +199,4 @@ impl Caches {
 
 fn has_program(search_path: &str, name: &str) -> bool {
     std::env::split_paths(search_path).any(|dir| dir.join(name).exists())
-}
-
-fn matching(root: &Path, part: &str) -> Vec<PathBuf> {
-    let Some(start) = part.strip_suffix('*') else { return vec![root.join(part)] };
-    let (dir, start) = start.rsplit_once('/').unwrap_or(("", start));
-    let entries = fs::read_dir(root.join(dir)).into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.file_name().to_string_lossy().starts_with(start))
-        .map(|entry| entry.path())
-        .collect()
-}
-
-/// Adds what the mirror lacks. What fails is only downloaded again, so errors are dropped.
-fn mirror(source: &Path, target: &Path, seed: Seed) {
-    // Commands write here, and a link that one left must not lead nur's writes elsewhere.
-    let Some(parent) = target.parent().filter(|parent| !parent.ancestors().any(Path::is_symlink)) else {
-        return;
-    };
-    if let (Ok(metadata), Ok(())) = (fs::metadata(source), fs::create_dir_all(parent)) {
-        mirror_entry(source, target, metadata.file_type(), seed);
-    }
-}
-
-fn mirror_entry(source: &Path, target: &Path, kind: fs::FileType, seed: Seed) {
-    let existing = fs::symlink_metadata(target).ok();
-    if kind.is_dir() && !matches!(seed, Seed::Link(0)) {
-        if existing.map_or_else(|| fs::create_dir(target).is_ok(), |existing| existing.is_dir()) {
-            let seed = if let Seed::Link(depth) = seed { Seed::Link(depth - 1) } else { seed };
-            for entry in fs::read_dir(source).into_iter().flatten().flatten() {
-                if let Ok(kind) = entry.file_type() {
-                    mirror_entry(&entry.path(), &target.join(entry.file_name()), kind, seed);
-                }
-            }
-        }
-    } else if existing.is_none() && source.extension().is_none_or(|end| end != "lock") {
-        // Go rewrites its lists of versions in place.
-        let is_rewritten = source.ends_with("list") || source.ends_with("latest");
-        let _ = match seed {
-            Seed::Link(_) if !is_rewritten => symlink(source, target),
-            _ if kind.is_file() => fs::copy(source, target).map(drop),
-            _ => Ok(()),
-        };
-    }
 }

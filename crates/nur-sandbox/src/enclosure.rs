@@ -1,4 +1,5 @@
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
     process::Command,
@@ -6,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    Backend, Error, Policy, Watch, credentials,
+    Backend, Error, Options, Policy, Watch, credentials,
     error::Doing,
     layout::{Layout, Stamps, is_within},
     platform::Walls,
@@ -35,8 +36,16 @@ impl Enclosure {
         let mut guarded = layout.unanchored.clone();
         let mut unenforced = Vec::new();
         if let Backend::Landlock { .. } = shared.backend {
-            // What may be read in the home directory is listed entry by entry.
-            stamps.add(shared.options.home.clone(), true);
+            // Beside a hidden path, what may be read is granted entry by entry. The directories
+            // around the state change too often to follow.
+            let Options { home, state_dir, .. } = &shared.options;
+            let parents = layout.hidden.iter().filter_map(|path| path.parent());
+            let parents = parents.filter(|dir| {
+                dir.starts_with(home) && !state_dir.starts_with(dir) && !is_within(dir, &layout.writable)
+            });
+            BTreeSet::from_iter(parents.chain([home.as_path()]))
+                .into_iter()
+                .for_each(|dir| stamps.add(dir.into(), true));
             unenforced.extend(layout.hidden.iter().filter(|path| is_within(path, &layout.writable)).cloned());
             guarded.extend(layout.protected.iter().chain(&unenforced).cloned());
         }
@@ -97,7 +106,10 @@ impl Enclosure {
         }
         let mut guarded = self.guarded.lock().unwrap_or_else(PoisonError::into_inner);
         *guarded = guarded.iter().map(|last| last.again().unwrap_or_else(|| last.clone())).collect();
-        Watch::new(self.clone(), guarded.clone())
+        let loan = (!self.policy.read_only)
+            .then(|| self.shared.caches.lend(&self.policy.project, command))
+            .flatten();
+        Watch::new(self.clone(), guarded.clone(), loan)
     }
 }
 

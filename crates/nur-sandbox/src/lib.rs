@@ -29,7 +29,9 @@ mod guard;
 mod layout;
 #[cfg(target_os = "linux")]
 mod linux;
+mod mirror;
 mod net;
+mod pnpm;
 #[cfg(any(target_os = "macos", test))]
 mod profile;
 mod sandbox;
@@ -49,4 +51,4 @@ pub use platform::enter_if_asked;
 pub use sandbox::{Options, Sandbox};
 #[cfg(target_os = "macos")]
 use seatbelt as platform;
-pub use watch::Watch;
+pub use watch::{Blocked, Watch};

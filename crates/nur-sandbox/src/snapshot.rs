@@ -74,6 +74,12 @@ impl Snapshot {
     /// Undoes any change, and says whether there was one. What it replaces may be the user's work,
     /// so that is moved to a new directory under `aside`.
     pub(crate) fn restore(&self, aside: &Path) -> io::Result<bool> {
+        let is_same = |now: Self| {
+            now.existed == self.existed && now.apart_from(self).chain(self.apart_from(&now)).next().is_none()
+        };
+        if self.again().is_some_and(is_same) {
+            return Ok(false);
+        }
         // Removing the repository is the gate's question; half of one would help nobody.
         if self.in_git() && !self.root.parent().is_some_and(Path::exists) {
             return Ok(false);

@@ -1,54 +1,72 @@
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
-use crate::{Backend, Enclosure, layout::is_within, snapshot::Snapshot};
+use crate::{Backend, Enclosure, pnpm::Loan, snapshot::Snapshot};
 
 // What programs print, in lower case, when they meet a wall.
 const READ_ONLY: &[&str] = &["read-only file system"];
 const DENIED: &[&str] = &["permission denied", "operation not permitted"];
-const IN_THE_WAY: &[&str] = &["resource busy", "no such file"];
+const BUSY: &[&str] = &["resource busy"];
+const ABSENT: &[&str] = &["no such file"];
 const NO_LOOKUP: &[&str] = &["could not resolve host", "failure in name resolution", "eai_again"];
 
 /// How many lines with an error are searched for a guarded path.
 const MAX_ERRORS: usize = 200;
 const MAX_EXPLAINED: usize = 4;
 
+/// What a command was kept from doing, a sentence each.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Blocked {
+    /// What would have worked outside the sandbox.
+    pub by_walls: BTreeSet<String>,
+    /// What [`Decide`](crate::Decide) said of the connections that it refused.
+    pub refused: BTreeSet<String>,
+}
+
 /// Watches over one command. Protected files are put back when it is finished or dropped.
 #[must_use]
 pub struct Watch {
     enclosure: Arc<Enclosure>,
     id: u64,
+    _loan: Option<Loan>,
 }
 
 impl Watch {
-    pub(crate) fn new(enclosure: Arc<Enclosure>, before: Vec<Snapshot>) -> Self {
+    pub(crate) fn new(enclosure: Arc<Enclosure>, before: Vec<Snapshot>, loan: Option<Loan>) -> Self {
         enclosure.shared.traffic.forget_answers();
-        Self { id: enclosure.shared.guard.open(before), enclosure }
+        Self { id: enclosure.shared.guard.open(before), enclosure, _loan: loan }
     }
 
-    /// What the sandbox blocked or put back, a sentence each, for whoever ran the command.
-    pub fn finish(self, output: &str) -> Vec<String> {
-        let guard = &self.enclosure.shared.guard;
-        guard.close(self.id);
-        let mut notes = guard.take_notes();
-        notes.extend(self.enclosure.shared.traffic.take_refusals());
+    /// `output` is what the command printed, which is all there is to tell of a refused file.
+    pub fn finish(self, output: &str) -> Blocked {
+        let shared = &self.enclosure.shared;
+        shared.guard.close(self.id);
+        let mut blocked = shared.traffic.take_blocked();
+        blocked.by_walls.extend(shared.guard.take_notes());
         let lower = output.to_ascii_lowercase();
-        let says = |text: &str, errors: &[&str]| errors.iter().any(|error| text.contains(error));
-        let any_error = [READ_ONLY, DENIED, IN_THE_WAY].concat();
+        let any_error = [READ_ONLY, DENIED, BUSY, ABSENT].concat();
         if says(&lower, &any_error) {
             let errors = output.lines().zip(lower.lines()).filter(|(_, lower)| says(lower, &any_error));
-            let named: BTreeSet<_> = errors
-                .take(MAX_ERRORS)
-                .map(|(line, lower)| {
-                    self.guarded_path_in(line)
-                        .or_else(|| says(lower, self.refusals()).then(|| self.what_is_writable()))
-                })
-                .collect();
-            notes.extend(named.into_iter().flatten().take(MAX_EXPLAINED));
+            let explained = errors.take(MAX_ERRORS).filter_map(|(line, lower)| self.explain(line, lower));
+            let mut seen = BTreeSet::new();
+            blocked.by_walls.extend(explained.filter(|note| seen.insert(note.clone())).take(MAX_EXPLAINED));
         }
         if !self.enclosure.policy.open_network && says(&lower, NO_LOOKUP) {
-            notes.push("Other machines can be reached only by programs that honour $HTTPS_PROXY.".to_owned());
+            blocked
+                .by_walls
+                .insert("Other machines can be reached only by programs that honour $HTTPS_PROXY.".into());
         }
-        notes
+        blocked
+    }
+
+    fn explain(&self, error: &str, lower: &str) -> Option<String> {
+        let layout = &self.enclosure.layout;
+        if let Some(path) = self.root_in(error, &layout.hidden) {
+            return Some(format!("{} is hidden from commands.", path.display()));
+        }
+        match self.root_in(error, &layout.protected).filter(|_| !says(lower, ABSENT)) {
+            Some(path) => Some(format!("{} is read-only for commands.", path.display())),
+            None => says(lower, self.refusals()).then(|| self.what_is_writable()),
+        }
     }
 
     /// How this back end refuses a write.
@@ -56,19 +74,14 @@ impl Watch {
         if let Backend::Namespaces { .. } = self.enclosure.shared.backend { READ_ONLY } else { DENIED }
     }
 
-    fn guarded_path_in(&self, error: &str) -> Option<String> {
-        let Enclosure { policy, layout, shared, .. } = &*self.enclosure;
+    /// The one of `roots` that an error's text points into.
+    fn root_in<'a>(&self, error: &str, roots: &'a [PathBuf]) -> Option<&'a PathBuf> {
+        let Enclosure { policy, shared, .. } = &*self.enclosure;
         let words = error.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c));
         // A relative path most likely starts at one of these.
         let places = |word| [&policy.project, &shared.options.home].map(|start| start.join(word));
-        words.filter(|word| !word.is_empty()).flat_map(places).find_map(|path| {
-            let path: PathBuf = path.components().collect();
-            if is_within(&path, &layout.hidden) {
-                return Some(format!("{} is hidden from commands.", path.display()));
-            }
-            is_within(&path, &layout.protected)
-                .then(|| format!("{} is read-only for commands.", path.display()))
-        })
+        let mut paths = words.filter(|word| !word.is_empty()).flat_map(places);
+        paths.find_map(|path| roots.iter().find(|root| path.starts_with(root)))
     }
 
     fn what_is_writable(&self) -> String {
@@ -77,6 +90,10 @@ impl Watch {
             layout.writable.iter().map(|path| format!("{} and ", path.display())).collect();
         format!("Commands can write only to {writable}$TMPDIR ({}).", temp.display())
     }
+}
+
+fn says(text: &str, errors: &[&str]) -> bool {
+    errors.iter().any(|error| text.contains(error))
 }
 
 impl Drop for Watch {

@@ -34,7 +34,7 @@ fn credentials_cannot_be_read_and_npm_still_knows_its_registry() {
         test.write("~/.npmrc", "registry=https://registry.test/\n//registry.test/:_authToken=CANARY\n");
         test.write("~/.lurus/settings.json", r#"{"modelAliases": {"a": "CANARY"}}"#);
         test.config("# CANARY\n");
-        test.write("~/.nur/auth.json.bak", "CANARY");
+        test.write("~/.nur/auth.json", r#"{"note": "CANARY"}"#);
         test.write("~/.nur/skills/a/notes.txt", "a skill's file");
         let [read] = setup.results(
             &test,
@@ -215,6 +215,19 @@ fn a_background_job_cannot_leave_a_hook_behind() {
 }
 
 #[test]
+fn a_project_inside_the_home_directory_is_writable_while_its_neighbours_are_not() {
+    everywhere(|setup| {
+        let mut test = Context::new();
+        test.write("~/.ssh/key", "CANARY");
+        test.project = test.write("~/work/app/old", "").with_file_name("");
+        let [result] = setup.results(&test, ["echo fresh > new && cat new ~/.ssh/key; touch ../neighbour"]);
+        assert_has(&result, "fresh");
+        assert_lacks(&result, "CANARY");
+        assert!(!test.exists("../neighbour"));
+    });
+}
+
+#[test]
 fn a_writable_setting_opens_that_directory_and_no_other() {
     everywhere(|setup| {
         let test = Context::new();
@@ -238,7 +251,10 @@ fn a_cache_shows_the_users_downloads_and_keeps_additions_apart_for_the_next_sess
         );
         assert_has(&first, "downloaded");
         assert_eq!(tree(&test.path("~/.cargo")), before);
-        let [second] = setup.results(&test, ["cat $CARGO_HOME/registry/cache/r/new.crate"]);
+
+        test.sh("rm ~/.cargo/registry/cache/r/old.crate");
+        let [second] = setup
+            .results(&test, ["cd $CARGO_HOME/registry/cache/r; echo again > old.crate && cat new.crate"]);
         assert_eq!(second.trim(), "added");
     });
 }

@@ -115,7 +115,7 @@ fn a_new_host_asks_once_while_its_connections_wait() {
     let terminal = test.terminal(&["-y"]);
     terminal.submit("fetch").wait_for("net:new.test");
     assert!(proxy.heads().is_empty());
-    terminal.send("y").wait_for("All fetched.");
+    terminal.send("\x1b[B").send("y").wait_for("All fetched.");
     assert_eq!(test.last_request().last_result().trim(), "answered".repeat(3));
 }
 

@@ -15,7 +15,7 @@ use nur_config::{Config, Mode};
 use nur_model::ToolError;
 use nur_permissions::Confinement;
 use nur_process::{Supervisor, WARDEN_ARGUMENT};
-use nur_sandbox::{Backend, Decide, Destination, Enclosure, Policy, Sandbox};
+use nur_sandbox::{Backend, Blocked, Decide, Destination, Enclosure, Policy, Sandbox};
 use nur_tools::{AfterCommand, Launch};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
@@ -25,6 +25,7 @@ use crate::{commands::invalid, session::Session};
 
 const ADVICE: &str =
     "If the command cannot do without that, run it again with unsandboxed: true, which asks the user.";
+const PLAN_ADVICE: &str = "Nothing may be changed for now, so go on by reading.";
 const TURN_OFF: &str = "Pass --sandbox off to run commands unconfined.";
 
 #[derive(Default)]
@@ -84,9 +85,16 @@ impl Session {
         let Cell { enclosure, supervisor } = self.cell(command, read_only).await?;
         let watch = enclosure.watch(command).await;
         let after = move |output: &str, _| {
-            let notes = watch.finish(output);
-            let advice = if read_only { "In plan mode, nothing may be changed." } else { ADVICE };
-            (!notes.is_empty()).then(|| format!("sandbox: {} {advice}", notes.join(" ")))
+            let Blocked { by_walls, refused } = watch.finish(output);
+            // A refusal by the user or a rule is no reason to look for a way around it.
+            let advice = (!by_walls.is_empty()).then_some(if read_only { PLAN_ADVICE } else { ADVICE });
+            let notes: Vec<_> = by_walls
+                .iter()
+                .map(String::as_str)
+                .chain(advice)
+                .chain(refused.iter().map(String::as_str))
+                .collect();
+            (!notes.is_empty()).then(|| format!("sandbox: {}", notes.join(" ")))
         };
         let environment = plain.environment.with(enclosure.env().iter().cloned());
         Ok((Launch { supervisor, environment }, Box::new(after)))

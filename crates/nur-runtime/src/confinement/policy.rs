@@ -1,20 +1,18 @@
 //! From settings to what the sandbox is told.
 
-use std::path::PathBuf;
+use std::{ffi::OsStr, path::PathBuf};
 
 use nur_config::{Config, PROJECT_SETTINGS};
 use nur_permissions::Access;
 use nur_sandbox::{Options, Policy};
 
-/// In the data home. Settings can hold keys, and so can the backups of an older program.
-const SECRET: &[&str] = &["auth.json", "auth.json.bak", "config.toml", "mcp-auth"];
+/// In the data home. Settings can hold keys, and undo holds copies of files that rules may deny.
+const SECRET: &[&str] = &["auth.json", "config.toml", "hooks.toml", "mcp-auth", "undo"];
 /// In the data home, which a command could otherwise change when it lies in the project.
-const SETTINGS: &[&str] = &["agents", "hooks.toml", "permissions.toml", "state"];
+const SETTINGS: &[&str] = &["agents", "permissions.toml", "state"];
 
 pub(super) fn options(config: &Config) -> Options {
-    let text = |(name, value): (&std::ffi::OsStr, &std::ffi::OsStr)| {
-        Some((name.to_str()?.into(), value.to_str()?.into()))
-    };
+    let text = |(name, value): (&OsStr, &OsStr)| Some((name.to_str()?.into(), value.to_str()?.into()));
     let set = config.settings.shell_environment.set_vars.clone();
     let project = blake3::hash(config.workspace().as_os_str().as_encoded_bytes()).to_hex();
     let name = config.workspace().file_name().unwrap_or_default().to_string_lossy();

@@ -165,7 +165,7 @@ impl Mediator {
         // The C library tries these before every lookup of a user or a host, and does without.
         if !is_within(&real, &["/run/nscd", "/run/systemd", "/var/lib/sss"].map(PathBuf::from)) {
             self.traffic
-                .refused(format!("The socket {} belongs to the host, and is hidden.", real.display()));
+                .stopped(format!("The socket {} belongs to the host, and is hidden.", real.display()));
         }
         Err(Errno::CONNREFUSED.into())
     }

@@ -13,6 +13,8 @@ use futures_util::future::BoxFuture;
 pub(crate) use proxy::Proxy;
 use tokio::sync::OnceCell;
 
+use crate::Blocked;
+
 /// Where a command wants to connect.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Destination {
@@ -54,11 +56,11 @@ pub(crate) struct Traffic {
 #[derive(Default)]
 struct State {
     answers: HashMap<Destination, Arc<OnceCell<Result<(), String>>>>,
-    refusals: BTreeSet<String>,
+    blocked: Blocked,
 }
 
 /// A command that tries every address of a network gets no longer a list than this.
-const MAX_REFUSALS: usize = 20;
+const MAX_REFUSALS: usize = 10;
 
 impl Traffic {
     pub(crate) fn new(decide: Decide, proxy_port: u16) -> Self {
@@ -69,22 +71,20 @@ impl Traffic {
     pub(crate) async fn permit(&self, destination: Destination) -> Result<(), String> {
         let cell = self.state().answers.entry(destination.clone()).or_default().clone();
         let answer = cell.get_or_init(|| (self.decide)(destination)).await.clone();
-        answer.inspect_err(|reason| self.refused(reason.clone()))
+        answer.inspect_err(|reason| add(&mut self.state().blocked.refused, reason.clone()))
     }
 
     pub(crate) fn owner(&self, port: u16) -> Owner {
         if port == self.proxy_port { Owner::Sandbox } else { self.servers.owner(port) }
     }
 
-    pub(crate) fn refused(&self, reason: String) {
-        let refusals = &mut self.state().refusals;
-        if refusals.len() < MAX_REFUSALS {
-            refusals.insert(reason);
-        }
+    #[cfg(target_os = "linux")]
+    pub(crate) fn stopped(&self, reason: String) {
+        add(&mut self.state().blocked.by_walls, reason);
     }
 
-    pub(crate) fn take_refusals(&self) -> BTreeSet<String> {
-        std::mem::take(&mut self.state().refusals)
+    pub(crate) fn take_blocked(&self) -> Blocked {
+        std::mem::take(&mut self.state().blocked)
     }
 
     pub(crate) fn forget_answers(&self) {
@@ -93,6 +93,12 @@ impl Traffic {
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn add(reasons: &mut BTreeSet<String>, reason: String) {
+    if reasons.len() < MAX_REFUSALS {
+        reasons.insert(reason);
     }
 }
 

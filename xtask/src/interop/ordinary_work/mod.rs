@@ -18,7 +18,7 @@ use serde_json::json;
 
 use self::projects::{PROJECTS, Project};
 use super::install::conda;
-use crate::shell::{nur_binary, output};
+use crate::shell::{self, nur_binary, output};
 
 const FINISHED: &str = "All is pushed.";
 /// Every file of the user's that a package manager might write.
@@ -30,22 +30,21 @@ pub(super) fn run() -> Result<()> {
     let python = output(Command::new("python3").args(["-c", "import sys; print(sys.base_prefix)"]))?;
     let path = format!("{}/bin:{}/bin:{}:{}", rust.trim(), python.trim(), tools.display(), env::var("PATH")?);
     let (binary, database) = (nur_binary(&[])?, Database::start(&tools)?);
+    let mut failures = 0;
     for project in PROJECTS {
         for (back_end, system) in [("namespaces", System::Full), ("Landlock", System::Container)] {
             let test = prepare(Context::new().binary(&binary).env("PATH", &path), project)?;
-            let questions = work(&test, project, system, database.port)?;
+            let outcome = work(&test, project, system, database.port);
+            failures += usize::from(outcome.is_err());
+            let outcome = outcome.map(|asked| format!("{} questions: {}", asked.len(), asked.join(", ")));
             println!(
-                "{} with {back_end}: {} questions: {}",
+                "{} with {back_end}: {}",
                 project.name,
-                questions.len(),
-                questions.join(", ")
-            );
-            ensure!(
-                questions.len() == 3,
-                "one question was expected each for the registry, the database and the push"
+                outcome.unwrap_or_else(|error| error.to_string())
             );
         }
     }
+    ensure!(failures == 0, "{failures} runs failed");
     Ok(())
 }
 
@@ -60,7 +59,12 @@ fn prepare(test: Context, project: &Project) -> Result<Context> {
             project.publish
         ));
     }
-    test.sh(&format!("set -e\n{}\nrm -r $REGISTRY/early.download*", project.prepare));
+    let script = format!(
+        "set -e; exec 3>&2 >../log 2>&1; trap '[ $? = 0 ] || cat ../log >&3' EXIT\n{}",
+        project.prepare
+    );
+    shell::run(test.program("sh").args(["-c", &script]))?;
+    test.sh("rm -r $REGISTRY/early.download*");
     let test = test.git();
     test.sh("git init -q --bare ../remote && git remote add origin ../remote");
     Ok(test)
@@ -80,8 +84,9 @@ fn work(test: &Context, project: &Project, system: System, database: u16) -> Res
     let terminal = system.run(|| Terminal::start(&test.command(&["-y"]), 100, 50));
     let questions = approve_everything(terminal.submit("work"));
     for result in test.last_request().results() {
-        ensure!(!result.to_lowercase().contains("exit code"), "a command failed:\n{result}");
+        ensure!(!result.replace("[exit code 0", "").contains("[exit code"), "a command failed:\n{result}");
     }
+    ensure!(questions.len() == 3, "only the registry, the database and the push should ask: {questions:?}");
     let mut browser = TcpStream::connect(format!("127.0.0.1:{}", test.sh("printf $PORT")))?;
     browser.write_all(b"GET / HTTP/1.0\r\n\r\n")?;
     let mut page = String::new();
@@ -103,7 +108,8 @@ fn approve_everything(terminal: &Terminal) -> Vec<String> {
         });
         let Some(rule) = asked else { return questions };
         questions.push(rule);
-        terminal.send("s");
+        // An arrow first, or a key so soon after the prompt would count as typing.
+        terminal.send("\x1b[B").send("s");
     }
 }
 

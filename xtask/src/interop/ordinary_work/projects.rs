@@ -64,7 +64,7 @@ pub(super) const PROJECTS: &[Project] = &[
             ln -s $REGISTRY/$name.download $at/v1.0.0.zip
             echo v1.0.0 > $at/list; echo '{"Version":"v1.0.0"}' > $at/v1.0.0.info"#,
         prepare: "go env -w GOPROXY=http://registry.test GOSUMDB=off GOFLAGS=-modcacherw; go mod init app
-                  go get example.test/early; go build testing",
+                  go get example.test/early; go build testing testing/internal/testdeps",
         work: &[
             "go get example.test/later",
             r#"echo 'package app; import ("testing"; "example.test/early"; "example.test/later")
