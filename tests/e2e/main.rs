@@ -22,3 +22,4 @@ mod terminal;
 mod tools;
 mod trust;
 mod undo;
+mod update;

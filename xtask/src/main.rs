@@ -3,10 +3,12 @@
 mod bench;
 mod checks;
 mod demo;
+mod dist;
 mod docs;
 mod interop;
 mod pictures;
 mod prices;
+mod release;
 mod shell;
 mod soak;
 mod tidy;
@@ -44,6 +46,10 @@ enum Task {
     Bench { parts: Vec<String> },
     /// Try nur against other people's servers and suites, or only the named parts
     Interop { parts: Vec<String> },
+    /// Build an archive with checksums, a signed manifest and an install script
+    Dist(dist::Dist),
+    /// Set the version, check the changelog and package every crate
+    Release(release::Release),
     /// Kill nur 1,000 times (`kills`), and run one session for 5,000 steps (`steps`)
     Soak { parts: Vec<String> },
 }
@@ -60,6 +66,8 @@ fn main() -> Result<()> {
         Task::Demo => demo::show(),
         Task::Bench { parts } => shell::run_parts(bench::PARTS, &parts),
         Task::Interop { parts } => shell::run_parts(interop::PARTS, &parts),
+        Task::Dist(dist) => dist.run(),
+        Task::Release(release) => release.run(),
         Task::Soak { parts } => shell::run_parts(soak::PARTS, &parts),
     }
 }

@@ -35,17 +35,29 @@ pub(crate) fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
+pub(crate) fn metadata(args: &[&str]) -> Result<Value> {
+    Ok(serde_json::from_str(&output(cargo(&["metadata", "--format-version=1"]).args(args))?)?)
+}
+
 /// The `nur` binary: the one that `NUR_BIN` names, else one built with these arguments to Cargo.
 pub(crate) fn nur_binary(build_args: &[&str]) -> Result<PathBuf> {
+    nur_binary_with(build_args, &[])
+}
+
+pub(crate) fn nur_binary_with(build_args: &[&str], variables: &[(&str, &str)]) -> Result<PathBuf> {
     if let Some(path) = std::env::var_os("NUR_BIN") {
         return Ok(std::path::absolute(path)?);
     }
-    output(cargo(&["build", "--message-format=json-render-diagnostics"]).args(build_args))?
-        .lines()
-        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-        .filter(|artifact| artifact["target"]["name"] == "nur" && artifact["profile"]["test"] == false)
-        .find_map(|artifact| artifact["executable"].as_str().map(PathBuf::from))
-        .context("the build made no nur binary")
+    output(
+        cargo(&["build", "--message-format=json-render-diagnostics"])
+            .args(build_args)
+            .envs(variables.iter().copied()),
+    )?
+    .lines()
+    .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+    .filter(|artifact| artifact["target"]["name"] == "nur" && artifact["profile"]["test"] == false)
+    .find_map(|artifact| artifact["executable"].as_str().map(PathBuf::from))
+    .context("the build made no nur binary")
 }
 
 /// Runs the chosen parts, or all of them, and fails at the end if any did.

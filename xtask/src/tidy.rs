@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fs, path::Path, process::Command};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use crate::shell::{cargo, output, root};
+use crate::shell::{metadata, output, root};
 
 /// Past this, a file is doing more than one job.
 const MAX_LINES: usize = 500;
@@ -26,8 +26,7 @@ fn crate_graph() -> Result<Vec<String>> {
     let rows = page.lines().filter_map(|line| line.strip_prefix("| `")?.split_once('`'));
     let allowed: BTreeMap<_, _> =
         rows.map(|(name, rest)| (name, rest.rsplit('|').nth(1).unwrap_or_default())).collect();
-    let metadata: Value =
-        serde_json::from_str(&output(&mut cargo(&["metadata", "--no-deps", "--format-version=1"]))?)?;
+    let metadata = metadata(&["--no-deps"])?;
     let short = |item: &Value| item["name"].as_str()?.strip_prefix("nur-").map(String::from);
     let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
     let mut faults = Vec::new();

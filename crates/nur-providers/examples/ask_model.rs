@@ -8,12 +8,13 @@ use nur_providers::{Client, Options, Provider};
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = env::args().skip(1).collect();
-    let [provider, model, prompt] = arguments.as_slice() else {
-        return Err("usage: ask_model PROVIDER MODEL PROMPT".into());
+    let [host, model, prompt] = arguments.as_slice() else {
+        return Err("usage: ask_model PROVIDER|URL MODEL PROMPT".into());
     };
-    let provider = Provider::find(provider).ok_or("no such provider")?;
+    let provider = Provider::find(host).unwrap_or(Provider::CUSTOM);
+    let base_url = if provider.base_url.is_empty() { host } else { provider.base_url }.into();
     let key = provider.key_variables.iter().find_map(|name| env::var(name).ok());
-    let client = Client::new(Options { key, ..Options::new(provider, model) })?;
+    let client = Client::new(Options { key, base_url, ..Options::new(provider, model) })?;
 
     let messages = [Arc::new(Message::user(UserKind::Prompt, prompt))];
     let request = Request { system: "", tools: &[], messages: &messages, purpose: Purpose::Turn };

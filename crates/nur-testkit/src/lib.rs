@@ -20,6 +20,7 @@
 
 mod context;
 mod editor;
+mod file_server;
 mod http;
 mod process;
 mod render;
@@ -34,6 +35,7 @@ mod terminal;
 
 pub use context::{Context, nur_binary};
 pub use editor::Editor;
+pub use file_server::FileServer;
 pub use process::{Output, Running, wait_until};
 pub use reply::Reply;
 pub use request::{Item, Request, Wire};

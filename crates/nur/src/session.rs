@@ -15,6 +15,7 @@ use crate::{
     block_on,
     exit::Misuse,
     headless, piped,
+    subcommands::update,
 };
 
 pub(crate) fn headless(flags: &Flags, words: &[String]) -> Result<ExitCode> {
@@ -47,11 +48,14 @@ pub(crate) fn interactive(flags: &Flags, words: &[String]) -> Result<ExitCode> {
         editor: env.first(&["VISUAL", "EDITOR"]).map(|(_, editor)| editor.into()),
     };
     block_on(async {
+        let news = update::check_daily(&launch.workspace);
         let connection = nur_runtime::start(launch)?;
         if input != Input::default() {
             connection.ops.send(Op::Submit(input))?;
         }
-        Ok(match nur_tui::run(connection, options).await? {
+        let exit = nur_tui::run(connection, options).await?;
+        news.try_iter().for_each(|line| headless::note(&line));
+        Ok(match exit {
             nur_tui::Exit::Quit => ExitCode::SUCCESS,
             nur_tui::Exit::Signal(number) => ExitCode::from(128 + number as u8),
         })

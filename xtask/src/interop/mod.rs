@@ -3,10 +3,13 @@
 
 mod editor;
 mod install;
+mod installed;
 mod macos;
 mod models;
 #[cfg(target_os = "linux")]
 mod ordinary_work;
+mod release_lints;
+mod reuse;
 
 use crate::shell::Part;
 
@@ -14,11 +17,15 @@ use crate::shell::Part;
 pub(crate) const PARTS: &[Part] = &[
     ("acp", editor::run),
     ("aimock", models::aimock::run),
+    ("install-archive", installed::from_archive),
+    ("install-git", installed::from_git),
     ("llamacpp", models::local::llamacpp),
     ("macos", macos::run),
     ("ollama", models::local::ollama),
     #[cfg(target_os = "linux")]
     ("ordinary-work", ordinary_work::run),
     ("real-crate", models::real_crate::run),
+    ("release-lints", release_lints::run),
+    ("reuse", reuse::run),
     ("sdk-types", models::sdk::run),
 ];

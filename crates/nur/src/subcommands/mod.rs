@@ -9,10 +9,12 @@ mod permissions;
 mod sessions;
 mod trust;
 mod undo;
+pub(crate) mod update;
 mod usage;
 
 use std::{
     io::{self, Write},
+    path::PathBuf,
     process::ExitCode,
 };
 
@@ -56,6 +58,11 @@ pub(crate) enum Subcommand {
     Usage(usage::Usage),
     /// Check the set-up, and name each fix
     Doctor(doctor::Doctor),
+    /// Replace nur with its newest release
+    Update,
+    /// Write the manual's pages, for a package
+    #[command(hide = true)]
+    ManPages { directory: PathBuf },
     /// Print the completion script for a shell
     Completions {
         #[arg(ignore_case = true)]
@@ -78,6 +85,11 @@ impl Subcommand {
             Self::Install(install) => install.run(&flags.workspace()?)?,
             Self::Usage(usage) => usage.run(&flags.workspace()?.home, flags.output)?,
             Self::Doctor(doctor) => return doctor.run(&flags.workspace()?, flags.output),
+            Self::Update => update::run(&flags.workspace()?)?,
+            Self::ManPages { directory } => {
+                std::fs::create_dir_all(&directory)?;
+                clap_mangen::generate_to(Arguments::command(), directory)?;
+            }
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "nur", &mut script);

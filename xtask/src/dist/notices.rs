@@ -1,0 +1,56 @@
+//! The licences of what is linked into the binary, which ask to be passed on with it.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+
+use crate::shell::{cargo, metadata, output, root};
+
+const PRICES_LICENSE: &str = "crates/nur-providers/data/LICENSE-LiteLLM";
+
+pub(super) fn collect() -> Result<String> {
+    let tree =
+        output(&mut cargo(&["tree", "--package=nur", "--edges=normal,no-proc-macro", "--prefix=none"]))?;
+    let linked: BTreeSet<_> = tree.lines().filter_map(|line| line.split(" (").next()).collect();
+    let metadata = metadata(&["--filter-platform=host-tuple"])?;
+
+    let mut notices = String::from("nur includes the following.\n\n");
+    let mut texts: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    texts.insert(fs::read_to_string(root().join(PRICES_LICENSE))?, vec!["LiteLLM's table of prices".into()]);
+    for package in metadata["packages"].as_array().into_iter().flatten() {
+        let field = |name: &str| package[name].as_str().unwrap_or_default();
+        let title = format!("{} v{}", field("name"), field("version"));
+        if package["source"].is_null() || !linked.contains(title.as_str()) {
+            continue;
+        }
+        notices += &format!("{title} ({}) {}\n", field("license"), field("repository"));
+        for file in license_files(&Path::new(field("manifest_path")).with_file_name(""))? {
+            texts.entry(String::from_utf8_lossy(&fs::read(file)?).into()).or_default().push(title.clone());
+        }
+    }
+    for (text, users) in texts {
+        notices += &format!("\n{:=<80}\n{}\n\n{text}", "", users.join(", "));
+    }
+    Ok(notices)
+}
+
+/// Those in subfolders too, where a crate keeps the C library that it bundles.
+fn license_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().to_uppercase();
+        if entry.file_type()?.is_dir() {
+            files.extend(license_files(&entry.path())?);
+        } else if ["LICEN", "COPYING", "NOTICE", "ACKNOWLEDG"].iter().any(|start| name.starts_with(start))
+            && !name.ends_with(".RS")
+        {
+            files.push(entry.path());
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,75 @@
+//! nur as a stranger installs it: outside the checkout, with a fresh home.
+
+use std::{fs, path::Path, process::Command};
+
+use anyhow::{Result, ensure};
+use nur_testkit::{Context, FileServer, Reply};
+use serde_json::json;
+
+use super::install::conda;
+use crate::{
+    dist::Dist,
+    shell::{cargo, output, root, run},
+};
+
+pub(super) fn from_archive() -> Result<()> {
+    let site = tempfile::tempdir()?;
+    let server = FileServer::start(site.path());
+    Dist { url: Some(server.url()), out: Some(site.path().into()), ..Dist::default() }.run()?;
+    let minisign = conda("minisign", &["minisign"])?.join("bin/minisign");
+    run(Command::new(minisign).args(["-Vm", "manifest.json"]).current_dir(&site))?;
+
+    let test = Context::new();
+    print!("{}", test.sh(&format!("curl -fsS {}/install.sh | sh", server.url())));
+    for file in ["man/man1/nur.1", "zsh/site-functions/_nur", "doc/nur/THIRD-PARTY-LICENSES"] {
+        ensure!(test.read(format!("~/.local/share/{file}")).len() > 1000, "{file} is all but empty");
+    }
+    let nur = test.path("~/.local/bin/nur");
+    let test = test.binary(nur);
+    mend_a_script(&test)?;
+    update(test, site.path(), &server)
+}
+
+/// The binary must accept the manifest that came with it, by the address and key that were built in.
+fn update(mut test: Context, site: &Path, server: &FileServer) -> Result<()> {
+    if std::env::var_os("NUR_BIN").is_some() {
+        println!("NUR_BIN has no address or key built in, so it is given them; that takes a debug build.");
+        let key = fs::read_to_string(site.join("minisign.pub"))?;
+        test.config(&format!("update_url = '{}/manifest.json'", server.url()));
+        test = test.env("NUR_DEBUG_UPDATE_KEY", key.lines().last().unwrap_or_default());
+    }
+    print!("{}", test.run(&["update"]).success().says("up to date").stdout);
+    Ok(())
+}
+
+/// Installs the last commit, and not the working tree.
+pub(super) fn from_git() -> Result<()> {
+    let test = Context::new();
+    let commit = output(Command::new("git").args(["rev-parse", "HEAD"]).current_dir(root()))?;
+    let url = format!("file://{}", root().display());
+    let mut install = cargo(&["install", "--locked", "--git", &url, "--rev", commit.trim(), "nur", "--root"]);
+    install.arg(test.path("~/.cargo")).arg("--target-dir").arg(root().join("target"));
+    run(install.current_dir(&test.project))?;
+
+    let nur = test.path("~/.cargo/bin/nur");
+    let test = test.binary(nur);
+    mend_a_script(&test)?;
+    print!("{}", test.run(&["update"]).success().says("installed by Cargo").stdout);
+    Ok(())
+}
+
+fn mend_a_script(test: &Context) -> Result<()> {
+    test.write("sum.sh", "echo $((2 - 3))\n");
+    test.script([
+        Reply::call("read_file", json!({"path": "sum.sh"})),
+        Reply::call("edit_file", json!({"path": "sum.sh", "old_string": "-", "new_string": "+"})),
+        Reply::bash("echo sum=$(sh sum.sh)"),
+        Reply::text("It adds now."),
+    ]);
+    test.run(&["-p", "Make sum.sh add", "-y"]).success().says("It adds now.");
+    ensure!(test.last_request().last_result().contains("sum=5"), "the mended script did not run");
+    test.run(&["undo"]).success();
+    ensure!(test.read("sum.sh").contains('-'), "undo left the edit");
+    println!("The installed nur read, edited, ran and undid.");
+    Ok(())
+}
