@@ -8,6 +8,8 @@ use toml_edit::{DocumentMut, Item};
 
 use crate::shell::{cargo, metadata, root, run};
 
+const LICENSES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
+
 #[derive(clap::Args)]
 pub(crate) struct Release {
     /// The version to set; without it, the present one
@@ -15,7 +17,7 @@ pub(crate) struct Release {
     /// Do not build each package to check it
     #[arg(long, conflicts_with = "publish")]
     no_verify: bool,
-    /// Upload the crates to crates.io; the version must be committed
+    /// Upload the libraries to crates.io; the version must be committed
     #[arg(long)]
     publish: bool,
 }
@@ -45,8 +47,10 @@ impl Release {
         fs::write(&path, with_version(&fs::read_to_string(&path)?, &version)?)?;
         run(&mut cargo(&["update", "--workspace"]))?;
 
-        let packages = packages()?;
+        let mut packages = packages()?;
         if self.publish {
+            // On crates.io, the name `nur` is another project's.
+            packages.retain(|package| package.name != "nur");
             return run(cargo(&["publish"]).args(selection(&packages)));
         }
         package(&packages, if self.no_verify { &["--no-verify"] } else { &[] })?;
@@ -77,6 +81,16 @@ pub(crate) fn packages() -> Result<Vec<Package>> {
 
 /// Cargo takes them in dependency order, and resolves each against those before it.
 pub(crate) fn package(packages: &[Package], args: &[&str]) -> Result<()> {
+    for license in LICENSES {
+        for package in packages {
+            let link = root().join("crates").join(&package.name).join(license);
+            ensure!(
+                link.exists(),
+                "{0} lacks a licence; add it with `ln -s ../../{license} crates/{0}/`",
+                package.name
+            );
+        }
+    }
     run(cargo(&["package", "--allow-dirty"]).args(args).args(selection(packages)))
 }
 

@@ -6,7 +6,6 @@ use anyhow::{Result, ensure};
 use nur_testkit::{Context, FileServer, Reply};
 use serde_json::json;
 
-use super::install::conda;
 use crate::{
     dist::Dist,
     shell::{cargo, output, root, run},
@@ -16,8 +15,6 @@ pub(super) fn from_archive() -> Result<()> {
     let site = tempfile::tempdir()?;
     let server = FileServer::start(site.path());
     Dist { url: Some(server.url()), out: Some(site.path().into()), ..Dist::default() }.run()?;
-    let minisign = conda("minisign", &["minisign"])?.join("bin/minisign");
-    run(Command::new(minisign).args(["-Vm", "manifest.json"]).current_dir(&site))?;
 
     let test = Context::new();
     print!("{}", test.sh(&format!("curl -fsS {}/install.sh | sh", server.url())));

@@ -27,17 +27,29 @@ const COMPONENTS: &[(&str, &str, &str)] = &[
     ("nur-session", "journal", ""),
     ("nur-tools", "fix_a_file", "hello"),
     ("nur-sandbox", "confine", "hello from"),
-    ("nur-hooks", "guard_hook", ""),
+    ("nur-hooks", "guard_hook", "npm publish: "),
     ("nur-providers", "ask_model", "All done."),
+    ("nur-mcp", "call_mcp_tool", "Hello from the server"),
     ("nur-agent", "minimal_agent", "All done."),
 ];
 const LIGHT: [&str; 2] = ["nur-config", "nur-permissions"];
 const HEAVY: [&str; 8] = ["tokio", "async-std", "smol", "mio", "reqwest", "hyper", "ureq", "curl"];
 
+const MCP_SERVER: &str = r#"while read -r line; do
+    case $line in
+    *'"initialize"'*) result='"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}' ;;
+    *tools/list*) result='"tools":[{"name":"greet","inputSchema":{"type":"object"}}]' ;;
+    *tools/call*) result='"content":[{"type":"text","text":"Hello from the server"}]' ;;
+    *) continue ;;
+    esac
+    id=${line#*'"id":'}
+    echo '{"jsonrpc":"2.0","id":'"${id%%[,\}]*}"',"result":{'"$result"'}}'
+done"#;
+
 pub(super) fn run() -> Result<()> {
     let outside = tempfile::tempdir()?;
     let packages = release::packages()?;
-    release::package(&packages, &["--no-verify", "--exclude-lockfile"])?;
+    release::package(&packages, &["--quiet", "--no-verify", "--exclude-lockfile"])?;
     for package in &packages {
         shell::run(Command::new("tar").arg("-xzf").arg(package.archive()).arg("-C").arg(outside.path()))?;
     }
@@ -92,6 +104,9 @@ impl User<'_> {
                 [Reply::call("write_file", json!({"path": "a", "content": "b"})), Reply::bash("cat a")];
             test.script(work.into_iter().filter(|_| name == "nur-agent").chain([Reply::text("All done.")]));
             command.args([&test.url(), "mock", "Go"]);
+        }
+        if name == "nur-mcp" {
+            command.args(["greet", "{}", "sh", "-c", MCP_SERVER]);
         }
         let ran = Running::start(&mut command, None).wait();
         ensure!(ran.code == 0 && !ran.stdout.is_empty() && ran.stdout.contains(prints), "{example}: {ran:?}");
