@@ -10,6 +10,7 @@ mod headless;
 mod hooks;
 mod instructions;
 mod keys;
+mod mcp;
 mod permissions;
 mod providers;
 #[cfg(target_os = "linux")]

@@ -52,6 +52,12 @@ enum Task {
     Release(release::Release),
     /// Kill nur 1,000 times (`kills`), and run one session for 5,000 steps (`steps`)
     Soak { parts: Vec<String> },
+    /// The client that the MCP conformance suite runs
+    #[command(hide = true)]
+    McpClient { url: String },
+    /// The server that the MCP benchmark runs
+    #[command(hide = true)]
+    McpServer { extra_tools: usize },
 }
 
 fn main() -> Result<()> {
@@ -68,6 +74,11 @@ fn main() -> Result<()> {
         Task::Interop { parts } => shell::run_parts(interop::PARTS, &parts),
         Task::Dist(dist) => dist.run(),
         Task::Release(release) => release.run(),
+        Task::McpClient { url } => interop::mcp::conformance::client(&url),
+        Task::McpServer { extra_tools } => {
+            nur_testkit::mcp::serve_stdio(extra_tools);
+            Ok(())
+        }
         Task::Soak { parts } => shell::run_parts(soak::PARTS, &parts),
     }
 }

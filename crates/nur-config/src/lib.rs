@@ -54,7 +54,7 @@ pub use environment::{Environment, project_root};
 pub use hook::{Hook, HookAction};
 pub use keys::{ApiKey, SavedKey, Target};
 pub use load::load;
-pub use mcp::{McpServer, McpTransport};
+pub use mcp::{McpGrant, McpOAuth, McpServer, McpTransport};
 pub use origin::{Diagnostic, Error, Origin};
 pub use reference::{json_schema, markdown_reference};
 pub use settings::{

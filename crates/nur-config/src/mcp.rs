@@ -18,6 +18,7 @@ pub struct McpServer {
     pub required: bool,
     pub startup_timeout: Duration,
     pub tool_timeout: Duration,
+    pub oauth: McpOAuth,
     pub origin: Origin,
 }
 
@@ -27,6 +28,48 @@ pub enum McpTransport {
     Http { url: String, headers: BTreeMap<String, String> },
 }
 
+/// How to log in to a remote server.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct McpOAuth {
+    pub grant: McpGrant,
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+    pub private_key_file: Option<PathBuf>,
+    pub client_metadata_url: Option<String>,
+    pub scopes: Vec<String>,
+    pub callback_port: u16,
+    pub idp_token_url: String,
+    pub idp_client_id: String,
+    pub id_token: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum McpGrant {
+    #[default]
+    Browser,
+    ClientCredentials,
+    IdentityProvider,
+}
+
+const GRANTS: Shape = Shape::Choice(&[&["browser"], &["client_credentials"], &["identity_provider"]]);
+const OAUTH: Shape = Shape::Record(&Record {
+    fields: &[
+        Field::new("grant", GRANTS, "Who logs in. Unset, you do, in a browser."),
+        Field::new("client_id", Shape::Template, "Of a client registered by hand.").or(&["clientId"]),
+        Field::new("client_secret", Shape::Template, "Its secret.").or(&["clientSecret"]),
+        Field::new("private_key_file", Shape::Path, "A PKCS #8 key to use in place of a secret."),
+        Field::new("client_metadata_url", Shape::Url, "A document that describes the client."),
+        Field::new("scopes", Shape::List(&Shape::Text), "Unset, those that the server asks for."),
+        Field::new("callback_port", Shape::Integer(1, 65_535), "Unset, any free port.").or(&["callbackPort"]),
+        Field::new("idp_token_url", Shape::Url, "The identity provider's token endpoint."),
+        Field::new("idp_client_id", Shape::Template, "The client's id there."),
+        Field::new("id_token", Shape::Template, "An ID token that it issued."),
+    ],
+    guard: false,
+    verify: verify_oauth,
+});
 const SECONDS: Shape = Shape::Number(0.001, 86_400.0);
 const TYPES: Shape = Shape::Choice(&[&["stdio"], &["http", "streamable-http"], &["sse"]]);
 
@@ -39,6 +82,7 @@ impl McpServer {
             Field::new("cwd", Shape::Path, "Its working directory."),
             Field::new("url", Shape::Url, "The address of a remote server."),
             Field::new("headers", Shape::Map(&Shape::Template), "Headers for each request to it."),
+            Field::new("oauth", OAUTH, "How to log in to it, if the defaults do not serve."),
             Field::new("type", TYPES, "Not needed: the transport is found by trying.").or(&["transport"]),
             Field::new("enabled", Shape::Bool, "Unset, it is `true`."),
             Field::new("required", Shape::Bool, "Makes the first request wait for the server."),
@@ -60,6 +104,16 @@ fn verify(server: &mut Map<String, Value>) -> Result<(), String> {
     }
 }
 
+fn verify_oauth(oauth: &mut Map<String, Value>) -> Result<(), String> {
+    let needed: &[_] = match oauth.get("grant").and_then(Value::as_str) {
+        Some("client_credentials") => &["client_id"],
+        Some("identity_provider") => &["client_id", "idp_token_url", "idp_client_id", "id_token"],
+        _ => &[],
+    };
+    let missing = needed.iter().find(|key| !oauth.contains_key(**key));
+    missing.map_or(Ok(()), |key| Err(format!("needs `{key}` for that grant")))
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Written {
@@ -69,6 +123,7 @@ struct Written {
     cwd: Option<PathBuf>,
     url: String,
     headers: BTreeMap<String, String>,
+    oauth: McpOAuth,
     enabled: Option<bool>,
     required: bool,
     startup_timeout_sec: Option<f64>,
@@ -89,6 +144,7 @@ impl FromItem for McpServer {
             required: server.required,
             startup_timeout: Duration::from_secs_f64(server.startup_timeout_sec.unwrap_or(10.0)),
             tool_timeout: Duration::from_secs_f64(server.tool_timeout_sec.unwrap_or(120.0)),
+            oauth: server.oauth,
             origin: item.origin.clone(),
         })
     }

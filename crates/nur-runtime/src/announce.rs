@@ -25,7 +25,7 @@ impl Session {
     }
 
     pub(crate) fn announce_completions(&self) {
-        self.emit(Event::Completions { commands: self.commands(), mentions: Vec::new() });
+        self.emit(Event::Completions { commands: self.commands(), mentions: self.mcp.mentions() });
     }
 
     pub(crate) fn announce_status(&self) {

@@ -9,9 +9,12 @@ use serde_json::{Value, json};
 
 use crate::{
     gate::{Caller, Gate},
-    hooks,
+    hooks, mcp,
     session::Session,
 };
+
+/// What may follow a mention without being part of it.
+pub(crate) const SENTENCE_ENDS: [char; 7] = ['.', ',', ';', ':', '!', '?', ')'];
 
 /// The first piece of the message is always the text as typed. Fails if a hook refuses the input.
 pub(crate) async fn message(
@@ -36,6 +39,7 @@ pub(crate) async fn message(
             .push(Content::text(format!("The user attached {}. What {tool} gave for it:", path.display())));
         content.extend(output.content);
     }
+    content.extend(mcp::attach_resources(session, &text).await);
     content.extend(images.into_iter().map(Content::Image));
     Ok(UserMessage { kind, content })
 }
@@ -59,7 +63,7 @@ pub(crate) fn mentions(text: &str) -> impl Iterator<Item = &str> {
 
 /// The sentence may go on straight after the name.
 fn existing(session: &Session, name: &str) -> Option<PathBuf> {
-    let names = [name, name.trim_end_matches(['.', ',', ';', ':', '!', '?', ')'])];
+    let names = [name, name.trim_end_matches(SENTENCE_ENDS)];
     names
         .into_iter()
         .filter(|name| !name.is_empty())

@@ -92,6 +92,10 @@ fn programs(config: &Config) -> Vec<Finding> {
         Some(path) => Finding::good(check, path.display().to_string()),
         None => Finding { health, check, observed: "not on the PATH".into(), fix: fix.into() },
     }));
+    let servers = config.settings.mcp_servers.values().filter(|server| server.transport.is_some()).count();
+    if servers > 0 {
+        findings.push(Finding::good("mcp", format!("{servers} turned on; `nur mcp list` tries each")));
+    }
     for (name, server) in &config.settings.mcp_servers {
         if let Some(McpTransport::Stdio { command, .. }) = &server.transport
             && find(command).is_none()

@@ -25,6 +25,7 @@ mod hooks;
 mod host_files;
 mod inbox;
 mod login;
+mod mcp;
 mod meter;
 mod output_schema;
 mod prompt;
@@ -41,7 +42,6 @@ mod undo;
 mod view;
 mod window;
 
-
 use std::sync::Arc;
 
 pub use configure::{bare, effective_settings, effective_value, forget_keys, halt, outranked};
@@ -49,6 +49,7 @@ pub use consent::{consent_report, skipped};
 pub use destination::Destination;
 pub use doctor::examine;
 pub use gate::check_permission;
+pub use mcp::{McpReport, mcp_log_in, mcp_log_out, mcp_reports};
 pub use nur_agent::Halt;
 use nur_model::Editor;
 use nur_protocol::Connection;

@@ -25,6 +25,7 @@ pub(crate) async fn run(session: &Arc<Session>, input: Input) -> Result<(), Halt
     let model = session.model().await?;
     session.ask_for_window(&model.chosen, Moment::BeforePrompt).await;
     session.check_budget(&model.chosen)?;
+    session.wait_for_servers().await?;
     let mut request = attachments::message(session, UserKind::Prompt, input).await?;
     request.content.extend(session.output_schema.as_ref().map(|schema| schema.instructions()));
     briefing::bring_up_to_date(session)?;

@@ -30,6 +30,7 @@ use crate::{
     hooks::ActiveHooks,
     host_files::HostFiles,
     inbox::Inbox,
+    mcp::Servers,
     resume::{self, Opening},
     settings::LiveSettings,
     toolbox::Toolbox,
@@ -59,6 +60,7 @@ pub(crate) struct Session {
     pub instruction_files: Mutex<InstructionFiles>,
     pub journal: Mutex<Journal>,
     pub live_settings: LiveSettings,
+    pub mcp: Servers,
     pub models: Models,
     pub output_schema: Option<OutputSchema>,
     pub places: Places,
@@ -117,6 +119,7 @@ impl Session {
             inbox: Arc::default(),
             instruction_files: Mutex::new(InstructionFiles::new(places.clone())),
             journal: Mutex::new(journal),
+            mcp: Servers::default(),
             models: Models::default(),
             output_schema,
             store,
@@ -145,6 +148,7 @@ impl Session {
             self.take_up_held(id).await;
         }
         self.settle_settings().await;
+        self.update_servers().await;
         hooks::announce(&self, Trigger::SessionStart, |_| {}).await;
         self.opened.store(true, Ordering::Relaxed);
     }
@@ -157,6 +161,7 @@ impl Session {
     pub(crate) async fn close(&self) {
         hooks::announce(self, Trigger::SessionEnd, |_| {}).await;
         self.flush_host_files();
+        self.mcp.stop().await;
         tokio::join!(self.children.shutdown(), self.close_sandbox());
         // Dropping the journal frees its lock, before the view can start another session on it.
         *self.journal.lock() = self.store.create(&self.places.cwd);

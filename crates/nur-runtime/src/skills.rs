@@ -37,6 +37,7 @@ impl Session {
                 summary: skill.description.clone(),
             },
         ));
+        commands.extend(self.mcp.commands());
         commands.sort_by(|one, other| one.name.cmp(&other.name));
         commands
     }
@@ -55,14 +56,17 @@ impl Session {
 }
 
 /// The prompt that `/name arguments` stands for.
-pub(crate) fn invoke(
-    session: &Session,
+pub(crate) async fn invoke(
+    session: &Arc<Session>,
     name: &str,
     arguments: &str,
     mut input: Input,
 ) -> Result<Input, Halt> {
     if let Some(skill) = session.skills().get(name) {
         input.attached.insert(0, skill.instructions(arguments));
+        return Ok(input);
+    }
+    if crate::mcp::expand_prompt(session, name, arguments, &mut input).await? {
         return Ok(input);
     }
     let commands = session.commands();

@@ -15,7 +15,7 @@ use crate::{
 
 pub(crate) enum Submission {
     Prompt(Input),
-    /// With no `command`, the name may be a skill's.
+    /// With no `command`, the name may be a skill's or an MCP prompt's.
     Command {
         input: Input,
         name: String,
@@ -45,7 +45,7 @@ impl Submission {
         let input = match self {
             Self::Prompt(input) => Some(input),
             Self::Command { command: None, input, name, arguments } => {
-                Some(skills::invoke(session, &name, &arguments, input)?)
+                Some(skills::invoke(session, &name, &arguments, input).await?)
             }
             Self::Command { command: Some(command), arguments, .. } => {
                 let cancel = session.cancel();

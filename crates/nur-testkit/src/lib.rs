@@ -22,6 +22,7 @@ mod context;
 mod editor;
 mod file_server;
 mod http;
+pub mod mcp;
 mod process;
 mod render;
 mod reply;

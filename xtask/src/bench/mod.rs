@@ -1,6 +1,7 @@
 //! Timings. A part drives the release binary; `library` runs each crate's own `benches/`.
 
 mod features;
+mod mcp;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod sessions;
@@ -15,6 +16,7 @@ use crate::shell::{Part, cargo, run};
 pub(crate) const PARTS: &[Part] = &[
     ("features", features::run),
     ("library", || run(&mut cargo(&["bench", "--workspace", "--bench", "*"]))),
+    ("mcp", mcp::run),
     #[cfg(target_os = "linux")]
     ("sandbox", sandbox::run),
     ("sessions", sessions::run),

@@ -69,14 +69,14 @@ fn large_file(binary: &Path, megabytes: usize) -> Result<()> {
 }
 
 /// For each call, the time from the request that got it to the request with its result.
-fn steps(test: &Context, calls: Vec<Reply>) -> Vec<Duration> {
+pub(super) fn steps(test: &Context, calls: Vec<Reply>) -> Vec<Duration> {
     let earlier = test.requests().len();
     test.script(calls.into_iter().chain([Reply::text("done")]));
     test.run(&["-p", "go", "-y"]).success();
     test.requests()[earlier..].windows(2).map(|pair| pair[1].arrived - pair[0].arrived).collect()
 }
 
-fn median_ms(mut times: Vec<Duration>) -> f64 {
+pub(super) fn median_ms(mut times: Vec<Duration>) -> f64 {
     times.sort();
     times[times.len() / 2].as_secs_f64() * 1e3
 }

@@ -5,6 +5,7 @@ mod editor;
 mod install;
 mod installed;
 mod macos;
+pub(crate) mod mcp;
 mod models;
 #[cfg(target_os = "linux")]
 mod ordinary_work;
@@ -21,6 +22,10 @@ pub(crate) const PARTS: &[Part] = &[
     ("install-git", installed::from_git),
     ("llamacpp", models::local::llamacpp),
     ("macos", macos::run),
+    ("mcp-conformance", mcp::conformance::stable),
+    ("mcp-conformance-alpha", mcp::conformance::alpha),
+    #[cfg(target_os = "linux")]
+    ("mcp-servers", mcp::servers::run),
     ("ollama", models::local::ollama),
     #[cfg(target_os = "linux")]
     ("ordinary-work", ordinary_work::run),

@@ -67,6 +67,7 @@ static COMMANDS: &[Command] = commands! {
     "jobs" "[stop ID]" "List the background commands, or stop one" Anytime crate::toolbox::commands::jobs;
     "login" "[PROVIDER|URL]" "Pick a provider, a key and a model" Idle crate::login::command;
     "logout" "[PROVIDER]" "Remove one saved key, or all of them" Idle crate::login::logout;
+    "mcp" "[restart|login|logout NAME]" "Show each MCP server's state and last error" Anytime crate::mcp::command::run;
     "mode" "[NAME]" "List the modes, or choose one" Anytime crate::gate::mode_command;
     "model" "[NAME|save]" "Choose among the server's models" Idle model::model;
     "new" "" "Start a new session" Idle sessions::new;

@@ -184,6 +184,7 @@ impl nur_agent::Gate for Gate<'_> {
 
     async fn run(&self, call: &Call, cancel: &CancellationToken) -> ToolOutput {
         let (session, started) = (self.session, Instant::now());
+        session.wait_for_server_of(call, cancel).await;
         let prepared = self.prepare(call.clone());
         let (tool, subject, class) = match &prepared {
             Ok(Prepared { call, intent, .. }) => (call.name.clone(), intent.subject.clone(), intent.class),

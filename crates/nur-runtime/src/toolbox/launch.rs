@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, sync::Weak};
 
+use nur_config::Config;
 use nur_model::{ToolContext, ToolError, async_trait};
 use nur_process::{Environment, EnvironmentFilter};
 use nur_tools::{AfterCommand, Launch, Launcher};
@@ -35,19 +36,9 @@ impl Session {
 
     /// The user's variables: those that children get, and those kept from them.
     pub(crate) fn filter_environment(&self) -> (Environment, Environment) {
-        let config = self.config();
-        let wanted = &config.settings.shell_environment;
-        // Whatever the user lets through, nur's own keys stay with nur.
-        let mut own_keys = config.key_variables();
-        own_keys.extend(
-            self.chosen_model().and_then(|model| model.destination().key_variable().map(String::from)),
-        );
-        let filter = EnvironmentFilter {
-            ignore_default_excludes: wanted.ignore_default_excludes,
-            exclude_patterns: [wanted.exclude_patterns.clone(), own_keys].concat(),
-            set_vars: wanted.set_vars.clone().into_iter().collect(),
-        };
-        filter.apply(config.env.iter().map(|(name, value)| (name.into(), value.into())))
+        let key_variable =
+            self.chosen_model().and_then(|model| model.destination().key_variable().map(String::from));
+        filter_environment(&self.config(), key_variable)
     }
 
     /// Outside the sandbox.
@@ -58,4 +49,21 @@ impl Session {
     pub(crate) fn shell(&self) -> PathBuf {
         "bash".into()
     }
+}
+
+/// `key_variable` holds the key of the model in use.
+pub(crate) fn filter_environment(
+    config: &Config,
+    key_variable: Option<String>,
+) -> (Environment, Environment) {
+    let wanted = &config.settings.shell_environment;
+    // Whatever the user lets through, nur's own keys stay with nur.
+    let mut own_keys = config.key_variables();
+    own_keys.extend(key_variable);
+    let filter = EnvironmentFilter {
+        ignore_default_excludes: wanted.ignore_default_excludes,
+        exclude_patterns: [wanted.exclude_patterns.clone(), own_keys].concat(),
+        set_vars: wanted.set_vars.clone().into_iter().collect(),
+    };
+    filter.apply(config.env.iter().map(|(name, value)| (name.into(), value.into())))
 }

@@ -15,6 +15,7 @@ use nur_tools::{ApplyPatch, TOOL_CALL, tool_call_spec};
 use parking_lot::Mutex;
 
 use self::kit::Kit;
+pub(crate) use self::launch::filter_environment;
 use crate::{
     gate::{AskUser, Caller, SubmitPlan},
     session::Session,

@@ -60,7 +60,7 @@ impl Config {
     }
 }
 
-fn load(flags: &Flags) -> Result<nur_config::Config> {
+pub(super) fn load(flags: &Flags) -> Result<nur_config::Config> {
     let config = flags.workspace()?.config;
     config.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
     skipped(&config.consent)
@@ -92,7 +92,7 @@ fn check(config: &nur_config::Config) -> Result<()> {
 }
 
 /// Works while the settings are broken too, since this is how they are repaired.
-fn write(flags: &Flags, project: bool, key: &str, value: Option<&str>) -> Result<()> {
+pub(super) fn write(flags: &Flags, project: bool, key: &str, value: Option<&str>) -> Result<()> {
     let before = flags.workspace();
     let file = match &before {
         Ok(workspace) if !project => workspace.config.user_file(),

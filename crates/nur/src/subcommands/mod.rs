@@ -5,6 +5,7 @@ mod auth;
 mod config;
 mod doctor;
 mod install;
+mod mcp;
 mod permissions;
 mod sessions;
 mod trust;
@@ -50,6 +51,8 @@ pub(crate) enum Subcommand {
     /// Try the rules on a call, without making it
     #[command(subcommand)]
     Permissions(permissions::Permissions),
+    /// Add, list, remove or log in to MCP servers
+    Mcp(mcp::Mcp),
     /// Serve an editor over the Agent Client Protocol
     Acp(acp::Acp),
     /// Add a pack of skills, or check and repair those installed
@@ -81,6 +84,7 @@ impl Subcommand {
             Self::Auth(auth) => auth.run(flags)?,
             Self::Config(config) => config.run(flags)?,
             Self::Trust(trust) => trust.run(flags)?,
+            Self::Mcp(mcp) => mcp.run(flags)?,
             Self::Acp(acp) => return acp.run(flags),
             Self::Install(install) => install.run(&flags.workspace()?)?,
             Self::Usage(usage) => usage.run(&flags.workspace()?.home, flags.output)?,
