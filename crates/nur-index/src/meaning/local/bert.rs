@@ -1,0 +1,189 @@
+//! BERT's forward pass, and the mean of its outputs.
+
+use safetensors::{Dtype, SafeTensors};
+use serde::Deserialize;
+
+use super::matrix::{Matrix, add};
+
+#[derive(Deserialize)]
+struct Config {
+    model_type: String,
+    vocab_size: usize,
+    hidden_size: usize,
+    intermediate_size: usize,
+    max_position_embeddings: usize,
+    type_vocab_size: usize,
+    num_attention_heads: usize,
+    num_hidden_layers: usize,
+    layer_norm_eps: f32,
+}
+
+pub(super) struct Bert {
+    words: Matrix,
+    positions: Matrix,
+    token_types: Matrix,
+    norm: Norm,
+    layers: Vec<Layer>,
+    heads: usize,
+}
+
+struct Layer {
+    query: Linear,
+    key: Linear,
+    value: Linear,
+    attended: Linear,
+    attended_norm: Norm,
+    widen: Linear,
+    narrow: Linear,
+    norm: Norm,
+}
+
+struct Linear {
+    weight: Matrix,
+    bias: Vec<f32>,
+}
+
+struct Norm {
+    weight: Vec<f32>,
+    bias: Vec<f32>,
+    epsilon: f32,
+}
+
+impl Bert {
+    pub(super) fn load(config: &[u8], weights: &[u8]) -> Result<Self, String> {
+        let config: Config = serde_json::from_slice(config).map_err(|error| format!("config.json: {error}"))?;
+        let (hidden, heads) = (config.hidden_size, config.num_attention_heads);
+        if config.model_type != "bert" {
+            return Err(format!("it is of the type {}", config.model_type));
+        }
+        let sizes = [hidden, config.intermediate_size, config.type_vocab_size, config.max_position_embeddings];
+        if sizes.contains(&0) || !hidden.is_multiple_of(heads) {
+            return Err("the sizes in config.json do not fit together".into());
+        }
+        let tensors = SafeTensors::deserialize(weights).map_err(|error| format!("model.safetensors: {error}"))?;
+        let weights = Weights { tensors, config };
+        let table = |name, rows| weights.matrix(&format!("embeddings.{name}_embeddings"), rows, hidden);
+        Ok(Self {
+            words: table("word", weights.config.vocab_size)?,
+            positions: table("position", weights.config.max_position_embeddings)?,
+            token_types: table("token_type", weights.config.type_vocab_size)?,
+            norm: weights.norm("embeddings")?,
+            layers: (0..weights.config.num_hidden_layers).map(|layer| weights.layer(layer)).collect::<Result<_, _>>()?,
+            heads,
+        })
+    }
+
+    pub(super) fn vocabulary_size(&self) -> usize {
+        self.words.height()
+    }
+
+    pub(super) fn max_tokens(&self) -> usize {
+        self.positions.height()
+    }
+
+    pub(super) fn encode(&self, tokens: &[usize]) -> Vec<f32> {
+        let values = tokens.iter().flat_map(|&token| self.words.row(token)).copied().collect();
+        let mut states = Matrix { values, width: self.words.width };
+        states.rows_mut().for_each(|row| add(row, self.token_types.row(0)));
+        states = self.norm.of_sum(states, &self.positions);
+        for layer in &self.layers {
+            states = layer.attended_norm.of_sum(layer.attend(&states, self.heads), &states);
+            let mut wide = layer.widen.apply(&states);
+            wide.values.iter_mut().for_each(|value| *value = gelu(*value));
+            states = layer.norm.of_sum(layer.narrow.apply(&wide), &states);
+        }
+        let mut sum = vec![0.0; states.width];
+        states.rows_mut().for_each(|row| add(&mut sum, row));
+        sum.iter().map(|value| value / tokens.len() as f32).collect()
+    }
+}
+
+impl Layer {
+    fn attend(&self, states: &Matrix, heads: usize) -> Matrix {
+        let [query, key, value] = [&self.query, &self.key, &self.value].map(|linear| linear.apply(states));
+        let (mut mixed, size) = (states.clone(), states.width / heads);
+        for first in (0..states.width).step_by(size) {
+            let mut attention = query.columns(first, size).times(key.columns(first, size).transposed());
+            attention.rows_mut().for_each(|row| softmax(row, (size as f32).sqrt().recip()));
+            let mut head = attention.view().times(value.columns(first, size));
+            mixed.rows_mut().zip(head.rows_mut()).for_each(|(row, part)| row[first..][..size].copy_from_slice(part));
+        }
+        self.attended.apply(&mixed)
+    }
+}
+
+impl Linear {
+    fn apply(&self, input: &Matrix) -> Matrix {
+        let mut output = input.view().times(self.weight.view().transposed());
+        output.rows_mut().for_each(|row| add(row, &self.bias));
+        output
+    }
+}
+
+impl Norm {
+    fn of_sum(&self, mut states: Matrix, other: &Matrix) -> Matrix {
+        add(&mut states.values, &other.values);
+        for row in states.rows_mut() {
+            let mean = row.iter().sum::<f32>() / row.len() as f32;
+            let variance = row.iter().map(|value| (value - mean).powi(2)).sum::<f32>() / row.len() as f32;
+            let scale = (variance + self.epsilon).sqrt().recip();
+            for ((value, weight), bias) in row.iter_mut().zip(&self.weight).zip(&self.bias) {
+                *value = (*value - mean) * scale * weight + bias;
+            }
+        }
+        states
+    }
+}
+
+fn softmax(row: &mut [f32], scale: f32) {
+    let peak = row.iter().copied().fold(f32::MIN, f32::max);
+    row.iter_mut().for_each(|value| *value = ((*value - peak) * scale).exp());
+    let share = row.iter().sum::<f32>().recip();
+    row.iter_mut().for_each(|value| *value *= share);
+}
+
+/// The usual tanh approximation, written as a sigmoid.
+fn gelu(x: f32) -> f32 {
+    x / (1.0 + (-1.595_769 * x * (1.0 + 0.044_715 * x * x)).exp())
+}
+
+struct Weights<'a> {
+    tensors: SafeTensors<'a>,
+    config: Config,
+}
+
+impl Weights<'_> {
+    fn tensor(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>, String> {
+        let tensor = self.tensors.tensor(name).ok().filter(|tensor| tensor.dtype() == Dtype::F32 && tensor.shape() == shape);
+        let tensor = tensor.ok_or_else(|| format!("it has no {name} of 32-bit floats and the shape {shape:?}"))?;
+        Ok(tensor.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect())
+    }
+
+    fn matrix(&self, name: &str, height: usize, width: usize) -> Result<Matrix, String> {
+        Ok(Matrix { values: self.tensor(&format!("{name}.weight"), &[height, width])?, width })
+    }
+
+    fn norm(&self, name: &str) -> Result<Norm, String> {
+        let part = |part| self.tensor(&format!("{name}.LayerNorm.{part}"), &[self.config.hidden_size]);
+        Ok(Norm { weight: part("weight")?, bias: part("bias")?, epsilon: self.config.layer_norm_eps })
+    }
+
+    fn layer(&self, number: usize) -> Result<Layer, String> {
+        let (hidden, wide) = (self.config.hidden_size, self.config.intermediate_size);
+        let name = |part| format!("encoder.layer.{number}.{part}");
+        let linear = |part, outputs, inputs| -> Result<Linear, String> {
+            let bias = self.tensor(&format!("{}.bias", name(part)), &[outputs])?;
+            Ok(Linear { weight: self.matrix(&name(part), outputs, inputs)?, bias })
+        };
+        Ok(Layer {
+            query: linear("attention.self.query", hidden, hidden)?,
+            key: linear("attention.self.key", hidden, hidden)?,
+            value: linear("attention.self.value", hidden, hidden)?,
+            attended: linear("attention.output.dense", hidden, hidden)?,
+            attended_norm: self.norm(&name("attention.output"))?,
+            widen: linear("intermediate.dense", wide, hidden)?,
+            narrow: linear("output.dense", hidden, wide)?,
+            norm: self.norm(&name("output"))?,
+        })
+    }
+}
