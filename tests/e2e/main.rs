@@ -2,6 +2,7 @@
 
 mod budget;
 mod checks;
+mod code_search;
 mod compaction;
 mod data_home;
 mod doctor;
@@ -11,6 +12,7 @@ mod hooks;
 mod instructions;
 mod keys;
 mod mcp;
+mod memory;
 mod permissions;
 mod providers;
 #[cfg(target_os = "linux")]

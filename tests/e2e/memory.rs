@@ -67,10 +67,15 @@ fn a_note_stays_in_its_project_until_the_user_makes_it_global() {
 #[test]
 fn the_relevant_one_of_a_thousand_notes_is_recalled_and_hand_edits_are_followed() {
     let test = Context::new();
-    let note = |number| format!("### 2026-01-01 00:00 UTC\r\nThe service number {number} listens on a port.\r\n\r\n");
+    let note = |number| {
+        format!("### 2026-01-01 00:00 UTC\r\nThe service number {number} listens on a port.\r\n\r\n")
+    };
     let filler: String = (0..999).map(note).collect();
     for port in ["5433", "6543"] {
-        test.write(MEMORY, format!("\u{feff}{filler}### 2026-01-02 00:00 UTC\r\nThe staging database is on port {port}"));
+        test.write(
+            MEMORY,
+            format!("\u{feff}{filler}### 2026-01-02 00:00 UTC\r\nThe staging database is on port {port}"),
+        );
         let told = told(&test, "which port does the staging database use?", &[]);
         assert!(told.contains(port) && told.matches("\n- ").count() == 1, "{told}");
     }

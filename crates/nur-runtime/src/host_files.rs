@@ -3,7 +3,7 @@
 use nur_home::{Home, StatusBoard};
 use nur_protocol::{Event, Input, Level, Outcome};
 
-use crate::session::Session;
+use crate::{memory, session::Session};
 
 pub(crate) struct HostFiles {
     home: Home,
@@ -68,6 +68,10 @@ impl Session {
         ];
         let named =
             |prefix| variables.iter().map(move |(name, value)| (format!("{prefix}_{name}"), value.clone()));
-        ["NUR", "META"].into_iter().flat_map(named).collect()
+        ["NUR", "META"]
+            .into_iter()
+            .flat_map(named)
+            .chain(memory::exported_variables(&self.config()))
+            .collect()
     }
 }

@@ -13,6 +13,7 @@ use crate::{
     gate::{Caller, Gate},
     history::MainHistory,
     hooks::StopHooks,
+    memory,
     output_schema::SchemaCheck,
     session::Session,
     undo,
@@ -26,9 +27,12 @@ pub(crate) async fn run(session: &Arc<Session>, input: Input) -> Result<(), Halt
     session.ask_for_window(&model.chosen, Moment::BeforePrompt).await;
     session.check_budget(&model.chosen)?;
     session.wait_for_servers().await?;
+    let typed = input.text.clone();
     let mut request = attachments::message(session, UserKind::Prompt, input).await?;
     request.content.extend(session.output_schema.as_ref().map(|schema| schema.instructions()));
     briefing::bring_up_to_date(session)?;
+    session.tend_index();
+    memory::recall(session, &typed).await;
     let history = MainHistory(session);
     undo::note_reverted_files(session);
     history.admit_notes()?;

@@ -32,6 +32,7 @@ use crate::{
     inbox::Inbox,
     mcp::Servers,
     resume::{self, Opening},
+    search::Search,
     settings::LiveSettings,
     toolbox::Toolbox,
     undo::Undo,
@@ -64,6 +65,7 @@ pub(crate) struct Session {
     pub models: Models,
     pub output_schema: Option<OutputSchema>,
     pub places: Places,
+    pub search: Search,
     pub store: Store,
     pub tools: Toolbox,
     pub undo: Undo,
@@ -122,6 +124,7 @@ impl Session {
             mcp: Servers::default(),
             models: Models::default(),
             output_schema,
+            search: Search::default(),
             store,
             tools: Toolbox::new(me),
             undo: Undo::default(),
@@ -149,6 +152,7 @@ impl Session {
         }
         self.settle_settings().await;
         self.update_servers().await;
+        self.tend_index();
         hooks::announce(&self, Trigger::SessionStart, |_| {}).await;
         self.opened.store(true, Ordering::Relaxed);
     }
@@ -162,6 +166,7 @@ impl Session {
         hooks::announce(self, Trigger::SessionEnd, |_| {}).await;
         self.flush_host_files();
         self.mcp.stop().await;
+        self.search.release();
         tokio::join!(self.children.shutdown(), self.close_sandbox());
         // Dropping the journal frees its lock, before the view can start another session on it.
         *self.journal.lock() = self.store.create(&self.places.cwd);

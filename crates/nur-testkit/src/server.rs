@@ -1,5 +1,5 @@
 use std::{
-    collections::{HashMap, HashSet, VecDeque},
+    collections::{BTreeMap, HashMap, HashSet, VecDeque},
     io::{self, BufReader, BufWriter, Write},
     net::{SocketAddr, TcpListener, TcpStream},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -19,6 +19,7 @@ use crate::{
 };
 
 type Script = Arc<dyn Fn(&Request) -> Reply + Send + Sync>;
+type Route = Arc<dyn Fn(&BTreeMap<String, String>, &[u8]) -> Reply + Send + Sync>;
 
 /// A scripted model on a loopback port. The path of a request picks its wire.
 pub struct Server {
@@ -32,7 +33,7 @@ struct Shared(Arc<Mutex<State>>);
 #[derive(Default)]
 struct State {
     script: Option<Script>,
-    documents: HashMap<String, Value>,
+    routes: HashMap<String, Route>,
     requests: Vec<Request>,
     rejections: Vec<String>,
     signed: HashSet<String>,
@@ -87,7 +88,16 @@ impl Server {
 
     /// Serves a document at a path such as `/v1/models`.
     pub fn serve(&self, path: &str, document: Value) {
-        self.state.lock().documents.insert(path.into(), document);
+        self.route(path, move |_, _| Reply::json(200, document.clone()));
+    }
+
+    /// Answers at a path with the raw reply that the function makes of a request's headers and body.
+    pub fn route(
+        &self,
+        path: &str,
+        answer: impl Fn(&BTreeMap<String, String>, &[u8]) -> Reply + Send + Sync + 'static,
+    ) {
+        self.state.lock().routes.insert(path.into(), Arc::new(answer));
     }
 
     /// Stops checking requests, for a script that plays a server with other rules.
@@ -138,8 +148,9 @@ fn converse(stream: &TcpStream, state: &Shared) -> io::Result<()> {
             ("POST", Some("completions")) => Wire::Chat,
             ("POST", Some("messages")) => Wire::Messages,
             _ => {
-                let document = state.lock().documents.get(path).cloned();
-                let reply = document.map_or(Reply::raw(404, ""), |document| Reply::json(200, document));
+                let route = state.lock().routes.get(path).cloned();
+                let reply =
+                    route.map_or(Reply::raw(404, ""), |route| route(&incoming.headers, &incoming.body));
                 send_raw(stream, &reply)?;
                 continue;
             }

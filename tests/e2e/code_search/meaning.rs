@@ -45,7 +45,10 @@ fn tiny_model() -> [(&'static str, Vec<u8>); 3] {
 
 /// Calls `observe` with each text that it is sent.
 fn serve_embeddings(test: &Context, observe: impl Fn(&str) + Send + Sync + 'static) {
-    test.config(&format!("indexing = true\n[embeddings]\nbase_url = '{}'\nmodel = 'm'\napi_key = 'embed-key'", test.url()));
+    test.config(&format!(
+        "indexing = true\n[embeddings]\nbase_url = '{}'\nmodel = 'm'\napi_key = 'embed-key'",
+        test.url()
+    ));
     test.route("/v1/embeddings", move |headers, body| {
         let request: Value = serde_json::from_slice(body).unwrap();
         assert_eq!((headers["authorization"].as_str(), &request["model"]), ("Bearer embed-key", &json!("m")));
@@ -83,9 +86,12 @@ fn the_model_is_downloaded_once_into_the_usual_cache() {
     test.config("indexing = true");
     test.run(&["index"]).exits(1).says("could not download").says("404");
 
-    let (repository, downloads) = ("/sentence-transformers/all-MiniLM-L6-v2/resolve", Arc::new(AtomicUsize::new(0)));
+    let (repository, downloads) =
+        ("/sentence-transformers/all-MiniLM-L6-v2/resolve", Arc::new(AtomicUsize::new(0)));
     for (name, bytes) in tiny_model() {
-        let moved = move |_: &_, _: &_| Reply::raw(302, "").header("location", &format!("/cdn/{name}")).header("x-repo-commit", "abc123");
+        let moved = move |_: &_, _: &_| {
+            Reply::raw(302, "").header("location", &format!("/cdn/{name}")).header("x-repo-commit", "abc123")
+        };
         test.route(&format!("{repository}/main/{name}"), moved);
         test.route(&format!("{repository}/abc123/{name}"), moved);
         let downloads = downloads.clone();
@@ -97,7 +103,9 @@ fn the_model_is_downloaded_once_into_the_usual_cache() {
     }
     test.run(&["index"]).success();
     assert!(search(&test, "car").starts_with("src/garage.py"));
-    assert!(test.exists("~/.cache/huggingface/hub/models--sentence-transformers--all-MiniLM-L6-v2/snapshots/abc123/vocab.txt"));
+    assert!(test.exists(
+        "~/.cache/huggingface/hub/models--sentence-transformers--all-MiniLM-L6-v2/snapshots/abc123/vocab.txt"
+    ));
     assert_eq!(downloads.load(Relaxed), 1);
 }
 
@@ -112,7 +120,9 @@ fn an_endpoint_is_sent_each_chunk_once_and_no_secret_file() {
     test.run(&["index"]).success();
     assert!(search(&test, "car").starts_with("src/garage.py"));
     let sent = sent.lock().unwrap().concat();
-    assert!(sent.contains("added") && sent.matches("parseHttpHeader").count() == 1 && !sent.contains("canary"));
+    assert!(
+        sent.contains("added") && sent.matches("parseHttpHeader").count() == 1 && !sent.contains("canary")
+    );
 }
 
 #[test]

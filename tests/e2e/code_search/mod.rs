@@ -61,7 +61,8 @@ fn the_tool_is_unlisted_and_sees_each_change_in_the_next_query() {
 fn ignored_denied_secret_and_linked_files_are_neither_stored_nor_shown() {
     let test = project().git();
     test.write(".gitignore", "/built\n");
-    for file in ["built/hush.js", "private/hush.rs", "hush/.env", "hush.pem", "~/outside.rs", "later/hush.rs"] {
+    for file in ["built/hush.js", "private/hush.rs", "hush/.env", "hush.pem", "~/outside.rs", "later/hush.rs"]
+    {
         test.write(file, "canary");
     }
     test.sh("ln -s ~/outside.rs hush.rs && ln -s hush/.env hush.txt && mkfifo hush.pipe");
@@ -87,9 +88,13 @@ fn processes_share_an_index_and_edits_do_not_pile_up_in_it() {
     let test = project();
     for round in 0..12 {
         test.write(format!("round{round}.rs"), format!("fn zebra{round}() {{}}"));
-        let searches = [(); 3].map(|()| test.spawn(&["index", "search", &format!("zebra{round}"), "--limit", "99"]));
+        let searches =
+            [(); 3].map(|()| test.spawn(&["index", "search", &format!("zebra{round}"), "--limit", "99"]));
         for found in searches.map(|search| search.wait().success().stdout) {
-            assert!(found.starts_with(&format!("round{round}.rs")) && found.matches(".rs:").count() == round + 1, "{found}");
+            assert!(
+                found.starts_with(&format!("round{round}.rs")) && found.matches("zebra").count() == round + 1,
+                "{found}"
+            );
         }
     }
     let store = fs::read_dir(test.path("~/.nur/index")).unwrap().next().unwrap().unwrap().path();

@@ -4,6 +4,7 @@ mod features;
 mod mcp;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod search;
 mod sessions;
 mod terminal;
 mod tools;
@@ -19,6 +20,7 @@ pub(crate) const PARTS: &[Part] = &[
     ("mcp", mcp::run),
     #[cfg(target_os = "linux")]
     ("sandbox", sandbox::run),
+    ("search", search::run),
     ("sessions", sessions::run),
     ("terminal", terminal::run),
     ("tools", tools::run),

@@ -48,7 +48,8 @@ fn write_files(test: &Context, numbers: Range<usize>) -> Result<()> {
         if number % 20 == 0 {
             fs::create_dir_all(&directory)?;
         }
-        let text: String = (0..4).map(|part| functions[(number * 4 + part) % functions.len()].as_str()).collect();
+        let text: String =
+            (0..4).map(|part| functions[(number * 4 + part) % functions.len()].as_str()).collect();
         fs::write(directory.join(format!("file{number}.rs")), text)?;
     }
     Ok(())
@@ -63,9 +64,14 @@ fn time(test: &Context, arguments: &[&str]) -> Duration {
 /// The median time between the requests of a session in which the model makes `call` at every step.
 fn step(test: &Context, call: impl Fn(usize) -> Reply + Send + Sync + 'static) -> Duration {
     let skipped = test.requests().len();
-    test.respond(move |request| if request.index < skipped + STEPS { call(request.index) } else { Reply::text("Done.") });
+    test.respond(
+        move |request| {
+            if request.index < skipped + STEPS { call(request.index) } else { Reply::text("Done.") }
+        },
+    );
     test.run(&["-p", "work"]).success();
-    let mut gaps: Vec<_> = test.requests()[skipped..].windows(2).map(|pair| pair[1].arrived - pair[0].arrived).collect();
+    let mut gaps: Vec<_> =
+        test.requests()[skipped..].windows(2).map(|pair| pair[1].arrived - pair[0].arrived).collect();
     gaps.sort();
     gaps[gaps.len() / 2]
 }
@@ -85,15 +91,26 @@ fn keywords(test: &Context, count: usize) -> Result<()> {
         fs::write(&edited, format!("fn edit{index}() {{}}")).expect("the file is writable");
         Reply::call("code_search", json!({"query": format!("edit{index}")}))
     });
-    ensure!(test.last_request().last_result().contains(&format!("fn edit{}()", test.last_request().index - 1)));
-    println!("{count} files: build {build:.2?}, query {query:.1?}, query after an edit {after_edit:.1?}, nur index search {alone:.1?}");
+    ensure!(
+        test.last_request().last_result().contains(&format!("fn edit{}()", test.last_request().index - 1))
+    );
+    println!(
+        "{count} files: build {build:.2?}, query {query:.1?}, query after an edit {after_edit:.1?}, nur index search {alone:.1?}"
+    );
     Ok(())
 }
 
 fn recall(test: &Context) -> Result<()> {
-    let note = |number| format!("### 2026-01-01 00:00 UTC\nThe service {} needs {}.\n\n", question(number), question(number + 5000));
+    let note = |number| {
+        format!(
+            "### 2026-01-01 00:00 UTC\nThe service {} needs {}.\n\n",
+            question(number),
+            question(number + 5000)
+        )
+    };
     test.write("~/.nur/memory.md", (0..1000).map(note).collect::<String>());
-    let search = step(test, |index| Reply::call("memory", json!({"action": "search", "note": question(index)})));
+    let search =
+        step(test, |index| Reply::call("memory", json!({"action": "search", "note": question(index)})));
     ensure!(test.last_request().last_result().contains(&question(test.last_request().index - 1)));
     println!("1,000 notes: a step that searches them {search:.1?}");
     Ok(())
@@ -105,7 +122,12 @@ fn embedding(test: &Context) -> Result<()> {
     let load = time(test, &["index"]);
     write_files(test, 0..25)?;
     let seconds = time(test, &["index"]).saturating_sub(load).as_secs_f64();
-    let chunks = test.run(&["index", "status", "--output", "json"]).json()["embedded_chunks"].as_f64().unwrap_or_default();
-    println!("embedding: the model loads in {load:.0?}, then {:.0} chunks of full length a second, on one core", chunks / seconds);
+    let chunks = test.run(&["index", "status", "--output", "json"]).json()["embedded_chunks"]
+        .as_f64()
+        .unwrap_or_default();
+    println!(
+        "embedding: the model loads in {load:.0?}, then {:.0} chunks of full length a second, on one core",
+        chunks / seconds
+    );
     Ok(())
 }

@@ -11,6 +11,7 @@ mod models;
 mod ordinary_work;
 mod release_lints;
 mod reuse;
+pub(crate) mod search;
 
 use crate::shell::Part;
 
@@ -33,4 +34,5 @@ pub(crate) const PARTS: &[Part] = &[
     ("release-lints", release_lints::run),
     ("reuse", reuse::run),
     ("sdk-types", models::sdk::run),
+    ("search", search::run),
 ];

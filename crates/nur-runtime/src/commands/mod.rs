@@ -47,6 +47,7 @@ macro_rules! commands {
 /// In order of name.
 static COMMANDS: &[Command] = commands! {
     "!" "COMMAND" "Run a command yourself; the model sees its output" Idle basic::shell;
+    "#" "NOTE" "Save a note to memory" Anytime crate::memory::commands::note;
     "agents" "[trust|untrust]" "List the subagents, or approve the project's own" Anytime crate::subagents::command;
     "btw" "QUESTION" "Ask a side question that stays out of the history" Anytime basic::aside;
     "budget" "[cost USD|tokens N|clear|save]" "Show or set the ceilings on spend" Anytime crate::budget::command;
@@ -64,10 +65,12 @@ static COMMANDS: &[Command] = commands! {
     "fork" "" "Go on in a copy of this session" Idle sessions::fork;
     "help" "" "List the commands" Anytime basic::help;
     "hooks" "" "List the hooks" Anytime crate::hooks::list;
+    "indexing" "[on|off|clear|delete]" "Show the code index, turn it on or off, or delete it" Anytime crate::search::command::run;
     "jobs" "[stop ID]" "List the background commands, or stop one" Anytime crate::toolbox::commands::jobs;
     "login" "[PROVIDER|URL]" "Pick a provider, a key and a model" Idle crate::login::command;
     "logout" "[PROVIDER]" "Remove one saved key, or all of them" Idle crate::login::logout;
     "mcp" "[restart|login|logout NAME]" "Show each MCP server's state and last error" Anytime crate::mcp::command::run;
+    "memory" "[search WORDS|add NOTE|global N|global NOTE|forget N]" "List the notes, find or add one, share it with every project, or delete it" Anytime crate::memory::commands::memory;
     "mode" "[NAME]" "List the modes, or choose one" Anytime crate::gate::mode_command;
     "model" "[NAME|save]" "Choose among the server's models" Idle model::model;
     "new" "" "Start a new session" Idle sessions::new;
@@ -92,6 +95,9 @@ pub(crate) fn split(text: &str) -> Option<(&str, &str)> {
     let text = text.trim();
     if let Some(command) = text.strip_prefix('!').filter(|command| !command.starts_with('[')) {
         return Some(("!", command.trim()));
+    }
+    if let Some(note) = crate::memory::commands::note_in(text) {
+        return Some(("#", note));
     }
     let rest = text.strip_prefix('/')?;
     let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));

@@ -15,17 +15,8 @@ use crate::{
 };
 
 /// These touch nothing but the agent's own state.
-const HARMLESS: &[&str] = &[
-    "agent",
-    "ask_user",
-    "code_search",
-    "job",
-    "memory",
-    "skill",
-    "submit_plan",
-    "todo_write",
-    "tool_search",
-];
+const HARMLESS: &[&str] =
+    &["agent", "ask_user", "job", "memory", "skill", "submit_plan", "todo_write", "tool_search"];
 
 /// The verdict that a call would get, without making it. Besides a tool, `tool` may be `net` or
 /// `unsandboxed`, as in a rule.
@@ -53,6 +44,8 @@ fn decide(mut policy: Policy, config: &Config, tool: &str, subject: &str) -> Res
         })
     } else if is(&["read_file", "grep", "glob", "list_dir"]) {
         Some(Action::Read(path()))
+    } else if is(&["code_search"]) {
+        Some(Action::Read(config.root.as_ref().unwrap_or(&config.cwd).clone()))
     } else if is(&["write_file", "edit_file"]) {
         Some(Action::Write(path()))
     } else if is(&["web_fetch"]) || (is(&["browser"]) && subject.contains("://")) {

@@ -20,7 +20,7 @@ pub(super) struct Rules {
     made: Option<(Arc<Config>, Arc<Policy>)>,
 }
 
-pub(super) fn policy(config: &Config) -> Policy {
+pub(crate) fn policy(config: &Config) -> Policy {
     let (settings, home) = (&config.settings, config.env.home().unwrap_or(&config.data_home));
     let place = match &config.root {
         Some(root) => Place::project(root, home),

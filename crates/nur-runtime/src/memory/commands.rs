@@ -42,7 +42,9 @@ pub(crate) async fn memory(session: &Arc<Session>, arguments: &str) -> Result<()
             listing(session, |note| found.contains(note))?
         }
         ("add", false, _) => save(session, rest, false)?.into(),
-        ("global", _, Ok(number)) => format!("Every project now sees: {}", notes.make_global(number).map_err(blame)?.text),
+        ("global", _, Ok(number)) => {
+            format!("Every project now sees: {}", notes.make_global(number).map_err(blame)?.text)
+        }
         ("global", false, _) => save(session, rest, true)?.into(),
         ("forget", _, Ok(number)) => format!("Forgot: {}", notes.forget(number).map_err(blame)?.text),
         _ => return Err(misuse("memory")),
@@ -59,10 +61,19 @@ fn listing(session: &Session, is_wanted: impl Fn(&Note) -> bool) -> Result<Strin
     }
     let (count, file) = (wanted.len(), code(session.abbreviate(&file(&session.config()))));
     let row = |(number, note): (usize, Note)| {
-        [number.to_string(), note.text, if note.project.is_some() { "project" } else { "global" }.into(), note.heading]
+        [
+            number.to_string(),
+            note.text,
+            if note.project.is_some() { "project" } else { "global" }.into(),
+            note.heading,
+        ]
     };
     let rows = wanted.into_iter().skip(count.saturating_sub(MAX_LISTED)).map(row);
-    Ok(format!("{}\n{} of {count} shown. You can edit {file}.", table(["#", "Note", "Scope", "Made"], rows), count.min(MAX_LISTED)))
+    Ok(format!(
+        "{}\n{} of {count} shown. You can edit {file}.",
+        table(["#", "Note", "Scope", "Made"], rows),
+        count.min(MAX_LISTED)
+    ))
 }
 
 #[cfg(test)]

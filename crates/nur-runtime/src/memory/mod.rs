@@ -45,7 +45,8 @@ pub(crate) fn exported_variables(config: &Config) -> [(String, OsString); 2] {
 }
 
 pub(crate) fn notes(config: &Config, model: Option<Model>) -> Notes {
-    let (store, project) = (ruflo_paths(config).0.join("nur-notes"), config.root.as_ref().unwrap_or(&config.cwd).clone());
+    let (store, project) =
+        (ruflo_paths(config).0.join("nur-notes"), config.root.as_ref().unwrap_or(&config.cwd).clone());
     Notes::new(NotesOptions { file: file(config), store, project, model })
 }
 
@@ -82,12 +83,15 @@ pub(crate) async fn recall(session: &Session, prompt: &str) {
     }
     let gather = async { tokio::join!(own_notes(session, prompt), plur::inject(session, prompt)) };
     let Some((own, plur)) = session.cancel().run_until_cancelled(gather).await else { return };
-    let mut items: Vec<_> = own.iter().chain(&plur).map(|item| format!("\n{}\n", session.mask(item))).collect();
+    let mut items: Vec<_> =
+        own.iter().chain(&plur).map(|item| format!("\n{}\n", session.mask(item))).collect();
     if items.is_empty() {
         return;
     }
     for message in session.journal.lock().messages() {
-        if let Message::User(user) = &**message && user.kind == UserKind::Note {
+        if let Message::User(user) = &**message
+            && user.kind == UserKind::Note
+        {
             let told = Content::join_text(&user.content);
             items.retain(|item| !told.contains(item));
         }
@@ -102,7 +106,9 @@ async fn own_notes(session: &Session, prompt: &str) -> Vec<String> {
         return Vec::new();
     }
     let found = search(session, prompt, MAX_RECALLED).await;
-    let notes = found.map_err(|halt| session.warn_once(format!("No notes were recalled: {halt}"))).unwrap_or_default();
+    let notes = found
+        .map_err(|halt| session.warn_once(format!("No notes were recalled: {halt}")))
+        .unwrap_or_default();
     let shorten = |item: String| match item.char_indices().nth(MAX_RECALLED_CHARS) {
         Some((end, _)) => format!("{}… (the memory tool has the rest)", &item[..end]),
         None => item,

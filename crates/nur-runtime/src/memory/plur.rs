@@ -16,11 +16,15 @@ const SECTIONS: [&str; 3] = ["directives", "constraints", "consider"];
 pub(super) async fn inject(session: &Session, prompt: &str) -> Option<String> {
     let program = find(session)?;
     // With a leading dash it would be a flag.
-    let task = format!("{:.MAX_TASK_CHARS$}", prompt.trim_start_matches(|c: char| c == '-' || c.is_whitespace()));
+    let task =
+        format!("{:.MAX_TASK_CHARS$}", prompt.trim_start_matches(|c: char| c == '-' || c.is_whitespace()));
     let task = Some(task.replace('\0', " ")).filter(|task| !task.is_empty())?;
-    let command = Command::new(program, &session.places.cwd, &session.child_environment()).args(["inject", &task, "--fast"]);
+    let command = Command::new(program, &session.places.cwd, &session.child_environment())
+        .args(["inject", &task, "--fast"]);
     let failure = match session.children.run(command, b"", LIMITS).await {
-        Ok(output) if output.success() => return Some(content(&output.stdout.text())).filter(|text| !text.is_empty()),
+        Ok(output) if output.success() => {
+            return Some(content(&output.stdout.text())).filter(|text| !text.is_empty());
+        }
         Ok(output) if output.status.is_none() => format!("it took over {} s", LIMITS.timeout.as_secs()),
         Ok(output) => format!("it failed: {:.200}", output.stderr.text().trim()),
         Err(error) => error.to_string(),
@@ -31,15 +35,21 @@ pub(super) async fn inject(session: &Session, prompt: &str) -> Option<String> {
 
 /// It runs outside the sandbox, so a relative entry of `PATH` must not let a project supply it.
 fn find(session: &Session) -> Option<PathBuf> {
-    let folders = env::split_paths(session.config().env.get("PATH")?).filter(|folder| folder.is_absolute()).collect::<Vec<_>>();
+    let folders = env::split_paths(session.config().env.get("PATH")?)
+        .filter(|folder| folder.is_absolute())
+        .collect::<Vec<_>>();
     which::which_in("plur", env::join_paths(folders).ok(), "/").ok()
 }
 
 fn content(output: &str) -> String {
     match serde_json::from_str::<Value>(output) {
-        Ok(answer) if SECTIONS.iter().any(|name| answer.get(name).is_some()) => {
-            SECTIONS.iter().filter_map(|name| answer[name].as_str()).collect::<Vec<_>>().join("\n").trim().into()
-        }
+        Ok(answer) if SECTIONS.iter().any(|name| answer.get(name).is_some()) => SECTIONS
+            .iter()
+            .filter_map(|name| answer[name].as_str())
+            .collect::<Vec<_>>()
+            .join("\n")
+            .trim()
+            .into(),
         _ => output.trim().into(),
     }
 }

@@ -39,7 +39,11 @@ impl Tool for MemoryTool {
         let description = "Memory of this project across sessions. append: save a note of a lasting fact or \
             preference, in a sentence that stands alone. search: find notes by the words in `note`. read: list all.";
         let properties = json!({"action": {"type": "string", "enum": ["append", "search", "read"]}, "note": {"type": "string"}});
-        ToolSpec::new("memory", description, json!({"type": "object", "properties": properties, "required": ["action"]}))
+        ToolSpec::new(
+            "memory",
+            description,
+            json!({"type": "object", "properties": properties, "required": ["action"]}),
+        )
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {

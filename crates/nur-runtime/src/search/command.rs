@@ -23,7 +23,8 @@ pub(crate) async fn run(session: &Arc<Session>, arguments: &str) -> Result<(), H
 
 async fn status(session: &Session) -> Result<(), Halt> {
     let index = session.code_index()?;
-    let (status, progress) = off_thread(move || Ok((index.status()?, index.progress(Duration::ZERO)))).await?;
+    let (status, progress) =
+        off_thread(move || Ok((index.status()?, index.progress(Duration::ZERO)))).await?;
     let now = progress.map(|progress| format!("\n\nNow: {progress}."));
     session.report(describe_index(&session.config(), status) + &now.unwrap_or_default());
     Ok(())

@@ -59,7 +59,10 @@ impl Session {
     pub(crate) fn tend_index(&self) {
         let config = self.config();
         self.search.0.lock().take_if(|engines| !Arc::ptr_eq(&engines.config, &config));
-        if self.attended && config.settings.indexing == Some(true) && let Ok(index) = self.code_index() {
+        if self.attended
+            && config.settings.indexing == Some(true)
+            && let Ok(index) = self.code_index()
+        {
             // A search reports whatever goes wrong here.
             thread::spawn(move || index.update(Duration::ZERO));
         }
@@ -73,7 +76,9 @@ pub fn code_index(config: &Config) -> Result<CodeIndex, Halt> {
 
 pub fn check_indexing(config: &Config) -> Result<(), Halt> {
     match config.settings.indexing {
-        Some(false) => Err(invalid(format!("Indexing is off: indexing = false, from {}.", config.origin("indexing")))),
+        Some(false) => {
+            Err(invalid(format!("Indexing is off: indexing = false, from {}.", config.origin("indexing"))))
+        }
         _ => Ok(()),
     }
 }
@@ -85,8 +90,11 @@ fn no_project() -> Halt {
 fn index_with(config: &Config, model: Option<Model>) -> Option<CodeIndex> {
     let root = config.root.clone()?;
     let name = blake3::hash(root.as_os_str().as_encoded_bytes()).to_hex();
-    let (policy, data_home) = (gate::policy(config), Some(config.data_home.clone()).filter(|home| home.starts_with(&root)));
-    let allows = move |path: &Path| policy.may_search(path) && !data_home.as_ref().is_some_and(|home| path.starts_with(home));
+    let (policy, data_home) =
+        (gate::policy(config), Some(config.data_home.clone()).filter(|home| home.starts_with(&root)));
+    let allows = move |path: &Path| {
+        policy.may_search(path) && !data_home.as_ref().is_some_and(|home| path.starts_with(home))
+    };
     let store = config.data_home.join("index").join(&name[..16]);
     Some(CodeIndex::new(CodeOptions { root, store, allows: Arc::new(allows), model }))
 }
@@ -101,7 +109,9 @@ fn model(config: &Config) -> Option<Model> {
     let name = wanted.model.as_deref().unwrap_or(DEFAULT_MODEL);
     Some(match name.strip_prefix("~/") {
         Some(folder) => Model::in_folder(home.join(folder)),
-        None if name.starts_with(['/', '.']) => Model::in_folder(config.root.as_ref().unwrap_or(&config.cwd).join(name)),
+        None if name.starts_with(['/', '.']) => {
+            Model::in_folder(config.root.as_ref().unwrap_or(&config.cwd).join(name))
+        }
         None => Model::from_hub(name, Hub::from_variables(|name| config.env.get(name), home)),
     })
 }
@@ -121,7 +131,8 @@ pub fn describe_hits(config: &Config, found: &Found) -> String {
         let path = config.root.as_ref().unwrap_or(&config.cwd).join(path);
         let path = path.strip_prefix(&config.cwd).unwrap_or(&path).display();
         let lines = (*first_line..).zip(text.lines()).take(SHOWN_LINES);
-        let lines: String = lines.map(|(number, line)| format!("{number:>6}\t{line:.SHOWN_LINE_CHARS$}\n")).collect();
+        let lines: String =
+            lines.map(|(number, line)| format!("{number:>6}\t{line:.SHOWN_LINE_CHARS$}\n")).collect();
         format!("{path}:{first_line}-{last_line}\n{lines}")
     };
     match found.hits.as_slice() {
@@ -140,7 +151,8 @@ pub fn describe_index(config: &Config, status: Status) -> String {
     if status.stored_bytes == 0 {
         return format!("{setting} No index is built.");
     }
-    let (files, chunks, size) = (count(status.files), count(status.chunks), thousands(status.stored_bytes.div_ceil(1000)));
+    let (files, chunks, size) =
+        (count(status.files), count(status.chunks), thousands(status.stored_bytes.div_ceil(1000)));
     let mut text = format!("{setting} The index has {files} files in {chunks} chunks ({size} kB).");
     if config.settings.indexing == Some(true) {
         text += &format!(" {} chunks are embedded.", count(status.embedded_chunks));

@@ -18,6 +18,8 @@ use self::kit::Kit;
 pub(crate) use self::launch::filter_environment;
 use crate::{
     gate::{AskUser, Caller, SubmitPlan},
+    memory::MemoryTool,
+    search::CodeSearch,
     session::Session,
     skills::SkillTool,
     subagents::AgentTool,
@@ -59,6 +61,8 @@ impl Toolbox {
             Entry::listed("agent", AgentTool::new(session.clone())),
             Entry::listed("skill", SkillTool(session.clone())),
             Entry::unlisted("ask_user", AskUser),
+            Entry::unlisted("code_search", CodeSearch(session.clone())),
+            Entry::unlisted("memory", MemoryTool(session.clone())),
             Entry::unlisted("submit_plan", SubmitPlan(session.clone())),
         ];
         Self { session: session.clone(), shared, provided: Mutex::default(), kits: Mutex::default() }

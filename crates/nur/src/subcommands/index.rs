@@ -52,7 +52,12 @@ impl Index {
                 let text = query.join(" ");
                 ensure!(!text.trim().is_empty(), Misuse("the query is empty".into()));
                 check_indexing(config)?;
-                let found = index.search(&Query { text, under: PathBuf::new(), limit: limit.into(), patience: PATIENCE })?;
+                let found = index.search(&Query {
+                    text,
+                    under: PathBuf::new(),
+                    limit: limit.into(),
+                    patience: PATIENCE,
+                })?;
                 if let Some(why) = &found.without_meaning {
                     note(&format!("Ranked by keyword alone: {why}. `nur index` finishes the index."));
                 }
@@ -86,10 +91,14 @@ fn build(index: &CodeIndex) -> Result<()> {
                 return Err(error.into());
             }
             Progress::Loading => 0,
-            Progress::Downloading { done, total } | Progress::Embedding { done, total } => done * BAR_CELLS / total.max(1),
+            Progress::Downloading { done, total } | Progress::Embedding { done, total } => {
+                done * BAR_CELLS / total.max(1)
+            }
         };
         let bar: String = (0..BAR_CELLS).map(|cell| if cell < filled { '█' } else { '░' }).collect();
-        if !redraw(&format!("{bar} {progress}")) && stage.replace(discriminant(&progress)) != Some(discriminant(&progress)) {
+        if !redraw(&format!("{bar} {progress}"))
+            && stage.replace(discriminant(&progress)) != Some(discriminant(&progress))
+        {
             note(&progress.to_string());
         }
     }

@@ -4,6 +4,7 @@ mod acp;
 mod auth;
 mod config;
 mod doctor;
+mod index;
 mod install;
 mod mcp;
 mod permissions;
@@ -55,6 +56,8 @@ pub(crate) enum Subcommand {
     Mcp(mcp::Mcp),
     /// Serve an editor over the Agent Client Protocol
     Acp(acp::Acp),
+    /// Build the code index, or show, search or delete it
+    Index(index::Index),
     /// Add a pack of skills, or check and repair those installed
     Install(install::Install),
     /// Show spend by day, model and project
@@ -86,6 +89,7 @@ impl Subcommand {
             Self::Trust(trust) => trust.run(flags)?,
             Self::Mcp(mcp) => mcp.run(flags)?,
             Self::Acp(acp) => return acp.run(flags),
+            Self::Index(index) => index.run(&flags.workspace()?, flags.output)?,
             Self::Install(install) => install.run(&flags.workspace()?)?,
             Self::Usage(usage) => usage.run(&flags.workspace()?.home, flags.output)?,
             Self::Doctor(doctor) => return doctor.run(&flags.workspace()?, flags.output),

@@ -43,7 +43,9 @@ pub(super) fn run() -> Result<()> {
         println!("{name}, in {:.1?}: {}", start.elapsed(), status.trim());
         for question in questions.iter().filter(|question| question.repository == name) {
             let answers = answer_lines(&test.project, question)?;
-            let is_answer = |(file, lines): &Place| file == question.file && answers.iter().any(|line| lines.contains(line));
+            let is_answer = |(file, lines): &Place| {
+                file == question.file && answers.iter().any(|line| lines.contains(line))
+            };
             let results = [
                 ripgrep::search(&test.project, question.text, RESULTS)?,
                 search(&test, question, &[])?,
@@ -55,7 +57,9 @@ pub(super) fn run() -> Result<()> {
     let report = |label: &str, is_counted: &dyn Fn(&Question) -> bool| {
         let counted: Vec<_> = outcomes.iter().filter(|(question, _)| is_counted(question)).collect();
         let misses = [0, 1, 2].map(|method| counted.iter().filter(|(_, found)| !found[method]).count());
-        let recall = |(name, misses)| format!("{name} {:.2} ({misses} missed)", 1.0 - misses as f64 / counted.len() as f64);
+        let recall = |(name, misses)| {
+            format!("{name} {:.2} ({misses} missed)", 1.0 - misses as f64 / counted.len() as f64)
+        };
         let recalls: Vec<_> = METHODS.into_iter().zip(misses).map(recall).collect();
         println!("recall at {RESULTS}, {label} ({}): {}", counted.len(), recalls.join(", "));
         misses
@@ -72,10 +76,16 @@ pub(super) fn run() -> Result<()> {
 
 fn questions() -> Result<Vec<Question>> {
     let question = |(number, line): (usize, &'static str)| {
-        let [repository, file, first_line, text] = Vec::from_iter(line.split('\t')).try_into().ok().context(line)?;
+        let [repository, file, first_line, text] =
+            Vec::from_iter(line.split('\t')).try_into().ok().context(line)?;
         Ok(Question { repository, file, first_line, text, kept_aside: number % 3 == 2 })
     };
-    include_str!("questions.tsv").lines().filter(|line| !line.starts_with('#')).enumerate().map(question).collect()
+    include_str!("questions.tsv")
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .enumerate()
+        .map(question)
+        .collect()
 }
 
 /// The source folder of each: Python, JavaScript and Rust.
@@ -86,7 +96,8 @@ fn repositories() -> Result<[(&'static str, PathBuf); 3]> {
     let ignore = install::once("search-ignore", &["ignore 0.4.23"], |folder| {
         fs::create_dir_all(folder.join("src"))?;
         fs::write(folder.join("src/lib.rs"), "")?;
-        let manifest = "[workspace]\n[package]\nname = 'fetch'\nedition = '2024'\n[dependencies]\nignore = '=0.4.23'\n";
+        let manifest =
+            "[workspace]\n[package]\nname = 'fetch'\nedition = '2024'\n[dependencies]\nignore = '=0.4.23'\n";
         fs::write(folder.join("Cargo.toml"), manifest)?;
         output(cargo(&["vendor"]).current_dir(folder)).map(drop)
     })?;
@@ -99,8 +110,12 @@ fn repositories() -> Result<[(&'static str, PathBuf); 3]> {
 
 /// The model is downloaded once, as this machine reaches the hub.
 pub(crate) fn with_hub_access(test: Context) -> Context {
-    let is_needed = |name: &str| name == "HF_ENDPOINT" || name.starts_with("SSL_CERT") || name.to_lowercase().ends_with("_proxy");
-    let test = env::vars().filter(|(name, _)| is_needed(name)).fold(test, |test, (name, value)| test.env(&name, value));
+    let is_needed = |name: &str| {
+        name == "HF_ENDPOINT" || name.starts_with("SSL_CERT") || name.to_lowercase().ends_with("_proxy")
+    };
+    let test = env::vars()
+        .filter(|(name, _)| is_needed(name))
+        .fold(test, |test, (name, value)| test.env(&name, value));
     test.env("HF_HOME", root().join("target/interop/huggingface"))
 }
 
@@ -120,5 +135,9 @@ fn search(test: &Context, question: &Question, flags: &[&str]) -> Result<Vec<Pla
         let line = |name| hit[name].as_u64().map(|line| line as usize);
         Some((hit["path"].as_str()?.into(), line("first_line")?..=line("last_line")?))
     };
-    found.json().as_array().and_then(|hits| hits.iter().map(place).collect()).context("the hits are malformed")
+    found
+        .json()
+        .as_array()
+        .and_then(|hits| hits.iter().map(place).collect())
+        .context("the hits are malformed")
 }

@@ -8,15 +8,24 @@ use anyhow::{Context, Result, ensure};
 use super::Place;
 
 const WINDOW: usize = 30;
-const FILLER: &[&str] = &["and", "are", "does", "for", "from", "how", "into", "its", "that", "the", "this", "what", "when", "which", "with"];
+const FILLER: &[&str] = &[
+    "and", "are", "does", "for", "from", "how", "into", "its", "that", "the", "this", "what", "when",
+    "which", "with",
+];
 
 pub(super) fn search(project: &Path, question: &str, limit: usize) -> Result<Vec<Place>> {
-    let keywords = question.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 2 && !FILLER.contains(word));
+    let keywords = question
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| word.len() > 2 && !FILLER.contains(word));
     // For each window, how many of the keywords it has, and how many lines match.
     let mut windows = BTreeMap::<(String, usize), (usize, usize)>::new();
     for keyword in keywords {
         let mut rg = Command::new("rg");
-        let found = rg.args(["--no-config", "-in", keyword, "."]).current_dir(project).output().context("rg is not installed")?;
+        let found = rg
+            .args(["--no-config", "-in", keyword, "."])
+            .current_dir(project)
+            .output()
+            .context("rg is not installed")?;
         ensure!(matches!(found.status.code(), Some(0 | 1)), "{rg:?} failed");
         let mut last = None;
         for line in String::from_utf8(found.stdout)?.lines() {
@@ -30,5 +39,9 @@ pub(super) fn search(project: &Path, question: &str, limit: usize) -> Result<Vec
     }
     let mut ranked = Vec::from_iter(windows);
     ranked.sort_by_key(|(_, counts)| Reverse(*counts));
-    Ok(ranked.into_iter().take(limit).map(|((file, window), _)| (file, window * WINDOW + 1..=(window + 1) * WINDOW)).collect())
+    Ok(ranked
+        .into_iter()
+        .take(limit)
+        .map(|((file, window), _)| (file, window * WINDOW + 1..=(window + 1) * WINDOW))
+        .collect())
 }
