@@ -26,3 +26,4 @@ mod tools;
 mod trust;
 mod undo;
 mod update;
+mod web;

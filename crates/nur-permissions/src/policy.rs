@@ -85,6 +85,12 @@ impl Policy {
         self.outside.push(CommandPattern::new(&format!("{pattern}{more}")));
     }
 
+    /// Allows a port of this machine on which a confined command listens.
+    pub fn add_own_server(&mut self, port: u16) {
+        let rule = Rule::parse(Decision::Allow, &format!("net:localhost:{port}"), "the sandbox");
+        rule.into_iter().for_each(|rule| self.add(rule));
+    }
+
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {
         self.entries.iter().map(|entry| &entry.rule)
     }

@@ -16,6 +16,7 @@ pub async fn examine(workspace: &Workspace, try_endpoint: bool) -> Vec<Finding> 
     findings.push(project(config));
     findings.extend(programs(config));
     findings.extend(crate::confinement::findings(config));
+    findings.extend(crate::web::findings(config));
     match workspace.connect() {
         Ok(chosen) => {
             findings.extend([model(&chosen), price(config, &chosen)]);

@@ -42,6 +42,7 @@ mod submission;
 mod toolbox;
 mod undo;
 mod view;
+mod web;
 mod window;
 
 use std::sync::Arc;

@@ -167,6 +167,7 @@ impl Session {
         self.flush_host_files();
         self.mcp.stop().await;
         self.search.release();
+        self.tools.browser.close().await;
         tokio::join!(self.children.shutdown(), self.close_sandbox());
         // Dropping the journal frees its lock, before the view can start another session on it.
         *self.journal.lock() = self.store.create(&self.places.cwd);

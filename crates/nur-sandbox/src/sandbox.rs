@@ -83,6 +83,11 @@ impl Sandbox {
         self.0.backend
     }
 
+    /// Whether the server on a port of this machine is one that a command started.
+    pub fn serves(&self, port: u16) -> bool {
+        self.0.traffic.servers.owner(port) == crate::net::Owner::Sandbox
+    }
+
     /// Puts back what commands that are still running have changed. Call it before each new
     /// command, which would otherwise take such a change for how things should be.
     pub fn put_back(&self) {

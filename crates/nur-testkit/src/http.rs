@@ -5,11 +5,13 @@ use std::{
     io::{self, BufRead, Read, Write},
 };
 
-pub(crate) struct Incoming {
-    pub(crate) method: String,
-    pub(crate) path: String,
-    pub(crate) headers: BTreeMap<String, String>,
-    pub(crate) body: Vec<u8>,
+/// A request. The names of its headers are in lower case.
+#[derive(Clone, Debug)]
+pub struct Incoming {
+    pub method: String,
+    pub path: String,
+    pub headers: BTreeMap<String, String>,
+    pub body: Vec<u8>,
 }
 
 pub(crate) fn read(stream: &mut impl BufRead) -> io::Result<Incoming> {

@@ -28,6 +28,7 @@ mod render;
 mod reply;
 mod request;
 mod server;
+mod site;
 pub mod soak;
 mod strict;
 #[cfg(target_os = "linux")]
@@ -37,10 +38,12 @@ mod terminal;
 pub use context::{Context, nur_binary};
 pub use editor::Editor;
 pub use file_server::FileServer;
+pub use http::Incoming;
 pub use process::{Output, Running, wait_until};
 pub use reply::Reply;
 pub use request::{Item, Request, Wire};
 pub use server::Server;
+pub use site::{Answer, Site};
 #[cfg(target_os = "linux")]
 pub use system::System;
 pub use terminal::Terminal;

@@ -9,19 +9,19 @@ use nur_testkit::{Context, Reply};
 use serde_json::{Value, json};
 
 /// Has the model make these calls, one a step, and returns what it was told.
-fn results<const N: usize>(test: &Context, calls: [Reply; N]) -> [String; N] {
+pub(crate) fn results<const N: usize>(test: &Context, calls: [Reply; N]) -> [String; N] {
     test.script(calls.into_iter().chain([Reply::text("done")]));
     test.run(&["-p", "go", "-y"]).success();
     test.last_request().results().try_into().expect("one result for each call")
 }
 
-fn result(test: &Context, tool: &str, arguments: Value) -> String {
+pub(crate) fn result(test: &Context, tool: &str, arguments: Value) -> String {
     let [result] = results(test, [Reply::call(tool, arguments)]);
     result
 }
 
 #[track_caller]
-fn assert_has(text: &str, part: &str) {
+pub(crate) fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "expected {part:?} in:\n{text}");
 }
 

@@ -9,6 +9,7 @@ mod sessions;
 mod terminal;
 mod tools;
 mod undo;
+mod web;
 mod wires;
 
 use crate::shell::{Part, cargo, run};
@@ -25,5 +26,6 @@ pub(crate) const PARTS: &[Part] = &[
     ("terminal", terminal::run),
     ("tools", tools::run),
     ("undo", undo::run),
+    ("web", web::run),
     ("wires", wires::run),
 ];

@@ -1,6 +1,8 @@
 //! nur against programs that other people wrote. Each part installs what it needs under
 //! `target/interop`, and fails if it cannot run.
 
+#[cfg(target_os = "linux")]
+mod chromium;
 mod editor;
 mod install;
 mod installed;
@@ -21,6 +23,8 @@ pub(crate) const PARTS: &[Part] = &[
     ("aimock", models::aimock::run),
     ("install-archive", installed::from_archive),
     ("install-git", installed::from_git),
+    #[cfg(target_os = "linux")]
+    ("chromium", chromium::run),
     ("llamacpp", models::local::llamacpp),
     ("macos", macos::run),
     ("mcp-conformance", mcp::conformance::stable),

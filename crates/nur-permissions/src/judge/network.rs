@@ -3,7 +3,7 @@ use std::net::IpAddr;
 use url::Url;
 
 use super::{Judge, quote};
-use crate::{Decision, glob::Glob, policy::Entry};
+use crate::{Action, Decision, glob::Glob, policy::Entry};
 
 /// A host and port, in the one spelling that `net:` rules are matched against.
 struct Address {
@@ -43,6 +43,16 @@ impl Address {
     }
 }
 
+impl Action {
+    /// The port, if this fetches from this machine.
+    pub fn local_port(&self) -> Option<u16> {
+        let Self::Fetch { url, .. } = self else { return None };
+        let url = Url::parse(url).ok()?;
+        let address = Address::new(url.host_str()?, url.port_or_known_default()?);
+        (address.host == "localhost").then_some(address.port)
+    }
+}
+
 impl Judge<'_> {
     pub(super) fn connect(&mut self, host: &str, port: u16) {
         let address = Address::new(host, port);
@@ -71,6 +81,11 @@ impl Judge<'_> {
                 || (entry.rule.is_for(tool) && entry.rule.pattern().is_none_or(matches))
         };
         self.guard(text, covers);
+        // A bare `browser` is what approving a click saves, so it must not open every host.
+        let covers = |entry: &Entry| {
+            covers(entry)
+                && (tool != "browser" || entry.rule.pattern().is_some() || !entry.rule.is_named(tool))
+        };
         let offer = Some(format!("net:{name}"));
         if resolved_private || address.is_private {
             let names_a_host = |pattern: &str| {

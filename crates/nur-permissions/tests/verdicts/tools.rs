@@ -8,7 +8,7 @@ fn decide(policy: &Policy, tool: &str, subject: &str) -> Decision {
     let action = match tool {
         "read_file" | "grep" => Some(Action::Read(subject.into())),
         "write_file" | "edit_file" | "apply_patch" => Some(Action::Write(subject.into())),
-        "web_fetch" => Some(Action::Fetch { url: subject.into(), private: false }),
+        "web_fetch" | "browser" => Some(Action::Fetch { url: subject.into(), private: false }),
         "bash" => return policy.decide_command(subject).decision,
         "net" => return policy.decide_connection(subject, 5432).decision,
         "skill" => None,
@@ -150,6 +150,13 @@ fn rules_on_hosts_hold_for_fetches_and_connections() {
         &home.policy(Mode::Auto, &["allow web_fetch", "allow net:*"]),
         &["ask web_fetch http://localhost:80/"],
     );
+}
+
+#[test]
+fn allowing_the_browser_allows_no_host() {
+    let home = Home::new();
+    let policy = home.policy(Mode::Auto, &["allow browser", "allow browser:https://docs.test/*"]);
+    check(&policy, &["ask browser https://other.test/", "allow browser https://docs.test/a"]);
 }
 
 #[test]

@@ -110,6 +110,11 @@ impl Session {
         }
     }
 
+    /// Whether a sandboxed command listens on a port of this machine.
+    pub(crate) fn serves(&self, port: u16) -> bool {
+        self.confiner.sandbox.get().is_some_and(|sandbox| sandbox.serves(port))
+    }
+
     pub(crate) async fn close_sandbox(&self) {
         let cells = std::mem::take(&mut *self.confiner.cells.lock().await);
         for cell in cells.into_iter().flatten() {

@@ -111,6 +111,9 @@ impl Session {
             policy.mode = Mode::Yolo;
             return Ok(policy);
         }
+        for port in petition.actions.iter().filter_map(Action::local_port).filter(|port| self.serves(*port)) {
+            policy.add_own_server(port);
+        }
         if let Some((command, cwd)) = petition.command() {
             policy.confinement = self.confinement(command, read_only).await?;
             // A job keeps the walls that it started with, so what is typed into it has none that count.

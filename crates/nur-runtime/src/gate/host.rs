@@ -6,9 +6,10 @@ use std::{
 };
 
 use nur_model::{Answer, Effect, Host, Question, ToolError, async_trait};
-use nur_permissions::{Decision, MaskedStream, Masker, Policy, Verdict};
+use nur_permissions::{Action, Decision, MaskedStream, Masker, Policy, Rule, Verdict};
 use nur_protocol::Event;
 use parking_lot::Mutex;
+use url::{Origin, Url};
 
 use super::approval::{Petition, action};
 use crate::session::{Session, upgrade};
@@ -20,6 +21,19 @@ pub(super) struct CallHost {
     unconfined: bool,
     read_only: bool,
     output: Mutex<MaskedStream>,
+    approved: Mutex<Vec<Site>>,
+}
+
+/// A site that the person was asked about, and the rule that had them asked. Their yes covers the
+/// rest of a call's requests to it, such as a redirect or a page's images.
+type Site = (Origin, Option<Rule>);
+
+fn site(petition: &Petition, verdict: &Verdict) -> Option<Site> {
+    let url = petition.actions.iter().find_map(|action| match action {
+        Action::Fetch { url, .. } if verdict.decision == Decision::Ask => Url::parse(url).ok(),
+        _ => None,
+    });
+    Some((url?.origin(), verdict.rule.clone()))
 }
 
 impl CallHost {
@@ -36,6 +50,7 @@ impl CallHost {
             // The mode may have changed, either way, since the verdict.
             read_only: verdict.read_only || petition.caller.is_read_only(session),
             output: Mutex::new(masker.stream()),
+            approved: Mutex::new(Vec::from_iter(site(&petition, verdict))),
             petition,
         }
     }
@@ -82,8 +97,12 @@ impl Host for CallHost {
             return Ok(());
         }
         let petition = Petition { subject, actions, ..self.petition.clone() };
-        if session.judge(&petition).await?.decision == Decision::Ask {
+        let verdict = session.judge(&petition).await?;
+        let site = site(&petition, &verdict);
+        let is_approved = site.as_ref().is_some_and(|site| self.approved.lock().contains(site));
+        if verdict.decision == Decision::Ask && !is_approved {
             session.approve(&petition).await?;
+            self.approved.lock().extend(site);
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ use std::{
 use nur_config::Mode;
 use nur_model::{Tool, ToolSpec};
 use nur_tools::{ApplyPatch, TOOL_CALL, tool_call_spec};
+use nur_web::Browser;
 use parking_lot::Mutex;
 
 use self::kit::Kit;
@@ -23,6 +24,7 @@ use crate::{
     session::Session,
     skills::SkillTool,
     subagents::AgentTool,
+    web,
 };
 
 const TOOL_SEARCH: &str = "tool_search";
@@ -46,6 +48,7 @@ impl Entry {
 }
 
 pub(crate) struct Toolbox {
+    pub browser: Browser,
     session: Weak<Session>,
     /// The tools that all agents share.
     shared: Vec<Entry>,
@@ -57,6 +60,7 @@ pub(crate) struct Toolbox {
 
 impl Toolbox {
     pub(crate) fn new(session: &Weak<Session>) -> Self {
+        let browser = web::browser(session.clone());
         let shared = vec![
             Entry::listed("agent", AgentTool::new(session.clone())),
             Entry::listed("skill", SkillTool(session.clone())),
@@ -64,8 +68,11 @@ impl Toolbox {
             Entry::unlisted("code_search", CodeSearch(session.clone())),
             Entry::unlisted("memory", MemoryTool(session.clone())),
             Entry::unlisted("submit_plan", SubmitPlan(session.clone())),
+            Entry::unlisted("web_fetch", web::fetch(session.clone())),
+            Entry::unlisted("web_search", web::search(session.clone())),
+            Entry::unlisted("browser", browser.clone()),
         ];
-        Self { session: session.clone(), shared, provided: Mutex::default(), kits: Mutex::default() }
+        Self { browser, session: session.clone(), shared, provided: Mutex::default(), kits: Mutex::default() }
     }
 
     /// Replaces the tools of one source, such as an MCP server. If they are unlisted, the system
