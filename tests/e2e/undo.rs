@@ -220,7 +220,7 @@ fn a_background_job_claims_no_changes() {
 }
 
 #[test]
-fn an_interrupted_command_is_undone_and_a_crash_during_one_is_reported() {
+fn an_interrupted_command_is_undone_and_so_is_one_that_a_crash_cut_short() {
     let test = Context::new();
     let start = || {
         test.script([write("tool.txt", ""), Reply::bash(UNTIL_GO)]);
@@ -234,9 +234,14 @@ fn an_interrupted_command_is_undone_and_a_crash_during_one_is_reported() {
     test.run(&["undo"]).success();
     assert!(!test.exists("started"));
 
-    start().kill();
-    test.run(&["undo"]).success().says("not recorded");
-    assert!(!test.exists("tool.txt"));
+    let run = start();
+    wait_until("its change to be saved", || {
+        !test.sh("grep -ls started ~/.nur/undo/*/*.prompt | sed 1d").is_empty()
+    });
+    run.kill();
+    test.write("mine.txt", "");
+    test.run(&["undo"]).success().says("not recorded to its end");
+    assert!(!test.exists("tool.txt") && !test.exists("started") && test.exists("mine.txt"));
 }
 
 #[test]

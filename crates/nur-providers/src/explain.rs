@@ -42,6 +42,10 @@ impl Client {
     }
 
     pub(crate) fn describe(&self, failure: &Failure) -> String {
+        self.describe_at(self.options.wire.path(), failure)
+    }
+
+    pub(crate) fn describe_at(&self, path: &str, failure: &Failure) -> String {
         let (address, cause) = (self.endpoint.address(), self.cause(failure));
         match failure.kind {
             Kind::BadKey => {
@@ -59,8 +63,7 @@ impl Client {
                 )
             }
             Kind::WrongAddress => format!(
-                "{address} does not serve /{} ({cause}). Check `base_url`, which usually ends in /v1, and `api`.",
-                self.options.wire.path()
+                "{address} does not serve /{path} ({cause}). Check `base_url`, which usually ends in /v1, and `api`."
             ),
             Kind::OutOfMoney => {
                 format!(

@@ -51,8 +51,10 @@ pub async fn discover(addresses: Vec<(&'static Provider, String)>) -> Vec<LocalS
 impl Client {
     /// The models that the server offers for conversation, in its own order.
     pub async fn models(&self) -> Result<Vec<ListedModel>, ModelError> {
-        let listing =
-            self.get("models").await.map_err(|failure| ModelError::Failed(self.describe(&failure)))?;
+        let listing = self
+            .get("models")
+            .await
+            .map_err(|failure| ModelError::Failed(self.describe_at("models", &failure)))?;
         let listed = |entry: &Value| {
             // Gemini lists its models under a prefix that requests do without.
             let id = entry["id"].as_str()?.trim_start_matches("models/");

@@ -111,7 +111,7 @@ pub(crate) async fn cost_command(session: &Arc<Session>, _: &str) -> Result<(), 
     let parts = purposes
         .map(|(name, purpose)| (name, journal.spend_on(purpose)))
         .into_iter()
-        .filter(|(_, spend)| spend.requests > 0);
+        .filter(|(_, spend)| (1..journal.spend().requests).contains(&spend.requests));
     let rows = parts.chain([("Total", journal.spend())]).map(|(name, spend)| {
         let counts =
             [spend.requests, spend.usage.input_tokens, spend.usage.cached_tokens, spend.usage.output_tokens];

@@ -151,7 +151,7 @@ pub(crate) async fn list(session: &Arc<Session>, _: &str) -> Result<(), Halt> {
     session.report(match settings.hooks.is_empty() {
         true => format!(
             "No hooks are set. Add them to {}.",
-            code(session.home.path().join("hooks.toml").display())
+            code(session.abbreviate(&session.home.path().join("hooks.toml")))
         ),
         false => table(["Event", "Matcher", "Runs", "State", "From"], settings.hooks.iter().map(row)),
     });

@@ -101,16 +101,17 @@ impl Session {
         };
         if self.attended && head.prompts > 0 {
             self.emit(Event::Replay { events: replay::events(self) });
+            self.point_out_earlier_mode();
         }
         if damaged > 0 {
             self.warn(format!("Skipped {damaged} damaged records in the journal of this session."));
         }
         if head.cwd != self.places.cwd {
-            self.warn(format!(
-                "This session was in {}, and now works in {}.",
-                head.cwd.display(),
-                self.places.cwd.display()
-            ));
+            // A journal that lost its first line names no directory.
+            if head.cwd.is_absolute() {
+                let (before, now) = (head.cwd.display(), self.places.cwd.display());
+                self.warn(format!("This session was in {before}, and now works in {now}."));
+            }
             let moved = self.journal.lock().move_to(&self.places.cwd);
             moved.unwrap_or_else(|error| self.warn(error));
         }

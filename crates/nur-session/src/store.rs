@@ -6,7 +6,9 @@ use std::{
     fs::{self, File},
     io,
     os::unix::fs::MetadataExt,
+    panic::resume_unwind,
     path::{Path, PathBuf},
+    thread,
 };
 
 use nur_model::Purpose;
@@ -19,6 +21,10 @@ use crate::{
     log::Log,
     replay::{self, Reader},
 };
+
+/// Listing is mostly the opening of small files, which threads can share.
+const READERS: usize = 4;
+const LEAST_SHARE: usize = 500;
 
 /// Any number of processes may share one. Wherever a method takes an id, a unique prefix will do.
 #[derive(Clone, Debug)]
@@ -72,8 +78,17 @@ impl Store {
 
     /// Every session that can be read, the most recently used first.
     pub fn list(&self) -> Result<Vec<Head>, Error> {
-        let mut heads: Vec<_> = self.all()?.iter().filter_map(|found| found.head().ok()).collect();
-        heads.sort_by_key(|head| Reverse(head.updated_at));
+        let read = |share: &[Found]| share.iter().filter_map(|found| found.head().ok()).collect::<Vec<_>>();
+        let all = self.all()?;
+        let mut heads: Vec<_> = thread::scope(|scope| {
+            let shares = all.chunks(all.len().div_ceil(READERS).max(LEAST_SHARE));
+            let readers: Vec<_> = shares.map(|share| scope.spawn(move || read(share))).collect();
+            readers
+                .into_iter()
+                .flat_map(|reader| reader.join().unwrap_or_else(|panic| resume_unwind(panic)))
+                .collect()
+        });
+        heads.sort_by_cached_key(|head| Reverse(head.updated_at));
         Ok(heads)
     }
 

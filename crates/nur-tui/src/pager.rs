@@ -1,6 +1,7 @@
 //! Ctrl+O: the whole transcript, with nothing folded, on the alternate screen.
 
 use crate::{
+    conversation::Transcript,
     editor::Editor,
     terminal::{Frame, Key, Size},
     text::{Line, Row, Style, rows},
@@ -60,11 +61,11 @@ impl Pager {
         true
     }
 
-    pub(crate) fn view(&mut self, transcript: &[Line], size: Size) -> Frame {
+    pub(crate) fn view(&mut self, transcript: &Transcript, size: Size) -> Frame {
         if self.wrapped.1.columns != size.columns {
             (self.rows, self.wrapped.0, self.found) = (Vec::new(), 0, None);
         }
-        self.rows.extend(transcript[self.wrapped.0..].iter().flat_map(|line| rows(line, size.columns)));
+        self.rows.extend(transcript.lines_from(self.wrapped.0).flat_map(|line| rows(&line, size.columns)));
         self.wrapped = (transcript.len(), size);
 
         let top = self.first_row();

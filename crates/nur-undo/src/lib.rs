@@ -32,6 +32,8 @@
 //!   runs. That baseline is one pack file and a stat cache, which the next run reuses. On Linux,
 //!   draining inotify around a call makes its cost follow what changed. Anything that the kernel
 //!   may have missed falls back to a scan.
+//! - **A running command is glimpsed**, so that a kill loses only its last moments. Comparing
+//!   the tree after the kill would charge the command with whatever the person did since.
 //! - **A prompt's log holds every content that it names**, addressed by hash. So there is no
 //!   garbage to collect: the store shrinks by deleting files, and a process that has one open
 //!   carries on with it.

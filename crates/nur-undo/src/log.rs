@@ -64,6 +64,8 @@ pub(crate) enum Record {
     CommandBegan,
     /// What the command changed has been recorded.
     CommandEnded,
+    /// What a running command has done to a path so far. It counts only if nothing later settles it.
+    Glimpsed(Change),
 }
 
 /// Holds the log's lock while it lives.
@@ -139,7 +141,7 @@ impl Log {
         let file = File::open(path).at(path)?;
         let (mut header, mut changes, mut gaps, mut contents) =
             (Header::default(), Vec::new(), BTreeSet::new(), HashMap::new());
-        let mut unfinished = 0;
+        let (mut unfinished, mut glimpsed) = (0, HashMap::new());
         let mut records = Records::new(&file).at(path)?;
         while let Some(record) = records.next() {
             match record {
@@ -147,15 +149,21 @@ impl Log {
                 Record::Content { digest, len } => {
                     contents.extend(records.skip(len).map(|span| (digest, span)))
                 }
-                Record::Change(change) => changes.push(change),
+                Record::Change(change) => {
+                    glimpsed.remove(&change.path);
+                    changes.push(change);
+                }
+                Record::Glimpsed(change) => drop(glimpsed.insert(change.path.clone(), change)),
                 Record::OutOfReach { path, reason } => gaps.extend([Gap::File { path: path.into(), reason }]),
                 Record::CommandBegan => unfinished += 1,
                 Record::CommandEnded => {
                     unfinished -= 1;
+                    glimpsed.clear();
                     gaps.insert(Gap::CommandsRan);
                 }
             }
         }
+        changes.extend(glimpsed.into_values());
         gaps.extend((unfinished > 0).then_some(Gap::UnrecordedCommand));
         Ok(Self { header, changes, gaps, file, contents })
     }

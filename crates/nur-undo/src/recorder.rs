@@ -1,11 +1,21 @@
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
 
 use crate::{
-    Error, Label, Options, Reason, baseline::Baseline, entry::Version, log::Record, recording::Recording,
+    Error, Label, Options, Reason,
+    baseline::{Baseline, Look},
+    entry::Version,
+    log::Record,
+    recording::Recording,
 };
 
 /// Linux gives up on a path after as many.
 const MAX_LINKS: usize = 40;
+/// The pause between glimpses starts here, and grows by this many times what each one took.
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const BACKOFF: u32 = 20;
 
 /// A call that may write.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,13 +39,21 @@ pub struct Recorder {
     commands: usize,
     /// The paths of the running file calls, which no command is charged with.
     claimed: Vec<PathBuf>,
+    /// Before the next glimpse. One that failed leaves its error for the command's end.
+    pause: Result<Duration, Error>,
 }
 
 impl Recorder {
     /// Touches nothing yet.
     pub fn new(options: Options) -> Self {
         let prompt = Recording::new(options.clone(), Label::default());
-        Self { baseline: Baseline::new(options), prompt, commands: 0, claimed: Vec::new() }
+        Self {
+            baseline: Baseline::new(options),
+            prompt,
+            commands: 0,
+            claimed: Vec::new(),
+            pause: Ok(FIRST_PAUSE),
+        }
     }
 
     /// Starts on the baseline, in a thread that nothing waits for but the first command.
@@ -90,6 +108,23 @@ impl Recorder {
         recorded.and(self.prompt.flush())
     }
 
+    /// How long to wait before calling [`Self::glimpse`]. `None` unless a command is running.
+    pub fn next_glimpse(&self) -> Option<Duration> {
+        self.pause.as_ref().ok().copied().filter(|_| self.commands > 0)
+    }
+
+    /// Saves what the running commands have changed so far, in case this process dies before they end.
+    pub fn glimpse(&mut self) {
+        let Some(pause) = self.next_glimpse() else { return };
+        let started = Instant::now();
+        let saved =
+            self.baseline.changes(self.prompt.started, Look::Glimpse, |path, versions| match versions {
+                Ok(versions) if !self.claimed.contains(&path) => self.prompt.glimpse(path, versions),
+                _ => Ok(()),
+            });
+        self.pause = saved.and_then(|()| self.prompt.flush()).map(|()| pause + started.elapsed() * BACKOFF);
+    }
+
     fn end_command(&mut self) -> Result<(), Error> {
         self.commands -= 1;
         self.record_commands()?;
@@ -109,7 +144,8 @@ impl Recorder {
     }
 
     fn record_commands(&mut self) -> Result<(), Error> {
-        self.baseline.changes(self.prompt.started, |path, versions| {
+        std::mem::replace(&mut self.pause, Ok(FIRST_PAUSE))?;
+        self.baseline.changes(self.prompt.started, Look::Final, |path, versions| {
             if self.claimed.contains(&path) { Ok(()) } else { self.prompt.record(path, versions, true) }
         })
     }

@@ -94,13 +94,31 @@ impl Recording {
             return self.skip(path, Reason::StoreFull);
         }
         let change = Change { path: path.into(), before: before.entry, after: after.entry, during_command };
+        self.save(&before, &after, &Record::Change(change))
+    }
+
+    /// Half of the log's room is kept for what is final.
+    pub(crate) fn glimpse(
+        &mut self,
+        path: PathBuf,
+        (before, after): (Version, Version),
+    ) -> Result<(), Error> {
+        if self.len() + (before.bytes.len() + after.bytes.len()) as u64 > self.options.share_bytes() / 2 {
+            return Ok(());
+        }
+        let change =
+            Change { path: path.into(), before: before.entry, after: after.entry, during_command: true };
+        self.save(&before, &after, &Record::Glimpsed(change))
+    }
+
+    fn save(&mut self, before: &Version, after: &Version, record: &Record) -> Result<(), Error> {
         self.write(|log| {
-            log.save(&before)?;
+            log.save(before)?;
             // Only a merge needs the later content, and there is no merging into a file that was not there.
             if before.entry != Entry::Absent {
-                log.save(&after)?;
+                log.save(after)?;
             }
-            log.write(&Record::Change(change))
+            log.write(record)
         })
     }
 

@@ -60,7 +60,7 @@ pub enum Gap {
     },
     /// What a command does in ignored directories or outside the project goes unseen.
     CommandsRan,
-    /// A command ran with no baseline, or the recording process died during it.
+    /// A command ran with no baseline, or the recording process died during it, after its last glimpse.
     UnrecordedCommand,
 }
 

@@ -72,3 +72,11 @@ fn quitting_names_the_command_that_resumes_and_resuming_shows_the_conversation()
 
     ready(&test, &["-r", id]).wait_for("› ping it").wait_for("│ pong").wait_for("Bye");
 }
+
+#[test]
+fn resuming_says_when_the_session_was_in_another_mode_and_copying_says_so() {
+    let test = context();
+    test.script([Reply::text("A plan.")]);
+    test.run(&["-p", "think", "--mode", "plan"]).success();
+    ready(&test, &["-c"]).wait_for("/mode plan goes back").submit("/copy").wait_for("Copied");
+}

@@ -58,7 +58,7 @@ fn the_user_sees_the_task_list_and_stops_a_job() {
     test.script([Reply::call("todo_write", todos), Reply::call("bash", job), Reply::text("All set.")]);
     let terminal = test.terminal(&["-y"]);
     terminal.submit("go").wait_for_done("All set.");
-    terminal.submit("/todos").wait_for("Water (in progress)");
+    terminal.submit("/todos").wait_for("› /todos\n\nTasks");
     terminal.submit("/jobs").wait_for("State");
     terminal.submit("/jobs stop 1").wait_for("Stopped job 1.");
 }

@@ -55,6 +55,16 @@ impl Session {
         }
     }
 
+    /// A stored session never chooses the mode, so that resuming cannot loosen it unseen.
+    pub(crate) fn point_out_earlier_mode(&self) {
+        let (mode, earlier) = (self.mode(), self.journal.lock().value::<String>(TOLD));
+        if let Some(earlier) = earlier.filter(|earlier| *earlier != mode.to_string()) {
+            self.inform(format!(
+                "The mode is {mode}, and this session was in {earlier}. /mode {earlier} goes back."
+            ));
+        }
+    }
+
     /// For a conversation that has lost what it was told.
     pub(crate) fn tell_mode_afresh(&self) -> Result<(), Halt> {
         self.journal.lock().set_value(TOLD, &()).map_err(Halt::error)?;

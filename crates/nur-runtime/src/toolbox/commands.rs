@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use nur_agent::Halt;
-use nur_model::{Todo, TodoStatus};
+use nur_model::Details;
+use nur_protocol::Event;
 
 use crate::{
     commands::{invalid, misuse, subcommand},
@@ -13,14 +14,9 @@ use crate::{
 };
 
 pub(crate) async fn todos(session: &Arc<Session>, _: &str) -> Result<(), Halt> {
-    let line = |Todo { content, status }| match status {
-        TodoStatus::Pending => format!("- [ ] {content}\n"),
-        TodoStatus::InProgress => format!("- [ ] {content} *(in progress)*\n"),
-        TodoStatus::Completed => format!("- [x] {content}\n"),
-    };
     match session.todos() {
         items if items.is_empty() => session.inform("There are no tasks."),
-        items => session.report(items.into_iter().map(line).collect::<String>()),
+        items => session.emit(Event::Show { details: Details::Todos { items } }),
     }
     Ok(())
 }

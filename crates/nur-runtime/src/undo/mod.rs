@@ -54,7 +54,13 @@ impl Worker {
         let (jobs, queue) = mpsc::channel::<Job>();
         std::thread::spawn(move || {
             let mut recorder = Recorder::new(options);
-            queue.into_iter().for_each(|job| job(&mut recorder));
+            loop {
+                match queue.recv_timeout(recorder.next_glimpse().unwrap_or(Duration::MAX)) {
+                    Ok(job) => job(&mut recorder),
+                    Err(mpsc::RecvTimeoutError::Timeout) => recorder.glimpse(),
+                    Err(mpsc::RecvTimeoutError::Disconnected) => return,
+                }
+            }
         });
         Self(jobs)
     }

@@ -69,7 +69,9 @@ fn caveats(report: &Report) -> impl Iterator<Item = &'static str> {
         Gap::CommandsRan => {
             Some("What commands did to ignored files, or outside the project, is out of reach.")
         }
-        Gap::UnrecordedCommand => Some("A command's changes were not recorded, so they were not restored."),
+        Gap::UnrecordedCommand => {
+            Some("A command was not recorded to its end, so some of its changes may remain.")
+        }
     });
     gaps.chain(
         report

@@ -90,7 +90,10 @@ impl App {
             Event::Completions { commands, mentions } => self.composer.set_completions(commands, mentions),
             Event::PromptHistory { prompts } => self.composer.load_history(prompts),
             Event::Draft { text } => self.restore_draft(&text),
-            Event::Copy { text } => self.effects.push(Effect::Copy(text)),
+            Event::Copy { text } => {
+                self.effects.push(Effect::Copy(text));
+                self.conversation.notice(Level::Info, "Copied to the clipboard.");
+            }
             Event::Ask { id, question } => {
                 let intrudes = !self.composer.draft().is_empty();
                 let dialog = Dialog::new(id, question, intrudes, &mut self.conversation);

@@ -19,7 +19,8 @@ use crate::{Background, menu::Fuzzy, places::Places};
 
 const RESULTS: usize = 50;
 const BATCH: usize = 4_096;
-const SCORING_THREADS: usize = 4;
+/// Where more paths than this match, only the likeliest are scored.
+const SHORTLIST: usize = 2_000;
 /// Paths past this many are not offered.
 const MOST_PATHS: usize = 1_000_000;
 /// A list older than this is made again when the next mention begins.
@@ -61,7 +62,7 @@ fn serve(
     own: &Sender<Message>,
     replies: &UnboundedSender<Background>,
 ) {
-    let (mut index, mut next) = (Index::default(), Vec::new());
+    let (mut known, mut next) = (Vec::new(), Vec::new());
     let (mut query, mut walking, mut walked) = (String::new(), false, None::<Instant>);
     while let Ok(first) = messages.recv() {
         for message in [first].into_iter().chain(messages.try_iter()) {
@@ -77,20 +78,21 @@ fn serve(
                         walking = thread::Builder::new().spawn(move || walk(&root, &own)).is_ok();
                     }
                 }
-                Message::Found(paths) if walked.is_none() => index.paths.extend(paths),
+                Message::Found(paths) if walked.is_none() => known.extend(paths),
                 Message::Found(paths) => next.extend(paths),
                 Message::Walked(paths) => {
                     if walked.is_some() {
-                        index = Index { paths: std::mem::take(&mut next), ..Index::default() };
+                        known = std::mem::take(&mut next);
                     }
-                    index.paths.extend(paths);
+                    known.extend(paths);
                     (walking, walked) = (false, Some(Instant::now()));
                 }
                 Message::Stop => return,
             }
         }
         let outside = query.starts_with(['/', '~']) || query.starts_with("./") || query.starts_with("../");
-        let paths = if outside || !places.is_project() { list(places, &query) } else { index.search(&query) };
+        let paths =
+            if outside || !places.is_project() { list(places, &query) } else { search(&known, &query) };
         let _ = replies.send(Background::Files { query: query.clone(), paths });
     }
 }
@@ -115,56 +117,50 @@ fn list(places: &Places, query: &str) -> Vec<String> {
     let entries = fs::read_dir(places.resolve(directory)).into_iter().flatten().flatten();
     let names =
         entries.filter_map(|entry| Some(with_slash(entry.file_name().to_str()?, entry.path().is_dir())));
-    let paths = names.filter(|found| name.starts_with('.') || !found.starts_with('.')).collect();
-    Index { paths, ..Index::default() }.search(name).iter().map(|name| format!("{directory}{name}")).collect()
+    let paths: Vec<_> = names.filter(|found| name.starts_with('.') || !found.starts_with('.')).collect();
+    search(&paths, name).iter().map(|name| format!("{directory}{name}")).collect()
 }
 
 fn with_slash(path: &str, is_directory: bool) -> String {
     [path, if is_directory { "/" } else { "" }].concat()
 }
 
-#[derive(Default)]
-struct Index {
-    paths: Vec<String>,
-    /// The last query, how many paths it saw, and which matched: a longer one need try no others.
-    last: (String, usize, Vec<usize>),
+fn search(paths: &[String], query: &str) -> Vec<String> {
+    let mut fuzzy = Fuzzy::new(query);
+    let words: Vec<_> = query.split_whitespace().map(str::to_ascii_lowercase).collect();
+    let is_plain = query.is_ascii();
+    let mut likely: Vec<_> = paths
+        .iter()
+        .filter_map(|path| {
+            let pieces = match is_plain && path.is_ascii() {
+                true => words.iter().map(|word| pieces(word, path)).sum::<Option<usize>>()?,
+                false => fuzzy.score(path).map(|_| words.len())?,
+            };
+            Some((pieces, path.len(), path))
+        })
+        .collect();
+    if likely.len() > SHORTLIST {
+        likely.select_nth_unstable_by_key(SHORTLIST, |&(pieces, len, _)| (pieces, len));
+        likely.truncate(SHORTLIST);
+    }
+    let mut ranked: Vec<_> = likely
+        .into_iter()
+        .filter_map(|(_, len, path)| Some((Reverse(fuzzy.score(path)?), path.starts_with('.'), len, path)))
+        .collect();
+    ranked.sort_unstable();
+    ranked.into_iter().take(RESULTS).map(|(.., path)| path.clone()).collect()
 }
 
-impl Index {
-    fn search(&mut self, query: &str) -> Vec<String> {
-        let (before, seen, matched) = std::mem::take(&mut self.last);
-        let (seen, matched) = if query.starts_with(&before) { (seen, matched) } else { (0, Vec::new()) };
-        let candidates: Vec<_> = matched.into_iter().chain(seen..self.paths.len()).collect();
-        let mut scored = self.score(query, &candidates);
-        self.last = (query.into(), self.paths.len(), scored.iter().map(|&(_, at)| at).collect());
-
-        let rank = |&(score, at): &(u32, usize)| {
-            let path = &self.paths[at];
-            (Reverse(score), path.starts_with('.'), path.len(), path)
-        };
-        if scored.len() > RESULTS {
-            scored.select_nth_unstable_by_key(RESULTS, rank);
-            scored.truncate(RESULTS);
-        }
-        scored.sort_unstable_by_key(rank);
-        scored.into_iter().map(|(_, at)| self.paths[at].clone()).collect()
+/// Into about how many pieces a word in lower case must be cut to be found in a path, if it can be.
+/// This is many times quicker than a score.
+fn pieces(word: &str, path: &str) -> Option<usize> {
+    let mut rest = path.bytes().rev();
+    let mut pieces = 1;
+    for (index, letter) in word.bytes().rev().enumerate() {
+        let skipped = rest.position(|byte| byte.to_ascii_lowercase() == letter)?;
+        pieces += usize::from(index > 0 && skipped > 0);
     }
-
-    /// A long list is shared among threads.
-    fn score(&self, query: &str, candidates: &[usize]) -> Vec<(u32, usize)> {
-        let score = |share: &[usize]| -> Vec<_> {
-            let mut fuzzy = Fuzzy::new(query);
-            share.iter().filter_map(|&at| Some((fuzzy.score(&self.paths[at])?, at))).collect()
-        };
-        let mut shares = candidates.chunks(candidates.len().div_ceil(SCORING_THREADS).max(4 * BATCH));
-        thread::scope(|scope| {
-            let own = shares.next().unwrap_or_default();
-            let others: Vec<_> = shares.map(|share| scope.spawn(move || score(share))).collect();
-            let mut scored = score(own);
-            scored.extend(others.into_iter().flat_map(|other| other.join().unwrap_or_default()));
-            scored
-        })
-    }
+    Some(if pieces > 1 && path.contains(word) { 1 } else { pieces })
 }
 
 #[cfg(test)]
@@ -172,11 +168,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_search_covers_a_long_list_as_it_grows_and_as_the_query_changes() {
-        let mut index = Index { paths: (0..20_000).map(|n| format!("{n}.c")).collect(), ..Index::default() };
-        assert_eq!(index.search("19999"), ["19999.c"]);
-        index.paths.push("19999.h".into());
-        assert_eq!(index.search("19999.h"), ["19999.h"]);
-        assert_eq!(index.search("10000"), ["10000.c"]);
+    fn the_best_path_comes_first_however_many_match() {
+        let mut paths: Vec<_> = (0..3 * SHORTLIST).map(|n| format!("p/a/r/s/e/r{n}.rs")).collect();
+        paths.extend(["deep/in/the/tree/parser.rs", "docs/Café Menu.md"].map(String::from));
+        for (query, best) in [
+            ("parser", "deep/in/the/tree/parser.rs"),
+            ("PARSER.rs", "deep/in/the/tree/parser.rs"),
+            ("parser tree", "deep/in/the/tree/parser.rs"),
+            ("r5999", "p/a/r/s/e/r5999.rs"),
+            ("cafe", "docs/Café Menu.md"),
+            ("é m", "docs/Café Menu.md"),
+        ] {
+            assert_eq!(search(&paths, query)[0], best, "{query}");
+        }
+        assert_eq!(search(&paths, "").len(), RESULTS);
+        assert!(search(&paths, "zz").is_empty());
     }
 }

@@ -111,7 +111,11 @@ impl Card {
         let title = self.title(&mark, &self.facts(ending));
         let style = if failed || self.by_user { Style::PLAIN } else { Style::DIM };
         let output: Vec<_> = ending.output().map(|line| output_line(line, style)).collect();
-        let summarised = matches!(ending.details, Some(Details::Summary { .. })) || self.is_lookup();
+        let summarised = match ending.details {
+            Some(Details::Summary { .. }) => true,
+            Some(Details::LiveJob { .. }) => self.tool == "bash",
+            _ => self.is_lookup(),
+        };
         let (head, tail) = match self.class {
             _ if self.by_user => (100, 100),
             _ if failed => (3, 7),

@@ -5,6 +5,7 @@ mod card;
 mod diff;
 mod live;
 mod scrollback;
+mod transcript;
 
 use std::{collections::VecDeque, time::Instant};
 
@@ -14,6 +15,7 @@ pub(crate) use live::SPINNER_STEP;
 use nur_model::{Details, Todo};
 use nur_protocol::{Event, Level, Outcome, StopReason};
 pub(crate) use scrollback::Scrollback;
+pub(crate) use transcript::Transcript;
 
 use crate::{
     markdown::{self, Highlighter, Stream},

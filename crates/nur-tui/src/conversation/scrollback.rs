@@ -2,14 +2,14 @@
 
 use std::collections::VecDeque;
 
+use super::Transcript;
 use crate::{
     markdown::{Highlighter, Piece},
     text::Line,
 };
 
 pub(crate) struct Scrollback {
-    /// Everything, with nothing folded.
-    transcript: Vec<Line>,
+    transcript: Transcript,
     unwritten: VecDeque<Line>,
     written: usize,
     /// Where each line that awaits its colours stands: among all that are written, and in the
@@ -21,8 +21,8 @@ pub(crate) struct Scrollback {
 
 impl Scrollback {
     pub(crate) fn new(highlighter: Highlighter) -> Self {
-        let (unwritten, uncoloured) = Default::default();
-        Self { transcript: Vec::new(), unwritten, written: 0, uncoloured, highlighter, after_gap: true }
+        let (transcript, unwritten, uncoloured) = Default::default();
+        Self { transcript, unwritten, written: 0, uncoloured, highlighter, after_gap: true }
     }
 
     pub(crate) fn print(&mut self, lines: impl IntoIterator<Item = Line>) {
@@ -35,17 +35,16 @@ impl Scrollback {
     /// Prints the short form, and keeps the whole for the pager.
     pub(crate) fn print_folded(&mut self, short: Vec<Line>, whole: Vec<Line>) {
         short.into_iter().for_each(|line| self.write(line));
-        self.transcript.extend(whole);
+        whole.into_iter().for_each(|line| _ = self.transcript.push(line));
     }
 
     pub(crate) fn print_markdown(&mut self, pieces: Vec<Piece>) {
         for piece in pieces {
-            if let Piece::Code { line, opens } = &piece
-                && self.highlighter.request(line, opens.clone())
-            {
-                self.uncoloured.push_back((self.written + self.unwritten.len(), self.transcript.len()));
-            }
-            self.print([piece.into_line()]);
+            let awaits = matches!(&piece, Piece::Code { line, opens } if self.highlighter.request(line, opens.clone()));
+            let line = piece.into_line();
+            let kept = self.transcript.push(line.clone());
+            self.uncoloured.extend(awaits.then_some((self.written + self.unwritten.len(), kept)));
+            self.write(line);
         }
     }
 
@@ -65,7 +64,7 @@ impl Scrollback {
 
     pub(crate) fn colour(&mut self, line: Line) {
         if let Some((position, kept)) = self.uncoloured.pop_front() {
-            self.transcript[kept] = line.clone();
+            self.transcript.replace(kept, line.clone());
             self.unwritten[position - self.written] = line;
         }
     }
@@ -73,6 +72,9 @@ impl Scrollback {
     pub(crate) fn take_ready(&mut self) -> Vec<Line> {
         let ready = self.uncoloured.front().map_or(self.unwritten.len(), |&(at, _)| at - self.written);
         self.written += ready;
+        if self.uncoloured.is_empty() {
+            self.transcript.shelve();
+        }
         self.unwritten.drain(..ready).collect()
     }
 
@@ -85,7 +87,7 @@ impl Scrollback {
         self.unwritten.iter()
     }
 
-    pub(crate) fn transcript(&self) -> &[Line] {
+    pub(crate) fn transcript(&self) -> &Transcript {
         &self.transcript
     }
 

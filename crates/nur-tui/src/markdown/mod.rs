@@ -200,7 +200,7 @@ mod tests {
     fn documents_read_well_at_24_columns() {
         for (source, expected) in [
             ("\n# Title\n\n\n**bold** `a*b*c`\r\n\n", "Title\n\nbold a*b*c"),
-            ("- one two three four five six\n  - [x] done", "• one two three four\n  five six\n  • ✓ done"),
+            ("- one two three four five six\n  - [x] done", "• one two three four\n  five six\n  ✓ done"),
             ("9. nine\n10. ten", "9. nine\n10. ten"),
             ("> one two three four five six", "│ one two three four\n│ five six"),
             ("[a](http://b) <http://c>", "a (http://b) http://c"),

@@ -22,8 +22,14 @@ pub(super) fn line(margin: &str, source: &str, columns: usize) -> (Line, bool) {
                 hang.extend(marker.chars().map(|_| ' '));
                 is_item = true;
             }
-            Event::TaskListMarker(true) => lead.push("✓ ", Style::GREEN),
-            Event::TaskListMarker(false) => lead.push("○ ", Style::DIM),
+            Event::TaskListMarker(done) => {
+                // The box takes a bullet's place.
+                match lead.text().strip_suffix("• ") {
+                    Some(before) => lead = lead.slice(0..before.len()),
+                    None => hang.push_str("  "),
+                }
+                if done { lead.push("✓ ", Style::GREEN) } else { lead.push("○ ", Style::DIM) }
+            }
             Event::Rule => return (Line::new(&"─".repeat(columns.min(40)), Style::DIM), false),
             event => inline.push(event),
         }

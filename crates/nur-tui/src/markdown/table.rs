@@ -98,7 +98,9 @@ impl Table {
         let field = |(name, cell): (&Line, &Line)| {
             name.clone().with(if name.is_empty() { "" } else { ": " }, Style::DIM).join(cell).hanging(2)
         };
-        let records: Vec<Vec<_>> = body.iter().map(|row| head.iter().zip(row).map(field).collect()).collect();
+        let record =
+            |row| head.iter().zip(row).filter(|(_, cell): &(_, &Line)| !cell.is_empty()).map(field).collect();
+        let records: Vec<Vec<_>> = body.iter().map(record).collect();
         records.join(&Line::default())
     }
 }

@@ -1,10 +1,12 @@
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Style, harmless::push_harmless, width};
 
 /// One line of styled text, of any length. It cannot hold a control character, and nothing else
 /// reaches the screen.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Line {
     text: String,
     /// Each style with the offset at which it ends.
@@ -13,7 +15,7 @@ pub(crate) struct Line {
 }
 
 /// What becomes of a line that is wider than the window.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Flow {
     /// The terminal wraps it, so it is copied as one line.
     #[default]

@@ -1,8 +1,10 @@
 use std::fmt::Write;
 
+use serde::{Deserialize, Serialize};
+
 /// Colours come from the terminal's own palette and there are no backgrounds, so any theme,
 /// light or dark, stays readable without being asked what it is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Style {
     /// An SGR colour code, or 0 for the default.
     colour: u8,

@@ -12,6 +12,7 @@ use std::{
     time::SystemTime,
 };
 
+pub(crate) use tree::Look;
 use tree::Tree;
 
 use crate::{Error, Options, Reason, entry::Version, store::Store};
@@ -57,10 +58,11 @@ impl Baseline {
     pub(crate) fn changes(
         &mut self,
         prompt_started: SystemTime,
+        look: Look,
         mut visit: impl FnMut(PathBuf, Result<(Version, Version), Reason>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         self.with_tree(|tree| {
-            let differences = tree.differences(prompt_started)?;
+            let differences = tree.differences(prompt_started, look)?;
             differences.into_iter().try_for_each(|difference| {
                 let versions = tree.versions(&difference);
                 visit(difference.path, versions)

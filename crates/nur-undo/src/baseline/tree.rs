@@ -1,7 +1,7 @@
 //! Brings the copy of the tree up to date with the disk, and notes each difference.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     ffi::OsString,
     fs::{self, Metadata},
     os::unix::fs::MetadataExt,
@@ -39,6 +39,8 @@ pub(super) struct Tree {
     rejudge: BTreeSet<PathBuf>,
     /// When the latest prompt started, and the inodes of the files that it has replaced or moved away.
     saved: (SystemTime, HashSet<u64>),
+    /// What each path was before the changes that have only been glimpsed.
+    unsettled: BTreeMap<PathBuf, Node>,
 }
 
 #[derive(Debug)]
@@ -46,6 +48,13 @@ pub(super) struct Difference {
     pub path: PathBuf,
     before: Node,
     after: Node,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Look {
+    /// At a command's work so far. What it finds, the next final look finds again.
+    Glimpse,
+    Final,
 }
 
 /// One look at the disk.
@@ -75,8 +84,9 @@ impl Tree {
         let (entries, bytes) = (nodes().count(), nodes().map(|node| node.span.len).sum());
         let (root, rules, watcher) =
             (options.root.clone(), Rules::new(&options.root), Watcher::new(options.watch));
-        let (rejudge, saved) = (BTreeSet::new(), (SystemTime::UNIX_EPOCH, HashSet::new()));
-        let mut tree = Self { options, directories, pack, rules, watcher, entries, bytes, rejudge, saved };
+        let ((rejudge, unsettled), saved) = (Default::default(), (SystemTime::UNIX_EPOCH, HashSet::new()));
+        let mut tree =
+            Self { options, directories, pack, rules, watcher, entries, bytes, rejudge, saved, unsettled };
         if entries == 0 {
             // So that a tree with too many files is refused before any is copied.
             tree.scan(&root, &mut Pass { survey: true, ..Pass::default() })?;
@@ -90,6 +100,7 @@ impl Tree {
     }
 
     pub(super) fn catch_up(&mut self) -> Result<(), Error> {
+        self.unsettled.clear();
         let mut pass = Pass::default();
         self.refresh(&mut pass)?;
         for directory in std::mem::take(&mut self.rejudge) {
@@ -103,10 +114,27 @@ impl Tree {
         Ok(())
     }
 
-    pub(super) fn differences(&mut self, prompt_started: SystemTime) -> Result<Vec<Difference>, Error> {
+    /// Each is from the last final look to now, so a state that a file only passed through is left out.
+    pub(super) fn differences(
+        &mut self,
+        prompt_started: SystemTime,
+        look: Look,
+    ) -> Result<Vec<Difference>, Error> {
         let mut pass = Pass { differences: Some(Vec::new()), ..Pass::default() };
         self.refresh(&mut pass)?;
-        let mut differences = pass.differences.unwrap_or_default();
+        let mut latest = BTreeMap::new();
+        for Difference { path, before, after } in pass.differences.unwrap_or_default() {
+            let before = *self.unsettled.entry(path.clone()).or_insert(before);
+            latest.insert(path, (before, after));
+        }
+        if look == Look::Final {
+            for (path, before) in std::mem::take(&mut self.unsettled) {
+                let after = self.node(&path);
+                latest.entry(path).or_insert((before, after));
+            }
+        }
+        let mut differences: Vec<_> =
+            latest.into_iter().map(|(path, (before, after))| Difference { path, before, after }).collect();
         if self.saved.0 != prompt_started {
             self.saved = (prompt_started, HashSet::new());
         }

@@ -212,3 +212,36 @@ fn a_store_in_a_newer_format_is_refused_and_left_alone() {
     assert!(matches!(project.history.prompts(), Err(Error::Version { .. })));
     assert_eq!(snapshot(project.scratch.path()), before);
 }
+
+#[test]
+fn a_command_that_never_ends_is_undone_as_far_as_it_was_glimpsed_and_later_edits_are_kept() {
+    for watch in [true, false] {
+        let mut project =
+            Project::with("seq 9 > a; echo b > b; mkdir d; echo c > d/c", |options| options.watch = watch);
+        let before = project.snapshot();
+        let _running = project.recorder.begin(Call::Command).unwrap();
+        for script in ["(echo new; seq 9) > a; rm -r d; echo x > b", "mkdir -p e/f; echo > e/f/g; echo b > b"]
+        {
+            project.user(script);
+            project.recorder.glimpse();
+        }
+        project.user("echo mine >> a; echo mine > own");
+        assert!(project.undo().gaps.contains(&Gap::UnrecordedCommand));
+        project.user("(seq 9; echo mine) | cmp - a; seq 9 > a; rm own");
+        assert_eq!(project.snapshot(), before);
+    }
+}
+
+#[test]
+fn a_state_that_a_glimpse_caught_a_file_passing_through_leaves_no_trace() {
+    let mut project = Project::with("echo a > a; echo b > b", |options| options.max_file_bytes = 100);
+    let before = project.snapshot();
+    project.during(Call::Command, |project| {
+        project.user("seq 1000 > a; echo x > b; mkfifo pipe; echo > scratch; echo > kept");
+        project.recorder.glimpse();
+        project.user("echo small > a; echo b > b; rm pipe scratch");
+    });
+    assert_eq!(project.recorder.changed_files(), [project.path("a"), project.path("kept")]);
+    assert_eq!(project.undo().gaps, [Gap::CommandsRan].into());
+    assert_eq!(project.snapshot(), before);
+}
