@@ -1,6 +1,7 @@
 //! Running other programs from the workspace's root.
 
 use std::{
+    ffi::OsString,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
@@ -18,6 +19,16 @@ pub(crate) fn root() -> &'static Path {
 pub(crate) fn cargo(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO"));
     command.args(args).current_dir(root());
+    // `cargo run` sets these for xtask. ring's build script watches them, so passing them on would
+    // recompile it, and all that uses it, after each plain `cargo build`.
+    let is_ours = |name: &OsString| {
+        ["CARGO_PKG_", "CARGO_MANIFEST_"]
+            .iter()
+            .any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
+    };
+    for name in std::env::vars_os().map(|(name, _)| name).filter(is_ours) {
+        command.env_remove(name);
+    }
     command
 }
 

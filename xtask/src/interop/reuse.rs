@@ -23,8 +23,8 @@ const COMPONENTS: &[(&str, &str, &str)] = &[
     ("nur-permissions", "judge_command", "ask: "),
     ("nur-config", "show_settings", "mock"),
     ("nur-undo", "undo_a_command", "greeting.txt"),
-    ("nur-compaction", "compact", ""),
-    ("nur-session", "journal", ""),
+    ("nur-compaction", "compact", " tokens"),
+    ("nur-session", "journal", ": ["),
     ("nur-tools", "fix_a_file", "hello"),
     ("nur-sandbox", "confine", "hello from"),
     ("nur-hooks", "guard_hook", "npm publish: "),
@@ -109,7 +109,7 @@ impl User<'_> {
             command.args(["greet", "{}", "sh", "-c", MCP_SERVER]);
         }
         let ran = Running::start(&mut command, None).wait();
-        ensure!(ran.code == 0 && !ran.stdout.is_empty() && ran.stdout.contains(prints), "{example}: {ran:?}");
+        ensure!(ran.code == 0 && ran.stdout.contains(prints), "{example}: {ran:?}");
         ensure!(
             name != "nur-agent" || test.last_request().last_result().trim() == "b",
             "the tools did not run"
