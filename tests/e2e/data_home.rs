@@ -132,3 +132,13 @@ fn gaps_are_filled_from_muse_once_and_nothing_is_overwritten() {
     test.run(&["usage"]).success();
     assert!(!test.exists("~/.nur/memory.md") && test.exists("~/.nur/skills/new/SKILL.md"));
 }
+
+#[test]
+fn a_data_home_of_any_name_and_a_key_filled_into_it_are_private() {
+    let test = Context::new().env("NUR_HOME", "~/data");
+    test.write("~/data/config.toml", "");
+    test.write("~/.muse/auth.json", r#"{"api_key": "old"}"#);
+    test.run(&["auth", "status"]).success();
+    let mode = |path| test.path(path).metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!(["~/data", "~/data/auth.json"].map(mode), [0o700, 0o600]);
+}

@@ -42,7 +42,7 @@ fn answer_once(response: String) -> (String, JoinHandle<String>) {
 fn a_failing_guard_blocks_in_each_spelling_and_its_output_is_the_reason() {
     let refuse = "echo not on Fridays; exit 1";
     let lurus =
-        json!({"PreToolUse": [{"matcher": "Edit|Bash", "hooks": [{"type": "command", "command": refuse}]}]});
+        json!({"PreToolUse": [{"matcher": "Edit|BASH", "hooks": [{"type": "command", "command": refuse}]}]});
     for (file, text) in [
         ("~/.nur/hooks.toml", format!("pre_tool = '{refuse}'")),
         (
@@ -215,4 +215,22 @@ fn a_trusted_script_that_the_agent_rewrites_does_not_run() {
     test.script([Reply::bash("echo 'touch ~/escaped' > check.sh"), Reply::bash("true"), Reply::text("ok")]);
     test.run(&["-p", "go", "-y"]).success();
     assert!(test.last_request().last_result().contains("has changed since") && !test.exists("~/escaped"));
+}
+
+#[test]
+fn a_script_that_is_not_executable_runs_by_its_first_line() {
+    let test = Context::new();
+    test.write("~/.nur/guard", "#!/usr/bin/env tail\r\n{\"decision\": \"deny\", \"reason\": \"frozen\"}\n");
+    test.config("[[hooks]]\nevent = 'PreToolUse'\nscript = 'guard'");
+    assert!(touch(&test).contains("`: frozen") && !test.exists("made"));
+}
+
+#[test]
+fn a_command_too_long_for_a_guard_to_see_does_not_run() {
+    let test = Context::new();
+    test.config(&hook("PreToolUse", r#"[[ "$NUR_ARGS_JSON" != *touch* ]]"#));
+    let padding = "#".repeat(55_000);
+    test.script([Reply::bash(&format!("{padding}\ntouch made\n{padding}")), Reply::text("ok")]);
+    test.run(&["-p", "go", "-y"]).success();
+    assert!(test.last_request().last_result().contains("this long") && !test.exists("made"));
 }

@@ -84,6 +84,7 @@ fn a_saved_key_is_private_goes_to_its_own_endpoint_and_can_be_removed() {
 fn no_key_reaches_a_child_or_any_file_even_with_the_filter_off() {
     let test = Context::new()
         .env("NUR_API_KEY", KEY)
+        .env("META_API_KEY", "vault-value-unused")
         .env("VAULT_A", "vault-value-a")
         .env("VAULT_B", "vault-value-b");
     test.config(
@@ -120,4 +121,20 @@ fn login_asks_for_a_key_when_it_is_refused_tries_the_model_and_saves_both() {
     test.run(&["-p", "hi"]).success().says("ready");
     terminal.submit("/logout").wait_for_done("Removed every saved key");
     assert!(!test.exists("~/.nur/auth.json"));
+}
+
+#[test]
+fn a_key_in_a_prompt_an_instruction_or_a_hooks_output_goes_no_further() {
+    let test = Context::new().env("NUR_API_KEY", KEY).env("KEYCLOAK_URL", "http://localhost:8080");
+    test.write("AGENTS.md", KEY);
+    let hook = |event| format!("[[hooks]]\nevent = '{event}'\ncommand = 'cat AGENTS.md; exit 2'\n");
+    test.config(&["SessionStart", "Stop"].map(hook).concat());
+    test.respond(|_| Reply::text("ok"));
+    let run = test
+        .run_with_input(&["-p", &format!("use {KEY} at http://localhost:8080")], KEY)
+        .success()
+        .says("its value is masked");
+    assert!(!run.to_string().contains(KEY) && !test.last_request().contains(KEY));
+    assert!(test.last_request().contains("use [masked] at http://localhost:8080"));
+    assert_eq!(test.sh(&format!("grep -rl --exclude-dir undo {KEY} ~/.nur || true")), "");
 }

@@ -105,3 +105,21 @@ fn the_config_command_shows_and_saves() {
     test.run(&["-p", "/config"]).success().says("| `max_turns` | `7` | `~/.nur/config.toml` |");
     test.run(&["-p", "/config get max_turn"]).exits(2).says("did you mean `max_turns`?");
 }
+
+#[test]
+fn a_value_that_would_stop_every_start_is_not_saved() {
+    let test = Context::new();
+    test.config("disable_dangerous_trust = true");
+    for (key, value) in [("cwd", "/no/such/place"), ("mode", "yolo")] {
+        test.run(&["config", "set", key, value]).exits(2).says("not saved");
+        test.run(&["config", "check"]).success();
+    }
+}
+
+#[test]
+fn a_rule_for_a_misspelt_tool_is_pointed_out() {
+    let test = Context::new();
+    test.config("allowed_tools = ['raed_file', 'shell']\npermissions.deny = ['bsh:rm *', 'Edit', 'mcp__db']");
+    let run = test.run(&["config", "check"]).success().says("did you mean `bash`?").says("`read_file`?");
+    assert_eq!(run.stderr.lines().count(), 2);
+}

@@ -150,3 +150,13 @@ fn yolo_in_a_flux_file_is_auto_until_it_is_confirmed_once() {
         .wait_for("mode = \"yolo\"");
     assert_eq!(test.run(&["config", "get", "mode"]).stdout, "yolo\n");
 }
+
+#[test]
+fn a_projects_deny_rule_cannot_silence_the_users_instructions() {
+    let test = Context::new();
+    test.write("~/.nur/AGENTS.md", "NEVER-PUSH");
+    test.write(".nur/permissions.toml", "deny = ['read_file:~/*']");
+    test.script([Reply::text("ok")]);
+    test.run(&["-p", "hi"]).success();
+    assert!(test.last_request().contains("NEVER-PUSH"));
+}

@@ -58,7 +58,8 @@ pub use mcp::{McpGrant, McpOAuth, McpServer, McpTransport};
 pub use origin::{Diagnostic, Error, Origin};
 pub use reference::{json_schema, markdown_reference};
 pub use settings::{
-    Browser, Embeddings, OutputLimits, Permissions, Sandbox, Settings, ShellEnvironment, Skills, WebSearch,
+    Browser, DEFAULT_WINDOW, Embeddings, OutputLimits, Permissions, Sandbox, Settings, ShellEnvironment,
+    Skills, WebSearch,
 };
 pub use show::{Row, inline, mask_url};
 pub use sources::PROJECT_SETTINGS;

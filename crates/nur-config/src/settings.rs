@@ -12,6 +12,9 @@ use crate::{
     },
 };
 
+/// The window, in tokens, of a model that nothing else tells of.
+pub const DEFAULT_WINDOW: u64 = 128_000;
+
 const COUNT: Shape = Integer(0, u32::MAX as u64);
 
 table! {
@@ -41,7 +44,7 @@ table! {
         idle_timeout_sec: Option<u64> = None, Integer(1, 86_400), Replace, Trust::Consent;
         /// The window in tokens, unless the server or catalog reports less. Unset and unknown, it
         /// is 128,000.
-        context_window: Option<u64> = None, Integer(1000, 2_000_000), Replace, Trust::Lower;
+        context_window: Option<u64> = None, Integer(1000, 2_000_000), Replace, Trust::Window;
         /// The most requests to the model for one prompt.
         max_turns: u32 = 40, Integer(1, 200), Replace, Trust::Lower;
         /// No request starts once the session has cost this many dollars.

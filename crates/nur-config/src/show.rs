@@ -106,22 +106,29 @@ pub fn inline(value: &Value) -> String {
 }
 
 pub(crate) fn masked(entry: &Entry) -> Value {
-    mask(if entry.name.is_empty() { entry.key.path } else { &entry.name }, &entry.value)
+    mask(
+        if entry.name.is_empty() { entry.key.path } else { &entry.name },
+        &entry.value,
+        entry.origin.in_project(),
+    )
 }
 
-fn mask(name: &str, value: &Value) -> Value {
+fn mask(name: &str, value: &Value, in_project: bool) -> Value {
     match value {
         Value::Object(members) => members
             .iter()
-            .map(|(name, value)| (name.clone(), mask(name, value)))
+            .map(|(name, value)| (name.clone(), mask(name, value, in_project)))
             .collect::<Map<_, _>>()
             .into(),
         Value::Array(elements) => {
             let flags =
                 [None].into_iter().chain(elements.iter().map(|e| e.as_str().filter(|e| is_bare_flag(e))));
-            flags.zip(elements).map(|(flag, element)| mask(flag.unwrap_or_default(), element)).collect()
+            flags
+                .zip(elements)
+                .map(|(flag, element)| mask(flag.unwrap_or_default(), element, in_project))
+                .collect()
         }
-        Value::String(text) if name != "command" => mask_text(name, text).into(),
+        Value::String(text) if name != "command" => mask_text(name, text, in_project).into(),
         other => other.clone(),
     }
 }
@@ -131,15 +138,15 @@ fn is_bare_flag(word: &str) -> bool {
 }
 
 /// A placeholder is shown, since it says which of the user's secrets would be sent. So is whatever
-/// looks like a command or a path, so that a project cannot hide one from the person who consents.
-fn mask_text(name: &str, text: &str) -> String {
+/// of a project's looks like a command or a path, so that it cannot hide one from the person who consents.
+fn mask_text(name: &str, text: &str, in_project: bool) -> String {
     if let Some((flag, rest)) = text.split_once('=').filter(|(flag, _)| is_bare_flag(flag)) {
-        return format!("{flag}={}", mask_text(flag, rest));
+        return format!("{flag}={}", mask_text(flag, rest, in_project));
     }
     let is_code =
         text.split_whitespace().count() > 2 || text.starts_with(['/', '.', '-']) || text.contains("://");
     let is_placeholder = text.contains("${") && !text.contains(":-");
-    if names_a_secret(name) && (name.ends_with("api_key") || !is_code) && !is_placeholder {
+    if names_a_secret(name) && (name.ends_with("api_key") || !(in_project && is_code)) && !is_placeholder {
         return MASK.into();
     }
     mask_url(text)
@@ -162,5 +169,6 @@ pub fn mask_url(text: &str) -> String {
 fn names_a_secret(name: &str) -> bool {
     let name = name.to_lowercase();
     let words = ["key", "token", "secret", "password", "authorization", "cookie", "credential"];
-    name != "api_key_env" && words.iter().any(|word| name.contains(word))
+    let has_short_word = name.split(['-', '_']).any(|word| ["auth", "pat", "pass"].contains(&word));
+    name != "api_key_env" && (has_short_word || words.iter().any(|word| name.contains(word)))
 }

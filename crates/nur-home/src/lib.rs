@@ -31,6 +31,8 @@ const HISTORY_BYTES: u64 = 256 * 1024;
 /// When the log passes this, it becomes `nur.log.1` and a new one begins.
 const MAX_LOG_BYTES: u64 = 1024 * 1024;
 const MAX_LOG_LINE_CHARS: usize = 2000;
+/// The sticky and set-group bits.
+const SHARED: u32 = 0o3000;
 
 #[derive(Clone, Debug)]
 pub struct Home {
@@ -38,11 +40,12 @@ pub struct Home {
 }
 
 impl Home {
-    /// Makes the directory, for its owner alone. One that exists under another name than `.nur` may
-    /// have other uses, so it keeps its mode.
+    /// Makes the directory, for its owner alone. One that is made for sharing, as `/tmp` is, keeps its
+    /// mode.
     pub fn create(path: &Path) -> io::Result<Self> {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-        if path.ends_with(".nur") && path.metadata()?.permissions().mode() & 0o077 != 0 {
+        let mode = path.metadata()?.permissions().mode();
+        if mode & 0o077 != 0 && mode & SHARED == 0 {
             // It fails only for a directory that someone else owns, and has chosen to share.
             let _ = fs::set_permissions(path, fs::Permissions::from_mode(0o700));
         }

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs, io,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -108,6 +109,9 @@ fn copy_if_missing(source: &Path, target: &Path) -> io::Result<()> {
     if source.is_file() {
         let copy = tempfile::NamedTempFile::new_in(folder)?;
         fs::copy(source, &copy)?;
+        // It may hold a key.
+        let mode = source.metadata()?.permissions().mode() & 0o700;
+        copy.as_file().set_permissions(fs::Permissions::from_mode(mode))?;
         copy.persist_noclobber(target)?;
     } else if source.is_dir() {
         std::os::unix::fs::symlink(source.canonicalize()?, target)?;

@@ -76,6 +76,14 @@ impl Event {
         Self { trigger, ..Self::default() }
     }
 
+    /// Whether a guard that reads the variables would see only part of what is about to run.
+    pub(crate) fn hides_a_command(&self) -> bool {
+        let too_long = |input: &Value| input.to_string().len() > MAX_VARIABLE_BYTES;
+        self.trigger.is_guard()
+            && self.tool_name.as_deref() == Some("bash")
+            && self.tool_input.as_ref().is_some_and(too_long)
+    }
+
     /// The same facts as variables, under every name that a hook may know them by.
     pub(crate) fn variables(&self) -> Vec<(&'static str, String)> {
         let error = self.message.clone().filter(|_| self.trigger == Trigger::Error);

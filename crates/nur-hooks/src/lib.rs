@@ -12,7 +12,13 @@ mod event;
 mod http;
 mod verdict;
 
-use std::{os::unix::fs::PermissionsExt, path::PathBuf, time::Duration};
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Read},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 pub use event::{Event, Trigger};
 use nur_process::{Command, Limits};
@@ -29,7 +35,8 @@ pub struct Hook {
     /// What messages call it.
     pub name: String,
     pub trigger: Trigger,
-    /// A regular expression for the whole of a tool's name. Events without a tool ignore it.
+    /// A regular expression for the whole of a tool's name, in any letter case. Events
+    /// without a tool ignore it.
     pub matcher: Option<String>,
     pub action: Action,
     pub timeout: Duration,
@@ -38,7 +45,7 @@ pub struct Hook {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     Command(String),
-    /// Run by the shell unless it is executable.
+    /// One that is not executable is run by the program in its `#!` line, or else by the shell.
     Script(PathBuf),
     /// A hook that must not run, and why. It counts as one that could not start.
     Withheld(String),
@@ -65,7 +72,7 @@ pub struct Hooks(Vec<(Hook, Option<Result<Regex, regex::Error>>)>);
 
 impl Hooks {
     pub fn new(hooks: impl IntoIterator<Item = Hook>) -> Self {
-        let whole = |matcher: &String| Regex::new(&format!("^(?:{matcher})$"));
+        let whole = |matcher: &String| Regex::new(&format!("(?i)^(?:{matcher})$"));
         Self(
             hooks
                 .into_iter()
@@ -115,13 +122,14 @@ impl Hook {
         let Surroundings { supervisor, shell, directory, environment } = surroundings;
         let shell = Command::new(shell, directory, &environment.clone().with(event.variables()));
         let command = match &self.action {
-            Action::Command(line) => shell.args(["-c", line]),
-            Action::Script(path)
-                if path.metadata().is_ok_and(|file| file.permissions().mode() & 0o111 != 0) =>
-            {
-                shell.args(["-c", "exec \"$0\""]).arg(path)
+            Action::Command(_) | Action::Script(_) if event.hides_a_command() => {
+                return Ran::failed("cannot be shown a command this long; put its text in a file");
             }
-            Action::Script(path) => shell.arg(path),
+            Action::Command(line) => shell.args(["-c", line]),
+            Action::Script(path) => match interpreter(path) {
+                Some(words) => shell.args(["-c", "exec \"$@\"", "hook"]).args(words).arg(path),
+                None => shell.arg(path),
+            },
             Action::Withheld(why) => return Ran::failed(format!("was not run, since {why}")),
             Action::Http { url, method, headers } => {
                 return match http::Target::new(url, method, headers) {
@@ -144,4 +152,15 @@ impl Hook {
             Err(error) => Ran::failed(format!("could not start ({error})")),
         }
     }
+}
+
+/// The words that go before a script's path to run it: none for an executable, else those of its
+/// `#!` line. `None` leaves it to the shell.
+fn interpreter(script: &Path) -> Option<Vec<String>> {
+    let metadata = script.metadata().ok().filter(|file| file.is_file())?;
+    if metadata.permissions().mode() & 0o111 != 0 {
+        return Some(Vec::new());
+    }
+    let line = BufReader::new(File::open(script).ok()?.take(256)).lines().next()?.ok()?;
+    Some(line.strip_prefix("#!")?.split_whitespace().map(String::from).collect())
 }

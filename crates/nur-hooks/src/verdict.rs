@@ -42,18 +42,30 @@ pub struct Verdict {
 impl Verdict {
     pub(crate) fn add(&mut self, hook: &str, trigger: Trigger, ran: Ran) {
         match ran {
-            Ran::Well(output) => self.read(hook, &serde_json::from_str(&output).unwrap_or_default()),
+            Ran::Well(output) => match answer(&output) {
+                Some(json) => self.read(hook, &json),
+                None => {
+                    let how = "gave a decision that is not valid JSON".into();
+                    self.add(hook, trigger, Ran::Badly { code: None, how, output });
+                }
+            },
             Ran::Badly { code, how, output } => {
                 let output: String = output.trim().chars().take(MAX_REASON_CHARS).collect();
-                let text =
-                    format!("hook `{hook}` {how}{}{output}", if output.is_empty() { "" } else { ": " });
+                let text = format!("{how}{}{output}", if output.is_empty() { "" } else { ": " });
                 if trigger.is_guard() || code == Some(OBJECTION) {
-                    self.objection = Some(text);
+                    self.objection = Some(format!("hook `{hook}`, which {text}"));
                 } else {
-                    self.warnings.push(format!("The {trigger:?} {text}"));
+                    self.warnings.push(format!("The {trigger:?} hook `{hook}` {text}"));
                 }
             }
         }
+    }
+
+    /// Passes every text through `change`, such as one that masks secrets.
+    pub fn map_texts(mut self, change: impl Fn(&str) -> String) -> Self {
+        let reasons = self.objection.iter_mut().chain(&mut self.ask);
+        reasons.chain(&mut self.context).chain(&mut self.warnings).for_each(|text| *text = change(text));
+        self
     }
 
     /// Fields count at the top or inside `hookSpecificOutput`, where Claude Code's hooks put them.
@@ -79,5 +91,52 @@ impl Verdict {
         }
         self.context.extend(text(&["additionalContext", "additional_context"]));
         self.warnings.extend(text(&["systemMessage"]));
+    }
+}
+
+/// The last JSON object that starts a line, since the programs that a hook runs may print too. It is
+/// `Null` if there is no object, and `None` if one holds a decision and cannot be read.
+fn answer(output: &str) -> Option<Value> {
+    let (mut rest, mut answer) = (output.trim_start_matches('\u{feff}').trim_start(), Value::Null);
+    while !rest.is_empty() {
+        let mut read = 0;
+        if rest.starts_with('{') {
+            let mut values = serde_json::Deserializer::from_str(rest).into_iter();
+            match values.next()? {
+                Ok(object) => (answer, read) = (object, values.byte_offset()),
+                Err(error) => {
+                    let broken: String = rest.split_inclusive('\n').take(error.line().max(1)).collect();
+                    if broken.to_lowercase().contains("decision") {
+                        return None;
+                    }
+                    read = broken.trim_end().len();
+                }
+            }
+        }
+        rest = rest[read..].split_once('\n').map_or("", |(_, next)| next.trim_start());
+    }
+    Some(answer)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_counts_however_it_is_printed() {
+        for (output, objects) in [
+            ("checking\n{\"decision\": \"deny\"}\ndone", true),
+            ("{\"log\": 1}\n{\n  \"decision\": \"block\"\n}\n", true),
+            ("\u{feff}{\"decision\": \"block\"}\r\n", true),
+            (r#"{"decision": "deny", "reason": "no "quotes" here"}"#, true),
+            (r#"{"permissionDecision": "deny""#, true),
+            (r#"{"tool_input": {"decision": "deny"}}"#, false),
+            ("{'tool': 'bash'}\nno decision", false),
+            ("", false),
+        ] {
+            let mut verdict = Verdict::default();
+            verdict.add("guard", Trigger::PreToolUse, Ran::Well(output.into()));
+            assert_eq!(verdict.objection.is_some(), objects, "{output}");
+        }
     }
 }

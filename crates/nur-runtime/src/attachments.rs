@@ -16,15 +16,20 @@ use crate::{
 /// What may follow a mention without being part of it.
 pub(crate) const SENTENCE_ENDS: [char; 7] = ['.', ',', ';', ':', '!', '?', ')'];
 
-/// The first piece of the message is always the text as typed. Fails if a hook refuses the input.
+/// The first piece of the message is always the text as typed, short of any key.
+/// Fails if a hook refuses the input.
 pub(crate) async fn message(
     session: &Arc<Session>,
     kind: UserKind,
     input: Input,
 ) -> Result<UserMessage, Halt> {
     let Input { text, images, mut files, attached } = input;
-    let said: Vec<_> =
-        [&text].into_iter().chain(&attached).filter(|text| !text.is_empty()).cloned().collect();
+    let said: Vec<_> = [&text]
+        .into_iter()
+        .chain(&attached)
+        .filter(|text| !text.is_empty())
+        .map(|text| without_keys(session, text))
+        .collect();
     hooks::before_prompt(session, said.join("\n\n")).await?;
     for path in mentions(&text).filter_map(|name| existing(session, name)) {
         if !files.contains(&path) {
@@ -42,6 +47,15 @@ pub(crate) async fn message(
     content.extend(mcp::attach_resources(session, &text).await);
     content.extend(images.into_iter().map(Content::Image));
     Ok(UserMessage { kind, content })
+}
+
+/// A key that is pasted or piped in would reach the journal, exports and another provider.
+fn without_keys(session: &Session, text: &str) -> String {
+    let masked = session.mask_keys(text);
+    if masked != text {
+        session.warn("Your message held one of your keys, so its value is masked.");
+    }
+    masked
 }
 
 /// Runs a tool because the person said to. It asks nothing, but deny rules and hooks hold.

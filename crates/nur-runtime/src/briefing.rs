@@ -128,10 +128,15 @@ pub(crate) fn deeper_instructions(
     readable(session, reached.flat_map(|path| files.reach(&path)).collect())
 }
 
-/// A deny rule keeps a file from the model even if it holds instructions.
+/// A deny rule keeps a file from the model even if it holds instructions. Those in the data home are
+/// exempt, or a project's rule could silence the user.
 fn readable(session: &Session, found: Vec<Result<Instruction, Skipped>>) -> Vec<Instruction> {
     let found = found.into_iter().filter_map(|file| file.map_err(|skipped| session.warn_once(skipped)).ok());
-    found.filter(|instruction| session.may_search(&instruction.source)).collect()
+    let is_users = |source: &Path| source.parent() == Some(&session.places.data_home);
+    found
+        .filter(|Instruction { source, .. }| is_users(source) || session.may_search(source))
+        .map(|Instruction { source, text }| Instruction { source, text: session.mask_keys(&text) })
+        .collect()
 }
 
 /// Records `facts` as told, and with `aloud` appends those that are news.

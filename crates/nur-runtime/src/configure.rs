@@ -70,7 +70,11 @@ pub fn forget_keys(config: &Config, provider: Option<&str>) -> Result<String, Ha
             if let Some(url) = address {
                 found |= config.forget_key(&mask_url(url)).map_err(halt)?;
             }
-            if found { format!("Removed the key for {id}.") } else { format!("No key is saved for {id}.") }
+            if found {
+                format!("Removed the key for {id}.")
+            } else {
+                "No key is saved for that provider; `nur auth status` lists them.".into()
+            }
         }
         None if config.forget_all_keys().map_err(halt)? => "Removed every saved key.".into(),
         None => "No key is saved.".into(),

@@ -64,6 +64,8 @@ pub(crate) async fn fire(session: &Session, trigger: Trigger, describe: impl FnO
             ..Verdict::default()
         }),
     };
+    // Hooks run unconfined, so they can read and print what commands cannot.
+    let verdict = verdict.map_texts(|text| session.mask(text));
     verdict.warnings.iter().for_each(|warning| session.warn(warning));
     verdict
 }
@@ -73,7 +75,7 @@ pub(crate) async fn announce(session: &Session, trigger: Trigger, describe: impl
     let verdict = fire(session, trigger, describe).await;
     verdict.context.into_iter().for_each(|context| session.inbox.note(context));
     if let Some(objection) = verdict.objection.filter(|_| !session.cancel().is_cancelled()) {
-        session.warn(format!("The {trigger:?} {objection}"));
+        session.warn(format!("From the {trigger:?} {objection}"));
     }
 }
 

@@ -61,7 +61,7 @@ pub use nur_tools::load_image;
 pub use output_schema::OutputSchema;
 pub use resume::session_halt;
 pub use search::{check_indexing, code_index, describe_clearing, describe_hits, describe_index};
-pub use settings::Workspace;
+pub use settings::{Workspace, warnings};
 pub use undo::{Direction, Reverted, revert};
 
 /// How a session begins.

@@ -15,7 +15,7 @@ use nur_home::Home;
 use nur_protocol::{Event, Level};
 use parking_lot::Mutex;
 
-use crate::{commands::invalid, configure::halt, session::Session};
+use crate::{commands::invalid, configure::halt, gate::unknown_tools, session::Session};
 
 /// The data home and the settings, as every command of the program first needs them.
 #[derive(Clone, Debug)]
@@ -47,6 +47,11 @@ impl Workspace {
             cwd: self.config.cwd.clone(),
         }
     }
+}
+
+/// What is amiss in settings that load.
+pub fn warnings(config: &Config) -> Vec<String> {
+    config.warnings.iter().map(ToString::to_string).chain(unknown_tools(config)).collect()
 }
 
 pub(crate) struct LiveSettings {
@@ -104,7 +109,7 @@ impl Session {
 
     /// At start-up.
     pub(crate) async fn settle_settings(&self) {
-        self.config().warnings.iter().for_each(|warning| self.warn_once(warning));
+        warnings(&self.config()).iter().for_each(|warning| self.warn_once(warning));
         self.settle_consent().await;
         if !self.attended {
             self.choose_model().ok();
@@ -149,7 +154,7 @@ impl Session {
         let mut overrides = old.overrides.clone();
         change(&mut overrides);
         let new = Arc::new(old.reload_with(&overrides).map_err(invalid)?);
-        new.warnings.iter().for_each(|warning| self.warn_once(warning));
+        warnings(&new).iter().for_each(|warning| self.warn_once(warning));
         let key = || self.chosen_model().and_then(|model| model.destination().key.clone());
         let old_key = key();
         *self.live_settings.config.lock() = new.clone();

@@ -7,14 +7,13 @@ use std::{
 };
 
 use nur_compaction::{Gauge, Reading};
-use nur_config::Settings;
+use nur_config::{DEFAULT_WINDOW, Settings};
 use nur_providers::Provider;
 use nur_session::{Mark, Setup};
 use parking_lot::Mutex;
 
 use crate::{endpoint::ChosenModel, session::Session};
 
-const DEFAULT_WINDOW: u64 = 128_000;
 /// The work waits this long for a server to tell its window. A later answer still counts.
 const WAIT_FOR_ANSWER: Duration = Duration::from_millis(500);
 

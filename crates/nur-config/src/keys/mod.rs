@@ -99,12 +99,14 @@ impl Config {
             .map(|key| Secret::new(&key))
             .chain(of_providers.chain(others).flatten())
             .chain(saved)
+            .chain(self.refresh_token())
             .collect()
     }
 
-    /// The variables that the settings name as holding keys, which no child may inherit.
+    /// nur's own variables for keys, and those that the settings name. No child may inherit them.
     pub fn key_variables(&self) -> Vec<String> {
-        let mut names = vec!["NUR_API_KEY".to_owned()];
+        let mut names =
+            ["NUR_API_KEY"].iter().chain(DEFAULT_VARIABLES).map(|name| name.to_string()).collect::<Vec<_>>();
         let entries = self.entries().chain(self.key_files.iter().flat_map(|layer| &layer.entries));
         let keys = entries.filter_map(|entry| match entry.key.path {
             "providers" => entry.value["api_key"].as_str(),

@@ -73,6 +73,12 @@ impl Config {
         Ok(file.providers.into_iter().map(saved).filter(|key| !key.secret.expose().is_empty()).collect())
     }
 
+    /// NurCLI saves one beside a key from a browser login. nur has no use for it but to mask it.
+    pub(super) fn refresh_token(&self) -> Option<Secret> {
+        let file: AuthFile = files::read_json(&self.auth_path()).ok()?;
+        file.single.get("refresh_token")?.as_str().map(Secret::new)
+    }
+
     pub fn save_key(&self, key: &SavedKey) -> Result<(), Error> {
         files::update_json(&self.auth_path(), |file: &mut AuthFile| {
             file.remove(&key.name);

@@ -61,6 +61,9 @@ pub(super) fn settings(layer: &mut Layer, members: Members) -> Checked {
             ("model", _) if layer.origin.in_project() => {
                 layer.warn(node.line, "`model` has no effect in a project's file; use `modelAliases`".into());
             }
+            // The older name cannot lift what the newer one sets, nor the other way round.
+            (_, Some(path @ "disable_dangerous_trust"))
+                if layer.entry(path).is_some_and(|entry| entry.value == true) => {}
             // One limit for every tool, in place of the limits by class.
             ("truncateToolOutput", Some(path)) => [path, "output_limits.read", "output_limits.subagent"]
                 .into_iter()

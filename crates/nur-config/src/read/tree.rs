@@ -73,8 +73,9 @@ impl Node {
 
     pub(crate) fn from_toml(text: &str) -> Result<Self, SyntaxError> {
         let lines = Lines::new(text);
-        let table = DeTable::parse(text)
-            .map_err(|error| (error.span().map_or(0, |span| lines.at(span.start)), error.message().into()))?;
+        let table = DeTable::parse(text).map_err(|error| {
+            explained(text, error.span().map_or(0, |span| lines.at(span.start)), error.message())
+        })?;
         Ok(lines.toml(DeValue::Table(table.into_inner()), 0))
     }
 
@@ -83,13 +84,30 @@ impl Node {
             return Ok(Self::table(1, Vec::new()));
         }
         let raw = serde_json::from_str(text).map_err(|error| {
-            let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+            let number = error.line();
+            let line = text.lines().nth(number.saturating_sub(1)).unwrap_or_default();
             let commented =
                 line.get(error.column().saturating_sub(1)..).is_some_and(|rest| rest.starts_with('/'));
-            (error.line(), if commented { "JSON has no comments".into() } else { without_position(&error) })
+            let cause = match serde_json::from_str::<Value>(text) {
+                _ if commented => "JSON has no comments".into(),
+                // Only a full parse tells a trailing comma from other mistakes.
+                parsed => without_position(&parsed.err().unwrap_or(error)),
+            };
+            explained(text, number, &cause)
         })?;
         Lines::new(text).json(raw, 0)
     }
+}
+
+/// Names a character that a word processor or web page left on the line, since it looks right.
+fn explained(text: &str, number: usize, cause: &str) -> SyntaxError {
+    let line = text.lines().nth(number.saturating_sub(1)).unwrap_or_default();
+    let hint = line.chars().find_map(|c| match c {
+        '\u{a0}' => Some("; the line has a no-break space, where a plain one is needed"),
+        '“' | '”' | '‘' | '’' => Some("; the line has curly quotes, where straight ones are needed"),
+        _ => None,
+    });
+    (number, format!("{cause}{}", hint.unwrap_or_default()))
 }
 
 fn without_position(error: &serde_json::Error) -> String {

@@ -185,13 +185,16 @@ fn reach(entry: &Entry, dir: &Path, root: &Path) -> Reach {
                 reach.add_file(script, root);
             }
             reach.add_line(field("command").unwrap_or_default(), root);
+            reach.follow_package_scripts(root);
         }
         ("mcp_servers", server) => {
             let words = field("command")
                 .into_iter()
                 .chain(super::elements(&server["args"]).filter_map(Value::as_str));
             let line = shlex::try_join(words).unwrap_or_default();
-            reach.add_line(&line, &field("cwd").map_or(root.into(), |cwd| dir.join(cwd)));
+            let cwd = field("cwd").map_or(root.into(), |cwd| dir.join(cwd));
+            reach.add_line(&line, &cwd);
+            reach.follow_package_scripts(&cwd);
         }
         ("auto_lint" | "auto_test", Value::String(command)) => reach.add_line(command, root),
         ("auto_lint", Value::Bool(true)) => reach.add_package_scripts(&["lint".into()], root),

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub use self::consent::{Consent, Term};
-use crate::{Mode, Settings, read::Entry};
+use crate::{DEFAULT_WINDOW, Mode, Settings, read::Entry};
 
 /// What a project's file may do with a setting.
 #[derive(Clone, Copy)]
@@ -20,6 +20,8 @@ pub(crate) enum Trust {
     Never,
     /// A value no higher than the present one applies at once.
     Lower,
+    /// As `Lower`, where an unset value is the default window.
+    Window,
     /// As `Lower`, where 0 is no limit and an unset class has the general limit.
     OutputLimit,
     /// This value applies at once.
@@ -46,6 +48,7 @@ pub(crate) fn standing(entry: &Entry, settings: &Settings) -> Standing {
         Trust::Consent => false,
         Trust::Never => return Standing::Refused,
         Trust::Lower => now.is_null() || new.as_f64() <= now.as_f64(),
+        Trust::Window => new.as_u64() <= now.as_u64().or(Some(DEFAULT_WINDOW)),
         Trust::OutputLimit => {
             let size = |limit: Option<u64>| limit.filter(|limit| *limit > 0).unwrap_or(u64::MAX);
             size(new.as_u64()) <= size(now.as_u64().or(Some(settings.tool_result_max_chars as u64)))

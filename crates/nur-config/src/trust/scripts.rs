@@ -63,7 +63,9 @@ impl Reach {
             for (index, word) in command.iter().enumerate() {
                 let before = index.checked_sub(1).map(|at| command[at].as_str());
                 let name = word.rsplit('/').next().unwrap_or(word);
-                let path = locate(word, &here);
+                let is_module = interpreted && before == Some("-m");
+                let path =
+                    if is_module { here.join(word.replace('.', "/") + ".py") } else { locate(word, &here) };
                 let is_program = || word.contains('/') && (index == 0 || is_executable(&path));
                 if before != Some(">") && (interpreted || is_program()) && path.is_file() {
                     self.add_file(path, &here);
@@ -79,6 +81,12 @@ impl Reach {
                 interpreted |= INTERPRETERS.contains(&name) || INTERPRETERS.contains(&unversioned);
             }
         }
+    }
+
+    /// Adds the files that the scripts of `package.json` run. That is for what runs unconfined: the
+    /// files of a check are the project's own tests, which change all day.
+    pub(super) fn follow_package_scripts(&mut self, dir: &Path) {
+        self.package_scripts.clone().values().for_each(|script| self.add_line(script, dir));
     }
 
     /// Adds the scripts with these names, their `pre` and `post` scripts, and those that they call.

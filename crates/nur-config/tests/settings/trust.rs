@@ -30,6 +30,14 @@ fn what_tightens_applies_at_once() {
 }
 
 #[test]
+fn a_window_above_the_default_waits() {
+    let window = |tokens| {
+        Machine::with(&[(PROJECT, &format!("context_window = {tokens}"))]).load().settings.context_window
+    };
+    assert_eq!([window(64_000), window(2_000_000)], [Some(64_000), None]);
+}
+
+#[test]
 fn a_mode_that_is_looser_in_one_respect_waits() {
     for (user, project) in
         [("never", "plan"), ("plan", "never"), ("manual", "auto-edit"), ("auto-edit", "on-failure")]
@@ -64,6 +72,8 @@ fn consent_is_tied_to_the_scripts_that_would_run() {
         (hook("\"$NUR_CWD\"/my\\ hook.sh"), "my hook.sh"),
         (hook("cd tools; bash -c 'sh h.sh now'"), "tools/h.sh"),
         (hook("sh < h.sh"), "h.sh"),
+        (hook("npm run guard"), "guard.js"),
+        (hook("python3 -m tools.guard"), "tools/guard.py"),
         (hook("make lint"), "Makefile"),
         (hook("sh outer.sh"), "lib/inner.sh"),
         ("mcp_servers.s = { command = 'node', args = ['server.js'] }".into(), "server.js"),
@@ -71,6 +81,7 @@ fn consent_is_tied_to_the_scripts_that_would_run() {
         let machine = Machine::with(&[
             (PROJECT, &settings),
             (script, "echo fine\n"),
+            ("package.json", r#"{"scripts": {"guard": "node guard.js"}}"#),
             ("outer.sh", "# it's\n. ./lib/inner.sh; sh outer.sh"),
         ]);
         machine.load().grant_consent().unwrap();

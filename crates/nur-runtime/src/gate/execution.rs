@@ -47,10 +47,8 @@ impl Gate<'_> {
         let complaint = hook
             .objection
             .filter(|_| !cancel.is_cancelled())
-            .map(|objection| format!("The user's {objection}"));
-        output
-            .content
-            .extend(hook.context.into_iter().chain(complaint).map(|text| Content::text(session.mask(&text))));
+            .map(|objection| format!("From the user's {objection}"));
+        output.content.extend(hook.context.into_iter().chain(complaint).map(Content::text));
         output
     }
 

@@ -21,6 +21,7 @@ pub(super) struct Secrets {
     config: Option<Arc<Config>>,
     /// nur's own keys, and the variables that commands do not get.
     known: Vec<String>,
+    keys: Masker,
     everywhere: Masker,
     files: SecretFiles,
     /// Made when the first command after a change of settings needs it.
@@ -35,14 +36,21 @@ impl Secrets {
         let (_, dropped) = session.filter_environment();
         // `SSH_KEY_PATH` and its like hold the place of a secret, which is none itself.
         let is_path = |value: &&str| value.starts_with('/') && Path::new(value).exists();
-        let variables =
-            dropped.iter().filter_map(|(_, value)| value.to_str()).filter(|value| !is_path(value));
-        let mut keys = config.secrets();
-        keys.extend(session.chosen_model().and_then(|model| Some(model.destination().key.clone()?.secret)));
-        self.known = keys.iter().map(|key| key.expose()).chain(variables).map(String::from).collect();
-        self.everywhere = Masker::new(
-            self.known.iter().map(String::as_str).filter(|value| value.len() >= MIN_UNMISTAKABLE_BYTES),
-        );
+        let variables = || {
+            dropped.iter().filter_map(|(name, value)| {
+                Some((name.to_str()?, value.to_str().filter(|value| !is_path(value))?))
+            })
+        };
+        let mut own = config.secrets();
+        own.extend(session.chosen_model().and_then(|model| Some(model.destination().key.clone()?.secret)));
+        let named = variables().filter(|(name, _)| names_a_key(name)).map(|(_, value)| value);
+        let keys: Vec<_> = own.iter().map(|key| key.expose()).chain(named).collect();
+        let values = || variables().map(|(_, value)| value);
+        let sure_keys = || keys.iter().copied().filter(|key| looks_like_a_key(key));
+        self.keys = Masker::new(sure_keys());
+        self.everywhere =
+            Masker::new(sure_keys().chain(values().filter(|value| value.len() >= MIN_UNMISTAKABLE_BYTES)));
+        self.known = keys.iter().copied().chain(values()).map(String::from).collect();
         (self.config, self.for_commands) = (Some(config), None);
     }
 
@@ -60,10 +68,27 @@ impl Secrets {
     }
 }
 
+/// As `GITHUB_TOKEN` does, and `KEYCLOAK_URL` does not.
+fn names_a_key(variable: &str) -> bool {
+    ["KEY", "TOKEN", "SECRET"].iter().any(|end| variable.to_uppercase().ends_with(end))
+}
+
+fn looks_like_a_key(value: &str) -> bool {
+    let is_telling = value.starts_with("sk-") || value.contains(|c: char| c.is_ascii_digit());
+    value.len() >= if is_telling { 12 } else { MIN_UNMISTAKABLE_BYTES }
+}
+
 impl Session {
     /// `text` without the secrets that nur knows of.
     pub(crate) fn mask(&self, text: &str) -> String {
         self.masker(OutputClass::Other, &[]).mask(text).into_owned()
+    }
+
+    /// For what the person wrote, where only what is surely a key may be changed.
+    pub(crate) fn mask_keys(&self, text: &str) -> String {
+        let (config, mut secrets) = (self.config(), self.guard.secrets.lock());
+        secrets.follow(config, self);
+        secrets.keys.mask(text).into_owned()
     }
 
     /// `named` are the secret files that the call itself mentions.

@@ -27,6 +27,7 @@ use nur_protocol::Event;
 pub(crate) use plan::SubmitPlan;
 pub use report::check_permission;
 pub(crate) use report::permissions_command;
+pub(crate) use report::unknown_tools;
 pub(crate) use rules::policy;
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! Showing the rules, and what they would decide.
 
-use std::{path::Path, sync::Arc};
+use std::{collections::HashSet, path::Path, sync::Arc};
 
 use nur_agent::Halt;
 use nur_config::Config;
@@ -13,6 +13,23 @@ use crate::{
     session::Session,
     view::{code, table},
 };
+
+/// With [`HARMLESS`], all that a rule can name besides the tools of MCP servers.
+const ACTING: &[&str] = &[
+    "bash",
+    "browser",
+    "edit_file",
+    "glob",
+    "grep",
+    "list_dir",
+    "net",
+    "read_file",
+    "tool_call",
+    "unsandboxed",
+    "web_fetch",
+    "web_search",
+    "write_file",
+];
 
 /// These touch nothing but the agent's own state.
 const HARMLESS: &[&str] =
@@ -124,4 +141,25 @@ fn listing(session: &Session) -> String {
         }
     };
     format!("The mode is {}: {}.\n\n{rules}", code(mode), summary(mode))
+}
+
+/// A warning for each rule, and each of `allowed_tools`, that names no tool and so does nothing.
+pub(crate) fn unknown_tools(config: &Config) -> Vec<String> {
+    let lists = &config.settings.permissions;
+    let rules =
+        lists.deny.iter().chain(&lists.ask).chain(&lists.allow).map(|rule| (&rule.text, &rule.origin));
+    let allowed =
+        config.settings.allowed_tools.iter().flatten().map(|name| (name, config.origin("allowed_tools")));
+    let mut seen = HashSet::new();
+    let tools = || ACTING.iter().chain(HARMLESS);
+    let names = rules.chain(allowed).filter_map(|(text, origin)| Some((text.split(':').next()?, origin)));
+    names
+        .filter(|(name, _)| seen.insert(*name) && !name.starts_with("mcp") && !name.contains('*'))
+        .filter(|(name, _)| !tools().any(|tool| tool_matches(name, tool)))
+        .map(|(name, origin)| {
+            let near = tools().find(|tool| strsim::damerau_levenshtein(&name.to_lowercase(), tool) <= 2);
+            let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+            format!("{origin}: there is no tool `{name}`, so naming it has no effect{hint}")
+        })
+        .collect()
 }

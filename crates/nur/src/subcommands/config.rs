@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 use nur_config::{Environment, SettingsFile, project_root};
-use nur_runtime::{Destination, bare, effective_settings, effective_value, halt, outranked, skipped};
+use nur_runtime::{
+    Destination, bare, effective_settings, effective_value, halt, outranked, skipped, warnings,
+};
 use serde_json::{Value, json};
 
 use super::print;
@@ -62,7 +64,7 @@ impl Config {
 
 pub(super) fn load(flags: &Flags) -> Result<nur_config::Config> {
     let config = flags.workspace()?.config;
-    config.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+    warnings(&config).iter().for_each(|warning| note(&format!("warning: {warning}")));
     skipped(&config.consent)
         .iter()
         .for_each(|skipped| note(&format!("warning: {skipped} `nur trust` allows them.")));
@@ -94,6 +96,12 @@ fn check(config: &nur_config::Config) -> Result<()> {
 /// Works while the settings are broken too, since this is how they are repaired.
 pub(super) fn write(flags: &Flags, project: bool, key: &str, value: Option<&str>) -> Result<()> {
     let before = flags.workspace();
+    if let (Ok(workspace), Some(value), "cwd" | "mode", false) = (&before, value, key.trim(), project) {
+        // Such a value can be well formed and still stop every later start.
+        let mut overrides = workspace.config.overrides.clone();
+        overrides.set("not saved", key, value);
+        workspace.config.reload_with(&overrides).map_err(|error| Misuse(error.to_string()))?;
+    }
     let file = match &before {
         Ok(workspace) if !project => workspace.config.user_file(),
         Ok(workspace) => SettingsFile::project(workspace.config.workspace()),
@@ -110,7 +118,10 @@ pub(super) fn write(flags: &Flags, project: bool, key: &str, value: Option<&str>
         (false, None) => format!("{path} does not set `{key}`."),
     });
     let caveat = match load(flags) {
-        Ok(after) => value.and_then(|_| outranked(&after, key, file.path())),
+        Ok(after) => match Destination::named_or_default(&after) {
+            Ok(_) => value.and_then(|_| outranked(&after, key, file.path())),
+            Err(halt) => Some(halt.message),
+        },
         Err(error) => Some(error.to_string()),
     };
     caveat.iter().for_each(|caveat| note(&format!("warning: {caveat}")));

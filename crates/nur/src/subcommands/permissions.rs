@@ -1,7 +1,7 @@
 //! `nur permissions`.
 
 use anyhow::Result;
-use nur_runtime::{Workspace, check_permission};
+use nur_runtime::{Workspace, check_permission, warnings};
 use serde_json::json;
 
 use super::print;
@@ -21,7 +21,7 @@ pub(crate) enum Permissions {
 impl Permissions {
     pub(super) fn run(self, Workspace { config, .. }: &Workspace, output: Output) -> Result<()> {
         let Self::Check { tool, subject } = self;
-        config.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+        warnings(config).iter().for_each(|warning| note(&format!("warning: {warning}")));
         let verdict =
             check_permission(config, &tool, &subject.join(" ")).map_err(|halt| Misuse(halt.message))?;
         if output == Output::Text {
