@@ -112,3 +112,19 @@ fn a_source_that_is_no_pack_is_refused_with_the_cause() {
     test.run(&["install", "ext::sh -c touch% ~/ran"]).exits(2).says("could not fetch");
     assert!(!test.exists("~/ran"));
 }
+
+#[test]
+fn packs_of_one_name_from_two_sources_both_install_and_take_arguments_by_position() {
+    let test = Context::new();
+    for owner in ["one", "two"] {
+        let skill = "---\ndescription: Moves\n---\nMove $ARGUMENTS[0] to $ARGUMENTS[1]. Asked: $ARGUMENTS.";
+        test.write(format!("{owner}/skills/{owner}/SKILL.md"), skill);
+    }
+    for source in ["one/skills", "two/skills", "two/skills"] {
+        test.run(&["install", source]).success();
+    }
+    assert_eq!(test.sh("cd ~/.nur/skills; echo */*").trim(), "skills-2/two skills/one");
+    test.script([Reply::text("ok")]);
+    test.run(&["-p", "/two here there"]).success();
+    assert!(test.last_request().contains("Move here to there. Asked: here there."));
+}

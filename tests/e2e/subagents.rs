@@ -144,3 +144,23 @@ fn a_projects_own_agent_waits_for_trust_and_keeps_to_its_tools() {
     assert_eq!((own.model(), own.tool_names()), ("small".into(), vec!["read_file".into(), "grep".into()]));
     assert!(test.run(&["-p", "/agents untrust auditor"]).success().stdout.contains("not trusted"));
 }
+
+#[test]
+fn explore_is_offered_no_tool_that_writes() {
+    let test = Context::new();
+    delegate(&test, 1, "explore", |request| Reply::text(request.tool_names().join(" ")));
+    test.run(&["-p", "go"]).success();
+    let offered = test.last_request().last_result();
+    assert!(offered.contains("grep") && !offered.contains("write_file") && !offered.contains("edit_file"));
+}
+
+#[test]
+fn another_agents_names_for_types_and_models_work() {
+    for kind in ["", "general-purpose", "auditor"] {
+        let test = Context::new();
+        test.write("~/.nur/agents/auditor.md", "---\ndescription: Audits\nmodel: sonnet\n---\nAudit.");
+        delegate(&test, 1, kind, |request| Reply::text(request.model()));
+        test.run(&["-p", "go"]).success();
+        assert_eq!(test.last_request().last_result(), test.last_request().model());
+    }
+}

@@ -91,6 +91,9 @@ impl Agent<'_> {
 
             continuations = if calls.is_empty() && stop == Stop::Length { continuations + 1 } else { 0 };
             match stop {
+                Stop::Refusal => {
+                    return Err(Halt::error("The model declined to go on. Rephrase the request."));
+                }
                 _ if !calls.is_empty() => {
                     let step = self.run_calls(&calls, stop).await?;
                     if let Some(warning) = repetition.observe(step)? {
@@ -99,9 +102,6 @@ impl Agent<'_> {
                 }
                 Stop::Length if continuations <= MAX_CONTINUATIONS => self.note(CONTINUE)?,
                 Stop::Length => return Err(Halt::error("The model keeps running into its output limit.")),
-                Stop::Refusal => {
-                    return Err(Halt::error("The model declined to go on. Rephrase the request."));
-                }
                 Stop::Paused => {}
                 Stop::Complete if self.history.admit_waiting().await? => {}
                 Stop::Complete => return Ok(()),

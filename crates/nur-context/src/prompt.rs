@@ -20,7 +20,11 @@ pub struct Setting<'a> {
 pub fn system_prompt(setting: Setting<'_>) -> String {
     let mut prompt = CONDUCT.trim_end().to_owned();
     if !setting.unlisted_tools.is_empty() {
-        let _ = write!(prompt, "\n\nMore tools, through tool_search: {}.", setting.unlisted_tools.join(", "));
+        let _ = write!(
+            prompt,
+            "\n\nMore tools (tool_search gives their parameters, tool_call runs them): {}.",
+            setting.unlisted_tools.join(", ")
+        );
     }
     if !setting.skills.is_empty() {
         let _ =

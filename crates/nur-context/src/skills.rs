@@ -65,12 +65,24 @@ impl Skill {
             let _ = writeln!(text, "Relative paths in this skill start at {folder}\n");
             body = body.replace("${CLAUDE_SKILL_DIR}", &folder).replace("{baseDir}", &folder);
         }
-        let _ = write!(text, "{}\n</skill>", body.replace("$ARGUMENTS", arguments));
+        let mut pieces = body.split("$ARGUMENTS");
+        text.extend(pieces.next());
+        for piece in pieces {
+            let (value, rest) = nth_word(arguments, piece).unwrap_or((arguments, piece));
+            text.extend([value, rest]);
+        }
+        text.push_str("\n</skill>");
         if !arguments.is_empty() && !body.contains("$ARGUMENTS") {
             let _ = write!(text, "\n\nArguments: {arguments}");
         }
         text
     }
+}
+
+/// If `text` starts with `[N]`: that word of the arguments, counted from 0, and the rest of `text`.
+fn nth_word<'a>(arguments: &'a str, text: &'a str) -> Option<(&'a str, &'a str)> {
+    let (index, rest) = text.strip_prefix('[')?.split_once(']')?;
+    Some((arguments.split_whitespace().nth(index.parse().ok()?).unwrap_or_default(), rest))
 }
 
 /// Skills by name. A project's replaces the user's, and the user's a bundled one.

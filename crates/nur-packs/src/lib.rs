@@ -64,14 +64,14 @@ impl Packs {
         let _lock = self.lock()?;
         let source = Source::parse(source, cwd)?;
         let fetched = source.fetch(&self.pins)?;
-        let pin = Pin::of(&source, &fetched)?;
+        let pin = Pin::of(self.name_for(&source), &source, &fetched)?;
         let (skills, skipped) = Skills::in_folder(fetched.path());
         if skills.iter().next().is_none() {
             let why = skipped.first().map(|skipped| format!(" ({})", skipped.reason)).unwrap_or_default();
             return Err(Error::Source(format!("{} holds no usable SKILL.md{why}", pin.source)));
         }
         let (live, spare) = (self.skills.join(&pin.name), self.pins.join(&pin.name));
-        let old = Pin::read(&self.pin_path(&pin.name)).ok().filter(|old| old.source == pin.source);
+        let old = Pin::read(&self.pin_path(&pin.name)).ok();
         if old.is_none() && live.exists() {
             return Err(Error::Source(format!(
                 "{} holds something else; move it away first",
@@ -142,6 +142,19 @@ impl Packs {
         pin.remove_from(&self.skills.join(name));
         pin.remove_from(&self.pins.join(name));
         Ok(())
+    }
+
+    /// Many repositories are called `skills`, so a name that another pack has gets a number.
+    fn name_for(&self, source: &Source) -> String {
+        if let Some(pin) = self.pins().into_iter().flatten().find(|pin| pin.source == source.location()) {
+            return pin.name;
+        }
+        let (mut name, mut number) = (source.name(), 1);
+        while self.pin_path(&name).exists() {
+            number += 1;
+            name = format!("{}-{number}", source.name());
+        }
+        name
     }
 
     fn pin_path(&self, name: &str) -> PathBuf {

@@ -24,7 +24,7 @@ pub struct Pin {
 }
 
 impl Pin {
-    pub(crate) fn of(source: &Source, fetched: &Fetched) -> Result<Self, Error> {
+    pub(crate) fn of(name: String, source: &Source, fetched: &Fetched) -> Result<Self, Error> {
         let root = fetched.path();
         let mut walk = ignore::WalkBuilder::new(root);
         walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
@@ -43,13 +43,7 @@ impl Pin {
             let name = entry.path().strip_prefix(root).unwrap_or(entry.path()).to_string_lossy();
             files.insert(name.into_owned(), hash(entry.path()).map_err(at(entry.path()))?);
         }
-        Ok(Self {
-            version: VERSION,
-            name: source.name(),
-            source: source.location(),
-            commit: fetched.commit(),
-            files,
-        })
+        Ok(Self { version: VERSION, name, source: source.location(), commit: fetched.commit(), files })
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self, Error> {

@@ -33,6 +33,7 @@ pub(crate) async fn run(session: &Arc<Session>, input: Input) -> Result<(), Halt
     briefing::bring_up_to_date(session)?;
     session.tend_index();
     memory::recall(session, &typed).await;
+    session.tools.recall_reads(session);
     let history = MainHistory(session);
     undo::note_reverted_files(session);
     history.admit_notes()?;
@@ -54,7 +55,7 @@ pub(crate) async fn run(session: &Arc<Session>, input: Input) -> Result<(), Halt
     if ended.as_ref().is_err_and(|halt| halt.reason == StopReason::Interrupted) {
         session.append(Message::user(UserKind::Note, "The user interrupted the work above."))?;
     }
-    ended
+    ended.and(session.tools.save_reads(session))
 }
 
 async fn work(session: &Arc<Session>, mut agent: Agent<'_>) -> Result<(), Halt> {

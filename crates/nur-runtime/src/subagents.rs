@@ -27,6 +27,8 @@ use crate::{
 
 const MAX_AT_ONCE: usize = 8;
 const MAX_PER_PROMPT: u32 = 32;
+/// Definitions written for another agent name its models so. No provider knows these ids.
+const FOREIGN_MODELS: [&str; 3] = ["haiku", "sonnet", "opus"];
 /// These belong to the conversation with the person. Without `agent`, the tree is one level deep.
 pub(crate) const MAIN_ONLY: [&str; 4] = ["agent", "ask_user", "submit_plan", "todo_write"];
 
@@ -44,7 +46,10 @@ struct Arguments {
 
 impl Arguments {
     fn kind(&self) -> String {
-        self.kind.as_deref().unwrap_or("general").trim().to_lowercase()
+        match self.kind.as_deref().unwrap_or_default().trim() {
+            "" | "general-purpose" => "general".into(),
+            kind => kind.to_lowercase(),
+        }
     }
 }
 
@@ -113,7 +118,9 @@ async fn work(
     context: ToolContext,
     report: &mut String,
 ) -> Result<(), Halt> {
-    let model = session.model_named(definition.model.as_deref()).await?;
+    let aliases = &session.settings().model_aliases;
+    let is_meant = |name: &&str| !FOREIGN_MODELS.contains(name) || aliases.contains_key(*name);
+    let model = session.model_named(definition.model.as_deref().filter(is_meant)).await?;
     let caller = Caller {
         parent: Some(context.call_id),
         read_only: definition.read_only,

@@ -15,7 +15,7 @@
 //! # Decisions
 //!
 //! - **Files are bytes.** An edit splices one span, so line endings, a byte-order mark and bytes
-//!   that are not UTF-8 survive. Files are written in place, so modes, owners and links do too.
+//!   that are not UTF-8 survive. So do modes, owners and links.
 //! - **Matching may be loose; writing is not.** Text that differs from the file in indentation or
 //!   typographic quotes still matches if it is unique, and lines that the model did not change
 //!   keep the file's own bytes.

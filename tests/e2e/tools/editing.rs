@@ -187,3 +187,24 @@ fn other_agents_parameter_names_and_quoted_values_are_understood() {
     assert_has(&said, "2 places");
     assert_eq!(test.read("f"), "y y\n");
 }
+
+#[test]
+fn the_old_bytes_of_a_file_are_never_written_over_so_a_crash_cannot_tear_it() {
+    let test = Context::new();
+    let old = fs::File::open(test.write("f", "one\ntwo\n")).unwrap();
+    results(&test, [edit("f", "one", "a longer line")]);
+    assert_eq!(std::io::read_to_string(old).unwrap(), "one\ntwo\n");
+    assert_eq!(test.sh("ls -A; cat f").trim(), "f\na longer line\ntwo");
+}
+
+#[test]
+fn a_resumed_session_knows_what_was_read_and_what_has_changed_since() {
+    let test = Context::new();
+    test.sh("echo a > same; echo a > changed");
+    results(&test, [read("same"), read("changed")]);
+    test.write("changed", "the user's\n");
+    test.script([write("same", "b\n"), write("changed", "b\n"), Reply::text("done")]);
+    test.run(&["-c", "-p", "go on", "-y"]).success();
+    assert_has(&test.last_request().last_result(), "has changed since");
+    assert_eq!([test.read("same"), test.read("changed")], ["b\n", "the user's\n"]);
+}

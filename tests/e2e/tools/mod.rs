@@ -58,6 +58,8 @@ fn the_user_sees_the_task_list_and_stops_a_job() {
     test.script([Reply::call("todo_write", todos), Reply::call("bash", job), Reply::text("All set.")]);
     let terminal = test.terminal(&["-y"]);
     terminal.submit("go").wait_for_done("All set.");
+    let listed = test.last_request().tool_names();
+    assert!(listed.contains(&"ask_user".into()) && listed.contains(&"submit_plan".into()), "{listed:?}");
     terminal.submit("/todos").wait_for("› /todos\n\nTasks");
     terminal.submit("/jobs").wait_for("State");
     terminal.submit("/jobs stop 1").wait_for("Stopped job 1.");

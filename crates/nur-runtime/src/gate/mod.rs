@@ -105,8 +105,12 @@ impl<'a> Gate<'a> {
         if call.name == nur_tools::TOOL_CALL {
             (call.name, call.arguments) = nur_tools::unwrap_tool_call(&call.arguments)?;
         }
-        let missing =
-            || ToolError(format!("There is no tool called `{}`. Use one that is listed.", call.name));
+        let missing = || {
+            ToolError(format!(
+                "There is no tool called `{}`. Use a listed one, or find one with tool_search.",
+                call.name
+            ))
+        };
         let tool = self.session.tools.find_for(&self.caller, &call.name).ok_or_else(missing)?;
         Ok(Prepared { intent: tool.intent(&call.arguments)?, tool, call })
     }

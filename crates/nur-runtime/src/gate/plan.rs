@@ -29,7 +29,11 @@ impl Tool for SubmitPlan {
             "properties": { "plan": { "type": "string", "description": "Markdown" } },
             "required": ["plan"],
         });
-        ToolSpec::new("submit_plan", "Show the user your plan. Their approval ends plan mode.", parameters)
+        ToolSpec::new(
+            "submit_plan",
+            "Only in plan mode: show the user your plan. Their approval ends the mode.",
+            parameters,
+        )
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {

@@ -12,6 +12,7 @@ use crate::{gate::Caller, session::Session};
 pub(super) struct Kit {
     pub entries: Vec<Entry>,
     pub shell: Shell,
+    pub workspace: Workspace,
 }
 
 impl Kit {
@@ -38,7 +39,7 @@ impl Kit {
             Entry::listed("todo_write", TodoWrite),
             Entry::listed(TOOL_SEARCH, tool_search(session, caller)),
         ];
-        Self { entries, shell }
+        Self { entries, shell, workspace }
     }
 }
 

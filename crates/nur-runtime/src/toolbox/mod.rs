@@ -9,6 +9,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
+use nur_agent::Halt;
 use nur_config::Mode;
 use nur_model::{Tool, ToolSpec};
 use nur_tools::{ApplyPatch, TOOL_CALL, tool_call_spec};
@@ -28,6 +29,9 @@ use crate::{
 };
 
 const TOOL_SEARCH: &str = "tool_search";
+/// The journal's value that holds which files the model has read, so that it need not after a resume.
+const READS: &str = "reads";
+const WRITERS: [&str; 3] = ["write_file", "edit_file", "apply_patch"];
 
 #[derive(Clone)]
 pub(crate) struct Entry {
@@ -98,6 +102,19 @@ impl Toolbox {
         self.kits.lock().remove(&parent);
     }
 
+    pub(crate) fn recall_reads(&self, session: &Session) {
+        let reads = session.journal.lock().value(READS).unwrap_or_default();
+        self.kit(session, &Caller::main(session)).workspace.recall_reads(reads);
+    }
+
+    pub(crate) fn save_reads(&self, session: &Session) -> Result<(), Halt> {
+        let reads = self.kit(session, &Caller::main(session)).workspace.latest_reads();
+        if reads.is_empty() {
+            return Ok(());
+        }
+        session.journal.lock().set_value(READS, &reads).map_err(Halt::error)
+    }
+
     /// The specs that a request lists, and the names of the tools that it leaves out.
     pub(crate) fn listing(&self, session: &Session, caller: &Caller) -> (Vec<ToolSpec>, Vec<String>) {
         let (kit, provided) = (self.kit(session, caller), self.provided.lock().clone());
@@ -108,10 +125,10 @@ impl Toolbox {
             provided.iter().flat_map(|(source, entries)| entries.iter().map(move |entry| (source, entry)));
         let (mut specs, mut unlisted) = (Vec::new(), Vec::new());
         for (label, entry) in own.chain(provided).filter(|(_, entry)| caller.may_use(session, &entry.name)) {
-            let is_at_hand = entry.name == "submit_plan" && session.mode() == Mode::Plan;
-            if !entry.listed && !is_at_hand && can_search {
+            let name = entry.name.as_str();
+            if !entry.listed && !is_at_hand(session, name) && can_search {
                 unlisted.push(label.clone());
-            } else if Some(entry.name.as_str()) != spare_editor {
+            } else if Some(name) != spare_editor && !(caller.read_only && WRITERS.contains(&name)) {
                 specs.push(entry.tool.spec());
             }
         }
@@ -134,6 +151,15 @@ impl Toolbox {
             .entry(caller.parent.clone())
             .or_insert_with(|| Arc::new(Kit::new(session, caller)))
             .clone()
+    }
+}
+
+/// The tools that speak to a person are listed when there is one, who may turn plan mode on at any time.
+fn is_at_hand(session: &Session, tool: &str) -> bool {
+    match tool {
+        "ask_user" => session.attended,
+        "submit_plan" => session.attended || session.mode() == Mode::Plan,
+        _ => false,
     }
 }
 

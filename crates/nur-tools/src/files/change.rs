@@ -83,8 +83,14 @@ impl Workspace {
     async fn make_all(&self, changes: &[Change]) -> Result<(), ToolError> {
         let mut transaction = Transaction::default();
         let mut in_editor = Vec::new();
-        for change in changes.iter().filter(|change| change.before != change.after) {
-            let Err(error) = self.make(change, &mut transaction, &mut in_editor).await else { continue };
+        let made = async {
+            for change in changes.iter().filter(|change| change.before != change.after) {
+                let made = self.make(change, &mut transaction, &mut in_editor).await;
+                made.map_err(|error| (change.path.clone(), error))?;
+            }
+            transaction.finish()
+        };
+        if let Err((path, error)) = made.await {
             let mut restored = transaction.roll_back();
             for earlier in in_editor {
                 restored = restored.and(self.write_in_editor(earlier, &earlier.before).await.map(drop));
@@ -93,7 +99,7 @@ impl Workspace {
                 Ok(()) => "No file was changed.".into(),
                 Err(error) => format!("Putting the files back failed too ({error}), so check them."),
             };
-            let shown = self.show(&change.path);
+            let shown = self.show(&path);
             return Err(ToolError(format!(
                 "Cannot write {shown}: {error}. {state} Fix the cause or tell the user."
             )));

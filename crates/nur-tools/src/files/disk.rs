@@ -1,19 +1,29 @@
 //! Changes to the disk that can be taken back.
 
 use std::{
-    fs::{self, OpenOptions, Permissions},
+    fs::{self, File, OpenOptions, Permissions},
     io::{self, Write},
-    os::unix::fs::FileExt,
+    os::unix::fs::{FileExt, MetadataExt, fchown},
     path::{Path, PathBuf},
 };
 
-use tempfile::TempPath;
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::diff::common_prefix;
 
-/// Dropping it makes its changes final.
+/// New content waits in a copy beside its file until `finish` renames them all, so a kill or a full
+/// disk leaves each file whole. Dropping the transaction makes its changes final.
 #[derive(Default)]
-pub(super) struct Transaction(Vec<Done>);
+pub(super) struct Transaction {
+    done: Vec<Done>,
+    waiting: Vec<Replacement>,
+}
+
+struct Replacement {
+    path: PathBuf,
+    before: Vec<u8>,
+    copy: TempPath,
+}
 
 enum Done {
     MadeDirectory(PathBuf),
@@ -32,25 +42,47 @@ impl Transaction {
         permissions: Option<&Permissions>,
     ) -> io::Result<()> {
         match fs::read(path) {
-            Ok(before) => {
-                let written = overwrite(path, &before, content);
-                self.0.push(Done::Overwrote(path.into(), before));
-                written
-            }
+            Ok(before) => self.replace(path.canonicalize()?, before, content),
             Err(error) if error.kind() == io::ErrorKind::NotFound => self.create(path, content, permissions),
             Err(error) => Err(error),
         }
+    }
+
+    fn replace(&mut self, path: PathBuf, before: Vec<u8>, content: &[u8]) -> io::Result<()> {
+        // Opened for writing, since a rename would replace a read-only file too.
+        let Some(mut copy) = stand_in(&OpenOptions::new().write(true).open(&path)?, &path) else {
+            let written = overwrite(&path, &before, content);
+            self.done.push(Done::Overwrote(path, before));
+            return written;
+        };
+        copy.as_file_mut().write_all(content)?;
+        // A write clears the set-user-id bit.
+        copy.as_file().set_permissions(fs::metadata(&path)?.permissions())?;
+        self.waiting.push(Replacement { path, before, copy: copy.into_temp_path() });
+        Ok(())
+    }
+
+    /// The error comes with the file that could not be replaced.
+    pub(super) fn finish(&mut self) -> Result<(), (PathBuf, io::Error)> {
+        for Replacement { path, before, copy } in self.waiting.drain(..) {
+            // A file that is itself a mount, as in a container, cannot be renamed over.
+            let written =
+                copy.persist(&path).or_else(|kept| overwrite(&path, &before, &fs::read(&kept.path)?));
+            self.done.push(Done::Overwrote(path.clone(), before));
+            written.map_err(|error| (path, error))?;
+        }
+        Ok(())
     }
 
     fn create(&mut self, path: &Path, content: &[u8], permissions: Option<&Permissions>) -> io::Result<()> {
         let missing: Vec<_> = path.ancestors().skip(1).take_while(|parent| !parent.exists()).collect();
         for directory in missing.into_iter().rev().filter(|directory| !directory.exists()) {
             fs::create_dir(directory)?;
-            self.0.push(Done::MadeDirectory(directory.into()));
+            self.done.push(Done::MadeDirectory(directory.into()));
         }
         // Not `create_new`: the path may be a link to a file that is yet to be made.
         let mut file = OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
-        self.0.push(Done::MadeFile(path.canonicalize()?));
+        self.done.push(Done::MadeFile(path.canonicalize()?));
         if let Some(permissions) = permissions {
             file.set_permissions(permissions.clone())?;
         }
@@ -58,26 +90,48 @@ impl Transaction {
     }
 
     pub(super) fn remove(&mut self, path: &Path) -> io::Result<()> {
-        let aside = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?.into_temp_path();
+        let aside = NamedTempFile::new_in(path.parent().unwrap_or(path))?.into_temp_path();
         fs::rename(path, &aside)?;
-        self.0.push(Done::Removed(path.into(), aside));
+        self.done.push(Done::Removed(path.into(), aside));
         Ok(())
     }
 
     /// Takes back all that it can, and returns the first failure.
     pub(super) fn roll_back(self) -> io::Result<()> {
+        drop(self.waiting);
         let undo = |done| match done {
             Done::MadeDirectory(path) => fs::remove_dir(path),
             Done::MadeFile(path) => fs::remove_file(path),
             Done::Overwrote(path, before) => overwrite(&path, &fs::read(&path)?, &before),
             Done::Removed(path, aside) => fs::rename(aside.keep()?, path),
         };
-        self.0.into_iter().rev().map(undo).fold(Ok(()), Result::and)
+        self.done.into_iter().rev().map(undo).fold(Ok(()), Result::and)
     }
 }
 
-/// Writes in place, which keeps the file's mode, owner, attributes and hard links. New space is
-/// claimed first, so a full disk stops the write before an old byte is lost.
+/// An empty file that can take the place of `file` with no loss of hard links, owner or attributes.
+fn stand_in(file: &File, path: &Path) -> Option<NamedTempFile> {
+    let old = file.metadata().ok().filter(|old| old.nlink() == 1)?;
+    let copy = NamedTempFile::new_in(path.parent()?).ok()?;
+    fchown(&copy, Some(old.uid()), Some(old.gid())).ok()?;
+    copy.as_file().set_permissions(old.permissions()).ok()?;
+    (attributes(file) == attributes(copy.as_file())).then_some(copy)
+}
+
+/// The names and values of a file's extended attributes, which hold its access list and label.
+fn attributes(file: &File) -> rustix::io::Result<Vec<u8>> {
+    let (mut names, mut value) = ([0; 4096], [0; 4096]);
+    let length = rustix::fs::flistxattr(file, &mut names[..])?;
+    let mut all = names[..length].to_vec();
+    for name in names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
+        let length = rustix::fs::fgetxattr(file, name, &mut value[..])?;
+        all.extend_from_slice(&value[..length]);
+    }
+    Ok(all)
+}
+
+/// Writes in place, for a file that no copy can stand in for. New space is claimed first, so a full
+/// disk stops the write before an old byte is lost.
 fn overwrite(path: &Path, before: &[u8], after: &[u8]) -> io::Result<()> {
     if before == after {
         return Ok(());
