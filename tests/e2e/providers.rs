@@ -351,3 +351,14 @@ fn a_remote_endpoint_is_reached_through_the_proxy_and_a_local_one_is_not() {
     test.run(&["-p", "go", "--set", "base_url=http://model.invalid/v1"]).success();
     assert_eq!(proxy.last_request().header("host"), Some("model.invalid"));
 }
+
+#[test]
+fn no_call_of_a_filtered_reply_runs_and_an_empty_reply_is_pointed_out() {
+    let test = Context::new().wire(Wire::Chat);
+    let call = json!({"id": "a", "function": {"name": "bash", "arguments": r#"{"command":"touch ran"}"#}});
+    let choice = json!({"delta": {"tool_calls": [call]}, "finish_reason": "content_filter"});
+    test.script([Reply::events([json!({"choices": [choice]})]), Reply::text("")]);
+    ask(&test).exits(1).says("declined");
+    resume(&test, &[]).success().says("without an answer");
+    assert!(!test.exists("ran"));
+}

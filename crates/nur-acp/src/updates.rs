@@ -26,6 +26,8 @@ pub(crate) struct Updates {
     /// Whether the last update was text, which a new paragraph must be set apart from.
     in_text: bool,
     in_reply: bool,
+    /// As last sent.
+    usage: Option<acp::UsageUpdate>,
 }
 
 impl Updates {
@@ -38,6 +40,7 @@ impl Updates {
             running: HashMap::new(),
             in_text: false,
             in_reply: false,
+            usage: None,
         }
     }
 
@@ -169,9 +172,10 @@ impl Updates {
         if status.context_window > 0 {
             let cost =
                 status.cost_usd.filter(|_| status.display_cost).map(|dollars| acp::Cost::new(dollars, "USD"));
-            self.send(SessionUpdate::UsageUpdate(
-                acp::UsageUpdate::new(status.context_tokens, status.context_window).cost(cost),
-            ));
+            let usage = acp::UsageUpdate::new(status.context_tokens, status.context_window).cost(cost);
+            if self.usage.replace(usage.clone()).as_ref() != Some(&usage) {
+                self.send(SessionUpdate::UsageUpdate(usage));
+            }
         }
     }
 

@@ -104,7 +104,13 @@ impl Agent<'_> {
                 Stop::Length => return Err(Halt::error("The model keeps running into its output limit.")),
                 Stop::Paused => {}
                 Stop::Complete if self.history.admit_waiting().await? => {}
-                Stop::Complete => return Ok(()),
+                Stop::Complete => {
+                    if answer.trim().is_empty() {
+                        let text = "The model finished without an answer.".into();
+                        (self.emit)(Event::Notice { level: Level::Warning, text });
+                    }
+                    return Ok(());
+                }
             }
         }
     }

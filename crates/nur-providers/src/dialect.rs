@@ -154,7 +154,7 @@ impl Dialect {
         let likely = match self.options.wire {
             Wire::Responses => !self.options.provider.local,
             // OpenAI's newer models refuse tools together with an effort on this wire.
-            Wire::Chat => known && !self.facts.prefers_apply_patch || self.has(Quirk::Router),
+            Wire::Chat => known && !self.facts.recent_gpt || self.has(Quirk::Router),
             Wire::Messages => known || self.is_claude(),
         };
         likely && !self.has(Quirk::NoDefaultEffort)

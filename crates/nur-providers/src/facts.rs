@@ -56,8 +56,7 @@ pub struct Facts {
     pub price: Option<Price>,
     /// Empty for a model that does not reason.
     pub efforts: Option<Vec<Effort>>,
-    /// It was trained to edit files with the `*** Begin Patch` envelope.
-    pub prefers_apply_patch: bool,
+    pub(crate) recent_gpt: bool,
     pub(crate) text_only: bool,
     pub(crate) fixed_sampling: bool,
     /// A Claude model that takes a budget of tokens in place of an effort.
@@ -75,9 +74,19 @@ impl Facts {
         let name = model.rsplit('/').next().unwrap_or(model).to_lowercase();
         let recent_gpt =
             name.strip_prefix("gpt-").is_some_and(|rest| rest.starts_with(['5', '6', '7', '8', '9']));
-        facts.prefers_apply_patch = recent_gpt || name.contains("codex");
+        facts.recent_gpt = recent_gpt || name.contains("codex");
+        facts.thinking_budget |= is_claude_before_4_6(&name);
         facts
     }
+}
+
+/// The table drops a model when its maker retires it, though gateways go on serving it.
+fn is_claude_before_4_6(name: &str) -> bool {
+    let Some((_, rest)) = name.split_once("claude-") else { return false };
+    // A date is too large to be taken for a part of the version.
+    let mut numbers = rest.split(['-', '.', '@']).map(str::parse::<u8>).skip_while(Result::is_err);
+    let mut next = || numbers.next()?.ok();
+    next().is_some_and(|major| (major, next().unwrap_or(0)) < (4, 6))
 }
 
 fn find_row(provider: &Provider, model: &str) -> Option<&'static str> {
@@ -106,7 +115,7 @@ fn parse_row(row: &str) -> Facts {
         max_output,
         price: rates.map(|rates| Price { rates, long_context: above.zip(long_rates) }),
         efforts: (efforts != "?").then(|| efforts.split(',').filter_map(Effort::parse).collect()),
-        prefers_apply_patch: false,
+        recent_gpt: false,
         text_only: traits.contains("text-only"),
         fixed_sampling: traits.contains("fixed-sampling"),
         thinking_budget: traits.contains("budget"),
@@ -123,6 +132,16 @@ fn parse_rates(cell: &str) -> Option<Rates> {
 mod tests {
     use super::*;
     use crate::PROVIDERS;
+
+    #[test]
+    fn an_old_claude_is_known_by_its_name() {
+        for name in ["claude-3-7-sonnet-latest", "claude-sonnet-4-20250514", "us.anthropic.claude-opus-4.1"] {
+            assert!(is_claude_before_4_6(name), "{name}");
+        }
+        for name in ["claude-opus-4-6-20260205", "claude-fable-5", "claude-mythos-preview", "gpt-4"] {
+            assert!(!is_claude_before_4_6(name), "{name}");
+        }
+    }
 
     fn facts(provider: &str, model: &str, base_url: &str) -> Facts {
         let provider = Provider::find(provider).unwrap_or(Provider::CUSTOM);

@@ -70,6 +70,12 @@ impl Enclosure {
         })
     }
 
+    /// Whether a wall is tied to the file at this real path, and would go if another took its place.
+    pub fn has_wall_at(&self, path: &Path) -> bool {
+        let Layout { protected, hidden, writable, .. } = &self.layout;
+        protected.iter().chain(hidden).chain(writable).any(|wall| wall == path)
+    }
+
     pub fn policy(&self) -> &Policy {
         &self.policy
     }

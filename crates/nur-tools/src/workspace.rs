@@ -16,12 +16,16 @@ pub struct Workspace {
     home: Option<PathBuf>,
     pub(crate) editor: Option<Arc<dyn Editor>>,
     pub(crate) seen: Arc<Mutex<Seen>>,
+    pub(crate) is_pinned: IsPinned,
 }
+
+pub(crate) type IsPinned = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
 
 impl Workspace {
     /// Relative paths start at `directory`, which is absolute.
     pub fn new(directory: impl Into<PathBuf>) -> Self {
-        Self { directory: directory.into(), home: None, editor: None, seen: Arc::default() }
+        let is_pinned = Arc::new(|_: &Path| false);
+        Self { directory: directory.into(), home: None, editor: None, seen: Arc::default(), is_pinned }
     }
 
     /// Says what `~` means.
@@ -31,6 +35,11 @@ impl Workspace {
 
     pub fn with_editor(self, editor: Arc<dyn Editor>) -> Self {
         Self { editor: Some(editor), ..self }
+    }
+
+    /// Says, by real path, which files must be written in place and never replaced by a copy.
+    pub fn with_pinned(self, is_pinned: impl Fn(&Path) -> bool + Send + Sync + 'static) -> Self {
+        Self { is_pinned: Arc::new(is_pinned), ..self }
     }
 
     /// Makes a path absolute. `..` stays, since what it means depends on links.

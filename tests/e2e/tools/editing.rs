@@ -208,3 +208,15 @@ fn a_resumed_session_knows_what_was_read_and_what_has_changed_since() {
     assert_has(&test.last_request().last_result(), "has changed since");
     assert_eq!([test.read("same"), test.read("changed")], ["b\n", "the user's\n"]);
 }
+
+#[test]
+fn editing_a_guarded_file_does_not_open_it_to_a_running_job() {
+    let test = Context::new().git();
+    test.write(".mcp.json", "{}\n");
+    test.write("~/.nur/permissions.toml", r#"allow = ["edit_file:.mcp.json"]"#);
+    test.write("job.sh", "until [ -e go ]; do sleep 0.05; done; echo job >> .mcp.json");
+    let job = Reply::call("bash", json!({"command": "sh job.sh", "background": true}));
+    let wait = Reply::call("job", json!({"id": 1, "action": "wait"}));
+    results(&test, [job, edit(".mcp.json", "{}", "{ }"), write("go", ""), wait]);
+    assert_eq!(test.read(".mcp.json"), "{ }\n");
+}

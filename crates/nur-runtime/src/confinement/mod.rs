@@ -115,6 +115,12 @@ impl Session {
         self.confiner.sandbox.get().is_some_and(|sandbox| sandbox.serves(port))
     }
 
+    /// Whether replacing this file would take down a wall around the commands that are running.
+    pub(crate) fn has_wall_at(&self, path: &Path) -> bool {
+        let Ok(cells) = self.confiner.cells.try_lock() else { return true };
+        cells.iter().flatten().any(|cell| cell.enclosure.has_wall_at(path))
+    }
+
     pub(crate) async fn close_sandbox(&self) {
         let cells = std::mem::take(&mut *self.confiner.cells.lock().await);
         for cell in cells.into_iter().flatten() {

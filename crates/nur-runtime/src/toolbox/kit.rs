@@ -17,7 +17,9 @@ pub(super) struct Kit {
 
 impl Kit {
     pub(super) fn new(session: &Session, caller: &Caller) -> Self {
-        let mut workspace = Workspace::new(&session.places.cwd);
+        let weak = session.tools.session.clone();
+        let mut workspace = Workspace::new(&session.places.cwd)
+            .with_pinned(move |path| weak.upgrade().is_some_and(|session| session.has_wall_at(path)));
         if let Some(editor) = &session.editor {
             workspace = workspace.with_editor(editor.clone());
         }

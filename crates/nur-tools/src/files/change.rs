@@ -81,7 +81,7 @@ impl Workspace {
     }
 
     async fn make_all(&self, changes: &[Change]) -> Result<(), ToolError> {
-        let mut transaction = Transaction::default();
+        let mut transaction = Transaction::new(self.is_pinned.clone());
         let mut in_editor = Vec::new();
         let made = async {
             for change in changes.iter().filter(|change| change.before != change.after) {

@@ -9,12 +9,12 @@ use std::{
 
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::diff::common_prefix;
+use crate::{diff::common_prefix, workspace::IsPinned};
 
 /// New content waits in a copy beside its file until `finish` renames them all, so a kill or a full
 /// disk leaves each file whole. Dropping the transaction makes its changes final.
-#[derive(Default)]
 pub(super) struct Transaction {
+    is_pinned: IsPinned,
     done: Vec<Done>,
     waiting: Vec<Replacement>,
 }
@@ -34,6 +34,10 @@ enum Done {
 }
 
 impl Transaction {
+    pub(super) fn new(is_pinned: IsPinned) -> Self {
+        Self { is_pinned, done: Vec::new(), waiting: Vec::new() }
+    }
+
     /// `permissions` are for a file that does not exist yet.
     pub(super) fn write(
         &mut self,
@@ -50,14 +54,16 @@ impl Transaction {
 
     fn replace(&mut self, path: PathBuf, before: Vec<u8>, content: &[u8]) -> io::Result<()> {
         // Opened for writing, since a rename would replace a read-only file too.
-        let Some(mut copy) = stand_in(&OpenOptions::new().write(true).open(&path)?, &path) else {
+        let file = OpenOptions::new().write(true).open(&path)?;
+        let copy = if (self.is_pinned)(&path) { None } else { stand_in(&file, &path) };
+        let Some(mut copy) = copy else {
             let written = overwrite(&path, &before, content);
             self.done.push(Done::Overwrote(path, before));
             return written;
         };
         copy.as_file_mut().write_all(content)?;
         // A write clears the set-user-id bit.
-        copy.as_file().set_permissions(fs::metadata(&path)?.permissions())?;
+        copy.as_file().set_permissions(file.metadata()?.permissions())?;
         self.waiting.push(Replacement { path, before, copy: copy.into_temp_path() });
         Ok(())
     }
