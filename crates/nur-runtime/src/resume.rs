@@ -89,6 +89,9 @@ impl Session {
         self.inbox.take_notes().for_each(drop);
         self.revoke_grants(|_| true);
         self.tools.release(None);
+        // Its page holds the answers that were given about hosts.
+        let browser = self.tools.browser.clone();
+        tokio::spawn(async move { browser.close().await });
         self.announce_session();
         self.take_up_history();
     }

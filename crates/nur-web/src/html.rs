@@ -106,7 +106,10 @@ fn is_too_deep(html: &str) -> bool {
             .to_ascii_lowercase();
         let is_element =
             name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '-');
-        if is_element && !tag.ends_with('/') && !SELF_ENDING.split(' ').any(|known| known == name) {
+        // In HTML proper, a slash at the end of a tag closes nothing.
+        let is_foreign = |root| name == root || open.get(root).is_some_and(|count| *count > 0);
+        let is_closed = tag.ends_with('/') && (is_foreign("svg") || is_foreign("math"));
+        if is_element && !is_closed && !SELF_ENDING.split(' ').any(|known| known == name) {
             let count = open.entry(name).or_default();
             unclosed -= *count;
             *count = if tag.starts_with('/') { count.saturating_sub(1) } else { *count + 1 };
@@ -145,7 +148,10 @@ mod tests {
     #[test]
     fn depth_is_limited_and_length_is_not() {
         assert_eq!(markdown(&"<div>".repeat(MAX_DEPTH + 1)), None);
-        assert_eq!(markdown(&"<div>".repeat(1_000_000)), None);
+        assert!(
+            is_too_deep(&"<div>".repeat(MAX_UNCLOSED + 1)) && is_too_deep(&"<div/>".repeat(MAX_UNCLOSED + 1))
+        );
+        assert!(!is_too_deep(&format!("<svg>{}</svg>", "<path/>".repeat(MAX_UNCLOSED + 1))));
         assert!(markdown(&"<p>a<br><B>b</b>".repeat(MAX_UNCLOSED + 1)).is_some());
     }
 

@@ -42,7 +42,10 @@ impl Page {
                 if body.is_html() {
                     match html::to_markdown(text.clone(), url).await {
                         Some(markdown) => text = markdown,
-                        None => heading += "\n[It is nested too deeply to convert, so this is its HTML.]",
+                        None => {
+                            heading +=
+                                "\n[This is its HTML: it is nested too deeply, or took too long to convert.]"
+                        }
                     }
                 }
                 Content::Text { text }
