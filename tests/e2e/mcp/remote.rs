@@ -71,3 +71,15 @@ fn a_refused_header_is_not_taken_for_a_missing_login() {
     )));
     test.run(&["mcp", "list"]).says("refused the `Authorization` header");
 }
+
+#[test]
+fn a_running_session_takes_up_a_login_made_elsewhere() {
+    let test = at(&Remote::start(), "/mcp");
+    let mut editor = test.editor(&["-y"], json!({}));
+    let session = editor.new_session(&test);
+    editor.prompt(&session, "hello");
+    test.run(&["mcp", "login", "s"]).success();
+    test.script([call("echo"), Reply::text("done")]);
+    editor.prompt(&session, "go");
+    assert_eq!(test.last_request().last_result(), "echo got {}");
+}

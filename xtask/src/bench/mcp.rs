@@ -14,7 +14,8 @@ use serde_json::json;
 use super::tools::{median_ms, steps};
 use crate::shell::nur_binary;
 
-const CALLS: usize = 60;
+/// Under the default `max_turns`.
+const CALLS: usize = 35;
 const GOAL_MS: f64 = 1.0;
 
 pub(super) fn run() -> Result<()> {

@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use rmcp::transport::{
-    AuthorizationManager, OAuthHttpClient, OAuthHttpClientError, OAuthHttpClientFuture, OAuthHttpRequest,
-    auth::AuthorizationMetadata,
+    AuthError, AuthorizationManager, OAuthHttpClient, OAuthHttpClientError, OAuthHttpClientFuture,
+    OAuthHttpRequest, auth::AuthorizationMetadata,
 };
 use url::{Host, Url};
 
@@ -20,11 +20,29 @@ impl Account {
         let manager = AuthorizationManager::new_with_oauth_http_client(self.url.clone(), http).await;
         let (mut manager, challenge) =
             (manager.map_err(|error| failed(&error))?, self.challenge.lock().clone());
-        let found = manager.resolve_metadata_from_challenge(challenge.as_deref()).await;
-        let metadata = found.map_err(|error| failed(&error))?.metadata;
+        let metadata = match manager.resolve_metadata_from_challenge(challenge.as_deref()).await {
+            Ok(found) => found.metadata,
+            Err(AuthError::AuthorizationServerMismatch { expected_issuer, received_issuer })
+                if self.is_own(&expected_issuer) && self.is_own(&received_issuer) =>
+            {
+                self.own_metadata().await.map_err(|error| failed(&*error))?
+            }
+            Err(error) => return Err(failed(&error)),
+        };
         self.require_safe(&metadata.token_endpoint)?;
         manager.set_metadata(metadata.clone());
         Ok((manager, metadata))
+    }
+
+    fn is_own(&self, address: &str) -> bool {
+        Url::parse(address).is_ok_and(|url| url.origin() == self.url.origin())
+    }
+
+    /// By the rules of March 2025, a server that issues its own tokens keeps the metadata at its
+    /// root, whatever path the issuer has. `rmcp` takes that for a mismatch.
+    async fn own_metadata(&self) -> Result<AuthorizationMetadata, OAuthHttpClientError> {
+        let request = self.http.get(self.url.join("/.well-known/oauth-authorization-server")?).build()?;
+        Ok(serde_json::from_slice(fetch(&self.http, request).await?.body())?)
     }
 
     /// Credentials cross no network in the clear, unless the user chose a server that does.

@@ -89,6 +89,13 @@ impl Session {
 
     /// Before a prompt's first request.
     pub(crate) async fn wait_for_servers(&self) -> Result<(), Halt> {
+        // The person may have logged in from another terminal.
+        for Running { server, .. } in self.mcp.all() {
+            let status = server.status();
+            if status.state == State::Down && status.last_error == Some(Error::NeedsLogin) {
+                server.restart();
+            }
+        }
         self.update_servers().await;
         let wait = async {
             for Running { settings, server, started } in self.mcp.all() {
@@ -188,7 +195,8 @@ impl Owner for Watcher {
     fn changed(&self, error: Option<&Error>) {
         let Some(session) = self.session.upgrade() else { return };
         if let Some(error) = error {
-            return session.warn(session.mask(&failure(&self.name, error)));
+            let text = session.mask(&failure(&self.name, error));
+            return if *error == Error::NeedsLogin { session.warn_once(text) } else { session.warn(text) };
         }
         session.offer_servers();
         let status = session.mcp.get(&self.name).map(|server| server.status());
