@@ -3,7 +3,11 @@
 use std::ops::Range;
 
 /// A chunk with fewer lines of content takes in the next definition too.
-const MIN_LINES: usize = 3;
+const MIN_LINES: usize = 2;
+/// The same for a chunk of loose statements or prose, and the paragraph after it.
+const MIN_LOOSE_LINES: usize = 10;
+/// A definition this short stays whole, whatever is defined inside it.
+const WHOLE_LINES: usize = 25;
 const MAX_LINES: usize = 50;
 
 /// Indices of lines.
@@ -17,18 +21,18 @@ pub(crate) struct Span {
 /// The spans cover every line, in order.
 pub(crate) fn split(lines: &[&str]) -> Vec<Span> {
     let mut spans = Vec::new();
-    let (mut start, mut headings) = (0, Vec::new());
+    let (mut start, mut headings, mut whole_until) = (0, Vec::new(), 0);
     for (index, line) in lines.iter().enumerate() {
-        let follows_gap = index == 0 || is_blank(lines[index - 1]);
         let defines = is_definition(line);
-        let cut = if defines || (follows_gap && line.starts_with(|c: char| c.is_alphabetic() || c == '#')) {
-            let preamble = lines[start..index].iter().rev().take_while(|line| is_preamble(line)).count();
-            let content = lines[start..index - preamble].iter().filter(|line| !is_blank(line)).count();
-            (content >= MIN_LINES || (content > 0 && defines && !headings.is_empty() && follows_gap))
-                .then_some(index - preamble)
-        } else {
-            None
-        };
+        let starts_paragraph = index > 0 && is_blank(lines[index - 1]) && line.starts_with(|c: char| c.is_alphabetic() || c == '#');
+        let mut cut = None;
+        if index >= whole_until && (defines || starts_paragraph) {
+            let end = index - lines[start..index].iter().rev().take_while(|line| is_preamble(line)).count();
+            let content = lines[start..end].iter().filter(|line| !is_blank(line)).count();
+            let enough = if defines || !headings.is_empty() { MIN_LINES } else { MIN_LOOSE_LINES };
+            cut = (content >= enough).then_some(end);
+            whole_until = index + short_block(&lines[index..]).filter(|_| defines).unwrap_or_default();
+        }
         let last_gap = || (start + MAX_LINES / 2..index).rfind(|&at| is_blank(lines[at - 1])).unwrap_or(index);
         if let Some(cut) = cut.or_else(|| (index - start >= MAX_LINES).then(last_gap)) {
             spans.push(Span { lines: start..cut, headings: headings.extract_if(.., |at| *at < cut).collect() });
@@ -38,6 +42,17 @@ pub(crate) fn split(lines: &[&str]) -> Vec<Span> {
     }
     spans.extend((start < lines.len()).then_some(Span { lines: start..lines.len(), headings }));
     spans
+}
+
+/// How many lines the block that starts `lines` has, if it is short enough to stay whole.
+fn short_block(lines: &[&str]) -> Option<usize> {
+    let is_outside = |line: &&str| !is_blank(line) && indent(line) <= indent(lines[0]) && !line.trim_start().starts_with(')');
+    let length = lines[1..].iter().take(WHOLE_LINES).position(is_outside).map_or(lines.len(), |inside| inside + 1);
+    (length <= WHOLE_LINES).then_some(length)
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
 }
 
 fn is_blank(line: &str) -> bool {
@@ -64,8 +79,7 @@ fn is_definition(line: &str) -> bool {
         }
     }
     // A function with no keyword, as in C, Java or a JavaScript class.
-    let indent = line.len() - line.trim_start().len();
-    indent <= 4 && code.starts_with(char::is_alphabetic) && code.ends_with('{') && code.contains('(')
+    indent(line) <= 4 && code.starts_with(char::is_alphabetic) && code.ends_with('{') && (code.contains('(') || code.contains("=>") && indent(line) == 0)
 }
 
 #[cfg(test)]
@@ -78,7 +92,7 @@ mod tests {
     fn a_chunk_starts_at_a_definition_or_the_comment_above_it() {
         for (text, starts) in [
             ("use a;\nuse b;\nuse c;\n\n/// Doc.\n#[inline]\npub(crate) fn one() {\n    x\n}\nfn two() {}", &[0, 4, 9][..]),
-            ("class A:\n    def one(self):\n        x\n\n        y\n\n    @property\n    def two(self):\n        z", &[0, 6]),
+            ("class A:\n    def one(self):\n        x\n\n        y\n\n    @property\n    def two(self):\n        z\n\nclass B:\n    pass", &[0, 10]),
             ("int one(void) {\n  a;\n  b;\n  if (c) {\n  }\n}\nint two(void) {\n}", &[0, 6]),
         ] {
             let spans = split(&text.lines().collect::<Vec<_>>());

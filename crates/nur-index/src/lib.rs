@@ -22,6 +22,7 @@ mod code;
 mod keywords;
 mod meaning;
 mod notes;
+mod parallel;
 mod ranking;
 mod store;
 mod words;

@@ -1,7 +1,7 @@
 //! From scores to an order.
 
 /// The share of a fused score that meaning decides.
-const MEANING: f32 = 0.6;
+const MEANING: f32 = 0.7;
 /// The cosine from which a text with no word of the query is still about it.
 const RELATED: f32 = 0.35;
 

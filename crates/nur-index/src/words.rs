@@ -102,6 +102,12 @@ pub(crate) fn for_each_term(text: &str, mut visit: impl FnMut(Term)) {
     }
 }
 
+pub(crate) fn has_any(text: &str, terms: &[Term]) -> bool {
+    let mut found = false;
+    for_each_term(text, |term| found |= terms.contains(&term));
+    found
+}
+
 /// The distinct terms of a question, without its filler.
 pub(crate) fn query_terms(query: &str) -> Vec<Term> {
     let is_filler = |word: &&str| FILLER.split(' ').any(|filler| filler.eq_ignore_ascii_case(word));

@@ -33,6 +33,8 @@ fn a_definition_is_found_by_any_spelling_of_its_name() {
     }
     test.write("notes.txt", "\u{feff}Le caf\u{e9}\r\nest ici\r\n");
     assert_eq!(search(&test, "CAFE"), "notes.txt:1-2\n     1\tLe caf\u{e9}\n     2\test ici\n");
+    test.write("long.rs", format!("fn long() {{\n{}    needle\n}}", "    hay\n".repeat(40)));
+    assert!(search(&test, "needle").ends_with("    12\t    hay\n    42\t    needle\n"));
     assert!(search(&test, "\"a* OR (zebra").contains("Nothing matches"));
     test.run(&["index", "search", " "]).exits(2).says("empty");
 }

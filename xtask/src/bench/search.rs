@@ -126,7 +126,7 @@ fn embedding(test: &Context) -> Result<()> {
         .as_f64()
         .unwrap_or_default();
     println!(
-        "embedding: the model loads in {load:.0?}, then {:.0} chunks of full length a second, on one core",
+        "embedding: the model loads in {load:.0?}, then {:.0} chunks of full length a second",
         chunks / seconds
     );
     Ok(())

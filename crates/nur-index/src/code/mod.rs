@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use self::{segment::Chunk, tree::Tree};
-use crate::{Model, Progress, Result, at, fingerprint, meaning::Meaning, ranking, store};
+use crate::{Model, Progress, Result, at, fingerprint, meaning::Meaning, ranking, store, words::{self, Term}};
 
 #[derive(Clone)]
 pub struct CodeOptions {
@@ -48,6 +48,8 @@ pub struct Hit {
     pub first_line: usize,
     pub last_line: usize,
     pub text: String,
+    /// The lines that have a word of the query.
+    pub matching_lines: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -98,8 +100,9 @@ impl CodeIndex {
             let keys = tree.chunks().map(|chunk| chunk.filter(|&chunk| is_wanted(chunk)).map(|(_, chunk)| chunk.key));
             ranking::fuse(&mut scores, &meaning.similarities(&target, keys));
         }
+        let terms = words::query_terms(&query.text);
         let best = ranking::best(&scores, query.limit).into_iter().filter_map(|place| tree.chunk(place));
-        Ok(Found { hits: best.filter_map(|(path, chunk)| self.hit(path, chunk)).collect(), without_meaning })
+        Ok(Found { hits: best.filter_map(|(path, chunk)| self.hit(path, chunk, &terms)).collect(), without_meaning })
     }
 
     /// Brings the keywords up to date, and starts on the vectors that are missing. It waits for
@@ -151,9 +154,12 @@ impl CodeIndex {
         }
     }
 
-    fn hit(&self, path: &str, chunk: Chunk) -> Option<Hit> {
-        let (text, first_line) = (lines(&self.options, path, chunk)?.trim_end().to_owned(), chunk.lines().start + 1);
-        Some(Hit { path: path.into(), first_line, last_line: first_line + text.matches('\n').count(), text })
+    fn hit(&self, path: &str, chunk: Chunk, terms: &[Term]) -> Option<Hit> {
+        let text = lines(&self.options, path, chunk)?.trim_end().to_owned();
+        let first_line = chunk.lines().start + 1;
+        let matching = (first_line..).zip(text.lines()).filter(|(_, line)| words::has_any(line, terms));
+        let matching_lines = matching.map(|(number, _)| number).collect();
+        Some(Hit { path: path.into(), first_line, last_line: first_line + text.matches('\n').count(), text, matching_lines })
     }
 }
 

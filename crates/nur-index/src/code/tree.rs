@@ -1,11 +1,6 @@
 //! The segments of a tree, kept in step with its files.
 
-use std::{
-    num::NonZero,
-    path::PathBuf,
-    sync::atomic::{AtomicUsize, Ordering},
-    thread,
-};
+use std::path::PathBuf;
 
 use super::{
     CodeOptions,
@@ -13,7 +8,7 @@ use super::{
     segment::{Chunk, Segment},
 };
 use crate::{
-    Result, keywords,
+    Result, keywords, parallel,
     store::{self, Store},
 };
 
@@ -140,18 +135,9 @@ fn build(options: &CodeOptions, files: &[(String, Stamp)]) -> Result<Vec<Part>> 
         bytes = bytes % SEGMENT_BYTES + stamp.bytes();
         bytes >= SEGMENT_BYTES
     };
-    let (batches, next) = (Vec::from_iter(files.split_inclusive(is_full)), AtomicUsize::new(0));
-    let work = || -> Vec<Result<Part>> {
-        let part = |batch: &&[(String, Stamp)]| {
-            let segment = Segment::build(&options.root, batch);
-            Ok(Part { path: store_of(options).save(&segment)?, live: vec![true; batch.len()], segment })
-        };
-        std::iter::from_fn(|| batches.get(next.fetch_add(1, Ordering::Relaxed))).map(part).collect()
+    let part = |batch: &&[(String, Stamp)]| {
+        let segment = Segment::build(&options.root, batch);
+        Ok(Part { path: store_of(options).save(&segment)?, live: vec![true; batch.len()], segment })
     };
-    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(batches.len());
-    thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        let finish = |worker: thread::ScopedJoinHandle<_>| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        workers.into_iter().flat_map(finish).collect()
-    })
+    parallel::map(&Vec::from_iter(files.split_inclusive(is_full)), part).into_iter().collect()
 }

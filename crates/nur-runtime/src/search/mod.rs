@@ -15,7 +15,8 @@ use crate::{commands::invalid, gate, memory, session::Session, view::thousands};
 
 const DEFAULT_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
 /// Enough of a hit to judge it by.
-const SHOWN_LINES: usize = 20;
+const HEAD_LINES: usize = 12;
+const SHOWN_LINES: usize = 24;
 const SHOWN_LINE_CHARS: usize = 200;
 
 #[derive(Default)]
@@ -125,12 +126,13 @@ pub(crate) async fn off_thread<T: Send + 'static>(
     result.await.map_err(|_| Halt::error("The index hit an internal error."))?.map_err(Halt::error)
 }
 
-/// Each hit's place and first lines. A path is one that works from the working directory.
+/// Each hit's place, first lines and matching lines. A path is one that works from the working directory.
 pub fn describe_hits(config: &Config, found: &Found) -> String {
-    let describe = |Hit { path, first_line, last_line, text }: &Hit| {
+    let describe = |Hit { path, first_line, last_line, text, matching_lines }: &Hit| {
         let path = config.root.as_ref().unwrap_or(&config.cwd).join(path);
         let path = path.strip_prefix(&config.cwd).unwrap_or(&path).display();
-        let lines = (*first_line..).zip(text.lines()).take(SHOWN_LINES);
+        let is_shown = |(number, _): &(usize, &str)| number - first_line < HEAD_LINES || matching_lines.contains(number);
+        let lines = (*first_line..).zip(text.lines()).filter(is_shown).take(SHOWN_LINES);
         let lines: String =
             lines.map(|(number, line)| format!("{number:>6}\t{line:.SHOWN_LINE_CHARS$}\n")).collect();
         format!("{path}:{first_line}-{last_line}\n{lines}")

@@ -93,7 +93,7 @@ impl App {
             (Some(Hint::NoImage), _) => hint(NO_IMAGE),
             (_, "?") => self.key_table(),
             (_, draft) if draft.starts_with('!') => hint("  Runs as a shell command"),
-            (_, draft) if draft.starts_with('#') && !draft.contains('\n') => hint("  Saves a note to memory"),
+            (_, draft) if is_note(draft) => hint("  Saves a note to memory"),
             _ => footer::lines(&self.status, self.size.columns),
         }
     }
@@ -116,3 +116,9 @@ const NO_IMAGE: &str = if cfg!(target_os = "macos") {
 } else {
     "  No image on the clipboard (this needs wl-paste or xclip)"
 };
+
+/// As far as its start shows: `#123`, `#!`, `#[` and `##` begin prompts.
+fn is_note(draft: &str) -> bool {
+    let is_prompt = |rest: &str| rest.contains('\n') || rest.starts_with(|c: char| c.is_ascii_digit() || "#![".contains(c));
+    draft.strip_prefix('#').is_some_and(|rest| !is_prompt(rest))
+}

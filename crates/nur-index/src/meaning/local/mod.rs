@@ -7,10 +7,11 @@ mod vocabulary;
 use std::{
     fs,
     path::{Path, PathBuf},
+    thread,
 };
 
 use self::{bert::Bert, vocabulary::Vocabulary};
-use crate::{Embedder, Error, Model, Result, at};
+use crate::{Embedder, Error, Model, Result, at, parallel};
 
 pub(super) const FILES: [&str; 3] = ["config.json", "vocab.txt", "model.safetensors"];
 /// The length that these models are trained on. The start of a chunk says what it is.
@@ -41,6 +42,10 @@ impl Encoder {
 impl Embedder for Encoder {
     fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
         let limit = MAX_TOKENS.min(self.bert.max_tokens());
-        Ok(texts.iter().map(|text| self.bert.encode(&self.vocabulary.tokens(text, limit))).collect())
+        let encode = |text: &String| self.bert.encode(&self.vocabulary.tokens(text, limit));
+        // The other half of the cores is left for the person's own work.
+        let threads = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+        let shares: Vec<_> = texts.chunks(texts.len().div_ceil(threads).max(1)).collect();
+        Ok(parallel::map(&shares, |share| Vec::from_iter(share.iter().map(encode))).concat())
     }
 }
