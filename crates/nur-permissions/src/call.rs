@@ -74,6 +74,8 @@ pub struct Verdict {
     pub offers: Vec<String>,
     /// The command is to run outside the sandbox, once it is allowed or approved.
     pub unconfined: bool,
+    /// A command in the line that needs credentials, and is kept in the sandbox by the others.
+    pub kept_inside: Option<String>,
     /// The call was allowed on the understanding that every file is read-only to it.
     pub read_only: bool,
     /// False for a call that is known to change no file.

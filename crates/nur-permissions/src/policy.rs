@@ -4,6 +4,7 @@ use crate::{
     Access, Action, Call, Decision, Mode, Place, Rule, Verdict,
     judge::{self, CommandPattern},
     paths::{self, PathPattern},
+    shell::Script,
 };
 
 /// How far the commands that are allowed will be confined.
@@ -112,6 +113,14 @@ impl Policy {
         let action =
             Action::Command { command: command.into(), cwd: self.place.root.clone(), unsandboxed: false };
         self.decide(Call { tool: "bash", subject: command, actions: &[action] })
+    }
+
+    /// For a sandbox: whether a line runs nothing but git, to tend branches, worktrees or
+    /// submodules. Git keeps its records of those in its config.
+    pub fn tends_git_records(&self, command: &str) -> bool {
+        command.contains("git")
+            && Script::parse(command, &self.place.root, &self.place.home)
+                .is_ok_and(|script| judge::tends_git_records(&script))
     }
 
     /// The verdict on a connection that a command opens.

@@ -51,7 +51,10 @@ pub(crate) async fn run(session: &Arc<Session>, input: Input) -> Result<(), Halt
         turns_left: session.settings().max_turns,
     };
     let ended = work(session, agent).await;
-    session.release_from_jobs(None);
+    // From here a change may be the person's. With nobody there, jobs are watched to their end.
+    if session.attended {
+        session.release_from_jobs(None);
+    }
     if ended.as_ref().is_err_and(|halt| halt.reason == StopReason::Interrupted) {
         session.append(Message::user(UserKind::Note, "The user interrupted the work above."))?;
     }

@@ -46,7 +46,7 @@ async fn run(script: &str) -> Result<(), Box<dyn Error>> {
 
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     print!("{text}");
-    let blocked = watch.finish(&text);
+    let blocked = watch.check(&text);
     blocked.by_walls.union(&blocked.refused).for_each(|note| println!("sandbox: {note}"));
     Ok(())
 }

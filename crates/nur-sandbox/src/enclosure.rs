@@ -33,7 +33,7 @@ impl Enclosure {
         let temp = make_dir(&shared.scratch.path().join("tmp"))?;
         let own = vec![temp.clone(), shared.caches.dir.clone()];
         let (layout, mut stamps) = Layout::new(&policy, &shared.options, own);
-        let mut guarded = layout.unanchored.clone();
+        let mut guarded = [layout.unanchored.as_slice(), &layout.lent].concat();
         let mut unenforced = Vec::new();
         if let Backend::Landlock { .. } = shared.backend {
             // Beside a hidden path, what may be read is granted entry by entry. The directories

@@ -10,6 +10,8 @@ pub(crate) struct Repository {
     /// Where a worktree or submodule keeps its history, outside the project.
     pub(crate) store: Option<PathBuf>,
     pub(crate) protected: Vec<PathBuf>,
+    /// Protected too, but git rewrites or removes them when it tends branches and worktrees.
+    pub(crate) records: Vec<PathBuf>,
     /// Directories that gain an entry when there is more to protect.
     pub(crate) growing: Vec<PathBuf>,
 }
@@ -34,19 +36,19 @@ impl Repository {
     }
 
     fn protect(&mut self, store: &Path, work_tree: &Path) {
-        self.protected
-            .extend(["hooks", "config", "config.worktree", "commondir"].map(|name| store.join(name)));
+        self.protected.extend(["hooks", "config.worktree", "commondir"].map(|name| store.join(name)));
+        self.records.push(store.join("config"));
         self.protected.extend(hooks_path(store).map(|path| work_tree.join(path)));
         for worktree in subdirectories(&store.join("worktrees")) {
-            self.protected.extend(["commondir", "gitdir", "config.worktree"].map(|name| worktree.join(name)));
-            self.protected.extend(pointer(&worktree, "gitdir"));
+            self.records.extend(["commondir", "gitdir", "config.worktree"].map(|name| worktree.join(name)));
+            self.records.extend(pointer(&worktree, "gitdir"));
         }
         let mut modules = subdirectories(&store.join("modules"));
         while let Some(module) = modules.pop() {
             if !module.join("HEAD").exists() {
                 modules.extend(subdirectories(&module));
             } else if let Some(tree) = setting(&module, "worktree").map(|path| module.join(path)) {
-                self.protected.push(tree.join(".git"));
+                self.records.push(tree.join(".git"));
                 self.protect(&module, &tree);
             }
         }

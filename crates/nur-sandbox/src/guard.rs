@@ -1,7 +1,7 @@
 //! Puts back the protected paths that no wall covers.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     mem,
     path::{Path, PathBuf},
     sync::{Mutex, MutexGuard, PoisonError},
@@ -20,7 +20,7 @@ struct State {
     /// How things stood before each command that is still running.
     open: BTreeMap<u64, Vec<Snapshot>>,
     opened: u64,
-    notes: Vec<String>,
+    notes: BTreeSet<String>,
 }
 
 impl Guard {
@@ -28,8 +28,14 @@ impl Guard {
         Self { aside, state: Mutex::default() }
     }
 
-    pub(crate) fn open(&self, before: Vec<Snapshot>) -> u64 {
+    pub(crate) fn open(&self, mut before: Vec<Snapshot>) -> u64 {
         let state = &mut *self.state();
+        // A command that is still running may have changed a path just before it was copied.
+        for snapshot in &mut before {
+            if let Some(earlier) = state.open.values().flatten().find(|open| open.root == snapshot.root) {
+                snapshot.clone_from(earlier);
+            }
+        }
         state.opened += 1;
         state.open.insert(state.opened, before);
         state.opened
@@ -54,7 +60,7 @@ impl Guard {
         state.notes.extend(released.filter_map(|before| self.restore(&before)));
     }
 
-    pub(crate) fn take_notes(&self) -> Vec<String> {
+    pub(crate) fn take_notes(&self) -> BTreeSet<String> {
         mem::take(&mut self.state().notes)
     }
 

@@ -20,6 +20,9 @@ pub struct Policy {
     pub project: PathBuf,
     /// Nothing may be written but the temporary directory and the build caches.
     pub read_only: bool,
+    /// Git's config and pointers are put back instead of read-only, so that it can rename a branch
+    /// or remove a worktree.
+    pub lends_git_records: bool,
     /// Writable beside the project. A socket named here may be connected to.
     pub writable: Vec<PathBuf>,
     /// Never written, whether or not they exist.
@@ -41,6 +44,8 @@ pub(crate) struct Layout {
     pub(crate) hidden: Vec<PathBuf>,
     /// Protected, but absent or a symbolic link, so that no wall can be tied to them.
     pub(crate) unanchored: Vec<PathBuf>,
+    /// Protected, but only by being put back.
+    pub(crate) lent: Vec<PathBuf>,
     pub(crate) open_network: bool,
 }
 
@@ -50,13 +55,15 @@ impl Layout {
         let repository = Repository::of(&project);
         let mut writable = vec![project.clone()];
         writable.extend(repository.store.into_iter().chain(policy.writable.iter().cloned()));
-        let protected = [repository.protected.as_slice(), &policy.protected].concat();
+        let (mut protected, mut lent) =
+            ([repository.protected.as_slice(), &policy.protected].concat(), Vec::new());
+        if policy.lends_git_records { &mut lent } else { &mut protected }.extend(repository.records);
         let mut hidden = credentials::paths(options);
         hidden.retain(|path| !writable.contains(path));
         hidden.extend_from_slice(&policy.hidden);
 
         // Stamped first, so that a change made during the rest of this shows as staleness.
-        let watched = [writable.as_slice(), &protected, &hidden, &[project.join(".git")]].concat();
+        let watched = [writable.as_slice(), &protected, &lent, &hidden, &[project.join(".git")]].concat();
         let stamps = Stamps::take(watched, repository.growing);
 
         let visible = real(&writable);
@@ -71,6 +78,7 @@ impl Layout {
             protected: outermost(real(&protected).into_iter().filter(overlaps).collect()),
             hidden: outermost(real(&hidden).iter().flat_map(|path| around(path, &kept)).collect()),
             unanchored: outermost(unanchored),
+            lent: lent.iter().map(|path| resolve_parent(path)).filter(overlaps).collect(),
             open_network: policy.open_network,
             writable,
             own,

@@ -25,6 +25,7 @@ mod credentials;
 mod enclosure;
 mod error;
 mod git;
+mod git_config;
 mod guard;
 mod layout;
 #[cfg(target_os = "linux")]

@@ -20,6 +20,9 @@ use crate::{
 /// The start of the name of a session's directory in the system's temporary one.
 pub(crate) const SCRATCH_PREFIX: &str = "nur-sandbox-";
 
+/// The directory in there that takes the place of `/tmp`, with namespaces.
+pub(crate) const PRIVATE_TMP: &str = "root-tmp";
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// A program that calls [`enter_if_asked`](crate::enter_if_asked), usually this one.
@@ -98,7 +101,13 @@ impl Sandbox {
     /// about to change it. Returns what had to be put back first, a sentence each.
     pub fn release(&self, path: &Path) -> Vec<String> {
         self.0.guard.release(&resolve(path));
-        self.0.guard.take_notes()
+        self.0.guard.take_notes().into_iter().collect()
+    }
+
+    /// Where a path in `/tmp` really is, if a command made it in a `/tmp` of its own.
+    pub fn private_path(&self, path: &Path) -> Option<PathBuf> {
+        let private = self.0.scratch.path().join(PRIVATE_TMP).join(path.strip_prefix("/tmp").ok()?);
+        (!path.exists() && private.exists()).then_some(private)
     }
 
     /// Works out the walls for a policy, against the files as they are now. `command` is the text

@@ -9,6 +9,8 @@ use std::{
     sync::Arc,
 };
 
+use crate::git_config::differs_only_in_records;
+
 /// The most that is copied of one protected path.
 const MAX_BYTES: u64 = 16 << 20;
 const MAX_FILES: usize = 2_000;
@@ -77,11 +79,11 @@ impl Snapshot {
         let is_same = |now: Self| {
             now.existed == self.existed && now.apart_from(self).chain(self.apart_from(&now)).next().is_none()
         };
-        if self.again().is_some_and(is_same) {
+        if self.again().is_some_and(|now| self.differs_only_in_git_records(&now) || is_same(now)) {
             return Ok(false);
         }
-        // Removing the repository is the gate's question; half of one would help nobody.
-        if self.in_git() && !self.root.parent().is_some_and(Path::exists) {
+        // Removing a repository or a worktree is the gate's question; half of one would help nobody.
+        if (self.in_git() || self.root.ends_with(".git")) && !self.root.parent().is_some_and(Path::exists) {
             return Ok(false);
         }
         // Through a parent that became a link, this would write wherever the command pleased.
@@ -104,6 +106,16 @@ impl Snapshot {
         let differs =
             |(path, entry): &(_, &Entry)| other.entries.get(*path).is_none_or(|e| e.content != entry.content);
         self.entries.iter().filter(differs)
+    }
+
+    fn differs_only_in_git_records(&self, now: &Self) -> bool {
+        let is_config = self.in_git() && self.root.ends_with("config");
+        match [self, now].map(|side| side.entries.get(&self.root).map(|entry| &entry.content)) {
+            [Some(Content::File { bytes: before, .. }), Some(Content::File { bytes: after, .. })] => {
+                is_config && before != after && differs_only_in_records(before, after)
+            }
+            _ => false,
+        }
     }
 
     fn in_git(&self) -> bool {

@@ -22,7 +22,8 @@ pub struct Blocked {
     pub refused: BTreeSet<String>,
 }
 
-/// Watches over one command. Protected files are put back when it is finished or dropped.
+/// Watches over one command, and is kept for as long as anything that it started runs. Protected
+/// files are put back at each check, and when it is dropped.
 #[must_use]
 pub struct Watch {
     enclosure: Arc<Enclosure>,
@@ -37,9 +38,9 @@ impl Watch {
     }
 
     /// `output` is what the command printed, which is all there is to tell of a refused file.
-    pub fn finish(self, output: &str) -> Blocked {
+    pub fn check(&self, output: &str) -> Blocked {
         let shared = &self.enclosure.shared;
-        shared.guard.close(self.id);
+        shared.guard.put_back();
         let mut blocked = shared.traffic.take_blocked();
         blocked.by_walls.extend(shared.guard.take_notes());
         let lower = output.to_ascii_lowercase();

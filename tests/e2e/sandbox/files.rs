@@ -215,6 +215,28 @@ fn a_background_job_cannot_leave_a_hook_behind() {
 }
 
 #[test]
+fn a_job_that_keeps_writing_hooks_until_the_run_ends_leaves_none() {
+    everywhere(|setup| {
+        let test = Context::new().git();
+        let job =
+            "while :; do mkdir -p .nur; echo x > .git/hooks/pre-commit; : > tried; done > /dev/null 2>&1 &";
+        // A new credential makes for new walls, while the job stays behind the old ones.
+        let steps =
+            [job, "until [ -e tried ]; do sleep 0.01; done"].map(|step| hidden_from_rules(&test, step));
+        let netrc = test.path("~/.netrc");
+        test.respond(move |request| {
+            let done = request.results().len();
+            if done == 1 {
+                std::fs::write(&netrc, "").unwrap();
+            }
+            steps.get(done).cloned().unwrap_or(Reply::text("done"))
+        });
+        setup.start(&test, "auto").wait().success();
+        assert!(!test.exists(".git/hooks/pre-commit") && !test.exists(".nur"));
+    });
+}
+
+#[test]
 fn a_project_inside_the_home_directory_is_writable_while_its_neighbours_are_not() {
     everywhere(|setup| {
         let mut test = Context::new();
@@ -267,9 +289,12 @@ fn with_namespaces_tmp_is_private_and_still_shows_the_hosts_files() {
     test.script([
         hidden_from_rules(&test, &format!("echo private > {}", ours.display())),
         Reply::bash(&format!("sh -c 'cat \"$@\"' sh {} {}", ours.display(), theirs.display())),
+        Reply::call("read_file", serde_json::json!({ "path": ours })),
         Reply::text("done"),
     ]);
     Setup::on(System::Full).start(&test, "auto").wait().success();
-    assert_eq!(test.last_request().last_result().trim(), "private\nfrom the host");
+    let results = test.last_request().results();
+    assert_eq!(results[1].trim(), "private\nfrom the host");
+    assert_has(&results[2], "1\tprivate");
     assert!(!ours.exists());
 }

@@ -1,6 +1,7 @@
 //! The sandbox, on each Linux back end and as each kind of user that this test run can be.
 
 mod files;
+mod git;
 mod network;
 mod processes;
 

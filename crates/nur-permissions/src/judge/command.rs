@@ -63,11 +63,12 @@ impl Judge<'_> {
                 && entry.command.as_ref().is_some_and(|own| own.is_exactly(text))
         };
         let is_granted = self.mode() != Mode::Plan && self.entries(Decision::Allow).any(is_granted);
+        let listed = script.parts.iter().find(|part| self.needs_credentials(part));
         let leaves = match self.confinement() {
             Confinement::Full | Confinement::Weak => {
-                unsandboxed || is_granted || self.needs_credentials(&script)
+                unsandboxed || is_granted || (listed.is_some() && self.may_leave_whole(&script))
             }
-            Confinement::Unavailable => may_write,
+            Confinement::Unavailable => may_write || self.mode() != Mode::Plan,
             Confinement::Off => false,
         };
         let mut line = Line { text, script: &script, leaves, crosses_wall: false, is_allowed_whole: false };
@@ -93,19 +94,21 @@ impl Judge<'_> {
         }
         self.guard_weak_sandbox(&line);
         self.unconfined = leaves || line.crosses_wall;
+        let could_leave = self.is_sandboxed() && !self.unconfined && self.mode() != Mode::Plan;
+        self.kept_inside = listed.filter(|_| could_leave).map(Part::shown);
     }
 
-    /// Whether the line is a command that `outside` names, with at most some filters around it.
-    fn needs_credentials(&self, script: &Script) -> bool {
-        let is_listed = |part: &Part| {
-            let words: Vec<Word> = plain_words(part).into_iter().map(Word::literal).collect();
-            let is_plain =
-                part.loaders.is_empty() && words.first().is_some_and(|word| !word.text.contains('/'));
-            let has_git_options = programs::without_global_options(&words).is_some();
-            is_plain && !has_git_options && self.policy.outside.iter().any(|pattern| pattern.catches(&words))
-        };
-        let mut active = script.parts.iter().filter(|part| !is_passive(part)).peekable();
-        script.is_understood() && active.peek().is_some() && active.all(is_listed)
+    /// Whether `outside` names it.
+    fn needs_credentials(&self, part: &Part) -> bool {
+        !is_passive(part)
+            && usual_words(part)
+                .is_some_and(|words| self.policy.outside.iter().any(|pattern| pattern.catches(&words)))
+    }
+
+    /// Whether there is nothing around such commands but filters and git's everyday steps.
+    fn may_leave_whole(&self, script: &Script) -> bool {
+        let may_leave = |part| is_passive(part) || is_git_step(part) || self.needs_credentials(part);
+        script.is_understood() && script.parts.iter().all(may_leave)
     }
 
     /// Applies the deny and ask rules on commands.
@@ -214,6 +217,32 @@ impl Judge<'_> {
 
 fn is_passive(part: &Part) -> bool {
     matches!(part.profile.class, Class::ReadOnly | Class::Wrapper)
+}
+
+/// The words of a part, unless something could make it run another program than the usual one.
+fn usual_words(part: &Part) -> Option<Vec<Word>> {
+    let words: Vec<Word> = plain_words(part).into_iter().map(Word::literal).collect();
+    let is_plain = part.loaders.is_empty() && words.first().is_some_and(|word| !word.text.contains('/'));
+    (is_plain && programs::without_global_options(&words).is_none()).then_some(words)
+}
+
+/// Such as `git add` or `git commit`, whose arguments are never commands.
+fn is_git_step(part: &Part) -> bool {
+    part.profile.is_known && usual_words(part).is_some_and(|words| words[0].text == "git")
+}
+
+pub(crate) fn tends_git_records(script: &Script) -> bool {
+    let tends = |part: &Part| {
+        let words = usual_words(part).unwrap_or_default();
+        match words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>()[..] {
+            ["git", "branch" | "checkout" | "switch" | "rm", ..]
+            | ["git", "worktree", "add" | "remove" | "prune", ..] => true,
+            ["git", "submodule", ref rest @ ..] => !rest.contains(&"foreach"),
+            _ => false,
+        }
+    };
+    let active = || script.parts.iter().filter(|part| !is_passive(part));
+    script.is_understood() && active().any(tends) && active().all(|part| tends(part) || is_git_step(part))
 }
 
 /// A part that might run the command: by filling in a hole, by passing on its own arguments, or by

@@ -12,6 +12,7 @@ mod pattern;
 
 use std::path::PathBuf;
 
+pub(crate) use command::tends_git_records;
 pub(crate) use pattern::CommandPattern;
 
 use crate::{
@@ -27,6 +28,7 @@ pub(crate) fn judge(policy: &Policy, call: Call<'_>) -> Verdict {
         call,
         findings: Vec::new(),
         unconfined: false,
+        kept_inside: None,
         may_write: false,
         secret_files: Vec::new(),
     };
@@ -50,6 +52,7 @@ struct Judge<'a> {
     call: Call<'a>,
     findings: Vec<Finding<'a>>,
     unconfined: bool,
+    kept_inside: Option<String>,
     may_write: bool,
     secret_files: Vec<PathBuf>,
 }
@@ -182,6 +185,7 @@ impl<'a> Judge<'a> {
             rule: self.findings[0].rule.cloned(),
             offers: distinct(self.findings.into_iter().filter_map(|finding| finding.offer)),
             unconfined: self.unconfined,
+            kept_inside: self.kept_inside,
             read_only: self.policy.mode == Mode::Plan,
             may_write: self.may_write,
             secret_files: self.secret_files,

@@ -27,9 +27,11 @@ pub(super) fn profile(name: &str, words: &[Word]) -> Option<Profile> {
     let arguments = Arguments::parse(rest, valued);
     let is_plain = global.has_only(GLOBAL_HARMLESS);
     let is_read_only = is_plain && only_reads(subcommand, &arguments);
+    let takes_data = listed(TAKES_DATA, subcommand)
+        || (subcommand == "rebase" && !Arguments::parse(rest, "").may_have("-x --exec"));
     let mut profile = Profile {
         class: if is_read_only { Class::ReadOnly } else { Class::Other },
-        is_known: is_read_only || (is_plain && listed(TAKES_DATA, subcommand)),
+        is_known: is_read_only || (is_plain && takes_data),
         hazard: hazard(subcommand, rest),
         inner: global.values("-c").filter_map(|setting| alias(setting, rest)).collect(),
         ..Profile::default()
@@ -41,6 +43,10 @@ pub(super) fn profile(name: &str, words: &[Word]) -> Option<Profile> {
     }
     if subcommand == "remote" && listed("add remove rm rename set-url", arguments.operand(0)) {
         profile = profile.opening(Use::Write, [&Word::literal(".git/config")]);
+    }
+    if subcommand == "worktree" && arguments.operand(0) == "add" {
+        profile =
+            profile.opening(Use::Write, Arguments::parse(rest, "-b -B --reason").operands_from(1).take(1));
     }
     let shown = listed("show diff blame annotate cat-file log grep", subcommand);
     let files =

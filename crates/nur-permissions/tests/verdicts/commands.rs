@@ -89,6 +89,11 @@ fn only_a_simple_command_that_needs_credentials_or_a_plain_write_outside_leaves_
     for (command, leaves) in [
         ("git push", true),
         ("git push 2>&1 | tail", true),
+        ("git add -A && git commit -m x && git push", true),
+        ("git fetch && git rebase origin/main", true),
+        ("git fetch && git rebase -m -x make origin/main", false),
+        ("git add -A && git commit -m x", false),
+        ("git -c core.hooksPath=x commit && git push", false),
         ("git push; make", false),
         ("git push $(make)", false),
         ("./git push", false),

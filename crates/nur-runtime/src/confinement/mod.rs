@@ -6,7 +6,7 @@ mod health;
 mod policy;
 
 use std::{
-    path::Path,
+    path::{Path, PathBuf},
     sync::{Arc, OnceLock, Weak},
 };
 
@@ -35,15 +35,17 @@ pub(crate) struct Confiner {
     sandbox: OnceCell<Sandbox>,
     /// The policy, and the settings that it was made from.
     policy: Mutex<Option<(Arc<Config>, Policy)>>,
-    /// The one that may write, and the one that may not.
-    cells: tokio::sync::Mutex<[Option<Cell>; 2]>,
+    /// The newest of each kind, and the older ones in which a job still runs.
+    cells: tokio::sync::Mutex<Vec<Cell>>,
 }
 
-/// A warden inside an enclosure. One that is replaced lives on for as long as its jobs do.
+/// A warden inside an enclosure.
 #[derive(Clone)]
 struct Cell {
     enclosure: Arc<Enclosure>,
     supervisor: Supervisor,
+    /// Each running command holds a clone.
+    users: Arc<()>,
 }
 
 impl Session {
@@ -82,10 +84,11 @@ impl Session {
         command: &str,
         read_only: bool,
     ) -> Result<(Launch, AfterCommand), ToolError> {
-        let Cell { enclosure, supervisor } = self.cell(command, read_only).await?;
+        let Cell { enclosure, supervisor, users } = self.cell(command, read_only).await?;
         let watch = enclosure.watch(command).await;
         let after = move |output: &str, _| {
-            let Blocked { by_walls, refused } = watch.finish(output);
+            let _in_use = &users;
+            let Blocked { by_walls, refused } = watch.check(output);
             // A refusal by the user or a rule is no reason to look for a way around it.
             let advice = (!by_walls.is_empty()).then_some(if read_only { PLAN_ADVICE } else { ADVICE });
             let notes: Vec<_> = by_walls
@@ -123,9 +126,15 @@ impl Session {
 
     pub(crate) async fn close_sandbox(&self) {
         let cells = std::mem::take(&mut *self.confiner.cells.lock().await);
-        for cell in cells.into_iter().flatten() {
+        for cell in cells {
             cell.supervisor.shutdown().await;
         }
+        self.release_from_jobs(None);
+    }
+
+    /// Where a path really is, if it is in the `/tmp` that only commands see.
+    pub(crate) fn private_path(&self, path: &Path) -> Option<PathBuf> {
+        self.confiner.sandbox.get()?.private_path(path)
     }
 
     fn wants_sandbox(&self) -> bool {
@@ -138,10 +147,15 @@ impl Session {
 
     async fn cell(&self, command: &str, read_only: bool) -> Result<Cell, ToolError> {
         let sandbox = self.confiner.sandbox.get_or_try_init(|| self.start_sandbox()).await?.clone();
-        let policy = Policy { read_only, ..self.sandbox_policy().await? };
-        let slot = &mut self.confiner.cells.lock().await[usize::from(read_only)];
+        let lends_git_records = !read_only && self.shared_policy().tends_git_records(command);
+        let policy = Policy { read_only, lends_git_records, ..self.sandbox_policy().await? };
+        let is_of_kind = |cell: &Cell| {
+            let own = cell.enclosure.policy();
+            (own.read_only, own.lends_git_records) == (read_only, lends_git_records)
+        };
+        let mut cells = self.confiner.cells.lock().await;
         sandbox.put_back();
-        if let Some(cell) = slot
+        if let Some(cell) = cells.iter().rfind(|cell| is_of_kind(cell))
             && *cell.enclosure.policy() == policy
             && !cell.enclosure.is_stale(command)
         {
@@ -155,7 +169,10 @@ impl Session {
             warden.arg(WARDEN_ARGUMENT);
             Ok(warden)
         });
-        Ok(slot.insert(Cell { enclosure, supervisor }).clone())
+        let cell = Cell { enclosure, supervisor, users: Arc::default() };
+        cells.retain(|old| !is_of_kind(old) || Arc::strong_count(&old.users) > 1);
+        cells.push(cell.clone());
+        Ok(cell)
     }
 
     async fn start_sandbox(&self) -> Result<Sandbox, ToolError> {

@@ -47,6 +47,7 @@ pub(super) fn policy(config: &Config, rules: &nur_permissions::Policy) -> Policy
     Policy {
         project: config.workspace().into(),
         read_only: false,
+        lends_git_records: false,
         writable: wanted.writable.clone(),
         protected: settings.chain(in_homes(SETTINGS)).chain(rules.denied_paths(Access::Write)).collect(),
         hidden: (in_homes(SECRET).chain(config.imported_files()).chain(wanted.hidden.clone()))

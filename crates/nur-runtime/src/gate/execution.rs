@@ -74,7 +74,14 @@ impl Gate<'_> {
             host: host.clone(),
             max_chars: limit::max_chars(session, &self.caller, intent.class),
         };
-        let output = tool.run(call.arguments.clone(), context).await.unwrap_or_else(ToolOutput::from);
+        let mut output = tool.run(call.arguments.clone(), context).await.unwrap_or_else(ToolOutput::from);
+        if let Some(command) =
+            verdict.kept_inside.as_ref().filter(|_| !verdict.unconfined && has_failed(&output))
+        {
+            output.content.push(Content::text(format!(
+                "[sandbox: `{command}` has no credentials here. If it is what failed, run it in a call of its own, which asks to leave the sandbox.]"
+            )));
+        }
         host.flush();
         // Taken afresh, since the command may have written a secret file and then printed it.
         masking::apply(&masker(), output)
@@ -83,9 +90,7 @@ impl Gate<'_> {
     /// In `on-failure` mode, the person chooses what follows a command that failed.
     async fn wants_rerun(&self, prepared: &Prepared, verdict: &Verdict, output: &ToolOutput) -> bool {
         let session = self.session;
-        let has_failed =
-            matches!(output.details, Some(Details::Command { exit_code }) if exit_code != Some(0));
-        if !has_failed
+        if !has_failed(output)
             || session.mode() != Mode::OnFailure
             || prepared.call.name != "bash"
             || self.caller.by_user
@@ -113,4 +118,8 @@ impl Gate<'_> {
         }
         false
     }
+}
+
+fn has_failed(output: &ToolOutput) -> bool {
+    matches!(output.details, Some(Details::Command { exit_code }) if exit_code != Some(0))
 }

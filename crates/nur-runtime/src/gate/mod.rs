@@ -105,6 +105,13 @@ impl<'a> Gate<'a> {
         if call.name == nur_tools::TOOL_CALL {
             (call.name, call.arguments) = nur_tools::unwrap_tool_call(&call.arguments)?;
         }
+        // So that `make > /tmp/log` can be followed by reading `/tmp/log`.
+        if matches!(call.name.as_str(), "read_file" | "grep" | "glob" | "list_dir")
+            && let Some(path) =
+                call.arguments["path"].as_str().and_then(|path| self.session.private_path(path.as_ref()))
+        {
+            call.arguments["path"] = path.to_string_lossy().into();
+        }
         let missing = || {
             ToolError(format!(
                 "There is no tool called `{}`. Use a listed one, or find one with tool_search.",

@@ -98,7 +98,7 @@ impl Session {
     }
 
     /// Its mode is the settings', which is not always the session's.
-    pub(super) fn shared_policy(&self) -> Arc<Policy> {
+    pub(crate) fn shared_policy(&self) -> Arc<Policy> {
         let (config, mut rules) = (self.config(), self.guard.rules.lock());
         rules.made.take_if(|(from, _)| !Arc::ptr_eq(from, &config));
         let Rules { granted, made } = &mut *rules;

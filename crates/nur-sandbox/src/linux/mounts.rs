@@ -150,7 +150,11 @@ fn make_dev(devices: Vec<Tree>) -> io::Result<()> {
 
 /// A file becomes a device that cannot be opened. An empty file would read as if it were the truth.
 fn hide(path: &Path) -> Result<(), Error> {
-    if path.is_dir() {
+    if path.is_dir() && rustix::process::geteuid().is_root() {
+        // No mode keeps root out, and git would commit the files of an empty directory as deleted.
+        // This one opens only to those who may trace this process.
+        Tree::of(Path::new("/proc/self/fdinfo"))?.sealed()?.put_at(path).doing_to("hide", path)
+    } else if path.is_dir() {
         mount("tmpfs", path, "tmpfs", MountFlags::RDONLY, c"mode=0").doing_to("hide", path)
     } else if path.exists() {
         Tree::of(Path::new("/dev/null"))?.sealed()?.put_at(path).doing_to("hide", path)

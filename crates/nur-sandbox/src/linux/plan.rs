@@ -15,7 +15,7 @@ use crate::{
     Backend, Error, Options, Policy,
     error::Doing,
     layout::{Layout, around, is_within},
-    sandbox::{SCRATCH_PREFIX, Scratch, Shared, make_dir},
+    sandbox::{PRIVATE_TMP, SCRATCH_PREFIX, Scratch, Shared, make_dir},
 };
 
 /// How many entries of the host's `/tmp` are shown without being asked for, newest first.
@@ -174,7 +174,7 @@ impl Walls {
                 layout.writable.iter().chain([&policy.project]).filter_map(|path| entry_of(tmp, path)),
             );
             self.frozen.insert(tmp.to_owned());
-            mounts.tmp = Some(make_dir(&shared.scratch.path().join("root-tmp"))?);
+            mounts.tmp = Some(make_dir(&shared.scratch.path().join(PRIVATE_TMP))?);
             mounts.tmp_entries = self.shown.iter().cloned().collect();
         }
         Ok(mounts)

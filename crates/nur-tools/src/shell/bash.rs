@@ -148,7 +148,7 @@ impl Tool for Bash {
         let success = status.is_some_and(|status| status.success());
         let notes = [
             ending.note(text.is_empty()),
-            running.after.take().and_then(|after| after(&text, success)),
+            running.after.as_ref().and_then(|after| after(&text, success)),
             request.directory.is_none().then(|| self.follow(&running.child, &directory)).flatten(),
             (!running.child.tree_has_ended())
                 .then(|| format!("Still running in the background as job {}.", keep(running, None))),

@@ -29,7 +29,8 @@ pub struct Launch {
 
 /// Called when a command has ended, with its output and whether it succeeded. It may return a note
 /// for the model, such as what a sandbox blocked.
-pub type AfterCommand = Box<dyn FnOnce(&str, bool) -> Option<String> + Send>;
+/// If the shell leaves something running, it is called again when that ends.
+pub type AfterCommand = Box<dyn Fn(&str, bool) -> Option<String> + Send>;
 
 /// Decides how each command is confined. While it answers with an equal [`Launch`], commands run
 /// in shells that were started ahead of time.

@@ -1,0 +1,72 @@
+//! Tells git's own records in a config file from settings that could make it run a program.
+
+/// Whether two versions differ only in which remote branch each branch follows, and in which
+/// submodules are in use. Whatever is not plainly that counts as a difference.
+pub(crate) fn differs_only_in_records(before: &[u8], after: &[u8]) -> bool {
+    settings(before).is_some_and(|before| Some(before) == settings(after))
+}
+
+/// Every other line, with the header that it stands under.
+fn settings(config: &[u8]) -> Option<Vec<(&str, &str)>> {
+    let config = str::from_utf8(config).ok()?;
+    let lines = || config.lines().map(str::trim_ascii).filter(|line| !line.is_empty());
+    if lines().any(|line| line.ends_with('\\')) {
+        return None;
+    }
+    let remotes: Vec<_> = lines().filter_map(|line| name_in(line, "remote")).collect();
+    let (mut header, mut settings) = ("", Vec::new());
+    for line in lines() {
+        let is_header = line.starts_with('[');
+        header = if is_header { line } else { header };
+        let section = ["branch", "submodule"].into_iter().find(|section| name_in(header, section).is_some());
+        if !section.is_some_and(|section| is_header || is_record(section, line, &remotes)) {
+            settings.push((header, line));
+        }
+    }
+    Some(settings)
+}
+
+fn is_record(section: &str, line: &str, remotes: &[&str]) -> bool {
+    match (section, line.split_once(" = ")) {
+        // Any other name is a path or a URL, to which the next push would go.
+        ("branch", Some(("remote", remote))) => remote == "." || remotes.contains(&remote),
+        ("branch", Some(("merge" | "rebase" | "description" | "vscode-merge-base", _))) => true,
+        ("submodule", Some(("update", how))) => matches!(how, "checkout" | "merge" | "none" | "rebase"),
+        ("submodule", Some(("active" | "url", _))) => true,
+        _ => false,
+    }
+}
+
+/// `main` for `[branch "main"]`.
+fn name_in<'a>(header: &'a str, section: &str) -> Option<&'a str> {
+    let name = header.strip_prefix('[')?.strip_prefix(section)?.strip_prefix(" \"")?.strip_suffix("\"]")?;
+    (!name.contains(['"', '\\'])).then_some(name)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_records_of_branches_and_submodules_may_differ() {
+        let before = "[core]\n\tbare = false\n[remote \"origin\"]\n\turl = ../r\n";
+        for (added, is_record) in [
+            ("", true),
+            ("[branch \"a/b\"]\n\tremote = origin\n\tmerge = refs/heads/a\n", true),
+            ("[submodule \"lib\"]\n\tactive = true\n\turl = ../lib\n", true),
+            ("[branch \"a\"]\n\tremote = ./elsewhere\n", false),
+            ("[branch \"a\"]\n\tpushRemote = ./elsewhere\n", false),
+            ("[submodule \"lib\"]\n\tupdate = !./run\n", false),
+            ("[branch \"a\"] [core] pager = \"]\n", false),
+            ("[branch \"a\"]\n[core] merge = x\n", false),
+            ("[core]\n\tdescription = x\\\n", false),
+            ("\turl = ../other\n", false),
+            ("# a comment\n", false),
+        ] {
+            let after = format!("{before}{added}");
+            assert_eq!(
+                super::differs_only_in_records(before.as_bytes(), after.as_bytes()),
+                is_record,
+                "{added}"
+            );
+        }
+    }
+}
