@@ -121,7 +121,7 @@ impl Session {
     /// Whether replacing this file would take down a wall around the commands that are running.
     pub(crate) fn has_wall_at(&self, path: &Path) -> bool {
         let Ok(cells) = self.confiner.cells.try_lock() else { return true };
-        cells.iter().flatten().any(|cell| cell.enclosure.has_wall_at(path))
+        cells.iter().any(|cell| cell.enclosure.has_wall_at(path))
     }
 
     pub(crate) async fn close_sandbox(&self) {
