@@ -15,6 +15,8 @@ use super::{
 use crate::{Error, Model, Progress, Result};
 
 const MAX_REDIRECTS: usize = 5;
+/// Leaves out the small files that come before the weights.
+const MIN_REPORTED_BYTES: u64 = 1_000_000;
 /// Several times the largest model that is quick enough on a CPU.
 const MAX_FILE_BYTES: u64 = 2_000_000_000;
 
@@ -63,7 +65,8 @@ impl Model {
 }
 
 fn cached(repository: &Path) -> Option<PathBuf> {
-    let snapshot = repository.join("snapshots").join(fs::read_to_string(repository.join("refs/main")).ok()?.trim());
+    let snapshot =
+        repository.join("snapshots").join(fs::read_to_string(repository.join("refs/main")).ok()?.trim());
     FILES.iter().all(|file| snapshot.join(file).is_file()).then_some(snapshot)
 }
 
@@ -108,7 +111,11 @@ async fn get(http: &Http, url: &str) -> std::result::Result<(Response, Option<St
     Err("too many redirects".into())
 }
 
-async fn save(mut response: Response, path: &Path, report: &dyn Fn(Progress)) -> std::result::Result<(), Failure> {
+async fn save(
+    mut response: Response,
+    path: &Path,
+    report: &dyn Fn(Progress),
+) -> std::result::Result<(), Failure> {
     let (mut file, mut done, total) = (File::create(path)?, 0, response.content_length().unwrap_or_default());
     while let Some(bytes) = response.chunk().await? {
         done += bytes.len() as u64;
@@ -116,7 +123,9 @@ async fn save(mut response: Response, path: &Path, report: &dyn Fn(Progress)) ->
             return Err("a file of the model is over 2 GB".into());
         }
         file.write_all(&bytes)?;
-        report(Progress::Downloading { done, total: total.max(done) });
+        if done >= MIN_REPORTED_BYTES {
+            report(Progress::Downloading { done, total: total.max(done) });
+        }
     }
     Ok(file.sync_all()?)
 }

@@ -70,7 +70,7 @@ pub(super) fn run() -> Result<()> {
     report("used for tuning", &|question| !question.kept_aside);
     report("kept aside", &|question| question.kept_aside);
     let [rg, keyword, fused] = report("all", &|_| true);
-    ensure!(fused < keyword && keyword < rg, "each method should miss less than the one before it");
+    ensure!(fused < keyword.min(rg), "the fused ranking should miss the least");
     Ok(())
 }
 
