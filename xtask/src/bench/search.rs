@@ -10,7 +10,10 @@ use anyhow::{Result, ensure};
 use nur_testkit::{Context, Reply};
 use serde_json::json;
 
-use crate::{interop::search::with_hub_access, shell::nur_binary};
+use crate::{
+    interop::search::with_hub_access,
+    shell::{nur_binary, output},
+};
 
 const STEPS: usize = 15;
 
@@ -55,10 +58,11 @@ fn write_files(test: &Context, numbers: Range<usize>) -> Result<()> {
     Ok(())
 }
 
-fn time(test: &Context, arguments: &[&str]) -> Duration {
+/// With no time limit, since a large tree may not fit in the page cache.
+fn time(test: &Context, arguments: &[&str]) -> Result<Duration> {
     let start = Instant::now();
-    test.run(arguments).success();
-    start.elapsed()
+    output(&mut test.command(arguments))?;
+    Ok(start.elapsed())
 }
 
 /// The median time between the requests of a session in which the model makes `call` at every step.
@@ -83,7 +87,7 @@ fn question(seed: usize) -> String {
 
 fn keywords(test: &Context, count: usize) -> Result<()> {
     test.run(&["index", "clear"]).success();
-    let (build, alone) = (time(test, &["index"]), time(test, &["index", "search", &question(0)]));
+    let (build, alone) = (time(test, &["index"])?, time(test, &["index", "search", &question(0)])?);
     let query = step(test, |index| Reply::call("code_search", json!({"query": question(index)})));
     ensure!(test.last_request().last_result().contains(".rs:"));
     let edited = test.path("pkg0/mod0/file0.rs");
@@ -118,13 +122,14 @@ fn recall(test: &Context) -> Result<()> {
 
 fn embedding(test: &Context) -> Result<()> {
     test.config("indexing = true");
-    time(test, &["index"]);
-    let load = time(test, &["index"]);
+    time(test, &["index"])?;
+    let load = time(test, &["index"])?;
     write_files(test, 0..25)?;
-    let seconds = time(test, &["index"]).saturating_sub(load).as_secs_f64();
+    let seconds = time(test, &["index"])?.saturating_sub(load).as_secs_f64();
     let chunks = test.run(&["index", "status", "--output", "json"]).json()["embedded_chunks"]
         .as_f64()
         .unwrap_or_default();
+    ensure!(chunks > 0.0, "nothing was embedded");
     println!(
         "embedding: the model loads in {load:.0?}, then {:.0} chunks of full length a second",
         chunks / seconds

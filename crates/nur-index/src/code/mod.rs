@@ -17,7 +17,12 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use self::{segment::Chunk, tree::Tree};
-use crate::{Model, Progress, Result, at, fingerprint, meaning::Meaning, ranking, store, words::{self, Term}};
+use crate::{
+    Model, Progress, Result, at, fingerprint,
+    meaning::Meaning,
+    ranking, store,
+    words::{self, Term},
+};
 
 #[derive(Clone)]
 pub struct CodeOptions {
@@ -89,7 +94,8 @@ impl CodeIndex {
     pub fn search(&self, query: &Query) -> Result<Found> {
         self.update(query.patience)?;
         let target = self.meaning.as_ref().map(|meaning| Ok((meaning, meaning.embed_query(&query.text)?)));
-        let (target, without_meaning) = target.transpose().map_or_else(|why| (None, Some(why)), |ready| (ready, None));
+        let (target, without_meaning) =
+            target.transpose().map_or_else(|why| (None, Some(why)), |ready| (ready, None));
 
         let tree = self.tree.lock();
         let everywhere = query.under.as_os_str().is_empty();
@@ -97,12 +103,17 @@ impl CodeIndex {
         let eligible: Vec<_> = tree.chunks().map(|chunk| chunk.is_some_and(is_wanted)).collect();
         let mut scores = tree.scores(&eligible, &query.text);
         if let Some((meaning, target)) = target {
-            let keys = tree.chunks().map(|chunk| chunk.filter(|&chunk| is_wanted(chunk)).map(|(_, chunk)| chunk.key));
+            let keys = tree
+                .chunks()
+                .map(|chunk| chunk.filter(|&chunk| is_wanted(chunk)).map(|(_, chunk)| chunk.key));
             ranking::fuse(&mut scores, &meaning.similarities(&target, keys));
         }
         let terms = words::query_terms(&query.text);
         let best = ranking::best(&scores, query.limit).into_iter().filter_map(|place| tree.chunk(place));
-        Ok(Found { hits: best.filter_map(|(path, chunk)| self.hit(path, chunk, &terms)).collect(), without_meaning })
+        Ok(Found {
+            hits: best.filter_map(|(path, chunk)| self.hit(path, chunk, &terms)).collect(),
+            without_meaning,
+        })
     }
 
     /// Brings the keywords up to date, and starts on the vectors that are missing. It waits for
@@ -159,7 +170,13 @@ impl CodeIndex {
         let first_line = chunk.lines().start + 1;
         let matching = (first_line..).zip(text.lines()).filter(|(_, line)| words::has_any(line, terms));
         let matching_lines = matching.map(|(number, _)| number).collect();
-        Some(Hit { path: path.into(), first_line, last_line: first_line + text.matches('\n').count(), text, matching_lines })
+        Some(Hit {
+            path: path.into(),
+            first_line,
+            last_line: first_line + text.matches('\n').count(),
+            text,
+            matching_lines,
+        })
     }
 }
 
@@ -168,4 +185,28 @@ fn lines(options: &CodeOptions, path: &str, chunk: Chunk) -> Option<String> {
     let text = (options.allows)(&options.root.join(path)).then(|| segment::read(&options.root, path))?;
     let lines: Vec<_> = text.lines().skip(chunk.lines().start).take(chunk.lines().len()).collect();
     (fingerprint(segment::passage(path, &lines)) == chunk.key).then(|| lines.join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_written_an_instant_ago_is_indexed_as_it_is() {
+        let [root, store] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let index = CodeIndex::new(CodeOptions {
+            root: root.path().into(),
+            store: store.path().into(),
+            allows: Arc::new(|_| true),
+            model: None,
+        });
+        for word in ["zebra", "koala", "otter"] {
+            fs::write(root.path().join("a.txt"), word).unwrap();
+            let query =
+                Query { text: word.into(), under: PathBuf::new(), limit: 5, patience: Duration::ZERO };
+            assert_eq!(index.search(&query).unwrap().hits[0].text, word);
+            let status = index.status().unwrap();
+            assert_eq!((status.files, status.pending_files), (1, 0));
+        }
+    }
 }

@@ -19,12 +19,13 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 /// A watch misses changes that are made from another machine, or to ignore files outside the tree.
 const WATCH_TRUSTED_FOR: Duration = Duration::from_secs(30);
 /// File times advance in ticks, so a second write this soon may leave them as they were.
-const CLOCK_TICK: Duration = Duration::from_millis(20);
-const SKIPPED_NAMES: &[&str] = &[".git", ".hg", ".jj", ".svn", "node_modules", "package-lock.json", "pnpm-lock.yaml", "go.sum"];
+const CLOCK_TICK: Duration = Duration::from_millis(12);
+const SKIPPED_NAMES: &[&str] =
+    &[".git", ".hg", ".jj", ".svn", "node_modules", "package-lock.json", "pnpm-lock.yaml", "go.sum"];
 const SKIPPED_ENDINGS: &[&str] = &[".lock", ".map", ".min.js", ".min.css", ".svg"];
 
 /// Differs once a file has been written, whatever is done to its modification time.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) struct Stamp {
     inode: u64,
     bytes: u64,
@@ -37,11 +38,9 @@ impl Stamp {
         Self { inode: metadata.ino(), bytes: metadata.len(), changed }
     }
 
-    /// To be taken before the file is read. One that has only just changed gets a stamp that
-    /// matches nothing, so it is read again next time.
-    pub(super) fn settled(self) -> Self {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        if now.abs_diff(self.changed) < CLOCK_TICK { Self::default() } else { self }
+    /// How long to wait before reading the file, so that any later write changes its stamp.
+    pub(super) fn time_to_settle(self) -> Duration {
+        CLOCK_TICK.saturating_sub(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().abs_diff(self.changed))
     }
 
     pub(super) fn bytes(self) -> u64 {
@@ -67,7 +66,8 @@ impl Scan {
 /// Lists the files to index. Links are not followed, so nothing outside the root is reached.
 pub(super) fn scan(options: &CodeOptions, last: Option<Scan>) -> (Listing, Scan) {
     let root = &options.root;
-    let scan = Scan { started: Instant::now(), watch: last.map_or_else(Watch::new, |last| last.watch.renew()) };
+    let scan =
+        Scan { started: Instant::now(), watch: last.map_or_else(Watch::new, |last| last.watch.renew()) };
     let listing = Mutex::new(Listing::default());
     let mut walker = WalkBuilder::new(root);
     walker.hidden(false).require_git(root.ancestors().any(|folder| folder.join(".git").exists()));
@@ -76,7 +76,9 @@ pub(super) fn scan(options: &CodeOptions, last: Option<Scan>) -> (Listing, Scan)
     walker.build_parallel().run(|| {
         Box::new(|entry| {
             match entry {
-                Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => scan.watch.add(entry.path()),
+                Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {
+                    scan.watch.add(entry.path())
+                }
                 Ok(entry) => {
                     let file = describe(&entry, options);
                     listing.lock().extend(file);

@@ -1,6 +1,6 @@
 //! The index of one batch of files.
 
-use std::{fs, ops::Range, path::Path};
+use std::{fs, ops::Range, path::Path, thread};
 
 use serde::{Deserialize, Serialize};
 
@@ -39,9 +39,9 @@ impl Chunk {
 impl Segment {
     /// A file that is not text is listed with no chunks, so that it is not read again.
     pub(super) fn build(root: &Path, files: &[(String, Stamp)]) -> Self {
-        let files: Vec<_> = files.iter().map(|(path, stamp)| (path.clone(), stamp.settled())).collect();
+        thread::sleep(files.iter().map(|(_, stamp)| stamp.time_to_settle()).max().unwrap_or_default());
         let (mut chunks, mut keywords) = (Vec::new(), Builder::default());
-        for (file, (path, _)) in (0..).zip(&files) {
+        for (file, (path, _)) in (0..).zip(files) {
             let text = read(root, path);
             let lines: Vec<_> = text.lines().collect();
             for span in chunks::split(&lines) {
@@ -52,7 +52,7 @@ impl Segment {
                 chunks.push(Chunk { file, start, end, key: fingerprint(passage) });
             }
         }
-        Self { files, chunks, keywords: keywords.finish() }
+        Self { files: files.into(), chunks, keywords: keywords.finish() }
     }
 }
 

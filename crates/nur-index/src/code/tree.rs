@@ -44,7 +44,8 @@ pub(super) struct Tree {
 impl Tree {
     /// The store as it is, with no look at the files.
     pub(super) fn stored(options: &CodeOptions) -> Result<Self> {
-        let part = |(path, segment): (_, Segment)| Part { path, live: vec![true; segment.files.len()], segment };
+        let part =
+            |(path, segment): (_, Segment)| Part { path, live: vec![true; segment.files.len()], segment };
         Ok(Self { parts: store_of(options).load()?.into_iter().map(part).collect(), scan: None })
     }
 

@@ -36,8 +36,13 @@ mod system {
         }
 
         pub(in crate::code) fn add(&self, folder: &Path) {
-            let changes = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE | WatchFlags::MODIFY | WatchFlags::ATTRIB;
-            if self.events.as_ref().is_some_and(|events| inotify::add_watch(events, folder, changes).is_err()) {
+            let changes = WatchFlags::CREATE
+                | WatchFlags::DELETE
+                | WatchFlags::MOVE
+                | WatchFlags::MODIFY
+                | WatchFlags::ATTRIB;
+            if self.events.as_ref().is_some_and(|events| inotify::add_watch(events, folder, changes).is_err())
+            {
                 self.has_gaps.store(true, Relaxed);
             }
         }
