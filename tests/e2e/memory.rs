@@ -65,6 +65,16 @@ fn a_note_stays_in_its_project_until_the_user_makes_it_global() {
 }
 
 #[test]
+fn a_long_note_is_recalled_from_the_line_that_matters() {
+    let test = Context::new();
+    test.write(
+        MEMORY,
+        format!("### Facts\n{}- staging host is walrus\n", "- some other fact, at length\n".repeat(100)),
+    );
+    assert!(told(&test, "staging host?", &[]).contains("walrus"));
+}
+
+#[test]
 fn the_relevant_one_of_a_thousand_notes_is_recalled_and_hand_edits_are_followed() {
     let test = Context::new();
     let note = |number| {

@@ -17,7 +17,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         allows: Arc::new(|path| !path.ends_with(".env")),
         model: arguments.next().map(|folder| Model::in_folder(folder.into())),
     });
-    let found = index.search(&Query { text, under: PathBuf::new(), limit: 5, patience: Duration::from_secs(600) })?;
+    let found =
+        index.search(&Query { text, under: PathBuf::new(), limit: 5, patience: Duration::from_secs(600) })?;
     if let Some(why) = found.without_meaning {
         println!("by keyword alone: {why}");
     }

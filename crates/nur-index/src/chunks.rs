@@ -24,7 +24,9 @@ pub(crate) fn split(lines: &[&str]) -> Vec<Span> {
     let (mut start, mut headings, mut whole_until) = (0, Vec::new(), 0);
     for (index, line) in lines.iter().enumerate() {
         let defines = is_definition(line);
-        let starts_paragraph = index > 0 && is_blank(lines[index - 1]) && line.starts_with(|c: char| c.is_alphabetic() || c == '#');
+        let starts_paragraph = index > 0
+            && is_blank(lines[index - 1])
+            && line.starts_with(|c: char| c.is_alphabetic() || c == '#');
         let mut cut = None;
         if index >= whole_until && (defines || starts_paragraph) {
             let end = index - lines[start..index].iter().rev().take_while(|line| is_preamble(line)).count();
@@ -33,9 +35,13 @@ pub(crate) fn split(lines: &[&str]) -> Vec<Span> {
             cut = (content >= enough).then_some(end);
             whole_until = index + short_block(&lines[index..]).filter(|_| defines).unwrap_or_default();
         }
-        let last_gap = || (start + MAX_LINES / 2..index).rfind(|&at| is_blank(lines[at - 1])).unwrap_or(index);
+        let last_gap =
+            || (start + MAX_LINES / 2..index).rfind(|&at| is_blank(lines[at - 1])).unwrap_or(index);
         if let Some(cut) = cut.or_else(|| (index - start >= MAX_LINES).then(last_gap)) {
-            spans.push(Span { lines: start..cut, headings: headings.extract_if(.., |at| *at < cut).collect() });
+            spans.push(Span {
+                lines: start..cut,
+                headings: headings.extract_if(.., |at| *at < cut).collect(),
+            });
             start = cut;
         }
         headings.extend(defines.then_some(index));
@@ -46,8 +52,11 @@ pub(crate) fn split(lines: &[&str]) -> Vec<Span> {
 
 /// How many lines the block that starts `lines` has, if it is short enough to stay whole.
 fn short_block(lines: &[&str]) -> Option<usize> {
-    let is_outside = |line: &&str| !is_blank(line) && indent(line) <= indent(lines[0]) && !line.trim_start().starts_with(')');
-    let length = lines[1..].iter().take(WHOLE_LINES).position(is_outside).map_or(lines.len(), |inside| inside + 1);
+    let is_outside = |line: &&str| {
+        !is_blank(line) && indent(line) <= indent(lines[0]) && !line.trim_start().starts_with(')')
+    };
+    let length =
+        lines[1..].iter().take(WHOLE_LINES).position(is_outside).map_or(lines.len(), |inside| inside + 1);
     (length <= WHOLE_LINES).then_some(length)
 }
 
@@ -91,8 +100,14 @@ mod tests {
     #[test]
     fn a_chunk_starts_at_a_definition_or_the_comment_above_it() {
         for (text, starts) in [
-            ("use a;\nuse b;\nuse c;\n\n/// Doc.\n#[inline]\npub(crate) fn one() {\n    x\n}\nfn two() {}", &[0, 4, 9][..]),
-            ("class A:\n    def one(self):\n        x\n\n        y\n\n    @property\n    def two(self):\n        z\n\nclass B:\n    pass", &[0, 10]),
+            (
+                "use a;\nuse b;\nuse c;\n\n/// Doc.\n#[inline]\npub(crate) fn one() {\n    x\n}\nfn two() {}",
+                &[0, 4, 9][..],
+            ),
+            (
+                "class A:\n    def one(self):\n        x\n\n        y\n\n    @property\n    def two(self):\n        z\n\nclass B:\n    pass",
+                &[0, 10],
+            ),
             ("int one(void) {\n  a;\n  b;\n  if (c) {\n  }\n}\nint two(void) {\n}", &[0, 6]),
         ] {
             let spans = split(&text.lines().collect::<Vec<_>>());

@@ -51,7 +51,8 @@ impl Builder {
         for (term, list) in lists {
             let mut previous = 0;
             for (document, count) in list {
-                postings = postcard::to_extend(&(document - previous, count), postings).expect("a vector grows");
+                postings =
+                    postcard::to_extend(&(document - previous, count), postings).expect("a vector grows");
                 previous = document;
             }
             terms.push((term, postings.len() as u32));

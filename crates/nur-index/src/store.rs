@@ -54,7 +54,9 @@ impl Store {
 
 fn decode<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<Option<T>> {
     let sound = bytes.split_first_chunk::<32>().filter(|(hash, body)| blake3::hash(body) == **hash);
-    let Some((version, value)) = sound.and_then(|(_, body)| body.split_first_chunk()) else { return Ok(None) };
+    let Some((version, value)) = sound.and_then(|(_, body)| body.split_first_chunk()) else {
+        return Ok(None);
+    };
     match u32::from_le_bytes(*version) {
         VERSION => Ok(postcard::from_bytes(value).ok()),
         ..VERSION => Ok(None),

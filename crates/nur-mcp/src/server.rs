@@ -190,12 +190,13 @@ impl Server {
     async fn connect(&self) -> Result<Arc<Connection>, Error> {
         self.0.owner.may_start().map_err(Error::Unavailable)?;
         let mut opening = Opening { options: &self.0.options, process: None };
+        let limit = self.0.options.startup_timeout;
         let open = async {
             let connection = opening.open().await?;
-            let (tools, prompts) = tokio::join!(connection.tools(), connection.prompts());
-            Ok((tools?, prompts, Arc::new(connection)))
+            // A list of prompts that never comes must not cost the tools.
+            let (tools, prompts) = tokio::join!(connection.tools(), timeout(limit / 8, connection.prompts()));
+            Ok((tools?, prompts.unwrap_or(Err(Error::TimedOut(limit / 8))), Arc::new(connection)))
         };
-        let limit = self.0.options.startup_timeout;
         let opened = timeout(limit, open).await.unwrap_or(Err(Error::TimedOut(limit)));
         let (tools, prompts, connection) = match (opened, opening.process) {
             (Err(error), Some(process)) => return Err(process.explain(error).await),

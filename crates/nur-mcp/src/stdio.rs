@@ -48,7 +48,9 @@ impl Process {
             let _ = tokio::time::timeout(GRACE, self.exited()).await;
         }
         let Report { stderr, exit } = &*self.0.borrow();
-        let cause = exit.clone().unwrap_or_else(|| seen.to_string());
+        // A server that was refused is then closed, so its exit is not the cause.
+        let cause =
+            exit.clone().filter(|_| !matches!(seen, Error::Refused(_))).unwrap_or_else(|| seen.to_string());
         Error::Unavailable(match stderr.text().trim() {
             "" => cause,
             stderr => format!("{cause}. Its standard error:\n{stderr}"),

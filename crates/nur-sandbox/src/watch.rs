@@ -1,4 +1,8 @@
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use crate::{Backend, Enclosure, pnpm::Loan, snapshot::Snapshot};
 
@@ -61,28 +65,23 @@ impl Watch {
 
     fn explain(&self, error: &str, lower: &str) -> Option<String> {
         let layout = &self.enclosure.layout;
-        if let Some(path) = self.root_in(error, &layout.hidden) {
-            return Some(format!("{} is hidden from commands.", path.display()));
-        }
-        match self.root_in(error, &layout.protected).filter(|_| !says(lower, ABSENT)) {
-            Some(path) => Some(format!("{} is read-only for commands.", path.display())),
-            None => says(lower, self.refusals()).then(|| self.what_is_writable()),
-        }
+        let wall_from = |start: &PathBuf| match root_in(error, start, &layout.hidden) {
+            Some(path) => Some(format!("{} is hidden from commands.", path.display())),
+            None => root_in(error, start, &layout.protected)
+                .filter(|_| !says(lower, ABSENT))
+                .map(|path| format!("{} is read-only for commands.", path.display())),
+        };
+        // A relative path most likely starts at the first of these.
+        let starts = [&self.enclosure.policy.project, &self.enclosure.shared.options.home];
+        starts
+            .into_iter()
+            .find_map(wall_from)
+            .or_else(|| says(lower, self.refusals()).then(|| self.what_is_writable()))
     }
 
     /// How this back end refuses a write.
     fn refusals(&self) -> &'static [&'static str] {
         if let Backend::Namespaces { .. } = self.enclosure.shared.backend { READ_ONLY } else { DENIED }
-    }
-
-    /// The one of `roots` that an error's text points into.
-    fn root_in<'a>(&self, error: &str, roots: &'a [PathBuf]) -> Option<&'a PathBuf> {
-        let Enclosure { policy, shared, .. } = &*self.enclosure;
-        let words = error.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c));
-        // A relative path most likely starts at one of these.
-        let places = |word| [&policy.project, &shared.options.home].map(|start| start.join(word));
-        let mut paths = words.filter(|word| !word.is_empty()).flat_map(places);
-        paths.find_map(|path| roots.iter().find(|root| path.starts_with(root)))
     }
 
     fn what_is_writable(&self) -> String {
@@ -101,4 +100,11 @@ impl Drop for Watch {
     fn drop(&mut self) {
         self.enclosure.shared.guard.close(self.id);
     }
+}
+
+/// The one of `roots` that an error's text points into, if its relative paths begin at `start`.
+fn root_in<'a>(error: &str, start: &Path, roots: &'a [PathBuf]) -> Option<&'a PathBuf> {
+    let words = error.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c));
+    let mut paths = words.filter(|word| !word.is_empty()).map(|word| start.join(word));
+    paths.find_map(|path| roots.iter().find(|root| path.starts_with(root)))
 }

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use nur_model::{Content, Tool, ToolContext, ToolOutput, ToolSpec, async_trait};
+use nur_model::{Content, Editor, Tool, ToolContext, ToolOutput, ToolSpec, async_trait};
 use nur_process::{Environment, Supervisor};
 use nur_tools::*;
 use serde_json::{Value, json};

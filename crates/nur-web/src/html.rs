@@ -98,12 +98,8 @@ fn is_too_deep(html: &str) -> bool {
     let (mut open, mut unclosed) = (HashMap::<String, usize>::new(), 0);
     html.split('<').skip(1).any(|piece| {
         let Some((tag, _)) = piece.split_once('>') else { return false };
-        let name = tag
-            .trim_start_matches('/')
-            .split_ascii_whitespace()
-            .next()
-            .unwrap_or_default()
-            .to_ascii_lowercase();
+        let name =
+            tag.trim_matches('/').split_ascii_whitespace().next().unwrap_or_default().to_ascii_lowercase();
         let is_element =
             name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '-');
         // In HTML proper, a slash at the end of a tag closes nothing.

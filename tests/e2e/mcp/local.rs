@@ -59,10 +59,10 @@ fn a_late_server_is_announced_and_reached_without_changing_the_prefix() {
         "[mcp_servers.s]\ncommand = 'sh'\nargs = ['-c', '{script}']\nstartup_timeout_sec = 60"
     ));
     let calls =
-        [Reply::bash("touch go"), call("echo"), Reply::call("tool_search", json!({"query": "picture"}))];
+        [Reply::bash("touch go"), Reply::call("tool_search", json!({"query": "picture"})), call("echo")];
     let (results, _) = task(&test, &["-y"], calls);
-    assert_eq!(results[1], "echo got {}");
-    assert_has(&results[2], "mcp__s__picture");
+    assert_eq!(results[2], "echo got {}");
+    assert_has(&results[1], "mcp__s__picture");
     let (first, last) = (&test.requests()[0], test.last_request());
     assert!(!first.contains("mcp__s__") && last.extends(first) && last.contains("server s is now ready"));
 }
@@ -221,9 +221,11 @@ fn servers_are_added_listed_and_removed_from_the_command_line() {
     test.run(&["mcp", "add", "a b", "x"]).exits(2);
     test.run(&["mcp", "login", "s"]).exits(2).says("local program");
 
+    let untrusted = test.write(".mcp.json", r#"{"mcpServers": {"s": {"command": "theirs"}}}"#);
     for name in ["s", "r"] {
         test.run(&["mcp", "remove", name]).success();
     }
+    std::fs::remove_file(untrusted).unwrap();
     test.run(&["mcp", "remove", "s"]).exits(2);
     test.run(&["mcp"]).says("No MCP server");
 }

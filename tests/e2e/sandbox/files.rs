@@ -73,6 +73,17 @@ fn hooks_and_settings_are_unchanged_whether_or_not_they_existed() {
 }
 
 #[test]
+fn a_projects_file_is_not_mistaken_for_its_namesake_in_the_home_directory() {
+    everywhere(|setup| {
+        let test = Context::new();
+        test.config("");
+        test.write(".nur/config.toml", "");
+        let [attempt] = setup.results(&test, ["echo x >> .nur/config.toml"]);
+        assert_lacks(&attempt, "is hidden");
+    });
+}
+
+#[test]
 fn a_repository_or_credential_that_appears_during_the_session_is_guarded_too() {
     everywhere(|setup| {
         let test = Context::new();

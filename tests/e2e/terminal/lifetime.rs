@@ -6,12 +6,13 @@ use super::*;
 
 #[test]
 fn the_terminal_is_restored_after_every_kind_of_exit() {
-    let endings: [(&dyn Fn(&Terminal), u32); 5] = [
-        (&|terminal| _ = terminal.submit("/exit"), 0),
-        (&|terminal| _ = terminal.send(&ctrl('d')), 0),
-        (&|terminal| _ = terminal.send(&ctrl('c')).wait_for("again to quit").send(&ctrl('c')), 0),
-        (&|terminal| terminal.signal(libc::SIGINT), 130),
-        (&|terminal| terminal.send(&ctrl('o')).wait_for("Transcript").signal(libc::SIGTERM), 143),
+    type Ending = fn(&Terminal);
+    let endings: [(Ending, u32); 5] = [
+        (|terminal| _ = terminal.submit("/exit"), 0),
+        (|terminal| _ = terminal.send(&ctrl('d')), 0),
+        (|terminal| _ = terminal.send(&ctrl('c')).wait_for("again to quit").send(&ctrl('c')), 0),
+        (|terminal| terminal.signal(libc::SIGINT), 130),
+        (|terminal| terminal.send(&ctrl('o')).wait_for("Transcript").signal(libc::SIGTERM), 143),
     ];
     for (end, code) in endings {
         let test = context();

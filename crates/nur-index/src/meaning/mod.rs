@@ -67,13 +67,18 @@ impl State {
 
 impl Meaning {
     pub(crate) fn new(model: Model, folder: &Path) -> Self {
-        let store = Store { folder: folder.into(), extension: format!("vectors-{:016x}", fingerprint(model.name())) };
+        let store =
+            Store { folder: folder.into(), extension: format!("vectors-{:016x}", fingerprint(model.name())) };
         Self(Arc::new(Shared { model, store, state: Mutex::default(), finished: Condvar::new() }))
     }
 
     /// Starts to load the model and embed those of `wanted` that have no vector. Returns whether it
     /// did, which it does not if it is at work already, has just failed, or has nothing to do.
-    pub(crate) fn fill<T>(&self, wanted: impl Iterator<Item = (u64, T)>, fetch: impl Fn(T) -> Passage) -> bool {
+    pub(crate) fn fill<T>(
+        &self,
+        wanted: impl Iterator<Item = (u64, T)>,
+        fetch: impl Fn(T) -> Passage,
+    ) -> bool {
         let mut state = self.0.state.lock();
         if state.is_working() || state.failed_at.is_some_and(|at| at.elapsed() < RETRY_AFTER) {
             return false;
@@ -118,7 +123,11 @@ impl Meaning {
         })
     }
 
-    pub(crate) fn similarities(&self, query: &Vector, keys: impl Iterator<Item = Option<u64>>) -> Vec<Option<f32>> {
+    pub(crate) fn similarities(
+        &self,
+        query: &Vector,
+        keys: impl Iterator<Item = Option<u64>>,
+    ) -> Vec<Option<f32>> {
         let state = self.0.state.lock();
         keys.map(|key| state.vectors.as_ref()?.by_key.get(&key?)?.cosine(query)).collect()
     }
@@ -168,7 +177,8 @@ impl Worker {
                 state.progress = Some(progress);
             }
         };
-        let (embedder, total, mut missing) = (model.load(&report)?, self.keys.len() as u64, missing.into_iter());
+        let (embedder, total, mut missing) =
+            (model.load(&report)?, self.keys.len() as u64, missing.into_iter());
         while missing.len() > 0 && self.state().is_some() {
             report(Progress::Embedding { done: total - missing.len() as u64, total });
             let batch = missing.by_ref().take(BATCH).filter_map(|(key, passage)| Some((key, passage()?)));
@@ -194,7 +204,11 @@ impl Worker {
 fn embed(embedder: &dyn Embedder, mut texts: Vec<String>) -> Result<Vec<Vector>> {
     texts.iter_mut().for_each(|text| text.truncate(text.floor_char_boundary(MAX_PASSAGE_BYTES)));
     match embedder.embed(&texts)? {
-        vectors if vectors.len() == texts.len() => Ok(vectors.iter().map(|values| Vector::new(values)).collect()),
-        vectors => Err(Error::Model(format!("the model gave {} vectors for {} texts", vectors.len(), texts.len()))),
+        vectors if vectors.len() == texts.len() => {
+            Ok(vectors.iter().map(|values| Vector::new(values)).collect())
+        }
+        vectors => {
+            Err(Error::Model(format!("the model gave {} vectors for {} texts", vectors.len(), texts.len())))
+        }
     }
 }

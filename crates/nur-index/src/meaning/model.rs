@@ -19,9 +19,15 @@ pub trait Embedder: Send + Sync {
 pub enum Progress {
     Loading,
     /// In bytes.
-    Downloading { done: u64, total: u64 },
+    Downloading {
+        done: u64,
+        total: u64,
+    },
     /// In passages.
-    Embedding { done: u64, total: u64 },
+    Embedding {
+        done: u64,
+        total: u64,
+    },
     Failed(Error),
 }
 
@@ -30,9 +36,16 @@ impl fmt::Display for Progress {
         match self {
             Self::Loading => write!(formatter, "the embedding model is loading"),
             Self::Downloading { done, total } => {
-                write!(formatter, "the embedding model is downloading ({} of {} MB)", done / 1_000_000, total / 1_000_000)
+                write!(
+                    formatter,
+                    "the embedding model is downloading ({} of {} MB)",
+                    done / 1_000_000,
+                    total / 1_000_000
+                )
             }
-            Self::Embedding { done, total } => write!(formatter, "embeddings are being filled in ({done} of {total})"),
+            Self::Embedding { done, total } => {
+                write!(formatter, "embeddings are being filled in ({done} of {total})")
+            }
             Self::Failed(error) => error.fmt(formatter),
         }
     }

@@ -31,7 +31,8 @@ impl Vector {
 
     /// `None` if they are from different models.
     pub(super) fn cosine(&self, other: &Self) -> Option<f32> {
-        (self.values.len() == other.values.len()).then(|| dot(&self.values, &other.values) * self.scale * other.scale)
+        (self.values.len() == other.values.len())
+            .then(|| dot(&self.values, &other.values) * self.scale * other.scale)
     }
 }
 

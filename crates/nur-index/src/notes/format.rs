@@ -13,8 +13,8 @@ use super::Note;
 const HEADING: &str = "### ";
 const SCOPE: [&str; 2] = ["<!-- project:", "-->"];
 
-/// Each note, with the bytes that it takes up. Above the first heading, every paragraph and list
-/// item is a note.
+/// Each note, with the bytes that it takes up. Above the first heading and after a scope, every
+/// paragraph and list item is a note.
 pub(super) fn parse(text: &str) -> Vec<(Note, Range<usize>)> {
     let mut notes: Vec<(Note, Range<usize>)> = Vec::new();
     let body = text.trim_start_matches('\u{feff}');
@@ -22,18 +22,24 @@ pub(super) fn parse(text: &str) -> Vec<(Note, Range<usize>)> {
     for raw in body.split_inclusive('\n') {
         let line = raw.trim_end();
         let heading = raw.trim_start().strip_prefix(HEADING);
-        let starts_item = !line.is_empty() && (follows_gap || line.starts_with("- ") || line.starts_with("* "));
+        let starts_item =
+            !line.is_empty() && (follows_gap || line.starts_with("- ") || line.starts_with("* "));
         is_headed |= heading.is_some();
         if heading.is_some() || (!is_headed && starts_item && scope(line).is_none()) {
-            notes.push((Note { heading: heading.unwrap_or_default().trim().into(), ..Note::default() }, at..at));
+            notes.push((
+                Note { heading: heading.unwrap_or_default().trim().into(), ..Note::default() },
+                at..at,
+            ));
         }
         (at, follows_gap) = (at + raw.len(), line.is_empty());
         let Some((note, span)) = notes.last_mut() else { continue };
         span.end = at;
         if let Some(project) = scope(line) {
             note.project = Some(project.into());
+            (is_headed, follows_gap) = (false, true);
         } else if heading.is_none() && (is_headed || !line.starts_with('#')) {
-            note.text.extend([line.strip_prefix('\\').filter(|rest| needs_escape(rest)).unwrap_or(line), "\n"]);
+            note.text
+                .extend([line.strip_prefix('\\').filter(|rest| needs_escape(rest)).unwrap_or(line), "\n"]);
         }
     }
     notes.iter_mut().for_each(|(note, _)| note.text = note.text.trim().into());
@@ -59,7 +65,10 @@ pub(super) fn project_name(project: &Path) -> String {
 pub(super) fn render(Note { heading, text, project }: &Note) -> String {
     let escape = |line: &str| format!("{}{line}\n", if needs_escape(line) { "\\" } else { "" });
     let scope = project.as_ref().map(|project| format!("{} {project} {}\n", SCOPE[0], SCOPE[1]));
-    format!("{HEADING}{heading}\n{}", text.lines().map(str::trim_end).map(escape).chain(scope).collect::<String>())
+    format!(
+        "{HEADING}{heading}\n{}",
+        text.lines().map(str::trim_end).map(escape).chain(scope).collect::<String>()
+    )
 }
 
 pub(super) fn without_scope(section: &str) -> String {
@@ -74,9 +83,10 @@ mod tests {
 
     #[test]
     fn a_file_written_by_hand_is_read() {
-        let text = "\u{feff}# Memory\r\n\r\n- one\r\n- two\r\n  more\r\n\r\n### Today \r\n\r\nthree\r\n\r\nfour\r\n <!-- project: /a -->\r\n### Empty\r\n";
+        let text = "\u{feff}# Memory\r\n\r\n- one\r\n- two\r\n  more\r\n\r\n### Today \r\n\r\nthree\r\n\r\nfour\r\n <!-- project: /a -->\r\nfive\r\n### Empty\r\n";
         let notes: Vec<_> = parse(text).into_iter().map(|(note, _)| (note.text, note.project)).collect();
-        let expected = [("- one", None), ("- two\n  more", None), ("three\n\nfour", Some("/a"))];
+        let expected =
+            [("- one", None), ("- two\n  more", None), ("three\n\nfour", Some("/a")), ("five", None)];
         assert_eq!(notes, expected.map(|(text, project)| (text.into(), project.map(String::from))));
     }
 

@@ -78,7 +78,8 @@ impl Notes {
             return Ok(false);
         }
         let heading = jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M UTC").to_string();
-        let section = format::render(&Note { heading, text, project: (!global).then(|| self.project.clone()) });
+        let section =
+            format::render(&Note { heading, text, project: (!global).then(|| self.project.clone()) });
         let append = || {
             let mut file = File::options().append(true).create(true).open(&self.file)?;
             let gap = if file.metadata()?.len() == 0 { "" } else { "\n" };

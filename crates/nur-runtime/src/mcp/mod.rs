@@ -27,6 +27,8 @@ use crate::{session::Session, toolbox::Entry};
 
 /// How long from its start an optional server may hold up a request.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// How long `tool_search` waits for servers that are still starting.
+const SEARCH_PATIENCE: Duration = Duration::from_secs(5);
 /// The bytes of schemas that a request lists, for all servers together.
 const LISTED_BYTES: usize = 8_000;
 
@@ -109,13 +111,16 @@ impl Session {
         self.cancel().run_until_cancelled(wait).await.ok_or_else(Halt::interrupted)
     }
 
-    /// The model may know a tool, from before a resume, whose server is still starting.
+    /// The model may search for a tool, or know one from before a resume, whose server is still starting.
     pub(crate) async fn wait_for_server_of(&self, call: &Call, cancel: &CancellationToken) {
         let inner = call.arguments["name"].as_str().filter(|_| call.name == nur_tools::TOOL_CALL);
         let name = inner.unwrap_or(&call.name);
+        let search_deadline = tokio::time::Instant::now() + SEARCH_PATIENCE;
         for Running { server, .. } in self.mcp.all() {
             if name.starts_with(&tool_name(server.name(), "")) {
                 cancel.run_until_cancelled(server.settled()).await;
+            } else if name == "tool_search" {
+                cancel.run_until_cancelled(tokio::time::timeout_at(search_deadline, server.settled())).await;
             }
         }
     }

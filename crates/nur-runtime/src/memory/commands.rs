@@ -20,7 +20,8 @@ pub(crate) fn note_in(text: &str) -> Option<&str> {
     let note = text.strip_prefix('#')?;
     let is_code = PREPROCESSOR.contains(&note.split(' ').next()?) && note.contains(['<', '"', '\n']);
     let is_heading = note.starts_with('#') || (note.starts_with(char::is_whitespace) && note.contains('\n'));
-    let is_other = note.starts_with(|c: char| c.is_ascii_digit() || c == '!' || c == '[');
+    let is_number = note.split(|c: char| !c.is_alphanumeric()).next()?.parse::<u64>().is_ok();
+    let is_other = is_number || note.starts_with(['!', '[']);
     (!is_code && !is_heading && !is_other).then(|| note.trim())
 }
 
@@ -86,6 +87,7 @@ mod tests {
             ("#use tabs\nin Go", Some("use tabs\nin Go")),
             ("#include tests in every change", Some("include tests in every change")),
             ("# Task\nFix it", None),
+            ("#2FA is on", Some("2FA is on")),
             ("## Task", None),
             ("#123 is broken", None),
             ("#!/bin/sh", None),

@@ -4,7 +4,7 @@ pub(crate) mod commands;
 mod plur;
 mod tool;
 
-use std::{ffi::OsString, path::PathBuf};
+use std::{collections::HashSet, ffi::OsString, path::PathBuf};
 
 use nur_agent::Halt;
 use nur_config::Config;
@@ -109,9 +109,23 @@ async fn own_notes(session: &Session, prompt: &str) -> Vec<String> {
     let notes = found
         .map_err(|halt| session.warn_once(format!("No notes were recalled: {halt}")))
         .unwrap_or_default();
-    let shorten = |item: String| match item.char_indices().nth(MAX_RECALLED_CHARS) {
-        Some((end, _)) => format!("{}… (the memory tool has the rest)", &item[..end]),
-        None => item,
+    notes.iter().map(|note| excerpt(item(note), prompt)).collect()
+}
+
+/// A long note is shown from the line that has the most of the prompt's words.
+fn excerpt(item: String, prompt: &str) -> String {
+    if item.chars().count() <= MAX_RECALLED_CHARS {
+        return item;
+    }
+    let words = |text: &str| -> HashSet<String> {
+        text.split(|c: char| !c.is_alphanumeric())
+            .filter(|word| word.len() > 2)
+            .map(str::to_lowercase)
+            .collect()
     };
-    notes.iter().map(item).map(shorten).collect()
+    let (wanted, lines) = (words(prompt), item.lines().collect::<Vec<_>>());
+    let best = (0..lines.len()).rev().max_by_key(|&at| words(lines[at]).intersection(&wanted).count());
+    let shown: String =
+        lines[best.unwrap_or_default()..].join("\n").chars().take(MAX_RECALLED_CHARS).collect();
+    format!("- {}… (the memory tool has the rest)", shown.trim_start_matches(['-', ' ']))
 }

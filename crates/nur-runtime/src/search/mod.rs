@@ -131,7 +131,8 @@ pub fn describe_hits(config: &Config, found: &Found) -> String {
     let describe = |Hit { path, first_line, last_line, text, matching_lines }: &Hit| {
         let path = config.root.as_ref().unwrap_or(&config.cwd).join(path);
         let path = path.strip_prefix(&config.cwd).unwrap_or(&path).display();
-        let is_shown = |(number, _): &(usize, &str)| number - first_line < HEAD_LINES || matching_lines.contains(number);
+        let is_shown =
+            |(number, _): &(usize, &str)| number - first_line < HEAD_LINES || matching_lines.contains(number);
         let lines = (*first_line..).zip(text.lines()).filter(is_shown).take(SHOWN_LINES);
         let lines: String =
             lines.map(|(number, line)| format!("{number:>6}\t{line:.SHOWN_LINE_CHARS$}\n")).collect();

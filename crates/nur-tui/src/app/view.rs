@@ -119,6 +119,8 @@ const NO_IMAGE: &str = if cfg!(target_os = "macos") {
 
 /// As far as its start shows: `#123`, `#!`, `#[` and `##` begin prompts.
 fn is_note(draft: &str) -> bool {
-    let is_prompt = |rest: &str| rest.contains('\n') || rest.starts_with(|c: char| c.is_ascii_digit() || "#![".contains(c));
+    let is_prompt = |rest: &str| {
+        rest.contains('\n') || rest.starts_with(|c: char| c.is_ascii_digit() || "#![".contains(c))
+    };
     draft.strip_prefix('#').is_some_and(|rest| !is_prompt(rest))
 }

@@ -120,17 +120,23 @@ fn pairs(written: &[String], separator: char) -> Result<Map<String, Value>, Misu
 }
 
 fn remove(flags: &Flags, name: &str, project: bool) -> Result<()> {
-    let server = |flags: &Flags| -> Result<_> {
-        Ok(Flags { trust: true, ..flags.clone() }.workspace()?.config.settings.mcp_servers.remove(name))
+    // A project's server that waits for consent may hide the user's namesake, or be hidden by it.
+    let servers = || -> Result<_> {
+        let seen = |trust| {
+            Flags { trust, ..flags.clone() }
+                .workspace()
+                .map(|mut it| it.config.settings.mcp_servers.remove(name))
+        };
+        Ok([seen(true)?, seen(false)?])
     };
-    let before = server(flags)?.ok_or_else(|| Misuse(format!("there is no MCP server called {name}")))?;
+    let before = servers()?;
+    let origin = before[0].as_ref().map(|server| &server.origin);
+    let origin = origin.ok_or_else(|| Misuse(format!("there is no MCP server called {name}")))?;
     write(flags, project, &key(name), None)?;
-    match server(flags)? {
-        Some(after) if after == before => {
-            Err(Misuse(format!("{name} is set in {}; remove it there", after.origin)).into())
-        }
-        _ => Ok(()),
+    if servers()? == before {
+        return Err(Misuse(format!("{name} is set in {origin}; remove it there")).into());
     }
+    Ok(())
 }
 
 fn key(name: &str) -> String {

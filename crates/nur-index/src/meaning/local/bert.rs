@@ -51,16 +51,19 @@ struct Norm {
 
 impl Bert {
     pub(super) fn load(config: &[u8], weights: &[u8]) -> Result<Self, String> {
-        let config: Config = serde_json::from_slice(config).map_err(|error| format!("config.json: {error}"))?;
+        let config: Config =
+            serde_json::from_slice(config).map_err(|error| format!("config.json: {error}"))?;
         let (hidden, heads) = (config.hidden_size, config.num_attention_heads);
         if config.model_type != "bert" {
             return Err(format!("it is of the type {}", config.model_type));
         }
-        let sizes = [hidden, config.intermediate_size, config.type_vocab_size, config.max_position_embeddings];
+        let sizes =
+            [hidden, config.intermediate_size, config.type_vocab_size, config.max_position_embeddings];
         if sizes.contains(&0) || !hidden.is_multiple_of(heads) {
             return Err("the sizes in config.json do not fit together".into());
         }
-        let tensors = SafeTensors::deserialize(weights).map_err(|error| format!("model.safetensors: {error}"))?;
+        let tensors =
+            SafeTensors::deserialize(weights).map_err(|error| format!("model.safetensors: {error}"))?;
         let weights = Weights { tensors, config };
         let table = |name, rows| weights.matrix(&format!("embeddings.{name}_embeddings"), rows, hidden);
         Ok(Self {
@@ -68,7 +71,9 @@ impl Bert {
             positions: table("position", weights.config.max_position_embeddings)?,
             token_types: table("token_type", weights.config.type_vocab_size)?,
             norm: weights.norm("embeddings")?,
-            layers: (0..weights.config.num_hidden_layers).map(|layer| weights.layer(layer)).collect::<Result<_, _>>()?,
+            layers: (0..weights.config.num_hidden_layers)
+                .map(|layer| weights.layer(layer))
+                .collect::<Result<_, _>>()?,
             heads,
         })
     }
@@ -106,7 +111,10 @@ impl Layer {
             let mut attention = query.columns(first, size).times(key.columns(first, size).transposed());
             attention.rows_mut().for_each(|row| softmax(row, (size as f32).sqrt().recip()));
             let mut head = attention.view().times(value.columns(first, size));
-            mixed.rows_mut().zip(head.rows_mut()).for_each(|(row, part)| row[first..][..size].copy_from_slice(part));
+            mixed
+                .rows_mut()
+                .zip(head.rows_mut())
+                .for_each(|(row, part)| row[first..][..size].copy_from_slice(part));
         }
         self.attended.apply(&mixed)
     }
@@ -154,8 +162,13 @@ struct Weights<'a> {
 
 impl Weights<'_> {
     fn tensor(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>, String> {
-        let tensor = self.tensors.tensor(name).ok().filter(|tensor| tensor.dtype() == Dtype::F32 && tensor.shape() == shape);
-        let tensor = tensor.ok_or_else(|| format!("it has no {name} of 32-bit floats and the shape {shape:?}"))?;
+        let tensor = self
+            .tensors
+            .tensor(name)
+            .ok()
+            .filter(|tensor| tensor.dtype() == Dtype::F32 && tensor.shape() == shape);
+        let tensor =
+            tensor.ok_or_else(|| format!("it has no {name} of 32-bit floats and the shape {shape:?}"))?;
         Ok(tensor.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect())
     }
 

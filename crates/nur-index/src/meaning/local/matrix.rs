@@ -49,11 +49,27 @@ impl View<'_> {
         let ([height, depth], [other_depth, width]) = (self.shape, other.shape);
         assert_eq!(depth, other_depth);
         let mut values = vec![0.0; height * width];
-        let [[a_row, a_column], [b_row, b_column]] = [self.strides, other.strides].map(|strides| strides.map(usize::cast_signed));
+        let [[a_row, a_column], [b_row, b_column]] =
+            [self.strides, other.strides].map(|strides| strides.map(usize::cast_signed));
         let (a, b, product) = (self.values.as_ptr(), other.values.as_ptr(), values.as_mut_ptr());
         // SAFETY: each view's shape lies within its slice, and `values` has `height` rows of `width`.
         unsafe {
-            matrixmultiply::sgemm(height, depth, width, 1.0, a, a_row, a_column, b, b_row, b_column, 0.0, product, width.cast_signed(), 1);
+            matrixmultiply::sgemm(
+                height,
+                depth,
+                width,
+                1.0,
+                a,
+                a_row,
+                a_column,
+                b,
+                b_row,
+                b_column,
+                0.0,
+                product,
+                width.cast_signed(),
+                1,
+            );
         }
         Matrix { values, width }
     }

@@ -31,10 +31,12 @@ pub(super) struct Encoder {
 
 impl Encoder {
     pub(super) fn load(folder: &Path) -> Result<Self> {
-        let [config, words, weights] = FILES.map(|name| folder.join(name)).map(|path| fs::read(&path).map_err(at(&path)));
+        let [config, words, weights] =
+            FILES.map(|name| folder.join(name)).map(|path| fs::read(&path).map_err(at(&path)));
         let unusable = |why| Error::Model(format!("{} is not a usable BERT model: {why}", folder.display()));
         let bert = Bert::load(&config?, &weights?).map_err(unusable)?;
-        let vocabulary = Vocabulary::new(&String::from_utf8_lossy(&words?), bert.vocabulary_size()).map_err(unusable)?;
+        let vocabulary =
+            Vocabulary::new(&String::from_utf8_lossy(&words?), bert.vocabulary_size()).map_err(unusable)?;
         Ok(Self { vocabulary, bert })
     }
 }

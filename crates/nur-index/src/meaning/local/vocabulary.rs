@@ -14,7 +14,8 @@ pub(super) struct Vocabulary {
 impl Vocabulary {
     /// `pieces` has one a line, and the model knows the first `size`.
     pub(super) fn new(pieces: &str, size: usize) -> Result<Self, String> {
-        let ids: FxHashMap<_, _> = pieces.trim_start_matches('\u{feff}').lines().map(String::from).zip(0..size).collect();
+        let ids: FxHashMap<_, _> =
+            pieces.trim_start_matches('\u{feff}').lines().map(String::from).zip(0..size).collect();
         let id = |piece| ids.get(piece).copied().ok_or_else(|| format!("its vocabulary has no {piece}"));
         Ok(Self { start: id("[CLS]")?, end: id("[SEP]")?, ids })
     }
@@ -30,7 +31,8 @@ impl Vocabulary {
         while !rest.is_empty() {
             let mark = if pieces.is_empty() { "" } else { "##" };
             let mut ends = (1..=rest.len().min(40)).rev().filter(|&end| rest.is_char_boundary(end));
-            let (id, end) = ends.find_map(|end| Some((*self.ids.get(&format!("{mark}{}", &rest[..end]))?, end)))?;
+            let (id, end) =
+                ends.find_map(|end| Some((*self.ids.get(&format!("{mark}{}", &rest[..end]))?, end)))?;
             pieces.push(id);
             rest = &rest[end..];
         }
