@@ -1,6 +1,7 @@
 //! Reads one response to its end, or until it falls silent.
 
 use std::{
+    ops::Range,
     pin::pin,
     sync::{Mutex, PoisonError},
     time::Duration,
@@ -22,6 +23,9 @@ use crate::{
 
 /// Deltas that come faster than a screen can show them are joined.
 const FRAME: Duration = Duration::from_millis(8);
+/// Events in a frame at which waking for each costs more than reading it. With fewer a pause would
+/// only add delay, and with more they are arriving in batches already.
+const BRISK: Range<usize> = 16..2000;
 /// How long to wait for the usage of a reply that is already whole.
 const AFTER_FINISH: Duration = Duration::from_secs(3);
 /// Several times the stream of the longest reply that any model gives.
@@ -123,15 +127,20 @@ async fn events<E: std::error::Error + Send + Sync + 'static>(
     let ended = watched.chain(stream::iter([Ok::<_, std::io::Error>(Bytes::from_static(b"\n\n"))]));
     let mut events = pin!(SseByteStream::new(ended));
     let (mut frame, mut idle) = (pin!(sleep(Duration::ZERO)), pin!(sleep(patience.writing)));
+    let mut in_frame = 0;
     while progress.phase != Phase::Closed {
         tokio::select! {
             biased;
             () = &mut frame, if !progress.deltas.is_empty() => {
                 progress.deltas.drain(..).for_each(&mut *on_delta);
                 frame.as_mut().reset(Instant::now() + FRAME);
+                if BRISK.contains(&std::mem::take(&mut in_frame)) {
+                    sleep(FRAME / 2).await;
+                }
             }
             event = events.next() => match event {
                 Some(Ok(event)) => {
+                    in_frame += 1;
                     read(event.data.as_deref().unwrap_or_default(), decoder, progress)?;
                     if progress.phase == Phase::Finished {
                         idle.as_mut().reset(Instant::now() + AFTER_FINISH);

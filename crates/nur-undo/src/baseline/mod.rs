@@ -44,7 +44,12 @@ impl Baseline {
         let _ = thread::Builder::new().name("undo-trim".into()).spawn(move || store.trim());
         if let State::Missing = self.state {
             let options = self.options.clone();
-            let thread = thread::Builder::new().name("undo-baseline".into()).spawn(|| Tree::take(options));
+            let thread = thread::Builder::new().name("undo-baseline".into()).spawn(|| {
+                // The agent's searches come first. Only on Linux does this apply to one thread.
+                #[cfg(target_os = "linux")]
+                let _ = rustix::process::nice(10);
+                Tree::take(options)
+            });
             self.state = thread.map_or(State::Missing, State::Taking);
         }
     }
