@@ -136,5 +136,9 @@ fn a_key_in_a_prompt_an_instruction_or_a_hooks_output_goes_no_further() {
         .says("its value is masked");
     assert!(!run.to_string().contains(KEY) && !test.last_request().contains(KEY));
     assert!(test.last_request().contains("use [masked] at http://localhost:8080"));
+    for command in ["/btw", "/compact"] {
+        test.run(&["-c", "-p", &format!("{command} {KEY}")]);
+        assert!(!test.last_request().contains(KEY), "{command}");
+    }
     assert_eq!(test.sh(&format!("grep -rl --exclude-dir undo {KEY} ~/.nur || true")), "");
 }

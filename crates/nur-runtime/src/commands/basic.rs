@@ -60,6 +60,7 @@ pub(super) async fn aside(session: &Arc<Session>, question: &str) -> Result<(), 
     }
     let model = session.model().await?;
     let mut conversation = session.conversation();
+    let question = session.mask(question);
     let text = format!("A side question. Answer briefly from what you know, and call no tools:\n{question}");
     conversation.messages.push(Message::user(UserKind::Prompt, text).into());
     let request = Request {

@@ -24,7 +24,8 @@ pub(super) async fn compact(session: &Arc<Session>, focus: &str) -> Result<(), H
     if !session.conversation().messages.is_empty() {
         briefing::bring_up_to_date(session)?;
     }
-    let focus = Some(focus).filter(|focus| !focus.is_empty());
+    let focus = session.mask(focus);
+    let focus = Some(focus.as_str()).filter(|focus| !focus.is_empty());
     if !Compaction(&session.model().await?).compact(Cause::Asked { focus }).await? {
         session.inform("There is nothing to compact.");
     }
