@@ -82,11 +82,6 @@ impl Hooks {
         )
     }
 
-    /// Whether an event is worth building.
-    pub fn listen_for(&self, trigger: Trigger) -> bool {
-        self.0.iter().any(|(hook, _)| hook.trigger == trigger)
-    }
-
     /// Runs the matching hooks in turn. Each sees the arguments as the one before left them, and a
     /// guard that objects is the last. Dropping the future ends the hook that is running.
     pub async fn run(&self, mut event: Event, surroundings: &Surroundings) -> Verdict {

@@ -83,8 +83,8 @@ impl Packs {
             pin.restore(folder, &pin.damage(folder), fetched.path())?;
         }
         pin.write(&self.pin_path(&pin.name))?;
-        let skills = Skills::in_folder(&live).0.iter().map(|skill| skill.name.clone()).collect();
-        Ok(Installed { skills, skipped: Skills::in_folder(&live).1, pin })
+        let (skills, skipped) = Skills::in_folder(&live);
+        Ok(Installed { skills: skills.iter().map(|skill| skill.name.clone()).collect(), skipped, pin })
     }
 
     /// Every installed pack's pin, or why it cannot be read.
@@ -96,20 +96,15 @@ impl Packs {
         paths.iter().map(|path| Pin::read(path)).collect()
     }
 
-    /// The files of a pack that are missing or changed.
-    pub fn damage(&self, pin: &Pin) -> Vec<String> {
-        pin.damage(&self.skills.join(&pin.name))
-    }
-
     /// Puts a pack back as it was pinned, and names the files. A changed file is kept as `FILE.edited`.
     pub fn repair(&self, pin: &Pin) -> Result<Vec<String>, Error> {
         let _lock = self.lock()?;
-        let (damaged, spare) = (self.damage(pin), self.pins.join(&pin.name));
-        let lost = pin.damage(&spare);
+        let (live, spare) = (self.skills.join(&pin.name), self.pins.join(&pin.name));
+        let (damaged, lost) = (pin.damage(&live), pin.damage(&spare));
         if !lost.is_empty() {
             pin.restore(&spare, &lost, Source::pinned(pin)?.fetch(&self.pins)?.path())?;
         }
-        pin.restore(&self.skills.join(&pin.name), &damaged, &spare)?;
+        pin.restore(&live, &damaged, &spare)?;
         Ok(damaged)
     }
 

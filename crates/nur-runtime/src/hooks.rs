@@ -41,10 +41,11 @@ impl ActiveHooks {
 /// Runs the hooks for `trigger`. `describe` fills in the event, and is called only if there are any.
 /// Warnings are shown here; the rest of the verdict is the caller's to act on.
 pub(crate) async fn fire(session: &Session, trigger: Trigger, describe: impl FnOnce(&mut Event)) -> Verdict {
-    let hooks = session.hooks.of(&session.config());
-    if !hooks.listen_for(trigger) {
+    let config = session.config();
+    if !config.settings.active_hooks().any(|hook| trigger_of(hook.event) == trigger) {
         return Verdict::default();
     }
+    let hooks = session.hooks.of(&config);
     let mut event =
         Event { session_id: session.id(), cwd: session.places.cwd.clone(), ..Event::new(trigger) };
     describe(&mut event);
@@ -174,8 +175,8 @@ fn label(hook: &nur_config::Hook) -> String {
     })
 }
 
-fn convert(hook: &nur_config::Hook) -> Hook {
-    let trigger = match hook.event {
+fn trigger_of(event: HookEvent) -> Trigger {
+    match event {
         HookEvent::SessionStart => Trigger::SessionStart,
         HookEvent::UserPromptSubmit => Trigger::UserPromptSubmit,
         HookEvent::PreToolUse => Trigger::PreToolUse,
@@ -186,7 +187,10 @@ fn convert(hook: &nur_config::Hook) -> Hook {
         HookEvent::Notification => Trigger::Notification,
         HookEvent::Error => Trigger::Error,
         HookEvent::SessionEnd => Trigger::SessionEnd,
-    };
+    }
+}
+
+fn convert(hook: &nur_config::Hook) -> Hook {
     let action = match hook.action.clone() {
         HookAction::Command(command) => Action::Command(command),
         HookAction::Script(path) => Action::Script(path),
@@ -194,5 +198,11 @@ fn convert(hook: &nur_config::Hook) -> Hook {
             Action::Http { url, method, headers: headers.into_iter().collect() }
         }
     };
-    Hook { name: label(hook), trigger, matcher: hook.matcher.clone(), action, timeout: hook.timeout }
+    Hook {
+        name: label(hook),
+        trigger: trigger_of(hook.event),
+        matcher: hook.matcher.clone(),
+        action,
+        timeout: hook.timeout,
+    }
 }
