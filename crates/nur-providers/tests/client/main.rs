@@ -3,6 +3,7 @@
 mod hosts;
 mod journals;
 mod listing;
+mod snapshots;
 mod streams;
 
 use std::sync::Arc;
