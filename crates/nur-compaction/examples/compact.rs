@@ -23,7 +23,8 @@ fn reply(part: Part) -> Reply {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (system, tools) = ("You are a coding agent.", &[]);
+    let system = "You are a coding agent.";
+    let tools = &[];
     let options = Options { window: 8_000, keep_user_turns: 4, tool_body_max_chars: 800 };
     let mut messages = vec![Arc::new(Message::user(UserKind::Prompt, "Read every file."))];
     let mut gauge = Gauge::new(system, tools, 0);
@@ -43,7 +44,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         if !reading.is_under_pressure(options.window) {
             continue;
         }
-        let (cause, save_whole) = (Cause::Pressure, &|_: &str| None);
+        let cause = Cause::Pressure;
+        let save_whole = &|_: &str| None;
         let job = Job { options, cause, reading, system, tools, messages: &messages, tasks: &[], save_whole };
         let Some(plan) = job.plan()? else { continue };
         let compacted = plan.carry_out(&Terse).await?;

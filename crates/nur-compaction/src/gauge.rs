@@ -16,7 +16,7 @@ pub fn threshold(window: u64) -> u64 {
 }
 
 /// The size past which a request is not worth sending.
-pub(crate) fn brim(window: u64) -> u64 {
+pub(crate) fn hard_limit(window: u64) -> u64 {
     window / 20 * 19
 }
 
@@ -26,11 +26,19 @@ pub struct Gauge {
     fixed: u64,
     carried_over: usize,
     counted: usize,
-    /// Estimates for the messages: those carried over, and all that are counted.
-    floor: u64,
+    /// The estimated tokens of the messages that were carried over.
+    baseline: u64,
+    /// The estimated tokens of every message counted so far.
     estimate: u64,
-    /// The provider's last figure, and what `estimate` was then.
-    reported: Option<(u64, u64)>,
+    reported: Option<Reported>,
+}
+
+/// The provider's last count of tokens.
+#[derive(Clone, Copy, Debug)]
+struct Reported {
+    tokens: u64,
+    /// What [`Gauge::estimate`] was at that moment.
+    estimate: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,7 +48,7 @@ pub struct Reading {
     /// The system prompt and the tools.
     pub(crate) fixed: u64,
     /// What the last compaction left.
-    floor: u64,
+    baseline: u64,
     /// Real tokens for each estimated one, in this conversation.
     pub(crate) scale: f64,
 }
@@ -49,28 +57,30 @@ impl Gauge {
     /// The first `carried_over` messages came through a compaction, so their figures are stale.
     pub fn new(system: &str, tools: &[ToolSpec], carried_over: usize) -> Self {
         let fixed = text_tokens(system) + tool_tokens(tools);
-        Self { fixed, carried_over, counted: 0, floor: 0, estimate: 0, reported: None }
+        Self { fixed, carried_over, counted: 0, baseline: 0, estimate: 0, reported: None }
     }
 
     pub fn read(&mut self, messages: &[Arc<Message>]) -> Reading {
-        messages.iter().skip(self.counted).for_each(|message| self.count(message));
-        let (reported, estimate_then) = self.reported.unwrap_or((self.fixed, 0));
-        let ratio = reported.saturating_sub(self.fixed) as f64 / estimate_then.max(1) as f64;
+        for message in messages.iter().skip(self.counted) {
+            self.count(message);
+        }
+        let reported = self.reported.unwrap_or(Reported { tokens: self.fixed, estimate: 0 });
+        let ratio = reported.tokens.saturating_sub(self.fixed) as f64 / reported.estimate.max(1) as f64;
         let scale = if self.reported.is_some() { ratio.clamp(1.0, 2.0) } else { 1.0 };
-        let tokens = reported.saturating_add(self.estimate - estimate_then);
-        Reading { tokens, fixed: self.fixed, floor: self.fixed + self.floor, scale }
+        let tokens = reported.tokens.saturating_add(self.estimate - reported.estimate);
+        Reading { tokens, fixed: self.fixed, baseline: self.fixed + self.baseline, scale }
     }
 
     fn count(&mut self, message: &Message) {
         self.estimate += message_tokens(message);
         self.counted += 1;
         if self.counted <= self.carried_over {
-            self.floor = self.estimate;
+            self.baseline = self.estimate;
         } else if let Message::Assistant(reply) = message {
             // A server that silently cuts the prompt reports only the part that it kept.
             let reported = reply.usage.input_tokens.saturating_add(reply.usage.output_tokens);
             if reply.usage.input_tokens > 0 && reported >= (self.fixed + self.estimate) / 3 {
-                self.reported = Some((reported, self.estimate));
+                self.reported = Some(Reported { tokens: reported, estimate: self.estimate });
             }
         }
     }
@@ -79,7 +89,10 @@ impl Gauge {
 impl Reading {
     /// A conversation that would not shrink far is given room to grow before the next try.
     pub fn is_under_pressure(&self, window: u64) -> bool {
-        let limit = self.floor.midpoint(window).clamp(threshold(window), brim(window).max(threshold(window)));
+        let limit = self
+            .baseline
+            .midpoint(window)
+            .clamp(threshold(window), hard_limit(window).max(threshold(window)));
         self.tokens > limit
     }
 }

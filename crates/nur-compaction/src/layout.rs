@@ -45,9 +45,9 @@ pub(crate) fn summary_body(text: &str) -> &str {
 pub(crate) struct Cut {
     /// From here on, everything stays.
     pub(crate) tail: usize,
-    /// From here on, the person's words stay.
-    pub(crate) words: usize,
-    /// Whether the answers to those words stay too.
+    /// From here on, the user's prompts stay.
+    pub(crate) prompts: usize,
+    /// Whether the answers to those prompts stay too.
     pub(crate) answers: bool,
     /// The prompt that is being worked on.
     pub(crate) current: Option<usize>,
@@ -58,8 +58,8 @@ impl Cut {
         match kind(message) {
             Some(UserKind::Instructions) => true,
             Some(UserKind::Summary) => false,
-            Some(UserKind::Prompt | UserKind::Steer) => index >= self.words.min(self.tail),
-            None if self.answers && is_answer(message) => index >= self.words.min(self.tail),
+            Some(UserKind::Prompt | UserKind::Steer) => index >= self.prompts.min(self.tail),
+            None if self.answers && is_answer(message) => index >= self.prompts.min(self.tail),
             Some(UserKind::Note) | None => index >= self.tail,
         }
     }

@@ -15,6 +15,8 @@
 //!
 //! The crate keeps no history of its own. `examples/compact.rs` shows the whole round.
 
+#![forbid(unsafe_code)]
+
 mod gauge;
 mod layout;
 mod plan;

@@ -12,8 +12,8 @@ use crate::{
     transcript,
 };
 
-/// The least and the most that is set aside for a summary.
-const SUMMARY_TOKENS: (u64, u64) = (150, 4_000);
+const MIN_SUMMARY_TOKENS: u64 = 150;
+const MAX_SUMMARY_TOKENS: u64 = 4_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
@@ -27,7 +27,7 @@ pub struct Options {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause<'a> {
     Pressure,
-    /// The provider refused the request, as it had `earlier` others straight before.
+    /// The provider refused the request as too long. `earlier` counts its refusals just before this one.
     Overflow {
         earlier: u32,
     },
@@ -65,7 +65,7 @@ pub struct WindowFull {
 
 pub struct Plan<'a> {
     pub(crate) job: Job<'a>,
-    /// With what is to be shortened already so.
+    /// The job's messages, with those that the plan shortens already shortened.
     pub(crate) messages: Vec<Arc<Message>>,
     /// `None` when shortening is enough.
     pub(crate) cut: Option<Cut>,
@@ -109,7 +109,7 @@ impl<'a> Job<'a> {
     pub(crate) fn limit(&self) -> u64 {
         let limit = self.room_within(threshold(self.options.window));
         match self.cause {
-            // The window may be smaller than was thought, and is smaller than this.
+            // The real window is smaller than these messages, whatever the options say of it.
             Cause::Overflow { earlier } => limit.min((tokens_of(self.messages) / 4 * 3) >> earlier.min(8)),
             _ => limit,
         }
@@ -121,7 +121,7 @@ impl<'a> Job<'a> {
     }
 
     pub(crate) fn summary_tokens(&self) -> u64 {
-        (self.room_within(threshold(self.options.window)) / 6).clamp(SUMMARY_TOKENS.0, SUMMARY_TOKENS.1)
+        (self.room_within(threshold(self.options.window)) / 6).clamp(MIN_SUMMARY_TOKENS, MAX_SUMMARY_TOKENS)
     }
 
     /// The index of the `count`th prompt from the end, or of the first if there are fewer.
@@ -137,15 +137,16 @@ impl<'a> Job<'a> {
 }
 
 impl Plan<'_> {
-    /// A ceiling on spend is an error. So is a model that fails when the person asked, as that can wait.
+    /// If the model gives no summary, a digest stands in. Two failures are returned instead: a spent
+    /// budget, and any failure of a compaction that the user asked for, since that one can wait.
     pub async fn carry_out(self, model: &dyn Model) -> Result<Compacted, ModelError> {
         let clipped_request = self.has_shortened(is_from_person);
         let Self { job, messages, cut } = self;
         let Some(cut) = cut else {
             return Ok(Compacted { messages, method: Method::Shortened, clipped_request });
         };
-        let (asked, focus) =
-            if let Cause::Asked { focus } = job.cause { (true, focus) } else { (false, None) };
+        let asked = matches!(job.cause, Cause::Asked { .. });
+        let focus = if let Cause::Asked { focus } = job.cause { focus } else { None };
         let max_bytes = (job.summary_tokens() * BYTES_PER_TOKEN) as usize;
         let summariser = Summariser { model, window: job.options.window, max_bytes, focus };
         let head = &messages[..cut.tail];

@@ -33,7 +33,8 @@ pub(crate) fn shorten_result(message: &Arc<Message>, max: usize) -> Arc<Message>
     if max == 0 || (short == text && result.content.iter().all(|content| content.as_text().is_some())) {
         return message.clone();
     }
-    let (call_id, content) = (result.call_id.clone(), vec![Content::text(short)]);
+    let call_id = result.call_id.clone();
+    let content = vec![Content::text(short)];
     Arc::new(Message::Tool(ToolResult { call_id, content, is_error: result.is_error, details: None }))
 }
 

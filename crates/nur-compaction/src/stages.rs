@@ -6,7 +6,9 @@ use nur_model::Message;
 
 use crate::{
     Cause, Plan,
-    gauge::{BYTES_PER_TOKEN, SMALL_MESSAGE_TOKENS, brim, message_tokens, text_tokens, threshold, tokens_of},
+    gauge::{
+        BYTES_PER_TOKEN, SMALL_MESSAGE_TOKENS, hard_limit, message_tokens, text_tokens, threshold, tokens_of,
+    },
     layout::{Cut, is_from_person, task_list},
     shorten::{shorten_request, shorten_result},
 };
@@ -15,7 +17,7 @@ impl Plan<'_> {
     pub(crate) fn choose_stage(&mut self) {
         let job = self.job;
         let turns = job.latest_prompts(job.options.keep_user_turns).min(job.current().unwrap_or(usize::MAX));
-        let mut cut = Cut { tail: turns, words: turns, answers: false, current: job.current() };
+        let mut cut = Cut { tail: turns, prompts: turns, answers: false, current: job.current() };
 
         self.shorten_results(0..turns, job.options.tool_body_max_chars);
         if self.shortening_is_enough() {
@@ -34,7 +36,8 @@ impl Plan<'_> {
         self.cut = cut.removes_any(&self.messages).then_some(cut);
     }
 
-    /// The bar is lower than the target, since keeping whole turns is worth an earlier next compaction.
+    /// Whether `cut` frees enough. It may leave more than the target, since keeping whole turns is
+    /// worth an earlier next compaction.
     fn makes_room(&self, cut: &Cut) -> bool {
         let job = &self.job;
         let room = match job.cause {
@@ -46,14 +49,15 @@ impl Plan<'_> {
 
     /// Summarises steps of the kept turns, and gives up more only while the rest cannot fit.
     fn cut_into_turns(&mut self, mut cut: Cut) -> Cut {
-        let (job, end) = (self.job, self.messages.len());
+        let job = self.job;
+        let end = self.messages.len();
         cut.tail = end;
-        self.fit_words(&mut cut);
+        self.fit_prompts(&mut cut);
         let rest = self.size_after(&cut);
         // Keeping at most half of what there is makes sure of progress, whatever the estimates say.
         let room = job.target().saturating_sub(rest).min(tokens_of(&self.messages) / 2);
         let last_step = self.last_step();
-        cut.tail = self.first_step_within(room).min(last_step).max(cut.words);
+        cut.tail = self.first_step_within(room).min(last_step).max(cut.prompts);
 
         let room = job.limit().saturating_sub(rest);
         if self.size_after(&cut) > job.limit() && job.options.tool_body_max_chars > 0 {
@@ -69,23 +73,23 @@ impl Plan<'_> {
     }
 
     /// Lets go of the earlier prompts, and then of the middle of the current one, if they cannot fit.
-    fn fit_words(&mut self, cut: &mut Cut) {
+    fn fit_prompts(&mut self, cut: &mut Cut) {
         let job = self.job;
         let limit = match job.cause {
             Cause::Overflow { earlier: 1.. } => job.limit().max(SMALL_MESSAGE_TOKENS + job.summary_tokens()),
             _ => job.room_within(threshold(job.options.window)),
         };
         let last = job.latest_prompts(1);
-        while cut.words < last && self.size_after(cut) > limit / 4 * 3 {
-            let next = self.messages[cut.words + 1..].iter().position(|message| message.is_prompt());
-            cut.words += 1 + next.unwrap_or(0);
+        while cut.prompts < last && self.size_after(cut) > limit / 4 * 3 {
+            let next = self.messages[cut.prompts + 1..].iter().position(|message| message.is_prompt());
+            cut.prompts += 1 + next.unwrap_or(0);
         }
         let kept = tokens_of(cut.kept(&self.messages).map(|(_, message)| message));
         let was_refused = matches!(job.cause, Cause::Overflow { earlier: 1.. }) && kept > limit;
-        if kept > job.room_within(brim(job.options.window)) || was_refused {
-            let count = self.messages[cut.words..].iter().filter(|message| is_from_person(message)).count();
+        if kept > job.room_within(hard_limit(job.options.window)) || was_refused {
+            let count = self.messages[cut.prompts..].iter().filter(|message| is_from_person(message)).count();
             let share = (job.target() / count.max(1) as u64).max(SMALL_MESSAGE_TOKENS);
-            for message in &mut self.messages[cut.words..] {
+            for message in &mut self.messages[cut.prompts..] {
                 if let Message::User(user) = &**message
                     && is_from_person(message)
                     && message_tokens(message) > share
@@ -106,7 +110,8 @@ impl Plan<'_> {
     /// Judged from the provider's figure, less what was saved.
     fn shortening_is_enough(&self) -> bool {
         let job = &self.job;
-        let (before, after) = (tokens_of(job.messages), tokens_of(&self.messages));
+        let before = tokens_of(job.messages);
+        let after = tokens_of(&self.messages);
         let counted = job.room_within(job.reading.tokens).max(before);
         let left = counted.saturating_sub(before.saturating_sub(after));
         !matches!(job.cause, Cause::Asked { .. }) && after < before && left <= job.target()

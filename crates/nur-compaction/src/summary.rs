@@ -37,17 +37,24 @@ pub(crate) struct Summariser<'a> {
 impl Summariser<'_> {
     /// Each piece is folded into the summary of those before it.
     pub(crate) async fn summarise(&self, transcript: &str) -> Result<String, ModelError> {
-        let (mut summary, mut rest) = (String::new(), transcript.to_owned());
-        let (mut piece_bytes, mut pieces, mut overflows) = (piece_bytes_for(self.window), 0, 0);
+        let mut summary = String::new();
+        let mut rest = transcript.to_owned();
+        let mut piece_bytes = piece_bytes_for(self.window);
+        let mut pieces = 0;
+        let mut overflows = 0;
         while !rest.is_empty() {
             pieces += 1;
             rest = clip_bytes(&rest, piece_bytes * (MAX_PIECES + 1 - pieces)).into_owned();
             let end = if pieces == MAX_PIECES { rest.len() } else { rest.ceil_char_boundary(piece_bytes) };
             match self.ask(&clip_bytes(&summary, piece_bytes.max(self.max_bytes / 2)), &rest[..end]).await {
-                Ok(text) => (summary, rest) = (text, rest.split_off(end)),
+                Ok(text) => {
+                    summary = text;
+                    rest = rest.split_off(end);
+                }
                 Err(ModelError::Overflow { window, .. }) if overflows < MAX_OVERFLOWS => {
                     piece_bytes = (end / 2).min(window.map_or(usize::MAX, piece_bytes_for)).max(1);
-                    (pieces, overflows) = (pieces - 1, overflows + 1);
+                    pieces -= 1;
+                    overflows += 1;
                 }
                 Err(error) => return Err(error),
             }

@@ -37,7 +37,8 @@ pub(crate) fn render(messages: &[Arc<Message>]) -> String {
 
 /// The last resort: what was asked and what was done, a line each, the newest favoured.
 pub(crate) fn digest(messages: &[Arc<Message>], max_bytes: usize) -> String {
-    let (mut earlier, mut lines) = (String::new(), Vec::new());
+    let mut earlier = String::new();
+    let mut lines = Vec::new();
     for message in messages.iter().filter(|message| !is_label(message)) {
         match &**message {
             Message::User(user) => match user.kind {

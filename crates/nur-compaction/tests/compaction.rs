@@ -47,8 +47,8 @@ fn user(kind: UserKind, text: &str) -> Messages {
 }
 
 fn said(text: &str, input_tokens: u64) -> Messages {
-    let (parts, usage) =
-        (vec![Part::Text { text: text.into(), raw: None }], Usage { input_tokens, ..Usage::default() });
+    let parts = vec![Part::Text { text: text.into(), raw: None }];
+    let usage = Usage { input_tokens, ..Usage::default() };
     vec![Arc::new(Message::Assistant(Reply { parts, usage, ..Reply::default() }))]
 }
 
@@ -99,6 +99,19 @@ fn text(messages: &Messages) -> String {
 
 fn holds(messages: &Messages, message: &Arc<Message>) -> bool {
     messages.iter().any(|kept| Arc::ptr_eq(kept, message))
+}
+
+#[test]
+fn the_request_for_a_summary_and_the_conversation_that_follows() {
+    let messages = ["first", "second", "third"].map(|prompt| turn(prompt, 12, 8)).concat();
+    let options = Options { keep_user_turns: 1, ..OPTIONS };
+    let cause = Cause::Asked { focus: Some("the tests") };
+    let model = Summariser::taking(usize::MAX);
+    let summarised = compact(&messages, options, cause, &model).unwrap().unwrap();
+    insta::assert_snapshot!("request", model.accepted.lock().unwrap().join("\n"));
+    insta::assert_snapshot!("summarised", text(&summarised.messages));
+    let digested = compact(&messages, options, cause, &Summariser::taking(0)).unwrap().unwrap();
+    insta::assert_snapshot!("digested", text(&digested.messages));
 }
 
 #[test]

@@ -41,7 +41,8 @@ fn fill(home: &Path, project: &Path, scale: usize) {
 fn main() {
     for (name, scale) in [("no files", 0), ("13 files, trusted", 1), ("13 files, 200 rules", 10)] {
         let temporary = tempfile::tempdir().unwrap();
-        let (home, project) = (temporary.path().join("home"), temporary.path().join("project"));
+        let home = temporary.path().join("home");
+        let project = temporary.path().join("project");
         fs::create_dir_all(project.join(".git")).unwrap();
         let env: Environment = [("HOME", &home)].into_iter().collect();
         let once = || load(&project, &env, &Overrides::default()).unwrap();

@@ -59,12 +59,14 @@ impl Filler<'_> {
     fn fill(&mut self, shape: Shape, value: &mut Value) {
         match (shape, value) {
             (Shape::List(element), Value::Array(elements)) => {
-                elements.iter_mut().for_each(|e| self.fill(*element, e))
+                for value in elements {
+                    self.fill(*element, value);
+                }
             }
             (_, Value::Object(members)) => {
-                members
-                    .iter_mut()
-                    .for_each(|(name, value)| self.fill(shape.child(name).unwrap_or(Shape::Text), value));
+                for (name, value) in members {
+                    self.fill(shape.child(name).unwrap_or(Shape::Text), value);
+                }
             }
             (Shape::Template | Shape::Url, Value::String(text)) => {
                 *text = self.env.expand(text, &mut self.missing)

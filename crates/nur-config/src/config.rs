@@ -1,40 +1,8 @@
 //! What loading gives.
 
-use std::{
-    fmt,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use crate::{Consent, Diagnostic, Environment, Origin, Rule, Settings, read::Layer, sources};
-
-/// What the command line says, or a slash command for the rest of a session.
-#[derive(Clone, Default, PartialEq)]
-pub struct Overrides {
-    /// `--cwd`.
-    pub cwd: Option<PathBuf>,
-    /// `--trust`: consent for this run only.
-    pub trust: bool,
-    /// The flag, the key and the value.
-    pub(crate) values: Vec<(String, String, String)>,
-}
-
-impl Overrides {
-    /// Sets a dotted `key` to `value`, as typed. `flag`, such as `--model`, is its origin.
-    pub fn set(&mut self, flag: &str, key: &str, value: &str) {
-        self.values.push((flag.into(), key.trim().into(), value.into()));
-    }
-
-    /// Takes back what was set for `key`.
-    pub fn unset(&mut self, key: &str) {
-        self.values.retain(|(_, other, _)| other != key);
-    }
-}
-
-impl fmt::Debug for Overrides {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_list().entries(self.values.iter().map(|(_, key, _)| key)).finish()
-    }
-}
+use crate::{Consent, Diagnostic, Environment, Origin, Overrides, Rule, Settings, read::Layer, sources};
 
 /// The settings, and how they came to be. Methods that save something change the disk and leave
 /// this value as it is; [`reload`](Self::reload) sees the change.
@@ -69,17 +37,6 @@ pub struct Config {
 }
 
 impl Config {
-    /// Reads everything again, which is cheap enough to do before each prompt. Comparing the result
-    /// detects a change exactly, where times of modification could miss one.
-    pub fn reload(&self) -> Result<Self, Diagnostic> {
-        crate::load(&self.started_in, &self.env, &self.overrides)
-    }
-
-    /// The same, with other overrides.
-    pub fn reload_with(&self, overrides: &Overrides) -> Result<Self, Diagnostic> {
-        crate::load(&self.started_in, &self.env, overrides)
-    }
-
     /// The project's root, or the working directory where there is no project.
     pub fn workspace(&self) -> &Path {
         self.root.as_deref().unwrap_or(&self.cwd)
@@ -96,11 +53,5 @@ impl Config {
     /// The user's settings files of other products, present or not. They may hold keys.
     pub fn imported_files(&self) -> Vec<PathBuf> {
         sources::imported_files(&self.env).into_iter().map(|(path, _)| path).collect()
-    }
-}
-
-impl fmt::Debug for Config {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_list().entries(self.rows().iter().map(crate::Row::assignment)).finish()
     }
 }

@@ -6,9 +6,8 @@ use serde_json::Value;
 
 use crate::{
     Config, Diagnostic, Origin,
-    load::last,
-    read::{Entry, Format, Layer, typed},
-    schema,
+    read::{Entry, Format, Layer, last, typed},
+    settings,
 };
 
 /// Where Flux-CLI sends requests unless it is told otherwise.
@@ -24,7 +23,7 @@ const LURUS_LIMITS: [(&str, u64); 5] = [
 ];
 
 fn entry(path: &str, value: impl Into<Value>, origin: &Origin) -> Entry {
-    let key = schema::key(path).expect("only keys of the schema are implied");
+    let key = settings::key(path).expect("only keys of the schema are implied");
     Entry { key, name: String::new(), value: value.into(), origin: origin.clone() }
 }
 
@@ -72,10 +71,10 @@ pub(crate) fn add_project_limits(config: &mut Config, typed: &[Layer]) {
         return;
     };
     for layer in &mut config.layers {
-        // What is implied has no line.
-        let outdone =
+        // An implied entry has the origin of the whole file, where a written one has a line.
+        let is_replaced =
             |entry: &Entry| entry.origin == layer.origin && (trusted || entry.value.as_u64() > Some(general));
-        layer.entries.retain(|entry| !outdone(entry));
+        layer.entries.retain(|entry| !is_replaced(entry));
     }
 }
 

@@ -26,17 +26,22 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![forbid(unsafe_code)]
+
 mod apply;
 mod choices;
 mod config;
+mod decisions;
 mod environment;
 mod files;
 mod hook;
 mod imports;
 mod keys;
 mod load;
+mod mask;
 mod mcp;
 mod origin;
+mod overrides;
 mod read;
 mod reference;
 mod schema;
@@ -49,19 +54,21 @@ mod values;
 mod write;
 
 pub use choices::{Api, Effort, HookEvent, Mode, Product, SearchBackend};
-pub use config::{Config, Overrides};
+pub use config::Config;
 pub use environment::{Environment, project_root};
 pub use hook::{Hook, HookAction};
 pub use keys::{ApiKey, SavedKey, Target};
 pub use load::load;
+pub use mask::{inline, mask_url};
 pub use mcp::{McpGrant, McpOAuth, McpServer, McpTransport};
 pub use origin::{Diagnostic, Error, Origin};
+pub use overrides::Overrides;
 pub use reference::{json_schema, markdown_reference};
 pub use settings::{
     Browser, DEFAULT_WINDOW, Embeddings, OutputLimits, Permissions, Sandbox, Settings, ShellEnvironment,
     Skills, WebSearch,
 };
-pub use show::{Row, inline, mask_url};
+pub use show::Row;
 pub use sources::PROJECT_SETTINGS;
 pub use trust::{Consent, Term};
 pub use values::{Check, Price, Provider, Rule, Secret};

@@ -8,7 +8,7 @@ use crate::{
     Config, Consent, Diagnostic, Environment, Mode, Origin, Overrides, Product, Settings,
     apply::{apply, fold},
     imports, project_root,
-    read::{Entry, Format, Layer},
+    read::{Entry, Format, Layer, last},
     sources,
     state::ProjectState,
     trust::{Standing, standing},
@@ -40,12 +40,17 @@ pub fn load(cwd: &Path, env: &Environment, overrides: &Overrides) -> Result<Conf
     }
 }
 
-/// The entry that decides a key, with its layer.
-pub(crate) fn last<'a>(
-    layers: impl IntoIterator<Item = &'a Layer>,
-    key: &str,
-) -> Option<(&'a Layer, &'a Entry)> {
-    layers.into_iter().filter_map(|layer| Some((layer, layer.entry(key)?))).last()
+impl Config {
+    /// Reads everything again, which is cheap enough to do before each prompt. Comparing the result
+    /// detects a change exactly, where times of modification could miss one.
+    pub fn reload(&self) -> Result<Self, Diagnostic> {
+        load(&self.started_in, &self.env, &self.overrides)
+    }
+
+    /// The same, with other overrides.
+    pub fn reload_with(&self, overrides: &Overrides) -> Result<Self, Diagnostic> {
+        load(&self.started_in, &self.env, overrides)
+    }
 }
 
 fn named_directory(layer: &Layer, entry: &Entry, env: &Environment) -> Result<PathBuf, Diagnostic> {
@@ -133,7 +138,9 @@ impl Inputs<'_> {
         if let Some(root) = config.root.as_ref().filter(|_| self.products.contains(&Product::Lurus)) {
             config.warnings.extend(sources::retired_files(root));
         }
-        layers.iter_mut().filter(|layer| layer.format == Format::Flux).for_each(imports::demote_project_yolo);
+        for layer in layers.iter_mut().filter(|layer| layer.format == Format::Flux) {
+            imports::demote_project_yolo(layer);
+        }
         Ok(layers)
     }
 }
@@ -159,13 +166,21 @@ fn admit(config: &mut Config, mut project: Vec<Layer>, state: &ProjectState) -> 
         }
         standings.push(standing);
     }
-    (config.consent, config.project_agents) =
-        Consent::weigh(config.workspace(), &config.project_dirs(), &asking, state, config.overrides.trust);
+    (config.consent, config.project_agents) = Consent::weigh(
+        config.workspace(),
+        &config.project_dirs(),
+        &asking,
+        &state.consented,
+        &state.declined,
+        config.overrides.trust,
+    );
 
     let granted = config.consent.covers_settings();
     let mut kept =
         standings.into_iter().map(|s| s == Standing::AtOnce || (granted && s == Standing::NeedsConsent));
-    project.iter_mut().for_each(|layer| layer.entries.retain(|_| kept.next() == Some(true)));
+    for layer in &mut project {
+        layer.entries.retain(|_| kept.next() == Some(true));
+    }
     config.layers.extend(project);
     Ok(())
 }

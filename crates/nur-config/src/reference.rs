@@ -6,7 +6,8 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     Settings, inline,
-    schema::{self, Combine, Key, Record, Shape, Trust},
+    schema::{self, Combine, Record, Shape, Trust},
+    settings::{self, Key},
     sources::VARIABLES,
 };
 
@@ -152,7 +153,7 @@ pub(crate) fn template() -> String {
     let mut text = String::from(
         "# nur's settings. The commented lines show the defaults; `nur config show` lists what is in effect.\n",
     );
-    for key in schema::keys().filter(|key| key.combine == Combine::Replace) {
+    for key in settings::keys().filter(|key| key.combine == Combine::Replace) {
         if let Some(default) = Some(key.default_value()).filter(|value| !value.is_null()) {
             writeln!(text, "\n#{}\n# {} = {}", key.doc, key.path, inline(&default)).ok();
         }

@@ -1,14 +1,18 @@
 //! Every setting, declared once: its type, default, what a file may say, how layers combine, and
 //! what a project may do with it. The readers, the trust check and the reference all come from here.
 
+mod key;
+
 use std::{collections::BTreeMap, path::PathBuf};
 
+use self::key::table;
+pub(crate) use self::key::{Key, key, keys, table_keys, top_level};
 use crate::{
     Api, Check, Effort, Hook, McpServer, Mode, Price, Product, Provider, Rule, SearchBackend, Secret,
     schema::{
         Append, ByName, Replace,
         Shape::{self, Bool, Choice, Integer, List, Number, Path, Template, Text, Url},
-        Trust, table,
+        Trust,
     },
 };
 

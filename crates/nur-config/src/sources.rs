@@ -45,7 +45,7 @@ pub(crate) fn imported_files(env: &Environment) -> Vec<Candidate> {
 
 pub(crate) fn project_files(dir: &Path, data_home: &Path) -> Vec<Candidate> {
     let [flux, lurus, mcp, meta, nur] = PROJECT_SETTINGS.map(|name| dir.join(name));
-    // One look at a folder saves one at each of its files.
+    // Checking that the folder exists saves a system call for each file in it.
     let folder =
         |dir: &Path, names| if dir.is_dir() && dir != data_home { within(dir, names) } else { Vec::new() };
     let flux = vec![(flux.join("config.toml"), Format::Flux)];
@@ -90,7 +90,6 @@ pub(crate) fn variables(env: &Environment, base: &Path) -> Result<Layer, Diagnos
 }
 
 pub(crate) fn flags(overrides: &Overrides, base: &Path) -> Result<Layer, Diagnostic> {
-    let rows =
-        overrides.values.iter().map(|(flag, key, value)| (&**key, &**value, Origin::Flag(flag.clone())));
+    let rows = overrides.values.iter().map(|set| (&*set.key, &*set.value, Origin::Flag(set.flag.clone())));
     typed::layer(&rows.collect::<Vec<_>>(), base)
 }

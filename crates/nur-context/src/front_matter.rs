@@ -1,6 +1,9 @@
 //! The YAML block at the head of a skill or an agent's definition.
 
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::parser::{Event, Parser};
+
+/// Several times the longest description in common use.
+const MAX_FIELD_BYTES: usize = 32 * 1024;
 
 /// Each field is read alone and only when asked for. Files written for other agents carry fields
 /// of their own, often not valid YAML, and those must not spoil the ones that nur uses.
@@ -39,6 +42,9 @@ impl<'a> FrontMatter<'a> {
     /// A field as one line. The items of a list are joined by commas.
     pub(crate) fn field(&self, key: &str) -> Result<Option<String>, String> {
         let Some(source) = self.source(key) else { return Ok(None) };
+        if source.len() > MAX_FIELD_BYTES {
+            return Err(format!("`{key}` is over the limit of {} kB", MAX_FIELD_BYTES / 1024));
+        }
         // Unquoted prose is taken as typed, since YAML would trip on a colon in it.
         let is_prose = !source.trim_start().starts_with(['"', '\'', '|', '>', '[', '{', '-']);
         let text = if is_prose { source } else { scalar_or_list(key, &source)? };
@@ -59,13 +65,25 @@ pub(crate) fn slug(name: &str) -> String {
     name.split_whitespace().collect::<Vec<_>>().join("-").to_lowercase()
 }
 
+/// Reads the parser's events and builds no tree, so nesting costs no stack and an alias no memory.
 fn scalar_or_list(key: &str, source: &str) -> Result<String, String> {
-    let documents = YamlLoader::load_from_str(&format!("value: {source}\n"))
-        .map_err(|error| format!("`{key}` is not valid YAML ({})", error.info()))?;
-    match documents.first().map(|document| &document["value"]) {
-        Some(Yaml::String(text)) => Ok(text.clone()),
-        Some(Yaml::Array(items)) => Ok(items.iter().filter_map(Yaml::as_str).collect::<Vec<_>>().join(", ")),
-        _ => Err(format!("`{key}` must be text")),
+    let document = format!("value: {source}\n");
+    let mut parser = Parser::new_from_str(&document);
+    let mut next = || match parser.next_token() {
+        Ok((event, _)) => Ok(event),
+        Err(error) => Err(format!("`{key}` is not valid YAML ({})", error.info())),
+    };
+    while !matches!(next()?, Event::Scalar(..) | Event::StreamEnd) {}
+    let mut items = Vec::new();
+    let mut is_in_list = false;
+    loop {
+        match next()? {
+            Event::Scalar(text, ..) => items.push(text),
+            Event::SequenceStart(..) if !is_in_list => is_in_list = true,
+            Event::SequenceEnd => {}
+            Event::MappingEnd | Event::StreamEnd => return Ok(items.join(", ")),
+            _ => return Err(format!("`{key}` must be text or a flat list, with no aliases")),
+        }
     }
 }
 
@@ -87,6 +105,23 @@ mod tests {
             let parsed = FrontMatter::split(&text).unwrap();
             assert_eq!(parsed.field("description"), Ok(Some("Use when: a PDF is named".into())), "{head}");
             assert_eq!(parsed.body, "Body\n---\nMore");
+        }
+    }
+
+    #[test]
+    fn nesting_and_aliases_are_refused_without_being_expanded() {
+        let laughs = (1..40).map(|n| format!("\n  - &a{n} [{}]", format!("*a{0}, ", n - 1).repeat(9)));
+        for (value, fault) in [
+            (format!("\n  {}x", "- ".repeat(100_000)), "over the limit"),
+            (format!("\n  {}x", "- ".repeat(10_000)), "flat list"),
+            ("[".repeat(10_000), "`description`"),
+            ("{a: ".repeat(5_000), "`description`"),
+            (format!("\n  - &a0 lol{}", laughs.collect::<String>()), "flat list"),
+            ("[&a lol, *a]".into(), "no aliases"),
+        ] {
+            let text = format!("---\ndescription: {value}\n---\n");
+            let error = FrontMatter::split(&text).unwrap().field("description").unwrap_err();
+            assert!(error.contains(fault), "{error}");
         }
     }
 

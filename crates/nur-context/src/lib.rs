@@ -14,6 +14,8 @@
 //! assert!(skills.get("review").is_some() && skipped.is_empty());
 //! ```
 
+#![forbid(unsafe_code)]
+
 mod agents;
 mod front_matter;
 mod instructions;

@@ -114,7 +114,8 @@ impl Skills {
     }
 
     fn gather(found: Vec<Result<Skill, Skipped>>) -> (Self, Vec<Skipped>) {
-        let (mut skills, mut skipped) = (Self::default(), Vec::new());
+        let mut skills = Self::default();
+        let mut skipped = Vec::new();
         for result in found {
             match result {
                 Ok(skill) => drop(skills.0.insert(skill.name.clone(), skill)),
@@ -140,9 +141,12 @@ impl Skills {
     pub fn catalog(&self) -> Vec<String> {
         let offered = || self.iter().filter(|skill| !skill.manual);
         let fits = offered().map(|skill| skill.description.len()).sum::<usize>() <= MAX_CATALOG_BYTES;
-        let line = |skill: &Skill| match fits {
-            true => format!("- {}: {}", skill.name, skill.description),
-            false => format!("- {}", skill.name),
+        let line = |skill: &Skill| {
+            if fits {
+                format!("- {}: {}", skill.name, skill.description)
+            } else {
+                format!("- {}", skill.name)
+            }
         };
         offered().map(line).collect()
     }

@@ -133,6 +133,7 @@ fn shorten(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.into();
     }
-    let (head, tail) = (text.floor_char_boundary(limit / 2), text.ceil_char_boundary(text.len() - limit / 2));
+    let head = text.floor_char_boundary(limit / 2);
+    let tail = text.ceil_char_boundary(text.len() - limit / 2);
     format!("{}[…]{}", &text[..head], &text[tail..])
 }

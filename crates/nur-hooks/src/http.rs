@@ -7,7 +7,7 @@ use reqwest::{
     header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
 };
 
-use crate::verdict::Ran;
+use crate::verdict::Outcome;
 
 const MAX_RESPONSE_BYTES: usize = 4 << 20;
 
@@ -35,14 +35,17 @@ impl Target {
         })
     }
 
-    pub(crate) async fn send(&self, body: Vec<u8>, timeout: Duration) -> Ran {
-        self.exchange(body, timeout).await.unwrap_or_else(|error| match error.is_timeout() {
-            true => Ran::failed(format!("timed out after {timeout:?}")),
-            false => Ran::failed(format!("could not be reached ({})", nur_http::root_cause(&error))),
+    pub(crate) async fn send(&self, body: Vec<u8>, timeout: Duration) -> Outcome {
+        self.exchange(body, timeout).await.unwrap_or_else(|error| {
+            if error.is_timeout() {
+                Outcome::failed(format!("timed out after {timeout:?}"))
+            } else {
+                Outcome::failed(format!("could not be reached ({})", nur_http::root_cause(&error)))
+            }
         })
     }
 
-    async fn exchange(&self, body: Vec<u8>, timeout: Duration) -> reqwest::Result<Ran> {
+    async fn exchange(&self, body: Vec<u8>, timeout: Duration) -> reqwest::Result<Outcome> {
         let client = nur_http::builder().timeout(timeout).build()?;
         let request = client.request(self.method.clone(), self.url.clone()).headers(self.headers.clone());
         let mut response = request.body(body).send().await?;
@@ -50,14 +53,15 @@ impl Target {
         while let Some(chunk) = response.chunk().await? {
             bytes.extend_from_slice(&chunk);
             if bytes.len() > MAX_RESPONSE_BYTES {
-                return Ok(Ran::failed(format!("answered with over {} MB", MAX_RESPONSE_BYTES >> 20)));
+                return Ok(Outcome::failed(format!("answered with over {} MB", MAX_RESPONSE_BYTES >> 20)));
             }
         }
-        let (status, output) = (response.status(), String::from_utf8_lossy(&bytes).into_owned());
+        let status = response.status();
+        let output = String::from_utf8_lossy(&bytes).into_owned();
         Ok(if status.is_success() {
-            Ran::Well(output)
+            Outcome::Success(output)
         } else {
-            Ran::Badly { code: None, how: format!("answered {status}"), output }
+            Outcome::Failure { code: None, how: format!("answered {status}"), output }
         })
     }
 }

@@ -9,19 +9,19 @@ const OBJECTION: i32 = 2;
 const MAX_REASON_CHARS: usize = 8000;
 
 /// How one action ended.
-pub(crate) enum Ran {
+pub(crate) enum Outcome {
     /// With what it printed, or the body of the response.
-    Well(String),
-    Badly {
+    Success(String),
+    Failure {
         code: Option<i32>,
         how: String,
         output: String,
     },
 }
 
-impl Ran {
+impl Outcome {
     pub(crate) fn failed(how: impl Into<String>) -> Self {
-        Self::Badly { code: None, how: how.into(), output: String::new() }
+        Self::Failure { code: None, how: how.into(), output: String::new() }
     }
 }
 
@@ -40,16 +40,16 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub(crate) fn add(&mut self, hook: &str, trigger: Trigger, ran: Ran) {
-        match ran {
-            Ran::Well(output) => match answer(&output) {
+    pub(crate) fn add(&mut self, hook: &str, trigger: Trigger, outcome: Outcome) {
+        match outcome {
+            Outcome::Success(output) => match answer(&output) {
                 Some(json) => self.read(hook, &json),
                 None => {
                     let how = "gave a decision that is not valid JSON".into();
-                    self.add(hook, trigger, Ran::Badly { code: None, how, output });
+                    self.add(hook, trigger, Outcome::Failure { code: None, how, output });
                 }
             },
-            Ran::Badly { code, how, output } => {
+            Outcome::Failure { code, how, output } => {
                 let output: String = output.trim().chars().take(MAX_REASON_CHARS).collect();
                 let text = format!("{how}{}{output}", if output.is_empty() { "" } else { ": " });
                 if trigger.is_guard() || code == Some(OBJECTION) {
@@ -64,7 +64,9 @@ impl Verdict {
     /// Passes every text through `change`, such as one that masks secrets.
     pub fn map_texts(mut self, change: impl Fn(&str) -> String) -> Self {
         let reasons = self.objection.iter_mut().chain(&mut self.ask);
-        reasons.chain(&mut self.context).chain(&mut self.warnings).for_each(|text| *text = change(text));
+        for text in reasons.chain(&mut self.context).chain(&mut self.warnings) {
+            *text = change(text);
+        }
         self
     }
 
@@ -97,13 +99,17 @@ impl Verdict {
 /// The last JSON object that starts a line, since the programs that a hook runs may print too. It is
 /// `Null` if there is no object, and `None` if one holds a decision and cannot be read.
 fn answer(output: &str) -> Option<Value> {
-    let (mut rest, mut answer) = (output.trim_start_matches('\u{feff}').trim_start(), Value::Null);
+    let mut rest = output.trim_start_matches('\u{feff}').trim_start();
+    let mut answer = Value::Null;
     while !rest.is_empty() {
         let mut read = 0;
         if rest.starts_with('{') {
             let mut values = serde_json::Deserializer::from_str(rest).into_iter();
             match values.next()? {
-                Ok(object) => (answer, read) = (object, values.byte_offset()),
+                Ok(object) => {
+                    answer = object;
+                    read = values.byte_offset();
+                }
                 Err(error) => {
                     let broken: String = rest.split_inclusive('\n').take(error.line().max(1)).collect();
                     if broken.to_lowercase().contains("decision") {
@@ -135,7 +141,7 @@ mod tests {
             ("", false),
         ] {
             let mut verdict = Verdict::default();
-            verdict.add("guard", Trigger::PreToolUse, Ran::Well(output.into()));
+            verdict.add("guard", Trigger::PreToolUse, Outcome::Success(output.into()));
             assert_eq!(verdict.objection.is_some(), objects, "{output}");
         }
     }

@@ -27,7 +27,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let server = Server::start(options, ());
         server.settled().await.last_error.map_or(Ok(()), Err)?;
         let tools = server.tools();
-        tools.iter().for_each(|tool| println!("{}", tool.name()));
+        for tool in &tools {
+            println!("{}", tool.name());
+        }
         let tool =
             tools.iter().find(|tool| tool.name() == tool_name("demo", wanted)).ok_or("no such tool")?;
         let output = tool.run(arguments.parse()?, ToolContext::default()).await?;

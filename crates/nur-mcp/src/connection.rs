@@ -1,4 +1,4 @@
-//! One life of a server: the handshake, its lists, and what its errors mean.
+//! One connection to a server: the handshake, its lists, and what its errors mean.
 
 use std::sync::Arc;
 
@@ -22,13 +22,13 @@ pub(crate) struct Connection {
 }
 
 /// What lasts through the attempts to open a connection.
-pub(crate) struct Opening<'a> {
+pub(crate) struct Connector<'a> {
     pub options: &'a Options,
     /// The latest child, whose standard error may explain a failure.
     pub process: Option<Process>,
 }
 
-impl Opening<'_> {
+impl Connector<'_> {
     pub(crate) async fn open(&mut self) -> Result<Connection, Error> {
         let discover = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
         let first = match self.attempt(ClientLifecycleMode::Initialize).await {
@@ -41,14 +41,15 @@ impl Opening<'_> {
                 outcome => return outcome,
             }
         }
-        let (Transport::Http(remote), false) = (&self.options.transport, first == Error::NeedsLogin) else {
-            return Err(first);
+        let remote = match &self.options.transport {
+            Transport::Http(remote) if first != Error::NeedsLogin => remote,
+            _ => return Err(first),
         };
         let hung_up = CancellationToken::new();
         match http::sse::connect(remote, hung_up.clone()).await {
             Ok(transport) => Ok(Connection {
                 hung_up,
-                ..self.shake_hands(transport, ClientLifecycleMode::Initialize).await?
+                ..self.handshake(transport, ClientLifecycleMode::Initialize).await?
             }),
             Err(Error::NeedsLogin) => Err(Error::NeedsLogin),
             Err(_) => Err(first),
@@ -60,13 +61,13 @@ impl Opening<'_> {
             Transport::Stdio { supervisor, command } => {
                 let (process, pipes) = Process::spawn(supervisor, command).await?;
                 self.process = Some(process);
-                self.shake_hands(pipes, lifecycle).await
+                self.handshake(pipes, lifecycle).await
             }
-            Transport::Http(remote) => self.shake_hands(remote.streamable(), lifecycle).await,
+            Transport::Http(remote) => self.handshake(remote.streamable(), lifecycle).await,
         }
     }
 
-    async fn shake_hands<E: std::error::Error + Send + Sync + 'static, A>(
+    async fn handshake<E: std::error::Error + Send + Sync + 'static, A>(
         &self,
         transport: impl IntoTransport<RoleClient, E, A>,
         lifecycle: ClientLifecycleMode,
@@ -137,7 +138,8 @@ impl Connection {
     /// On the newest protocol, a server tells of changed lists only if asked to.
     pub(crate) async fn listen(&self) {
         let is_needed = self.service.peer_info().is_some_and(|info| !info.protocol_version.has_initialize());
-        let (offered, mut filter) = (self.capabilities(), SubscriptionFilter::default());
+        let offered = self.capabilities();
+        let mut filter = SubscriptionFilter::default();
         filter.tools_list_changed = offered.tools.and_then(|tools| tools.list_changed);
         filter.prompts_list_changed = offered.prompts.and_then(|prompts| prompts.list_changed);
         filter.resources_list_changed = offered.resources.and_then(|resources| resources.list_changed);

@@ -110,7 +110,8 @@ impl<'a> Field<'a> {
     fn question(&self, options: &[(String, Value)], complaint: &str) -> Question {
         let title = self.schema["title"].as_str().unwrap_or(self.name).to_owned();
         let about = self.schema["description"].as_str().map(|about| block("", about)).unwrap_or_default();
-        let (body, default) = (format!("{about}\n\n{complaint}").trim().to_owned(), &self.schema["default"]);
+        let body = format!("{about}\n\n{complaint}").trim().to_owned();
+        let default = &self.schema["default"];
         let choice = |(label, value): &(String, Value)| Choice {
             selected: value == default || list(default).contains(value),
             ..Choice::new(label, "")

@@ -39,7 +39,7 @@ impl Stale {
 pub(crate) struct Handler {
     server: String,
     roots: Vec<PathBuf>,
-    /// Those whose requests are under way.
+    /// The host of each request that is under way.
     callers: Arc<Mutex<Vec<Arc<dyn Host>>>>,
     open_questions: watch::Sender<usize>,
     pub stale: watch::Sender<Stale>,
@@ -56,13 +56,18 @@ impl<F: FnMut()> Drop for Finally<F> {
 
 impl Handler {
     pub(crate) fn new(server: &str, roots: &[PathBuf]) -> Self {
-        let (callers, open_questions, stale) = Default::default();
-        Self { server: server.into(), roots: roots.into(), callers, open_questions, stale }
+        Self {
+            server: server.into(),
+            roots: roots.into(),
+            callers: Arc::default(),
+            open_questions: watch::Sender::default(),
+            stale: watch::Sender::default(),
+        }
     }
 
     /// Runs a request, with its progress and questions going to `host`. `None` if it outlasts
     /// `limit`, which starts afresh after each question, so that a person may take their time.
-    pub(crate) async fn attend<T>(
+    pub(crate) async fn run_request<T>(
         &self,
         host: &Arc<dyn Host>,
         limit: Duration,
@@ -117,7 +122,7 @@ impl ClientHandler for Handler {
         Ok(answer.unwrap_or_else(|| ElicitResult::new(ElicitationAction::Cancel)))
     }
 
-    /// `rmcp` keeps a call's progress token to itself, so progress shows only while there is no doubt.
+    /// `rmcp` does not say which call a progress token belongs to, so it shows only during a lone call.
     async fn on_progress(&self, step: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
         if let [host] = &self.callers.lock()[..] {
             let total = step.total.map(|total| format!("/{total}")).unwrap_or_default();

@@ -14,41 +14,27 @@
 //!   Refresh tokens are often good for one use, and many processes may share one.
 //! - Only [`Server::log_in`] involves a browser. Nothing opens one unasked.
 
+#![forbid(unsafe_code)]
+
 mod connection;
 mod content;
 mod elicitation;
+mod error;
 mod handler;
 mod http;
 mod oauth;
+mod options;
 mod prompt;
 mod server;
 mod status;
 mod stdio;
 mod tools;
 
+pub use error::Error;
 pub use http::Remote;
 pub use oauth::{Grant, Logins, OAuth};
+pub use options::{Options, Transport};
 pub use prompt::{Argument, Prompt};
-pub use server::{Options, Owner, Server, Transport};
+pub use server::{Owner, Server};
 pub use status::{Resource, State, Status};
 pub use tools::{READ_RESOURCE, ResourceTool, ServerTool, tool_name};
-
-/// Each reads as the end of a sentence about the server.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Error {
-    #[error("it needs a login")]
-    NeedsLogin,
-    /// It could not be started or reached, or it went away.
-    #[error("{0}")]
-    Unavailable(String),
-    /// It answered with an error.
-    #[error("{0}")]
-    Refused(String),
-    #[error("it did not answer within {0:?}")]
-    TimedOut(std::time::Duration),
-    #[error("the login failed: {0}")]
-    Login(String),
-    /// The options or arguments are at fault.
-    #[error("{0}")]
-    Invalid(String),
-}

@@ -29,9 +29,8 @@ impl From<rmcp::model::Prompt> for Prompt {
 impl Prompt {
     /// As in `CITY [STATE]`.
     pub fn usage(&self) -> String {
-        let word = |Argument { name, required }: &Argument| match required {
-            true => name.to_uppercase(),
-            false => format!("[{}]", name.to_uppercase()),
+        let word = |Argument { name, required }: &Argument| {
+            if *required { name.to_uppercase() } else { format!("[{}]", name.to_uppercase()) }
         };
         self.arguments.iter().map(word).collect::<Vec<_>>().join(" ")
     }
@@ -39,7 +38,8 @@ impl Prompt {
     /// Takes `name=value` by name, and other words in order. The last argument takes all that is left.
     pub(crate) fn bind(&self, typed: &str) -> Result<Map<String, Value>, Error> {
         let mut open: Vec<_> = self.arguments.iter().collect();
-        let (mut bound, mut rest) = (Map::new(), typed.trim());
+        let mut bound = Map::new();
+        let mut rest = typed.trim();
         while !rest.is_empty() && !open.is_empty() {
             let named = rest.split_once('=').and_then(|(name, value)| {
                 Some((open.iter().position(|argument| argument.name.eq_ignore_ascii_case(name))?, value))

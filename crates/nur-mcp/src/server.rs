@@ -1,39 +1,23 @@
-//! A server through all its lives.
+//! A server, across its starts, failures and restarts.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use nur_model::{CancellationToken, Content, Host, Unattended};
-use nur_process::{Command, Supervisor};
 use parking_lot::Mutex;
 use rmcp::{ServiceError, model::GetPromptRequestParams};
 use tokio::{sync::watch, task::JoinHandle, time::timeout};
 
 use crate::{
-    Error, Prompt, Remote, Resource, State, Status,
-    connection::{Connection, Opening},
+    Error, Options, Prompt, Resource, State, Status, Transport,
+    connection::{Connection, Connector},
     content,
     handler::Stale,
 };
 
 /// How long a remote server is given to hear that its session is over.
-const FAREWELL: Duration = Duration::from_millis(300);
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(300);
 /// How long the result of a call is held back for a list of tools that it changed.
-const RELISTING: Duration = Duration::from_secs(2);
-
-pub struct Options {
-    /// Becomes part of the name of each tool.
-    pub name: String,
-    pub transport: Transport,
-    /// The directories that the server is told to work in.
-    pub roots: Vec<PathBuf>,
-    pub startup_timeout: Duration,
-    pub tool_timeout: Duration,
-}
-
-pub enum Transport {
-    Stdio { supervisor: Supervisor, command: Command },
-    Http(Remote),
-}
+const RELIST_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The program that a server is started for.
 pub trait Owner: Send + Sync {
@@ -55,20 +39,31 @@ pub struct Server(Arc<Shared>);
 struct Shared {
     options: Options,
     owner: Box<dyn Owner>,
-    /// The connection is there exactly while the state is `Ready`.
-    live: watch::Sender<(Status, Option<Arc<Connection>>)>,
+    live: watch::Sender<Live>,
     stopped: CancellationToken,
-    keeper: Mutex<Option<JoinHandle<()>>>,
+    task: Mutex<Option<JoinHandle<()>>>,
+}
+
+#[derive(Default)]
+struct Live {
+    status: Status,
+    /// Present exactly while the state is `Ready`.
+    connection: Option<Arc<Connection>>,
 }
 
 impl Server {
     /// Returns at once, and starts the server as a task of the current tokio runtime.
     pub fn start(options: Options, owner: impl Owner + 'static) -> Self {
-        let (live, stopped, keeper) = Default::default();
-        let server = Self(Arc::new(Shared { options, owner: Box::new(owner), live, stopped, keeper }));
-        let kept = server.clone();
-        *server.0.keeper.lock() = Some(tokio::spawn(async move {
-            kept.0.stopped.run_until_cancelled(kept.keep()).await;
+        let server = Self(Arc::new(Shared {
+            options,
+            owner: Box::new(owner),
+            live: watch::Sender::default(),
+            stopped: CancellationToken::new(),
+            task: Mutex::default(),
+        }));
+        let running = server.clone();
+        *server.0.task.lock() = Some(tokio::spawn(async move {
+            running.0.stopped.run_until_cancelled(running.supervise()).await;
         }));
         server
     }
@@ -78,20 +73,21 @@ impl Server {
     }
 
     pub fn status(&self) -> Status {
-        self.0.live.borrow().0.clone()
+        self.0.live.borrow().status.clone()
     }
 
     /// Waits while the server is starting, which is `startup_timeout` at most.
     pub async fn settled(&self) -> Status {
-        let _ = self.0.live.subscribe().wait_for(|(status, _)| status.state != State::Starting).await;
+        let _ = self.0.live.subscribe().wait_for(|live| live.status.state != State::Starting).await;
         self.status()
     }
 
     pub fn restart(&self) {
         if !self.0.stopped.is_cancelled() {
-            self.0
-                .live
-                .send_modify(|(status, connection)| (status.state, *connection) = (State::Starting, None));
+            self.0.live.send_modify(|live| {
+                live.status.state = State::Starting;
+                live.connection = None;
+            });
         }
     }
 
@@ -99,13 +95,13 @@ impl Server {
     pub async fn stop(&self) {
         self.0.stopped.cancel();
         let status = Status { state: State::Down, ..Status::default() };
-        let (_, connection) = self.0.live.send_replace((status, None));
-        let keeper = self.0.keeper.lock().take();
-        if let Some(keeper) = keeper {
-            let _ = keeper.await;
+        let connection = self.0.live.send_replace(Live { status, connection: None }).connection;
+        let task = self.0.task.lock().take();
+        if let Some(task) = task {
+            let _ = task.await;
         }
         if let Some(mut connection) = connection.and_then(Arc::into_inner) {
-            let _ = connection.service.close_with_timeout(FAREWELL).await;
+            let _ = connection.service.close_with_timeout(CLOSE_TIMEOUT).await;
         }
     }
 
@@ -129,14 +125,18 @@ impl Server {
         host: &Arc<dyn Host>,
     ) -> Result<Vec<Content>, Error> {
         let asked = GetPromptRequestParams::new(&prompt.name).with_arguments(prompt.bind(arguments)?);
-        let answer = self.request(host, |to| async move { to.service.get_prompt(asked).await }).await?;
+        let answer = self
+            .request(host, |connection| async move { connection.service.get_prompt(asked).await })
+            .await?;
         Ok(answer.messages.into_iter().map(|message| content::of_block(message.content)).collect())
     }
 
     /// The resources as they are now.
     pub async fn resources(&self) -> Result<Vec<Resource>, Error> {
         let host: Arc<dyn Host> = Arc::new(Unattended);
-        let listed = self.request(&host, |to| async move { to.service.list_all_resources().await }).await?;
+        let listed = self
+            .request(&host, |connection| async move { connection.service.list_all_resources().await })
+            .await?;
         Ok(listed.into_iter().map(Resource::from).collect())
     }
 
@@ -147,39 +147,40 @@ impl Server {
         host: &Arc<dyn Host>,
         send: impl FnOnce(Arc<Connection>) -> F,
     ) -> Result<T, Error> {
-        let (connection, limit) = (self.connection().await?, self.0.options.tool_timeout);
-        let answer = connection.handler().attend(host, limit, send(connection.clone())).await;
+        let connection = self.connection().await?;
+        let limit = self.0.options.tool_timeout;
+        let answer = connection.handler().run_request(host, limit, send(connection.clone())).await;
         let error = match answer.ok_or(Error::TimedOut(limit))? {
             Ok(answer) => {
                 // A tool that this request added must be there for the next.
                 let mut stale = connection.handler().stale.subscribe();
-                let _ = timeout(RELISTING, stale.wait_for(|stale| stale.tools == 0)).await;
+                let _ = timeout(RELIST_TIMEOUT, stale.wait_for(|stale| stale.tools == 0)).await;
                 return Ok(answer);
             }
             Err(error) => connection.explain(Error::of_request(error)).await,
         };
         if !matches!(error, Error::Refused(_)) {
-            self.lose(&connection, error.clone());
+            self.fail_if_current(&connection, error.clone());
         }
         Err(error)
     }
 
     async fn connection(&self) -> Result<Arc<Connection>, Error> {
         let is_down = match &*self.0.live.borrow() {
-            (_, Some(connection)) => connection.service.is_transport_closed(),
-            (status, None) => status.state == State::Down,
+            Live { connection: Some(connection), .. } => connection.service.is_transport_closed(),
+            Live { status, .. } => status.state == State::Down,
         };
         if is_down {
             self.restart();
         }
         let status = self.settled().await;
         let error = || status.last_error.unwrap_or_else(|| Error::Unavailable("it was stopped".into()));
-        self.0.live.borrow().1.clone().ok_or_else(error)
+        self.0.live.borrow().connection.clone().ok_or_else(error)
     }
 
-    async fn keep(&self) {
+    async fn supervise(&self) {
         loop {
-            let _ = self.0.live.subscribe().wait_for(|(status, _)| status.state == State::Starting).await;
+            let _ = self.0.live.subscribe().wait_for(|live| live.status.state == State::Starting).await;
             match self.connect().await {
                 Ok(connection) => self.serve(&connection).await,
                 Err(error) => self.fail(error),
@@ -189,24 +190,26 @@ impl Server {
 
     async fn connect(&self) -> Result<Arc<Connection>, Error> {
         self.0.owner.may_start().map_err(Error::Unavailable)?;
-        let mut opening = Opening { options: &self.0.options, process: None };
+        let mut connector = Connector { options: &self.0.options, process: None };
         let limit = self.0.options.startup_timeout;
         let open = async {
-            let connection = opening.open().await?;
+            let connection = connector.open().await?;
             // A list of prompts that never comes must not cost the tools.
             let (tools, prompts) = tokio::join!(connection.tools(), timeout(limit / 8, connection.prompts()));
             Ok((tools?, prompts.unwrap_or(Err(Error::TimedOut(limit / 8))), Arc::new(connection)))
         };
         let opened = timeout(limit, open).await.unwrap_or(Err(Error::TimedOut(limit)));
-        let (tools, prompts, connection) = match (opened, opening.process) {
+        let (tools, prompts, connection) = match (opened, connector.process) {
             (Err(error), Some(process)) => return Err(process.explain(error).await),
             (opened, _) => opened?,
         };
         let has_resources = connection.capabilities().resources.is_some();
         // Resources may be slow to list, and no request to a model needs them.
         connection.handler().stale.send_modify(|stale| stale.resources += usize::from(has_resources));
-        self.0.live.send_modify(|(status, live)| {
-            (status.state, status.tools, *live) = (State::Ready, tools, Some(connection.clone()));
+        self.0.live.send_modify(|Live { status, connection: live }| {
+            status.state = State::Ready;
+            status.tools = tools;
+            *live = Some(connection.clone());
             status.resources = has_resources.then(Arc::default);
             status.last_error = prompts.as_ref().err().cloned().or(status.last_error.take());
             status.prompts = prompts.unwrap_or_default();
@@ -226,8 +229,8 @@ impl Server {
             }
         };
         tokio::select! {
-            error = connection.ended() => self.lose(connection, error),
-            _ = async { live.wait_for(|(status, _)| status.state != State::Ready).await.is_ok() } => {}
+            error = connection.ended() => self.fail_if_current(connection, error),
+            _ = async { live.wait_for(|live| live.status.state != State::Ready).await.is_ok() } => {}
             _ = async { tokio::join!(follow, connection.listen()) } => {}
         }
     }
@@ -256,19 +259,21 @@ impl Server {
     }
 
     fn update(&self, change: impl FnOnce(&mut Status)) {
-        self.0.live.send_modify(|(status, _)| change(status));
+        self.0.live.send_modify(|live| change(&mut live.status));
         self.0.owner.changed(None);
     }
 
-    fn lose(&self, connection: &Arc<Connection>, error: Error) {
-        if self.0.live.borrow().1.as_ref().is_some_and(|live| Arc::ptr_eq(live, connection)) {
+    fn fail_if_current(&self, connection: &Arc<Connection>, error: Error) {
+        if self.0.live.borrow().connection.as_ref().is_some_and(|live| Arc::ptr_eq(live, connection)) {
             self.fail(error);
         }
     }
 
     fn fail(&self, error: Error) {
-        self.0.live.send_modify(|(status, connection)| {
-            (status.state, status.last_error, *connection) = (State::Down, Some(error.clone()), None);
+        self.0.live.send_modify(|Live { status, connection }| {
+            status.state = State::Down;
+            status.last_error = Some(error.clone());
+            *connection = None;
         });
         self.0.owner.changed(Some(&error));
     }

@@ -10,7 +10,7 @@ use crate::Error;
 
 const STDERR_KEPT: usize = 2_000;
 /// How long after closing its output a process is given to exit by itself.
-const GRACE: Duration = Duration::from_millis(500);
+const EXIT_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 struct Report {
@@ -34,7 +34,7 @@ impl Process {
             return Err(Error::Invalid("its standard error must not be merged into its output".into()));
         };
         let (report, reports) = watch::channel(Report { stderr: Capture::new(STDERR_KEPT), exit: None });
-        tokio::spawn(attend(child, stderr, report));
+        tokio::spawn(monitor(child, stderr, report));
         Ok((Self(reports), AsyncRwTransport::new_client(stdout, stdin)))
     }
 
@@ -45,7 +45,7 @@ impl Process {
     /// Why the process went away, or else `seen`, with the last that it wrote to standard error.
     pub(crate) async fn explain(&self, seen: Error) -> Error {
         if !matches!(seen, Error::TimedOut(_)) {
-            let _ = tokio::time::timeout(GRACE, self.exited()).await;
+            let _ = tokio::time::timeout(EXIT_TIMEOUT, self.exited()).await;
         }
         let Report { stderr, exit } = &*self.0.borrow();
         // A server that was refused is then closed, so its exit is not the cause.
@@ -59,8 +59,9 @@ impl Process {
 }
 
 /// Drains standard error, so that a talkative server never blocks.
-async fn attend(mut child: Child, mut stderr: Pipe, report: watch::Sender<Report>) {
-    let (mut buffer, mut is_open) = (vec![0; 16 * 1024], true);
+async fn monitor(mut child: Child, mut stderr: Pipe, report: watch::Sender<Report>) {
+    let mut buffer = vec![0; 16 * 1024];
+    let mut is_open = true;
     let status = loop {
         tokio::select! {
             read = stderr.read(&mut buffer), if is_open => match read {

@@ -22,7 +22,8 @@ pub fn tool_name(server: &str, tool: &str) -> String {
 impl Server {
     /// In the server's order. Of two with one name, the first stands.
     pub fn tools(&self) -> Vec<ServerTool> {
-        let (all, mut seen) = (self.status().tools, std::collections::HashSet::new());
+        let all = self.status().tools;
+        let mut seen = std::collections::HashSet::new();
         let distinct = (0..all.len()).filter(|&at| seen.insert(&all[at].name));
         distinct.map(|at| ServerTool { server: self.clone(), all: all.clone(), at }).collect()
     }

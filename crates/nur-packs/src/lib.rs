@@ -5,159 +5,21 @@
 //! `skill-packs/NAME` a spare, so a repair needs no network and cannot move the pin.
 //!
 //! ```
-//! let (home, pack) = (tempfile::tempdir()?, tempfile::tempdir()?);
+//! let home = tempfile::tempdir()?;
+//! let pack = tempfile::tempdir()?;
 //! std::fs::write(pack.path().join("SKILL.md"), "---\nname: greet\ndescription: Say hello\n---\nHello.")?;
 //! let installed = nur_packs::Packs::new(home.path()).install(pack.path().to_str().unwrap(), home.path())?;
 //! assert_eq!(installed.skills, ["greet"]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![forbid(unsafe_code)]
+
+mod error;
+mod packs;
 mod pin;
 mod source;
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-    time::Duration,
-};
-
-use nur_context::{Skills, Skipped};
+pub use error::Error;
+pub use packs::{Installed, Packs};
 pub use pin::Pin;
-use source::Source;
-
-const ENSURE_EVERY: Duration = Duration::from_secs(24 * 60 * 60);
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("{0}")]
-    Source(String),
-    #[error("{}: {cause}", path.display())]
-    File { path: PathBuf, cause: io::Error },
-}
-
-fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |cause| Error::File { path: path.into(), cause }
-}
-
-#[derive(Debug)]
-pub struct Installed {
-    pub pin: Pin,
-    pub skills: Vec<String>,
-    pub skipped: Vec<Skipped>,
-}
-
-/// The packs of one data home.
-#[derive(Clone, Debug)]
-pub struct Packs {
-    skills: PathBuf,
-    pins: PathBuf,
-}
-
-impl Packs {
-    pub fn new(data_home: &Path) -> Self {
-        Self { skills: data_home.join("skills"), pins: data_home.join("skill-packs") }
-    }
-
-    /// `source` is a folder, taken from `cwd`, or a git URL with an optional `#REVISION`.
-    /// Installing a source again moves its pin.
-    pub fn install(&self, source: &str, cwd: &Path) -> Result<Installed, Error> {
-        let _lock = self.lock()?;
-        let source = Source::parse(source, cwd)?;
-        let fetched = source.fetch(&self.pins)?;
-        let pin = Pin::of(self.name_for(&source), &source, &fetched)?;
-        let (skills, skipped) = Skills::in_folder(fetched.path());
-        if skills.iter().next().is_none() {
-            let why = skipped.first().map(|skipped| format!(" ({})", skipped.reason)).unwrap_or_default();
-            return Err(Error::Source(format!("{} holds no usable SKILL.md{why}", pin.source)));
-        }
-        let (live, spare) = (self.skills.join(&pin.name), self.pins.join(&pin.name));
-        let old = Pin::read(&self.pin_path(&pin.name)).ok();
-        if old.is_none() && live.exists() {
-            return Err(Error::Source(format!(
-                "{} holds something else; move it away first",
-                live.display()
-            )));
-        }
-        for folder in [&spare, &live] {
-            old.iter().for_each(|old| old.remove_from(folder));
-            pin.restore(folder, &pin.damage(folder), fetched.path())?;
-        }
-        pin.write(&self.pin_path(&pin.name))?;
-        let (skills, skipped) = Skills::in_folder(&live);
-        Ok(Installed { skills: skills.iter().map(|skill| skill.name.clone()).collect(), skipped, pin })
-    }
-
-    /// Every installed pack's pin, or why it cannot be read.
-    pub fn pins(&self) -> Vec<Result<Pin, Error>> {
-        let entries = fs::read_dir(&self.pins).into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut paths: Vec<_> =
-            entries.filter(|path| path.to_string_lossy().ends_with(".pin.json")).collect();
-        paths.sort();
-        paths.iter().map(|path| Pin::read(path)).collect()
-    }
-
-    /// Puts a pack back as it was pinned, and names the files. A changed file is kept as `FILE.edited`.
-    pub fn repair(&self, pin: &Pin) -> Result<Vec<String>, Error> {
-        let _lock = self.lock()?;
-        let (live, spare) = (self.skills.join(&pin.name), self.pins.join(&pin.name));
-        let (damaged, lost) = (pin.damage(&live), pin.damage(&spare));
-        if !lost.is_empty() {
-            pin.restore(&spare, &lost, Source::pinned(pin)?.fetch(&self.pins)?.path())?;
-        }
-        pin.restore(&live, &damaged, &spare)?;
-        Ok(damaged)
-    }
-
-    /// Brings back missing files, once a day at most. It leaves edits alone and contacts nobody.
-    pub fn ensure(&self) -> Result<(), Error> {
-        let stamp = self.pins.join(".ensured");
-        let age =
-            fs::metadata(&stamp).and_then(|stamp| stamp.modified()).ok().and_then(|time| time.elapsed().ok());
-        if !self.pins.is_dir() || age.is_some_and(|age| age < ENSURE_EVERY) {
-            return Ok(());
-        }
-        let _lock = self.lock()?;
-        for pin in self.pins() {
-            let pin = pin?;
-            let live = self.skills.join(&pin.name);
-            let missing: Vec<_> =
-                pin.files.keys().filter(|file| !live.join(file).exists()).cloned().collect();
-            pin.restore(&live, &missing, &self.pins.join(&pin.name))?;
-        }
-        fs::write(&stamp, "\n").map_err(at(&stamp))
-    }
-
-    /// Uninstalls a pack. Files that the user added to it or changed are left.
-    pub fn remove(&self, name: &str) -> Result<(), Error> {
-        let _lock = self.lock()?;
-        let pin = self.pins().into_iter().flatten().find(|pin| pin.name == name);
-        let pin = pin.ok_or_else(|| Error::Source(format!("no pack is called `{name}`")))?;
-        let path = self.pin_path(name);
-        fs::remove_file(&path).map_err(at(&path))?;
-        pin.remove_from(&self.skills.join(name));
-        pin.remove_from(&self.pins.join(name));
-        Ok(())
-    }
-
-    /// Many repositories are called `skills`, so a name that another pack has gets a number.
-    fn name_for(&self, source: &Source) -> String {
-        if let Some(pin) = self.pins().into_iter().flatten().find(|pin| pin.source == source.location()) {
-            return pin.name;
-        }
-        let (mut name, mut number) = (source.name(), 1);
-        while self.pin_path(&name).exists() {
-            number += 1;
-            name = format!("{}-{number}", source.name());
-        }
-        name
-    }
-
-    fn pin_path(&self, name: &str) -> PathBuf {
-        self.pins.join(format!("{name}.pin.json"))
-    }
-
-    fn lock(&self) -> Result<fs::File, Error> {
-        let folder = fs::create_dir_all(&self.pins).and_then(|()| fs::File::open(&self.pins));
-        folder.and_then(|folder| folder.lock().map(|()| folder)).map_err(at(&self.pins))
-    }
-}

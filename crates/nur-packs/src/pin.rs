@@ -3,7 +3,8 @@ use std::{collections::BTreeMap, fs, io, path::Path};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error, at,
+    Error,
+    error::at,
     source::{Fetched, Source},
 };
 
@@ -28,7 +29,8 @@ impl Pin {
         let root = fetched.path();
         let mut walk = ignore::WalkBuilder::new(root);
         walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
-        let (mut files, mut bytes) = (BTreeMap::new(), 0);
+        let mut files = BTreeMap::new();
+        let mut bytes = 0;
         for entry in walk.build() {
             let entry = entry.map_err(|error| Error::Source(error.to_string()))?;
             let Some(metadata) = entry.metadata().ok().filter(fs::Metadata::is_file) else { continue };
@@ -59,11 +61,19 @@ impl Pin {
         replace(path, |temporary| fs::write(temporary, serde_json::to_vec_pretty(self)?))
     }
 
+    /// Where exactly these files can be fetched again.
+    pub(crate) fn pinned_source(&self) -> Result<Source, Error> {
+        match &self.commit {
+            Some(commit) => Ok(Source::Git { url: self.source.clone(), revision: Some(commit.clone()) }),
+            None => Source::parse(&self.source, Path::new("/")),
+        }
+    }
+
     fn matches(&self, folder: &Path, file: &str) -> bool {
         hash(&folder.join(file)).ok().as_ref() == self.files.get(file)
     }
 
-    pub(crate) fn damage(&self, folder: &Path) -> Vec<String> {
+    pub(crate) fn changed_files(&self, folder: &Path) -> Vec<String> {
         self.files.keys().filter(|file| !self.matches(folder, file)).cloned().collect()
     }
 

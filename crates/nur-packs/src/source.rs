@@ -7,7 +7,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use crate::{Error, Pin, at};
+use crate::{Error, error::at};
 
 pub(crate) enum Source {
     Folder(PathBuf),
@@ -31,13 +31,6 @@ impl Source {
             Ok(folder) if folder.is_dir() => Ok(Self::Folder(folder)),
             _ if url.contains(':') => Ok(Self::Git { url: url.into(), revision }),
             _ => Err(Error::Source(format!("`{text}` is neither a folder nor a git URL"))),
-        }
-    }
-
-    pub(crate) fn pinned(pin: &Pin) -> Result<Self, Error> {
-        match &pin.commit {
-            Some(commit) => Ok(Self::Git { url: pin.source.clone(), revision: Some(commit.clone()) }),
-            None => Self::parse(&pin.source, Path::new("/")),
         }
     }
 

@@ -41,7 +41,8 @@ pub struct Head {
 
 impl Head {
     pub(crate) fn of(id: &str, state: &State) -> Self {
-        let (facts, spend) = (&state.facts, state.facts.total_spend());
+        let facts = &state.facts;
+        let spend = state.facts.total_spend();
         Self {
             version: VERSION,
             id: id.into(),

@@ -43,7 +43,7 @@ impl Journal {
         let log = Log::open(&files)?;
         let state = replay::load(&files.path(JOURNAL), None)?;
         let journal = Self { files, log, state };
-        journal.announce();
+        journal.publish_head();
         Ok(journal)
     }
 
@@ -82,12 +82,13 @@ impl Journal {
     }
 
     pub fn append(&mut self, message: Arc<Message>) -> Result<(), Error> {
-        let (first, offset) = (self.state.facts.prompts == 0, self.log.end());
+        let is_first = self.state.facts.prompts == 0;
+        let offset = self.log.end();
         let record = Record::Message { at: Timestamp::now(), message };
         self.all_or_nothing(|log| log.queue(&record))?;
         self.state.apply(offset, record);
-        if first {
-            self.announce();
+        if is_first {
+            self.publish_head();
         }
         Ok(())
     }
@@ -249,8 +250,8 @@ impl Journal {
         let messages = context.into_iter().map(|(_, message)| message).collect();
         self.state =
             State { facts, setup: self.state.setup.take(), messages, offsets, context_start, damaged: 0 };
-        self.state.unbind_carried_over();
-        self.announce();
+        self.state.drop_stale_signatures();
+        self.publish_head();
         Ok(())
     }
 
@@ -271,7 +272,7 @@ impl Journal {
     }
 
     /// Tells other processes of the session. The head is a cache, so only `save` reports a failure.
-    fn announce(&self) {
+    fn publish_head(&self) {
         self.store_open_head().ok();
     }
 

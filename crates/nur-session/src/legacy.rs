@@ -64,7 +64,8 @@ impl Legacy {
 
     /// What was said, which NurCLI's compaction may have taken out of the context.
     pub(crate) fn transcript(&self) -> Vec<Arc<Message>> {
-        let (said, context) = (self.convert(&self.messages), self.context());
+        let said = self.convert(&self.messages);
+        let context = self.context();
         let first_prompt =
             |messages: &[Arc<Message>]| messages.iter().find(|message| message.is_prompt()).cloned();
         if said.is_empty() || first_prompt(&said) == first_prompt(&context) { context } else { said }

@@ -23,6 +23,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![forbid(unsafe_code)]
+
 mod error;
 mod export;
 mod files;
@@ -40,10 +42,7 @@ pub use error::Error;
 pub use export::Format;
 pub use head::Head;
 pub use journal::{Journal, Mark};
-pub use record::{Change, Setup};
+pub use record::{Change, Setup, VERSION};
 pub use spend::Spend;
 pub use store::Store;
 pub use transcript::{Entry, Hit};
-
-/// The version of the journal and of its head. A newer one is refused.
-pub const VERSION: u32 = 1;

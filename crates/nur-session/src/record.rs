@@ -9,6 +9,9 @@ use serde_json::Value;
 
 use crate::Spend;
 
+/// The version of the journal and of its head. A newer one is refused.
+pub const VERSION: u32 = 1;
+
 const TITLE_CHARS: usize = 80;
 
 /// What every request of a session starts with.

@@ -32,7 +32,8 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub(crate) fn unbind_carried_over(&mut self) {
+    /// Drops the signatures of carried-over messages, which were made for a context that is gone.
+    pub(crate) fn drop_stale_signatures(&mut self) {
         for message in self.messages.iter_mut().take(self.facts.carried_over) {
             *message = message.clone().with_new_prefix();
         }
@@ -43,11 +44,16 @@ impl State {
         match record {
             Record::Session { at, cwd, forked_from, .. } => {
                 if offset == 0 || forked_from.is_some() {
-                    (facts.created_at, facts.forked_from) = (at, forked_from);
+                    facts.created_at = at;
+                    facts.forked_from = forked_from;
                 }
-                (facts.updated_at, facts.cwd) = (at, cwd);
+                facts.updated_at = at;
+                facts.cwd = cwd;
             }
-            Record::Setup(setup) => (facts.setup, self.setup) = (Some(offset), Some(setup)),
+            Record::Setup(setup) => {
+                facts.setup = Some(offset);
+                self.setup = Some(setup);
+            }
             Record::Message { at, message } => {
                 facts.note_message(at, &message);
                 self.messages.push(message);
@@ -56,7 +62,9 @@ impl State {
             Record::Request { purpose, usage, cost_usd, .. } => {
                 *facts.spend.entry(purpose).or_default() += Spend::of_request(usage, cost_usd);
             }
-            Record::Value { name, value } => drop(facts.values.insert(name, value)),
+            Record::Value { name, value } => {
+                facts.values.insert(name, value);
+            }
             Record::Staged { .. } => {}
             // A replay starts after the last sound checkpoint.
             Record::Checkpoint(_) => self.damaged += 1,
@@ -163,8 +171,9 @@ impl Reader {
                 _ => return Ok(None),
             }
         }
-        (state.facts, state.offsets) = (facts, offsets);
-        state.unbind_carried_over();
+        state.facts = facts;
+        state.offsets = offsets;
+        state.drop_stale_signatures();
         Ok(Some(state))
     }
 }

@@ -37,7 +37,9 @@ impl AddAssign for Spend {
 impl Sum for Spend {
     fn sum<I: Iterator<Item = Self>>(spends: I) -> Self {
         let mut total = Self::default();
-        spends.for_each(|spend| total += spend);
+        for spend in spends {
+            total += spend;
+        }
         total
     }
 }

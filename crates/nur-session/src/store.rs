@@ -24,7 +24,7 @@ use crate::{
 
 /// Listing is mostly the opening of small files, which threads can share.
 const READERS: usize = 4;
-const LEAST_SHARE: usize = 500;
+const MIN_SESSIONS_PER_READER: usize = 500;
 
 /// Any number of processes may share one. Wherever a method takes an id, a unique prefix will do.
 #[derive(Clone, Debug)]
@@ -35,7 +35,7 @@ pub struct Store {
 /// A session that is on disk.
 pub(crate) struct Found {
     pub(crate) files: Files,
-    /// Without one, it is NurCLI's.
+    /// False for one of NurCLI's sessions, which is a single JSON file.
     pub(crate) has_journal: bool,
 }
 
@@ -61,7 +61,8 @@ impl Store {
         if !source.has_journal {
             return self.import(&source.files);
         }
-        let (from, files) = (source.files.path(JOURNAL), self.new_files());
+        let from = source.files.path(JOURNAL);
+        let files = self.new_files();
         Reader::open(&from)?;
         let to = files.path(JOURNAL);
         let copied = File::open(&from).and_then(|mut from| io::copy(&mut from, &mut files.create_journal()?));
@@ -81,7 +82,7 @@ impl Store {
         let read = |share: &[Found]| share.iter().filter_map(|found| found.head().ok()).collect::<Vec<_>>();
         let all = self.all()?;
         let mut heads: Vec<_> = thread::scope(|scope| {
-            let shares = all.chunks(all.len().div_ceil(READERS).max(LEAST_SHARE));
+            let shares = all.chunks(all.len().div_ceil(READERS).max(MIN_SESSIONS_PER_READER));
             let readers: Vec<_> = shares.map(|share| scope.spawn(move || read(share))).collect();
             readers
                 .into_iter()
@@ -94,12 +95,13 @@ impl Store {
 
     /// The session most recently used in `cwd`.
     pub fn latest_in(&self, cwd: &Path) -> Result<Head, Error> {
-        let mut sessions: Vec<_> = self.all()?.into_iter().map(|found| (found.written_by(), found)).collect();
-        sessions.sort_by_key(|(written_by, _)| Reverse(*written_by));
+        let mut sessions: Vec<_> =
+            self.all()?.into_iter().map(|found| (found.modified_before(), found)).collect();
+        sessions.sort_by_key(|(modified_before, _)| Reverse(*modified_before));
         let mut latest: Option<Head> = None;
-        for (written_by, found) in sessions {
+        for (modified_before, found) in sessions {
             // No session was used after its file was last written, so the rest need not be read.
-            if latest.as_ref().is_some_and(|latest| written_by < latest.updated_at.as_second()) {
+            if latest.as_ref().is_some_and(|latest| modified_before < latest.updated_at.as_second()) {
                 break;
             }
             let head = found.head().ok().filter(|head| head.cwd == cwd);
@@ -133,7 +135,7 @@ impl Store {
         let mut matches = self.all()?;
         matches
             .retain(|found| !prefix.is_empty() && found.files.id.to_ascii_lowercase().starts_with(&prefix));
-        // In order of id, a whole id comes before the longer ones that it starts.
+        // The matches are sorted, so an id that equals the prefix comes first, and is not ambiguous.
         if matches.len() > 1 && matches[0].files.id.len() > prefix.len() {
             let examples: Vec<_> = matches.iter().take(3).map(|found| found.files.id.as_str()).collect();
             return Err(Error::Ambiguous { prefix, count: matches.len(), examples: examples.join(", ") });
@@ -200,8 +202,8 @@ impl Found {
         Ok(head)
     }
 
-    /// The second by which the session had last been written. File times lag behind the clock.
-    fn written_by(&self) -> i64 {
+    /// A time, in seconds, after the last write to the session. It adds one, as file times lag the clock.
+    fn modified_before(&self) -> i64 {
         let path = self.files.path(if self.has_journal { JOURNAL } else { HEAD });
         fs::metadata(path).map_or(0, |metadata| metadata.mtime() + 1)
     }

@@ -51,7 +51,8 @@ impl Store {
         let in_line =
             bytes::RegexBuilder::new(&regex::escape(&json[1..json.len() - 1])).case_insensitive(true).build();
         let in_text = RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build();
-        let (Ok(in_line), Ok(in_text)) = (in_line, in_text) else { return Err(Error::QueryTooLong) };
+        let in_line = in_line.map_err(|_| Error::QueryTooLong)?;
+        let in_text = in_text.map_err(|_| Error::QueryTooLong)?;
         let hits = self.all()?.into_iter().filter_map(|found| {
             let mut entries = entries(&found, |line| in_line.is_match(line)).ok()?.map_while(Result::ok);
             let snippet = entries.find_map(|entry| snippet(&entry, &in_text))?;
@@ -92,7 +93,7 @@ fn snippet(entry: &Entry, pattern: &Regex) -> Option<String> {
     let mut text = message.text();
     match &**message {
         Message::User(user) if !matches!(user.kind, UserKind::Prompt | UserKind::Steer) => return None,
-        Message::Assistant(reply) => reply.calls().for_each(|call| text.extend(["\n", &call.arguments])),
+        Message::Assistant(reply) => text.extend(reply.calls().flat_map(|call| ["\n", &call.arguments])),
         _ => {}
     }
     let start = pattern.find(&text)?.start();

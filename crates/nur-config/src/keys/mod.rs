@@ -6,8 +6,7 @@ pub use self::store::SavedKey;
 use crate::{
     Config, Diagnostic, Origin, Secret,
     imports::FLUX_ENDPOINT,
-    load::last,
-    read::{Format, Layer},
+    read::{Format, Layer, last},
 };
 
 /// The id of the default provider's service, and its variables.

@@ -114,7 +114,8 @@ fn servers(layer: &mut Layer, label: &str, node: Node) -> Checked {
         let Data::Table(fields) = &mut server.data else { continue };
         for (name, node) in fields.iter_mut().filter(|(name, _)| name == "disabled") {
             let disabled = layer.check(Shape::Bool, name, node.clone())?;
-            (*name, *node) = ("enabled".into(), Node::scalar(node.line, disabled == false));
+            *name = "enabled".into();
+            *node = Node::scalar(node.line, disabled == false);
         }
     }
     layer.set("mcp_servers", label, Node::table(line, servers))

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use self::tree::Node;
-use crate::{Diagnostic, Origin, Product, files::BOM, schema::Key};
+use crate::{Diagnostic, Origin, Product, files::BOM, settings::Key};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Format {
@@ -73,8 +73,8 @@ impl Layer {
     pub(crate) fn read(mut self, text: &str) -> Result<Self, Diagnostic> {
         let text = text.trim_start_matches(BOM);
         let json = matches!(self.format, Format::LurusSettings | Format::LurusHooks | Format::McpJson);
-        let (language, parsed) =
-            if json { ("JSON", Node::from_json(text)) } else { ("TOML", Node::from_toml(text)) };
+        let language = if json { "JSON" } else { "TOML" };
+        let parsed = if json { Node::from_json(text) } else { Node::from_toml(text) };
         let root =
             parsed.map_err(|(line, cause)| self.problem(line, format!("invalid {language}: {cause}")))?;
         let members = self.members("the file", root)?;
@@ -98,4 +98,12 @@ impl Layer {
     pub(crate) fn text(&self, path: &str) -> Option<&str> {
         self.entry(path)?.value.as_str()
     }
+}
+
+/// The entry that decides a key, with its layer.
+pub(crate) fn last<'a>(
+    layers: impl IntoIterator<Item = &'a Layer>,
+    key: &str,
+) -> Option<(&'a Layer, &'a Entry)> {
+    layers.into_iter().filter_map(|layer| Some((layer, layer.entry(key)?))).last()
 }

@@ -8,7 +8,8 @@ use super::{
 };
 use crate::{
     Diagnostic, Origin,
-    schema::{self, Combine, Key, Shape, did_you_mean, nearest},
+    schema::{Combine, Shape, did_you_mean, nearest},
+    settings::{self, Key},
 };
 
 /// A dotted name, split by the schema, since a model's name may itself hold dots.
@@ -23,18 +24,18 @@ pub(crate) struct Address {
 impl Address {
     pub(crate) fn parse(dotted: &str) -> Result<Self, String> {
         let dotted = dotted.trim();
-        if let Some(key) = schema::key(dotted) {
+        if let Some(key) = settings::key(dotted) {
             return Ok(Self {
                 key,
                 rest: Vec::new(),
                 shape: Some(key.shape).filter(|_| key.combine != Combine::ByName),
             });
         }
-        let mut tables = schema::keys().filter(|key| key.combine == Combine::ByName);
+        let mut tables = settings::keys().filter(|key| key.combine == Combine::ByName);
         let Some((key, rest)) =
             tables.find_map(|key| Some((key, dotted.strip_prefix(key.path)?.strip_prefix('.')?)))
         else {
-            let hint = did_you_mean(nearest(dotted, schema::keys().map(|key| key.path)));
+            let hint = did_you_mean(nearest(dotted, settings::keys().map(|key| key.path)));
             return Err(format!("unknown key `{dotted}`{hint}"));
         };
         let unquoted = |name: &str| name.trim_matches(['"', '\'']).to_owned();
@@ -105,7 +106,8 @@ pub(crate) fn layer(rows: &[(&str, &str, Origin)], base: &Path) -> Result<Layer,
 }
 
 fn graft(tree: &mut Node, path: &[&str], value: Node) {
-    let (Data::Table(members), [name, rest @ ..]) = (&mut tree.data, path) else { return };
+    let Data::Table(members) = &mut tree.data else { return };
+    let [name, rest @ ..] = path else { return };
     if rest.is_empty() {
         return members.push((name.to_string(), value));
     }

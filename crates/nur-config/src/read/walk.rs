@@ -8,7 +8,8 @@ use super::{
 };
 use crate::{
     Diagnostic,
-    schema::{self, Combine, Field, Key, Record, Shape, did_you_mean, nearest},
+    schema::{Combine, Field, Record, Shape, did_you_mean, nearest},
+    settings::{self, Key},
 };
 
 pub(super) type Checked<T = ()> = Result<T, Diagnostic>;
@@ -62,15 +63,15 @@ impl Layer {
 
     /// Reads a key at the top of a native file.
     pub(super) fn top(&mut self, name: &str, node: Node) -> Checked {
-        if let Some(keys) = schema::table_keys(name) {
+        if let Some(keys) = settings::table_keys(name) {
             let members = self.members(&format!("`{name}`"), node)?;
             return self.table(name, keys, members);
         }
-        match schema::key(name) {
+        match settings::key(name) {
             Some(key) => self.key(key, name, node),
             None => self.unknown(
                 ("", name, node.line),
-                schema::keys().map(|k| k.path).chain(schema::top_level()),
+                settings::keys().map(|k| k.path).chain(settings::top_level()),
                 false,
             ),
         }
@@ -80,7 +81,7 @@ impl Layer {
     pub(super) fn is_stray(&self, name: &str) -> bool {
         let flux_only = self.format == Format::Flux && name == "approval";
         matches!(self.format, Format::Config | Format::Flux)
-            && (flux_only || schema::top_level().any(|top| top == name))
+            && (flux_only || settings::top_level().any(|top| top == name))
     }
 
     pub(super) fn hoist(&mut self, name: &str, node: Node) -> Checked {
@@ -103,7 +104,7 @@ impl Layer {
 
     /// Reads the value of the key at `path`, which the file calls `label`.
     pub(super) fn set(&mut self, path: &str, label: &str, node: Node) -> Checked {
-        self.key(schema::key(path).expect("readers name keys of the schema"), label, node)
+        self.key(settings::key(path).expect("readers name keys of the schema"), label, node)
     }
 
     fn key(&mut self, key: &'static Key, label: &str, node: Node) -> Checked {
@@ -141,7 +142,8 @@ impl Layer {
         Ok(())
     }
 
-    /// The members of a table whose names are free. One is a stray only if it could not be a member.
+    /// The members of a table whose names the user chooses. A member with the name of a top-level key
+    /// counts as that key only if its value has the wrong shape for this table.
     fn named(&mut self, element: Shape, label: &str, node: Node) -> Checked<Members> {
         let mut kept = Vec::new();
         for (name, node) in self.members(&format!("`{label}`"), node)? {

@@ -19,13 +19,14 @@ pub(crate) enum Shape {
     Id,
     /// Any text.
     Prose,
-    /// Any text, with `${VAR}` filled in. So it is in the next three.
+    /// Any text, with `${VAR}` filled in.
     Template,
+    /// An `http` or `https` address, with `${VAR}` filled in.
     Url,
-    /// Relative to the project.
+    /// A path, with `${VAR}` filled in. A relative one starts in the project.
     Path,
-    /// Relative to the project in its own files, and else to the file, so that a user's hook never
-    /// runs a script of the same name from a stranger's repository.
+    /// As `Path`, but in the user's files a relative one starts beside the file. So a user's hook
+    /// never runs a script of the same name from a stranger's repository.
     Script,
     Rule,
     List(&'static Shape),

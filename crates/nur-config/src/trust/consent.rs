@@ -1,7 +1,7 @@
 //! Consent, tied to the content that the user was shown.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeSet, HashSet},
     fs::{self, File},
     path::{Path, PathBuf},
 };
@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::scripts::{Reach, is_compiled};
-use crate::{Config, Error, files, origin::printable, read::Entry, show, state::ProjectState};
+use super::scripts::{Scripts, is_compiled};
+use crate::{files, mask, origin::printable, read::Entry};
 
 /// Longer files are named by their digest in place of being shown.
 const MAX_SHOWN_BYTES: usize = 64 << 10;
@@ -26,10 +26,10 @@ pub struct Term {
     /// The setting's key. Empty for a file.
     pub key: String,
     /// The directory whose settings brought it in, relative to the project's root.
-    scope: String,
+    pub(crate) scope: String,
     /// An agent is trusted on its own. All other terms hold together or not at all.
-    agent: bool,
-    digest: String,
+    pub(crate) agent: bool,
+    pub(crate) digest: String,
 }
 
 impl Term {
@@ -74,7 +74,7 @@ pub struct Consent {
     pub declined: bool,
     /// What was granted before, in the directories that were read.
     before: Vec<Term>,
-    scopes: Vec<String>,
+    pub(crate) scopes: Vec<String>,
 }
 
 impl Consent {
@@ -84,12 +84,12 @@ impl Consent {
         root: &Path,
         dirs: &[&Path],
         entries: &[(&Entry, &Path)],
-        state: &ProjectState,
+        consented: &[Term],
+        declined: &BTreeSet<String>,
         trust_all: bool,
     ) -> (Self, Vec<PathBuf>) {
         let scopes: Vec<_> = dirs.iter().map(|dir| relative(dir, root)).collect();
-        let before: Vec<_> =
-            state.consented.iter().filter(|term| scopes.contains(&term.scope)).cloned().collect();
+        let before: Vec<_> = consented.iter().filter(|term| scopes.contains(&term.scope)).cloned().collect();
         let known: HashSet<_> = before.iter().map(|term| &term.digest).collect();
         let granted = |term: &Term| trust_all || known.contains(&term.digest);
 
@@ -107,8 +107,7 @@ impl Consent {
             }
             terms.push(term);
         }
-        let declined =
-            waiting.iter().all(|term| state.declined.contains(&term.digest)) && !waiting.is_empty();
+        let declined = waiting.iter().all(|term| declined.contains(&term.digest)) && !waiting.is_empty();
         (Self { terms, waiting, declined, before, scopes }, agents)
     }
 
@@ -129,7 +128,8 @@ impl Consent {
 
     /// What has changed since the user consented, as a unified diff.
     pub fn difference(&self) -> String {
-        let (before, now) = (listing(&self.before), self.listing());
+        let before = listing(&self.before);
+        let now = self.listing();
         let diff = TextDiff::from_lines(&before, &now).unified_diff().header("trusted", "now").to_string();
         if diff.is_empty() { "A key or another masked value has changed.\n".into() } else { diff }
     }
@@ -151,41 +151,41 @@ fn listing(terms: &[Term]) -> String {
     text
 }
 
-fn setting_terms(root: &Path, entries: &[(&Entry, &Path)]) -> Vec<Term> {
+pub(crate) fn setting_terms(root: &Path, entries: &[(&Entry, &Path)]) -> Vec<Term> {
     let mut terms = Vec::new();
-    let mut scripts = Vec::new();
+    let mut script_terms = Vec::new();
     for (entry, dir) in entries {
         let scope = relative(dir, root);
         let file = relative(entry.origin.path().unwrap_or(dir), root);
-        let text = format!("{} = {}", entry.label(), show::inline(&show::masked(entry)));
+        let text = format!("{} = {}", entry.label(), mask::inline(&mask::masked(entry)));
         let content = entry.value.to_string();
         terms.push(Term::new(file, printable(&entry.label()), &text, content.as_bytes(), scope.clone()));
 
-        let reach = reach(entry, dir, root);
+        let scripts = scripts_run_by(entry, dir, root);
         // The system's programs are not the project's to change.
-        let files = reach.files.iter().filter(|path| path.starts_with(root) || !is_compiled(path));
-        scripts.extend(files.map(|path| Term::of_file(path, root, scope.clone())));
-        scripts.extend(reach.package_scripts.iter().map(|(name, script)| {
+        let files = scripts.files.iter().filter(|path| path.starts_with(root) || !is_compiled(path));
+        script_terms.extend(files.map(|path| Term::of_file(path, root, scope.clone())));
+        script_terms.extend(scripts.package_scripts.iter().map(|(name, script)| {
             let text = format!("scripts.{name} = {}", Value::from(script.as_str()));
             Term::new("package.json".into(), String::new(), &text, text.as_bytes(), scope.clone())
         }));
     }
     let mut seen = HashSet::new();
-    terms.extend(scripts.into_iter().filter(|term| seen.insert(term.digest.clone())));
+    terms.extend(script_terms.into_iter().filter(|term| seen.insert(term.digest.clone())));
     terms
 }
 
-fn reach(entry: &Entry, dir: &Path, root: &Path) -> Reach {
-    let mut reach = Reach::default();
+fn scripts_run_by(entry: &Entry, dir: &Path, root: &Path) -> Scripts {
+    let mut scripts = Scripts::default();
     let field = |name: &str| entry.value[name].as_str();
     match (entry.key.path, &entry.value) {
         ("hooks", _) => {
             if let Some(script) = field("script").map(|script| dir.join(script)).filter(|path| path.is_file())
             {
-                reach.add_file(script, root);
+                scripts.add_file(script, root);
             }
-            reach.add_line(field("command").unwrap_or_default(), root);
-            reach.follow_package_scripts(root);
+            scripts.add_line(field("command").unwrap_or_default(), root);
+            scripts.follow_package_scripts(root);
         }
         ("mcp_servers", server) => {
             let words = field("command")
@@ -193,15 +193,15 @@ fn reach(entry: &Entry, dir: &Path, root: &Path) -> Reach {
                 .chain(super::elements(&server["args"]).filter_map(Value::as_str));
             let line = shlex::try_join(words).unwrap_or_default();
             let cwd = field("cwd").map_or(root.into(), |cwd| dir.join(cwd));
-            reach.add_line(&line, &cwd);
-            reach.follow_package_scripts(&cwd);
+            scripts.add_line(&line, &cwd);
+            scripts.follow_package_scripts(&cwd);
         }
-        ("auto_lint" | "auto_test", Value::String(command)) => reach.add_line(command, root),
-        ("auto_lint", Value::Bool(true)) => reach.add_package_scripts(&["lint".into()], root),
-        ("auto_test", Value::Bool(true)) => reach.add_package_scripts(&["test".into()], root),
+        ("auto_lint" | "auto_test", Value::String(command)) => scripts.add_line(command, root),
+        ("auto_lint", Value::Bool(true)) => scripts.add_package_scripts(&["lint".into()], root),
+        ("auto_test", Value::Bool(true)) => scripts.add_package_scripts(&["test".into()], root),
         _ => {}
     }
-    reach
+    scripts
 }
 
 fn agent_files(dir: &Path) -> Vec<PathBuf> {
@@ -212,59 +212,4 @@ fn agent_files(dir: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = paths.filter(|path| is_markdown(path) && path.is_file()).collect();
     paths.sort();
     paths
-}
-
-impl Config {
-    /// Consents to the terms as they were loaded, not as the files may be by now.
-    pub fn grant_consent(&self) -> Result<(), Error> {
-        self.grant(|_| true)
-    }
-
-    /// Consents to the terms that `chosen` picks, in place of earlier ones of that kind.
-    pub(crate) fn grant(&self, chosen: impl Fn(&Term) -> bool) -> Result<(), Error> {
-        let Consent { terms, scopes, .. } = &self.consent;
-        self.update_project_state(|state| {
-            state.consented.retain(|term| !(scopes.contains(&term.scope) && chosen(term)));
-            state.consented.extend(terms.iter().filter(|term| chosen(term)).cloned());
-            state.declined.clear();
-        })
-    }
-
-    /// Remembers that the user refused what waits, so that only a change asks again.
-    pub fn decline_consent(&self) -> Result<(), Error> {
-        let digests = self.consent.waiting.iter().map(|term| term.digest.clone());
-        self.update_project_state(|state| state.declined = digests.collect())
-    }
-
-    /// Withdraws all consent to this project. Saved approvals stay.
-    pub fn revoke_consent(&self) -> Result<(), Error> {
-        self.update_project_state(|state| {
-            state.consented.clear();
-            state.declined.clear();
-        })
-    }
-
-    /// Trusts the project's `agents/NAME.md` as it stands, or stops doing so. `false` if there is none.
-    pub fn set_agent_trusted(&self, name: &str, trusted: bool) -> Result<bool, Error> {
-        let named =
-            |term: &Term| term.agent && Path::new(&term.file).file_stem().is_some_and(|stem| stem == name);
-        if trusted {
-            self.grant(named)?;
-        } else {
-            self.update_project_state(|state| state.consented.retain(|term| !named(term)))?;
-        }
-        Ok(self.consent.terms.iter().any(named))
-    }
-
-    /// Whether the scripts that the project's hooks and servers run are still those that were
-    /// consented to. The agent can edit them in the middle of a prompt, and they run unconfined.
-    pub fn scripts_unchanged(&self) -> bool {
-        let runs =
-            |entry: &&Entry| entry.origin.in_project() && matches!(entry.key.path, "hooks" | "mcp_servers");
-        let entries: Vec<_> = (self.layers.iter())
-            .flat_map(|layer| layer.entries.iter().filter(runs).map(|entry| (entry, layer.base.as_path())))
-            .collect();
-        let known = |term: &Term| self.consent.terms.iter().any(|known| known.digest == term.digest);
-        self.overrides.trust || setting_terms(self.workspace(), &entries).iter().all(known)
-    }
 }

@@ -7,32 +7,9 @@ mod scripts;
 use serde::Deserialize;
 use serde_json::Value;
 
+pub(crate) use self::consent::setting_terms;
 pub use self::consent::{Consent, Term};
-use crate::{DEFAULT_WINDOW, Mode, Settings, read::Entry};
-
-/// What a project's file may do with a setting.
-#[derive(Clone, Copy)]
-pub(crate) enum Trust {
-    /// Any value applies at once: it only tightens, or only changes the display.
-    Always,
-    Consent,
-    /// Only the user may set it.
-    Never,
-    /// A value no higher than the present one applies at once.
-    Lower,
-    /// As `Lower`, where an unset value is the default window.
-    Window,
-    /// As `Lower`, where 0 is no limit and an unset class has the general limit.
-    OutputLimit,
-    /// This value applies at once.
-    Only(bool),
-    /// A project can turn it on, and never off.
-    Latch,
-    /// A list that adds nothing to the present one applies at once.
-    Subset,
-    /// A mode that is no looser in any respect applies at once, and `yolo` never does.
-    Mode,
-}
+use crate::{DEFAULT_WINDOW, Mode, Settings, read::Entry, schema::Trust};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Standing {
@@ -42,7 +19,8 @@ pub(crate) enum Standing {
 }
 
 pub(crate) fn standing(entry: &Entry, settings: &Settings) -> Standing {
-    let (new, now) = (&entry.value, (entry.key.get)(settings));
+    let new = &entry.value;
+    let now = (entry.key.get)(settings);
     let tightens = match entry.key.trust {
         Trust::Always => true,
         Trust::Consent => false,
@@ -59,7 +37,9 @@ pub(crate) fn standing(entry: &Entry, settings: &Settings) -> Standing {
         Trust::Subset => now.as_array().is_none_or(|now| elements(new).all(|name| now.contains(name))),
         Trust::Mode => match Mode::deserialize(new) {
             Ok(Mode::Yolo) | Err(_) => return Standing::Refused,
-            Ok(mode) => freedoms(mode).iter().zip(freedoms(settings.mode)).all(|(new, now)| *new <= now),
+            Ok(mode) => {
+                permissiveness(mode).iter().zip(permissiveness(settings.mode)).all(|(new, now)| *new <= now)
+            }
         },
     };
     if tightens { Standing::AtOnce } else { Standing::NeedsConsent }
@@ -71,8 +51,8 @@ fn elements(list: &Value) -> impl Iterator<Item = &Value> {
 
 /// For reading, editing, a read-only command, another command and what is outside the project:
 /// 0 refuses, 1 asks, and higher runs more. Commands in a project's `plan` rank with ones that
-/// ask, which [`Config::plan_asks`](crate::Config::plan_asks) makes them do.
-fn freedoms(mode: Mode) -> [u8; 5] {
+/// ask, which `Config::plan_asks` makes them do.
+fn permissiveness(mode: Mode) -> [u8; 5] {
     match mode {
         Mode::Plan => [2, 0, 2, 1, 0],
         Mode::Never => [1, 1, 1, 1, 1],

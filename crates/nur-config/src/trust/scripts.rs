@@ -27,13 +27,13 @@ const TASK_FILES: &[(&str, &str)] = &[("make", "Makefile"), ("just", "justfile")
 
 /// What a command runs.
 #[derive(Default)]
-pub(super) struct Reach {
+pub(super) struct Scripts {
     pub(super) files: BTreeSet<PathBuf>,
     /// Scripts of `package.json`, by name.
     pub(super) package_scripts: BTreeMap<String, String>,
 }
 
-impl Reach {
+impl Scripts {
     pub(super) fn add_line(&mut self, line: &str, dir: &Path) {
         self.add_words(&words(line), dir);
     }
@@ -52,7 +52,9 @@ impl Reach {
                 .filter(|text| text.len() <= MAX_FOLLOWED_BYTES)
                 .unwrap_or_default();
             let code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-            code.for_each(|line| self.add_line(line, dir));
+            for line in code {
+                self.add_line(line, dir);
+            }
         }
     }
 
@@ -86,7 +88,9 @@ impl Reach {
     /// Adds the files that the scripts of `package.json` run. That is for what runs unconfined: the
     /// files of a check are the project's own tests, which change all day.
     pub(super) fn follow_package_scripts(&mut self, dir: &Path) {
-        self.package_scripts.clone().values().for_each(|script| self.add_line(script, dir));
+        for script in self.package_scripts.clone().values() {
+            self.add_line(script, dir);
+        }
     }
 
     /// Adds the scripts with these names, their `pre` and `post` scripts, and those that they call.

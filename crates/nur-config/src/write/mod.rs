@@ -63,7 +63,8 @@ impl SettingsFile {
     /// file's endpoint, so it must not stay in force once that is changed for another.
     pub fn set_key_aside(&self) -> Result<bool, Error> {
         self.rewrite(|text| {
-            let (outline, layer) = (self.outline(text)?, self.read(text)?);
+            let outline = self.outline(text)?;
+            let layer = self.read(text)?;
             let origin = layer.entry("api_key").map(|entry| &entry.origin);
             let pair =
                 outline.pairs.iter().find(|pair| Some(&layer.origin.at(outline.line_of(pair))) == origin);

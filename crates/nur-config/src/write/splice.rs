@@ -44,12 +44,14 @@ impl<'a> Outline<'a> {
             match item {
                 Item::Table(table) => self.visit_table(table, &path, section),
                 Item::ArrayOfTables(tables) => {
-                    tables.iter().for_each(|t| self.visit_table(t, &path, section))
+                    for table in tables {
+                        self.visit_table(table, &path, section);
+                    }
                 }
                 Item::Value(value) => {
                     let inline = value.as_inline_table();
-                    if let (Some(key), Some(span)) =
-                        (table.key(name).and_then(|key| key.span()), value.span())
+                    if let Some(key) = table.key(name).and_then(|key| key.span())
+                        && let Some(span) = value.span()
                         && !inline.is_some_and(|table| table.is_dotted())
                     {
                         let last = value.as_array().and_then(|array| array.iter().last()?.span());
@@ -62,7 +64,9 @@ impl<'a> Outline<'a> {
                             section,
                         });
                     }
-                    inline.into_iter().for_each(|table| self.visit(table, &path, None));
+                    if let Some(table) = inline {
+                        self.visit(table, &path, None);
+                    }
                 }
                 Item::None => {}
             }
@@ -108,7 +112,8 @@ impl<'a> Outline<'a> {
 
     /// Adds an element to a list, or to a lone value that stands for one.
     pub(super) fn push(&self, list: &Pair, element: &str) -> String {
-        let (start, old) = (list.value.start, &self.text[list.value.clone()]);
+        let start = list.value.start;
+        let old = &self.text[list.value.clone()];
         match list.last_element_end {
             Some(end) => self.replace(end..end, &format!(", {element}")),
             None if old.starts_with('[') => self.replace(start + 1..start + 1, element),
@@ -142,7 +147,8 @@ impl<'a> Outline<'a> {
         }
         let holders = self.sections.iter().enumerate().filter(|(_, section)| path.starts_with(&section.path));
         let index = holders.max_by_key(|(_, section)| section.path.len()).map_or(0, |(index, _)| index);
-        let (depth, parent) = (self.sections[index].path.len(), path.len() - 1);
+        let depth = self.sections[index].path.len();
+        let parent = path.len() - 1;
         let below_new_header = (depth < parent)
             .then(|| self.append_section(&format!("[{}]", dotted(&path[..parent])), &line(parent)))
             .filter(|text| Outline::parse(text).is_some());
@@ -174,7 +180,8 @@ impl<'a> Outline<'a> {
             None => self.with_comma(pair),
         }));
         cuts.sort_by_key(|cut| cut.start);
-        let (mut kept, mut from) = (String::new(), 0);
+        let mut kept = String::new();
+        let mut from = 0;
         for cut in cuts {
             kept.push_str(&self.text[from..cut.start.max(from)]);
             from = from.max(cut.end);

@@ -4,6 +4,7 @@ mod keys;
 mod layers;
 mod mistakes;
 mod readers;
+mod snapshots;
 mod trust;
 mod writes;
 

@@ -247,11 +247,17 @@ proptest! {
 
         // Nothing else moves at all.
         let mut rest = after;
-        (rest.mode, rest.max_turns, rest.context_window) = (before.mode, before.max_turns, before.context_window);
-        (rest.max_session_cost_usd, rest.max_session_tokens) = (before.max_session_cost_usd, before.max_session_tokens);
-        (rest.tool_result_max_chars, rest.output_limits.shell) = (before.tool_result_max_chars, before.output_limits.shell);
-        (rest.disable_dangerous_trust, rest.indexing) = (before.disable_dangerous_trust, before.indexing);
-        (rest.sandbox.enabled, rest.sandbox.network) = (before.sandbox.enabled, before.sandbox.network);
+        rest.mode = before.mode;
+        rest.max_turns = before.max_turns;
+        rest.context_window = before.context_window;
+        rest.max_session_cost_usd = before.max_session_cost_usd;
+        rest.max_session_tokens = before.max_session_tokens;
+        rest.tool_result_max_chars = before.tool_result_max_chars;
+        rest.output_limits.shell = before.output_limits.shell;
+        rest.disable_dangerous_trust = before.disable_dangerous_trust;
+        rest.indexing = before.indexing;
+        rest.sandbox.enabled = before.sandbox.enabled;
+        rest.sandbox.network = before.sandbox.network;
         rest.permissions.bash_auto_approve = before.permissions.bash_auto_approve;
         rest.permissions.deny.clone_from(&before.permissions.deny);
         rest.allowed_tools.clone_from(&before.allowed_tools);

@@ -178,7 +178,8 @@ proptest! {
         prop_assert_eq!(machine.get(key), shown);
         prop_assert_eq!(others(), others_before);
 
-        let (before, after) = (before.as_bytes(), after.as_bytes());
+        let before = before.as_bytes();
+        let after = after.as_bytes();
         let head = before.iter().zip(after).take_while(|(a, b)| a == b).count();
         let tail = before[head..].iter().rev().zip(after[head..].iter().rev()).take_while(|(a, b)| a == b).count();
         let lost = String::from_utf8_lossy(&before[head..before.len() - tail]);

@@ -53,9 +53,10 @@ impl Remote {
         };
         let headers: Headers = headers.into_iter().map(header).collect::<Result<_, _>>()?;
         let build = |builder: reqwest::ClientBuilder| builder.build().map_err(|error| explain(&error));
-        let account = match headers.contains_key(&AUTHORIZATION) {
-            true => None,
-            false => Some(Arc::new(Account::new(url.clone(), oauth, logins, build(nur_http::builder())?))),
+        let account = if headers.contains_key(&AUTHORIZATION) {
+            None
+        } else {
+            Some(Arc::new(Account::new(url.clone(), oauth, logins, build(nur_http::builder())?)))
         };
         Ok(Self { url, headers, client: build(nur_http::builder().redirect(within_origin()))?, account })
     }
@@ -109,10 +110,12 @@ fn challenge(error: &HttpError) -> Option<&str> {
 /// Many servers redirect `/mcp` to `/mcp/`. Credentials must not follow any further than that.
 fn within_origin() -> Policy {
     Policy::custom(|attempt| {
-        let (earlier, origin) = (attempt.previous(), attempt.url().origin());
-        match earlier.len() <= MAX_REDIRECTS && earlier.iter().all(|url| url.origin() == origin) {
-            true => attempt.follow(),
-            false => attempt.stop(),
+        let earlier = attempt.previous();
+        let origin = attempt.url().origin();
+        if earlier.len() <= MAX_REDIRECTS && earlier.iter().all(|url| url.origin() == origin) {
+            attempt.follow()
+        } else {
+            attempt.stop()
         }
     })
 }

@@ -45,7 +45,8 @@ impl Transport<RoleClient> for Sse {
         &mut self,
         message: ClientJsonRpcMessage,
     ) -> impl Future<Output = Result<(), HttpError>> + Send + 'static {
-        let (remote, endpoint) = (self.remote.clone(), self.endpoint.clone());
+        let remote = self.remote.clone();
+        let endpoint = self.endpoint.clone();
         async move {
             match remote.post_message(endpoint, message, None, None, remote.headers.clone()).await {
                 // The answer comes on the stream, so the body of a success means nothing.

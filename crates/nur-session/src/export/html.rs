@@ -58,7 +58,8 @@ impl Style for Html {
     }
 
     fn step(&self, step: &Step) -> String {
-        let (tool, subject) = (escape(&step.tool), escape(&step.subject));
+        let tool = escape(&step.tool);
+        let subject = escape(&step.subject);
         let open = if step.diffs.is_empty() { "" } else { " open" };
         let failed = if step.failed { "<em>failed</em>" } else { "" };
         let body =

@@ -1,6 +1,7 @@
-use nur_model::Content;
-
-use nur_model::markdown::{block, code};
+use nur_model::{
+    Content,
+    markdown::{block, code},
+};
 
 use super::{Step, Style};
 
@@ -61,13 +62,5 @@ fn quote(text: &str) -> String {
 }
 
 fn fence(language: &str, text: &str) -> String {
-    if text.trim().is_empty() {
-        String::new()
-    } else {
-        format!(
-            "
-{}",
-            block(language, text)
-        )
-    }
+    if text.trim().is_empty() { String::new() } else { format!("\n{}", block(language, text)) }
 }

@@ -123,13 +123,13 @@ impl Document<'_> {
         };
         match &*message {
             Message::User(user) if matches!(user.kind, UserKind::Prompt | UserKind::Steer) => {
-                self.give_up_waiting()?;
+                self.write_unanswered_calls()?;
                 self.agent_started = false;
                 self.write(self.style.person(&user.content))
             }
             Message::User(_) => Ok(()),
             Message::Assistant(reply) => {
-                self.give_up_waiting()?;
+                self.write_unanswered_calls()?;
                 reply.parts.iter().try_for_each(|part| self.add_part(part))
             }
             Message::Tool(result) => {
@@ -153,13 +153,13 @@ impl Document<'_> {
         Ok(())
     }
 
-    fn give_up_waiting(&mut self) -> io::Result<()> {
+    fn write_unanswered_calls(&mut self) -> io::Result<()> {
         let calls = std::mem::take(&mut self.waiting);
         calls.iter().try_for_each(|call| self.write(self.style.step(&step(call, None, self.cwd))))
     }
 
     fn finish(mut self) -> io::Result<()> {
-        self.give_up_waiting()?;
+        self.write_unanswered_calls()?;
         self.write(self.style.closing())?;
         self.out.flush()
     }

@@ -99,7 +99,8 @@ proptest! {
         let mut journal = fixture.store.create("/project".as_ref());
         journal.set_setup(Arc::new(Setup { system: "system".into(), tools: [].into() }))?;
         journal.append(prompt("first"))?;
-        let (id, path) = (journal.id().to_owned(), fixture.path(journal.id(), ".jsonl"));
+        let id = journal.id().to_owned();
+        let path = fixture.path(journal.id(), ".jsonl");
         let mut expected = Expected { texts: vec!["first".into()], ..Expected::default() };
         let mut moments = vec![(journal.mark(), fs::metadata(&path)?.len(), expected.clone())];
         for step in &steps {
@@ -208,7 +209,8 @@ fn a_journal_edited_by_hand_falls_back_on_its_whole_history() {
     let fixture = Fixture::new();
     let mut journal = fixture.start("/project", &["one", "two"]);
     journal.compact(vec![prompt("summary"), journal.messages()[1].clone()]).unwrap();
-    let (id, path) = (journal.id().to_owned(), fixture.path(journal.id(), ".jsonl"));
+    let id = journal.id().to_owned();
+    let path = fixture.path(journal.id(), ".jsonl");
     drop(journal);
     fs::write(&path, fs::read_to_string(&path).unwrap().replace('\n', "\r\n")).unwrap();
     let journal = fixture.store.resume(&id).unwrap();

@@ -1,5 +1,6 @@
 mod export;
 mod journal;
+mod snapshots;
 mod store;
 
 use std::{path::PathBuf, sync::Arc};
@@ -21,7 +22,9 @@ impl Fixture {
 
     fn start(&self, cwd: &str, prompts: &[&str]) -> Journal {
         let mut journal = self.store.create(cwd.as_ref());
-        prompts.iter().for_each(|text| journal.append(prompt(text)).unwrap());
+        for text in prompts {
+            journal.append(prompt(text)).unwrap();
+        }
         journal
     }
 

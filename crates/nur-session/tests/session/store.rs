@@ -26,7 +26,8 @@ fn a_second_writer_is_told_who_holds_the_session_and_may_fork() {
 fn a_lost_or_broken_head_is_rebuilt() {
     let fixture = Fixture::new();
     let id = fixture.saved(&["\n  fix the \u{1b}[31m build\nand more"]);
-    let (path, before) = (fixture.path(&id, ".json"), fixture.store.list().unwrap());
+    let path = fixture.path(&id, ".json");
+    let before = fixture.store.list().unwrap();
     let bytes = fs::read(&path).unwrap();
     assert_eq!(before[0].title, "fix the  [31m build");
     fs::remove_file(&path).unwrap();
@@ -50,7 +51,8 @@ fn a_prefix_must_be_unique_and_cannot_leave_the_directory() {
 #[test]
 fn the_latest_session_of_a_directory_is_the_one_last_used() {
     let fixture = Fixture::new();
-    let (older, _newer) = (fixture.saved(&["older"]), fixture.saved(&["newer"]));
+    let older = fixture.saved(&["older"]);
+    let _newer = fixture.saved(&["newer"]);
     fixture.store.resume(&older).unwrap().append(prompt("back again")).unwrap();
     fixture.start("/elsewhere", &["newest"]);
     assert_eq!(fixture.store.latest_in("/project".as_ref()).unwrap().id, older);
