@@ -74,11 +74,7 @@ impl Environment {
 
     /// `path` with `~` filled in, starting at `base` if it is relative.
     pub(crate) fn absolute(&self, path: &Path, base: &Path) -> PathBuf {
-        let joined = match (path.strip_prefix("~"), self.home()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => base.join(path),
-        };
-        joined.components().collect()
+        nur_fs::absolute(path, base, self.home())
     }
 
     /// Fills in `${NAME}` and `${NAME:-fallback}`. An unset name gives nothing, and joins `missing`.

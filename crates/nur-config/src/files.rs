@@ -1,9 +1,9 @@
 //! Reading small files, and replacing them atomically among many processes.
 
 use std::{
-    fs::{self, DirBuilder, File, Permissions},
-    io::{self, ErrorKind, Read, Write},
-    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    fs::{self, DirBuilder, File},
+    io::{self, ErrorKind, Read},
+    os::unix::fs::DirBuilderExt,
     path::Path,
 };
 
@@ -67,7 +67,7 @@ pub(crate) fn rewrite(
     let old = read(path)?;
     match change(old.as_deref())? {
         new if new == old => Ok(()),
-        Some(new) => replace(&target, folder, &new, access).map_err(failed),
+        Some(new) => replace(&target, &new, access).map_err(failed),
         None => fs::remove_file(&target).map_err(failed),
     }
 }
@@ -79,18 +79,13 @@ fn lock(folder: &Path) -> io::Result<File> {
     Ok(handle)
 }
 
-fn replace(target: &Path, folder: &Path, text: &str, access: Access) -> io::Result<()> {
-    let mode = if access == Access::Shared { 0o666 } else { 0o600 };
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
-    if access != Access::Secret
-        && let Ok(old) = fs::metadata(target)
-    {
-        file.as_file().set_permissions(old.permissions())?;
+fn replace(target: &Path, text: &str, access: Access) -> io::Result<()> {
+    let file = nur_fs::Replacement::of(target).durable();
+    match access {
+        Access::Secret => file.write(text),
+        Access::Private => file.keep_mode().write(text),
+        Access::Shared => file.mode(0o666).keep_mode().write(text),
     }
-    file.as_file_mut().write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(target)?;
-    Ok(())
 }
 
 /// Reads one of nur's own JSON files. A missing one is the default.

@@ -61,6 +61,7 @@ pub use keys::{ApiKey, SavedKey, Target};
 pub use load::load;
 pub use mask::{inline, mask_url};
 pub use mcp::{McpGrant, McpOAuth, McpServer, McpTransport};
+pub use nur_rule::PROJECT_SETTINGS;
 pub use origin::{Diagnostic, Error, Origin};
 pub use overrides::Overrides;
 pub use reference::{json_schema, markdown_reference};
@@ -69,7 +70,6 @@ pub use settings::{
     Skills, WebSearch,
 };
 pub use show::Row;
-pub use sources::PROJECT_SETTINGS;
 pub use trust::{Consent, Term};
 pub use values::{Check, Price, Provider, Rule, Secret};
 pub use write::SettingsFile;

@@ -7,9 +7,6 @@ use crate::{
     read::{Format, Layer, typed},
 };
 
-/// What holds settings in each directory of a project. Commands must not be able to write these.
-pub const PROJECT_SETTINGS: [&str; 5] = [".flux-cli", ".lurus", ".mcp.json", ".meta", ".nur"];
-
 pub(crate) const NATIVE: [(&str, Format); 3] = [
     ("config.toml", Format::Config),
     ("permissions.toml", Format::Permissions),
@@ -44,7 +41,7 @@ pub(crate) fn imported_files(env: &Environment) -> Vec<Candidate> {
 }
 
 pub(crate) fn project_files(dir: &Path, data_home: &Path) -> Vec<Candidate> {
-    let [flux, lurus, mcp, meta, nur] = PROJECT_SETTINGS.map(|name| dir.join(name));
+    let [flux, lurus, mcp, meta, nur] = nur_rule::PROJECT_SETTINGS.map(|name| dir.join(name));
     // Checking that the folder exists saves a system call for each file in it.
     let folder =
         |dir: &Path, names| if dir.is_dir() && dir != data_home { within(dir, names) } else { Vec::new() };

@@ -42,10 +42,10 @@ impl Store {
         let path = self.folder.join(format!("{}.{}", &hash.to_hex()[..16], self.extension));
         let write = || {
             fs::create_dir_all(&self.folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-            file.write_all(hash.as_bytes())?;
-            file.write_all(&body)?;
-            Ok(file.persist(&path)?)
+            nur_fs::Replacement::of(&path).write_with(|file| {
+                file.write_all(hash.as_bytes())?;
+                file.write_all(&body)
+            })
         };
         write().map_err(at(&path))?;
         Ok(path)

@@ -1,4 +1,9 @@
-use std::{collections::BTreeMap, fs, io, path::Path};
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    io::{self, Write},
+    path::Path,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -58,7 +63,7 @@ impl Pin {
     }
 
     pub(crate) fn write(&self, path: &Path) -> Result<(), Error> {
-        replace(path, |temporary| fs::write(temporary, serde_json::to_vec_pretty(self)?))
+        replace(path, |file| file.write_all(&serde_json::to_vec_pretty(self)?))
     }
 
     /// Where exactly these files can be fetched again.
@@ -89,7 +94,11 @@ impl Pin {
             if target.exists() {
                 fs::rename(&target, target.with_added_extension("edited")).map_err(at(&target))?;
             }
-            replace(&target, |temporary| fs::copy(from.join(file), temporary).map(drop))?;
+            replace(&target, |copy| {
+                let mut source = File::open(from.join(file))?;
+                io::copy(&mut source, copy)?;
+                copy.set_permissions(source.metadata()?.permissions())
+            })?;
         }
         Ok(())
     }
@@ -109,16 +118,10 @@ impl Pin {
 }
 
 fn hash(path: &Path) -> io::Result<String> {
-    Ok(blake3::Hasher::new().update_reader(fs::File::open(path)?)?.finalize().to_string())
+    Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().to_string())
 }
 
-fn replace(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Error> {
+fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), Error> {
     let folder = path.parent().unwrap_or(path);
-    let replace = || {
-        fs::create_dir_all(folder)?;
-        let temporary = tempfile::NamedTempFile::new_in(folder)?.into_temp_path();
-        fill(&temporary)?;
-        Ok(temporary.persist(path)?)
-    };
-    replace().map_err(at(path))
+    fs::create_dir_all(folder).and_then(|()| nur_fs::Replacement::of(path).write_with(fill)).map_err(at(path))
 }

@@ -1,13 +1,8 @@
 use std::path::{Path, PathBuf};
 
-use crate::{paths, secrets};
+use nur_rule::{GIT_CONTROLS, HOME_SETTINGS, is_settings_name};
 
-/// Files and folders that hold an agent's settings, at any depth.
-const SETTINGS: &[&str] = &[".nur", ".meta", ".muse", ".lurus", ".flux-cli", ".mcp.json", ".gitconfig"];
-/// The same, in the home directory.
-const HOME_SETTINGS: &[&str] = &[".config/git", ".config/flux-cli", "Library/Application Support/flux-cli"];
-/// What makes git run a program or look elsewhere, below `.git`.
-const GIT_CONTROLS: &[&str] = &["hooks", "config", "config.worktree", "commondir", "gitdir"];
+use crate::{paths, secrets};
 
 /// Where the agent works.
 #[derive(Clone, Debug)]
@@ -64,10 +59,7 @@ impl Place {
 
     /// Expands `~`, and starts a relative path at the root.
     pub fn absolute(&self, path: &Path) -> PathBuf {
-        match path.strip_prefix("~") {
-            Ok(rest) => self.home.join(rest),
-            Err(_) => self.root.join(path),
-        }
+        nur_fs::absolute(path, &self.root, Some(&self.home))
     }
 
     /// The shortest spelling that [`Self::absolute`] turns back into `path`.
@@ -109,7 +101,7 @@ impl Place {
         });
         let is_own = |directory: &PathBuf| path.starts_with(directory) && !self.root.starts_with(directory);
         is_git_control
-            || names.iter().any(|name| SETTINGS.contains(&name.as_str()))
+            || names.iter().any(|name| is_settings_name(name))
             || self.data_home.as_ref().is_some_and(is_own)
             || path
                 .strip_prefix(&self.home)

@@ -1,5 +1,7 @@
 use std::fmt;
 
+use nur_rule::{RuleError, RuleText};
+
 use crate::{
     Access, Decision,
     glob::{self, Glob},
@@ -21,27 +23,14 @@ const NAMES: &[&[&str]] = &[
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rule {
     decision: Decision,
-    tool: String,
-    pattern: Option<String>,
+    text: RuleText,
     source: String,
 }
-
-#[derive(Debug, thiserror::Error)]
-#[error("`{0}` is not a rule; write `tool` or `tool:glob`, as in `bash:cargo test*`")]
-pub struct RuleError(String);
 
 impl Rule {
     /// `source` is shown to people, and is usually the path of a file.
     pub fn parse(decision: Decision, text: &str, source: &str) -> Result<Self, RuleError> {
-        let (tool, pattern) = match text.split_once(':') {
-            Some((tool, pattern)) => (tool.trim(), Some(pattern.trim())),
-            None => (text.trim(), None),
-        };
-        let is_name = |c: char| c.is_alphanumeric() || "_-.*".contains(c);
-        if tool.is_empty() || !tool.chars().all(is_name) || pattern == Some("") {
-            return Err(RuleError(text.into()));
-        }
-        Ok(Self { decision, tool: tool.into(), pattern: pattern.map(Into::into), source: source.into() })
+        Ok(Self { decision, text: text.parse()?, source: source.into() })
     }
 
     /// A rule for one command line, character for character.
@@ -55,7 +44,11 @@ impl Rule {
     }
 
     fn command(decision: Decision, pattern: String, source: &str) -> Self {
-        Self { decision, tool: "bash".into(), pattern: Some(pattern), source: source.into() }
+        Self {
+            decision,
+            text: RuleText { tool: "bash".into(), pattern: Some(pattern) },
+            source: source.into(),
+        }
     }
 
     pub fn decision(&self) -> Decision {
@@ -67,21 +60,21 @@ impl Rule {
     }
 
     pub(crate) fn pattern(&self) -> Option<&str> {
-        self.pattern.as_deref()
+        self.text.pattern.as_deref()
     }
 
     pub(crate) fn is_for(&self, tool: &str) -> bool {
-        tool_matches(&self.tool, tool)
+        tool_matches(&self.text.tool, tool)
     }
 
     /// Whether the rule spells out `tool`, which a wildcard does not.
     pub(crate) fn is_named(&self, tool: &str) -> bool {
-        canonical(&self.tool) == tool
+        canonical(&self.text.tool) == tool
     }
 
     /// The access that a rule on a file tool governs, for every tool.
     pub(crate) fn access(&self) -> Option<Access> {
-        match canonical(&self.tool).as_str() {
+        match canonical(&self.text.tool).as_str() {
             "read_file" => Some(Access::Read),
             "write_file" | "edit_file" => Some(Access::Write),
             _ => None,
@@ -91,10 +84,7 @@ impl Rule {
 
 impl fmt::Display for Rule {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.pattern {
-            Some(pattern) => write!(formatter, "{}:{pattern}", self.tool),
-            None => formatter.write_str(&self.tool),
-        }
+        self.text.fmt(formatter)
     }
 }
 

@@ -1,12 +1,14 @@
 use std::{
     collections::BTreeMap,
-    ffi::{CString, OsStr, OsString},
+    ffi::{OsStr, OsString},
     fmt,
     os::unix::ffi::OsStrExt,
     sync::Arc,
 };
 
-const DEFAULT_EXCLUDES: [&str; 3] = ["*KEY*", "*TOKEN*", "*SECRET*"];
+use globset::{GlobBuilder, GlobMatcher};
+
+const DEFAULT_EXCLUDES: [&str; 3] = ["KEY", "TOKEN", "SECRET"];
 
 /// Editors fail, so that a command which wanted one does not pass for done. Git takes `true` to
 /// mean the message that it proposed, and stops by itself if that is empty.
@@ -88,26 +90,23 @@ pub struct EnvironmentFilter {
 impl EnvironmentFilter {
     /// Splits variables into a non-interactive environment for children, and those dropped.
     pub fn apply(&self, vars: impl IntoIterator<Item = (OsString, OsString)>) -> (Environment, Environment) {
-        let defaults = patterns(DEFAULT_EXCLUDES.into_iter().filter(|_| !self.ignore_default_excludes));
-        let own = patterns(self.exclude_patterns.iter().map(String::as_str));
+        let own: Vec<_> = self.exclude_patterns.iter().filter_map(|text| matcher(text.trim())).collect();
         let (dropped, kept): (Vec<_>, Vec<_>) = vars.into_iter().partition(|(name, _)| {
             // These hold the names of settings, and git refuses to run if one is missing.
             let names_git_setting = name.as_bytes().starts_with(b"GIT_CONFIG_KEY_");
-            matches_any(&own, name) || (!names_git_setting && matches_any(&defaults, name))
+            let upper = name.to_string_lossy().to_ascii_uppercase();
+            let is_secret = !names_git_setting && DEFAULT_EXCLUDES.iter().any(|word| upper.contains(word));
+            own.iter().any(|pattern| pattern.is_match(name)) || (is_secret && !self.ignore_default_excludes)
         });
         let kept = Environment::from_iter(kept).non_interactive().with(self.set_vars.iter().cloned());
         (kept, Environment::from_iter(dropped))
     }
 }
 
-fn patterns<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<CString> {
-    texts.filter_map(|text| CString::new(text.trim().to_ascii_uppercase()).ok()).collect()
-}
-
-fn matches_any(patterns: &[CString], name: &OsStr) -> bool {
-    let Ok(name) = CString::new(name.as_bytes().to_ascii_uppercase()) else { return false };
-    // SAFETY: both are NUL-terminated strings that outlive the call.
-    patterns.iter().any(|pattern| unsafe { libc::fnmatch(pattern.as_ptr(), name.as_ptr(), 0) } == 0)
+/// What is not a valid glob stands for itself.
+fn matcher(pattern: &str) -> Option<GlobMatcher> {
+    let build = |text: &str| GlobBuilder::new(text).case_insensitive(true).build();
+    build(pattern).or_else(|_| build(&globset::escape(pattern))).ok().map(|glob| glob.compile_matcher())
 }
 
 #[cfg(test)]

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use nur_address::Scope;
 use reqwest::{
     Method, RequestBuilder,
     header::{HeaderMap, HeaderName, HeaderValue},
 };
-use url::{Host, Url};
+use url::Url;
 
 use crate::{Options, OptionsError, Wire, catalog::Quirk};
 
@@ -14,12 +15,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Whether a URL names this machine.
 pub fn is_loopback(url: &str) -> bool {
-    Url::parse(url.trim()).is_ok_and(|url| match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    })
+    Url::parse(url.trim()).is_ok_and(|url| url.host_str().map(Scope::of_host) == Some(Scope::Local))
 }
 
 pub(crate) struct Endpoint {

@@ -1,6 +1,5 @@
 use std::{
-    fs,
-    io::{self, Write},
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -42,9 +41,7 @@ fn shorten(text: &str, max_chars: usize, advice: &str) -> String {
 pub fn spill(text: &str, directory: &Path) -> io::Result<PathBuf> {
     let path = directory.join(format!("{}.txt", &blake3::hash(text.as_bytes()).to_hex()[..16]));
     fs::create_dir_all(directory)?;
-    let mut file = tempfile::NamedTempFile::new_in(directory)?;
-    file.write_all(text.as_bytes())?;
-    file.persist(&path)?;
+    nur_fs::replace(&path, text)?;
     Ok(path)
 }
 

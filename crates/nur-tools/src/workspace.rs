@@ -44,12 +44,7 @@ impl Workspace {
 
     /// Makes a path absolute. `..` stays, since what it means depends on links.
     pub(crate) fn resolve(&self, given: &str) -> PathBuf {
-        let given = Path::new(given.trim());
-        let path = match (given.strip_prefix("~"), &self.home) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => self.directory.join(given),
-        };
-        path.components().collect()
+        nur_fs::absolute(given.trim(), &self.directory, self.home.as_deref())
     }
 
     /// A path as the model should write it.

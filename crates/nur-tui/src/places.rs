@@ -22,10 +22,7 @@ impl Places {
     }
 
     pub(crate) fn resolve(&self, typed: &str) -> PathBuf {
-        match (typed.strip_prefix("~/"), &self.home) {
-            (Some(inside), Some(home)) => home.join(inside),
-            _ => self.cwd.join(typed),
-        }
+        nur_fs::absolute(typed, &self.cwd, self.home.as_deref())
     }
 
     /// The home directory and those above it are never a project.

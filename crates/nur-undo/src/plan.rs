@@ -12,7 +12,7 @@ use crate::{
     error::At,
     log::{Change, Header, Log, Record, Writer},
     merge::{self, Step, during_command},
-    store::{Store, replace},
+    store::Store,
 };
 
 const NEW_DIRECTORY: Entry = Entry::Directory { mode: 0o755 };
@@ -114,7 +114,7 @@ impl<'a> Planner<'a> {
     fn copy(&self, step: &Step) -> Result<Option<PathBuf>, Error> {
         let Ok(Version { entry: Entry::File { .. }, bytes }) = step.before.load() else { return Ok(None) };
         let path = self.store.new_path("copy");
-        replace(&path, &bytes).at(&path)?;
+        nur_fs::replace(&path, &bytes).at(&path)?;
         Ok(Some(path))
     }
 }

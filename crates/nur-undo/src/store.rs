@@ -12,7 +12,7 @@
 
 use std::{
     fs::{self, DirBuilder, File},
-    io::{self, Write},
+    io,
     os::unix::{
         ffi::OsStrExt,
         fs::{DirBuilderExt, OpenOptionsExt},
@@ -20,8 +20,6 @@ use std::{
     path::{Path, PathBuf},
     time::{SystemTime, UNIX_EPOCH},
 };
-
-use tempfile::NamedTempFile;
 
 use crate::{
     Error, Options,
@@ -61,7 +59,7 @@ impl Store {
         let exists = self.exists()?;
         DirBuilder::new().recursive(true).mode(0o700).create(&self.directory).at(&self.directory)?;
         let path = self.base.join("version");
-        if exists { Ok(()) } else { replace(&path, VERSION.as_bytes()).at(&path) }
+        if exists { Ok(()) } else { nur_fs::replace(&path, VERSION).at(&path) }
     }
 
     /// A name that sorts after every earlier one.
@@ -141,13 +139,6 @@ pub(crate) fn private() -> fs::OpenOptions {
     let mut options = File::options();
     options.read(true).append(true).mode(0o600);
     options
-}
-
-pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(bytes)?;
-    file.persist(path)?;
-    Ok(())
 }
 
 fn children(directory: &Path) -> io::Result<Vec<PathBuf>> {

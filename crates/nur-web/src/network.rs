@@ -7,6 +7,7 @@ use std::{
 };
 
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use nur_address::Scope;
 use nur_model::{Effect, Host, ToolError};
 use nur_process::Environment;
 use tokio::{net::lookup_host, time::timeout};
@@ -46,7 +47,7 @@ impl Network {
         }
         let found = timeout(LOOKUP_TIME, lookup_host((name.as_str(), port))).await;
         let addresses: Vec<_> = found.into_iter().flatten().flatten().collect();
-        for address in addresses.iter().filter(|address| is_private(address.ip())) {
+        for address in addresses.iter().filter(|address| Scope::of(address.ip()).is_private()) {
             let mut by_address = url.clone();
             let _ = by_address.set_ip_host(address.ip().to_canonical());
             let refused = |error| ToolError(format!("{name} leads to {}. {error}", address.ip()));
@@ -64,7 +65,7 @@ impl Network {
     /// The user's proxy for a URL. This machine is always reached directly.
     pub(crate) fn proxy(&self, url: &Url) -> Option<Intercept> {
         let uri: http::Uri = url.origin().ascii_serialization().parse().ok()?;
-        let is_here = known_addresses(url).is_some_and(|known| known.into_iter().all(is_local));
+        let is_here = url.host_str().map(Scope::of_host) == Some(Scope::Local);
         self.0.intercept(&uri).filter(|_| !is_here)
     }
 
@@ -130,7 +131,7 @@ pub(crate) fn unreachable(url: &Url, error: &reqwest::Error) -> ToolError {
 }
 
 fn names_private_address(url: &Url) -> bool {
-    known_addresses(url).is_some_and(|known| known.into_iter().any(is_private))
+    url.host_str().is_some_and(|host| Scope::of_host(host).is_private())
 }
 
 /// What a URL leads to without a lookup. A resolver has no say about `localhost` (RFC 6761).
@@ -138,30 +139,9 @@ fn known_addresses(url: &Url) -> Option<Vec<IpAddr>> {
     match url.host()? {
         Name::Ipv4(ip) => Some(vec![ip.into()]),
         Name::Ipv6(ip) => Some(vec![ip.into()]),
-        Name::Domain(name) => (name.trim_end_matches('.').rsplit('.').next() == Some("localhost"))
+        Name::Domain(name) => Scope::of_host(name)
+            .is_local()
             .then(|| vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]),
-    }
-}
-
-fn is_local(ip: IpAddr) -> bool {
-    ip.to_canonical().is_loopback() || ip.to_canonical().is_unspecified()
-}
-
-fn is_private(ip: IpAddr) -> bool {
-    match ip {
-        IpAddr::V4(ip) => {
-            let is_special = matches!(ip.octets(), [0 | 224.., ..] | [100, 64..=127, ..] | [192, 0, 0, _]);
-            ip.is_private() || ip.is_loopback() || ip.is_link_local() || is_special
-        }
-        IpAddr::V6(ip) => match ip.segments() {
-            // An IPv4 address inside: mapped, compatible, NAT64 or 6to4.
-            [0, 0, 0, 0, 0, 0 | 0xffff, high, low]
-            | [0x64, 0xff9b, .., high, low]
-            | [0x2002, high, low, ..] => {
-                is_private(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into())
-            }
-            [first, ..] => first >= 0xfc00,
-        },
     }
 }
 

@@ -52,27 +52,6 @@ pub(crate) fn is_web_address(text: &str) -> bool {
     url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
 }
 
-/// Brings `Tool(pattern)`, `Bash(words:*)` and `WebFetch(domain:host)` to the form `tool:glob`.
 fn rule(text: &str) -> Result<String, String> {
-    // A rule that was copied from a web page must still match.
-    let text = &text.replace('\u{a0}', " ");
-    let (tool, rest) = text.split_at(text.find([':', '(']).unwrap_or(text.len()));
-    let tool = tool.trim_end();
-    if tool.is_empty() || !tool.chars().all(|c| c.is_alphanumeric() || "_-.*".contains(c)) {
-        return Err(format!("has `{text}`, which names no tool; for a command, write `bash:{text}`"));
-    }
-    let pattern = match rest.strip_prefix('(').map(|inside| inside.strip_suffix(')')) {
-        Some(Some(inside)) => match (inside.strip_prefix("domain:"), inside.strip_suffix(":*")) {
-            (Some(host), _) if tool.eq_ignore_ascii_case("WebFetch") => return rule(&format!("net:{host}")),
-            (_, Some(words)) if tool.eq_ignore_ascii_case("Bash") => format!("{words} *"),
-            _ => inside.into(),
-        },
-        Some(None) => return Err(format!("has `{text}`, whose bracket is not closed")),
-        None if rest.is_empty() => return Ok(tool.into()),
-        None => rest[1..].to_owned(),
-    };
-    if pattern.trim().is_empty() {
-        return Err(format!("has `{text}`, whose pattern is empty; for the whole tool, write `{tool}`"));
-    }
-    Ok(format!("{tool}:{}", pattern.trim()))
+    text.parse::<nur_rule::RuleText>().map(|rule| rule.to_string()).map_err(|error| format!("has {error}"))
 }

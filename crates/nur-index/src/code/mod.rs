@@ -3,7 +3,6 @@
 mod scan;
 mod segment;
 mod tree;
-mod watch;
 
 use std::{
     fs,

@@ -8,15 +8,16 @@ use std::{
 };
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
+use nur_fs::Watcher;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{CodeOptions, watch::Watch};
+use super::CodeOptions;
 
 /// A larger file is data or generated.
 const MAX_FILE_BYTES: u64 = 1 << 20;
-/// A watch misses changes that are made from another machine, or to ignore files outside the tree.
+/// A watch misses changes to ignore files outside the tree.
 const WATCH_TRUSTED_FOR: Duration = Duration::from_secs(30);
 /// File times advance in ticks, so a second write this soon may leave them as they were.
 const CLOCK_TICK: Duration = Duration::from_millis(12);
@@ -54,20 +55,24 @@ pub(super) type Listing = FxHashMap<String, Stamp>;
 /// Says whether a listing still holds.
 pub(super) struct Scan {
     started: Instant,
-    watch: Watch,
+    watcher: Watcher,
+    is_stale: bool,
 }
 
 impl Scan {
-    pub(super) fn is_current(&self) -> bool {
-        self.started.elapsed() < WATCH_TRUSTED_FOR && self.watch.is_quiet()
+    pub(super) fn is_current(&mut self) -> bool {
+        self.is_stale |= self.watcher.drain().is_none_or(|paths| !paths.is_empty());
+        self.started.elapsed() < WATCH_TRUSTED_FOR && !self.is_stale
     }
 }
 
 /// Lists the files to index. Links are not followed, so nothing outside the root is reached.
 pub(super) fn scan(options: &CodeOptions, last: Option<Scan>) -> (Listing, Scan) {
     let root = &options.root;
-    let scan =
-        Scan { started: Instant::now(), watch: last.map_or_else(Watch::new, |last| last.watch.renew()) };
+    let started = Instant::now();
+    let mut watcher = last.map_or_else(Watcher::new, |last| last.watcher);
+    watcher.drain();
+    let watcher = Mutex::new(watcher);
     let listing = Mutex::new(Listing::default());
     let mut walker = WalkBuilder::new(root);
     walker.hidden(false).require_git(root.ancestors().any(|folder| folder.join(".git").exists()));
@@ -77,7 +82,8 @@ pub(super) fn scan(options: &CodeOptions, last: Option<Scan>) -> (Listing, Scan)
         Box::new(|entry| {
             match entry {
                 Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {
-                    scan.watch.add(entry.path())
+                    // The slash leads through a root that is a link.
+                    watcher.lock().add(&entry.path().join(""));
                 }
                 Ok(entry) => {
                     let file = describe(&entry, options);
@@ -88,7 +94,7 @@ pub(super) fn scan(options: &CodeOptions, last: Option<Scan>) -> (Listing, Scan)
             WalkState::Continue
         })
     });
-    (listing.into_inner(), scan)
+    (listing.into_inner(), Scan { started, watcher: watcher.into_inner(), is_stale: false })
 }
 
 fn is_skipped(entry: &DirEntry, store: &Path) -> bool {

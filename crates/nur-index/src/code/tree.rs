@@ -61,8 +61,8 @@ impl Tree {
     }
 
     pub(super) fn refresh(&mut self, options: &CodeOptions) -> Result<()> {
-        match &self.scan {
-            Some(scan) if scan.is_current() => return Ok(()),
+        match self.scan.as_mut().map(Scan::is_current) {
+            Some(true) => return Ok(()),
             // Another process may have cleared the store, or replaced parts of it.
             Some(_) if self.parts.iter().all(|part| part.path.exists()) => {}
             _ => self.parts = Self::stored(options)?.parts,

@@ -30,7 +30,7 @@ pub struct Hub {
 impl Hub {
     /// Reads `HF_ENDPOINT`, `HF_HUB_OFFLINE`, `HF_HUB_CACHE`, `HF_HOME` and `XDG_CACHE_HOME`.
     pub fn from_variables<'a>(variable: impl Fn(&str) -> Option<&'a str>, user_home: &Path) -> Self {
-        let folder = |name| variable(name).map(|path: &str| user_home.join(path.trim_start_matches("~/")));
+        let folder = |name| variable(name).map(|path| nur_fs::absolute(path, user_home, Some(user_home)));
         let caches = folder("XDG_CACHE_HOME").unwrap_or_else(|| user_home.join(".cache"));
         let home = folder("HF_HOME").unwrap_or_else(|| caches.join("huggingface"));
         let is_on = |value: &str| ["1", "on", "yes", "true"].iter().any(|on| on.eq_ignore_ascii_case(value));

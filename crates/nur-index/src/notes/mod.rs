@@ -175,11 +175,5 @@ impl Notes {
 
 /// At once, through a link, and with the same mode.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let path = path.canonicalize()?;
-    let mut file = tempfile::NamedTempFile::new_in(path.with_file_name("."))?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().set_permissions(path.metadata()?.permissions())?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+    nur_fs::Replacement::of(&path.canonicalize()?).keep_mode().durable().write(text)
 }

@@ -2,11 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
+use nur_address::Scope;
 use rmcp::transport::{
     AuthError, AuthorizationManager, OAuthHttpClient, OAuthHttpClientError, OAuthHttpClientFuture,
     OAuthHttpRequest, auth::AuthorizationMetadata,
 };
-use url::{Host, Url};
+use url::Url;
 
 use super::{Account, Client, failed};
 use crate::Error;
@@ -47,12 +48,9 @@ impl Account {
 
     /// Credentials cross no network in the clear, unless the user chose a server that does.
     pub(super) fn require_safe(&self, address: &str) -> Result<(), Error> {
-        let is_near = |url: &Url| match url.host() {
-            host if self.url.scheme() == "http" && host == self.url.host() => true,
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
+        let is_near = |url: &Url| {
+            (self.url.scheme() == "http" && url.host() == self.url.host())
+                || url.host_str().map(Scope::of_host) == Some(Scope::Local)
         };
         match Url::parse(address) {
             Ok(url) if url.scheme() == "https" || url.scheme() == "http" && is_near(&url) => Ok(()),

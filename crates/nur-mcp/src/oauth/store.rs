@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeSet,
     fs::{self, DirBuilder, File},
-    io::{self, Write},
+    io,
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::{Path, PathBuf},
     time::SystemTime,
@@ -88,13 +88,8 @@ impl Logins {
     pub(super) fn save(&self, url: &Url, login: &Login) -> Result<(), Error> {
         self.load(url)?;
         let path = self.path(url, "json");
-        let write = || {
-            let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-            file.write_all(json!({"version": VERSION, "login": login}).to_string().as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist(&path).map(drop).map_err(io::Error::from)
-        };
-        write().map_err(|error| unusable(&path, error))
+        let text = json!({"version": VERSION, "login": login}).to_string();
+        nur_fs::Replacement::of(&path).durable().write(text).map_err(|error| unusable(&path, error))
     }
 
     /// Keeps other processes from changing a login until the file is dropped.

@@ -1,5 +1,4 @@
-use std::net::IpAddr;
-
+use nur_address::Scope;
 use url::Url;
 
 use super::{Judge, quote};
@@ -15,16 +14,12 @@ struct Address {
 impl Address {
     fn new(host: &str, port: u16) -> Self {
         let host = host.trim_matches(['[', ']']).trim_end_matches('.').to_lowercase();
-        let ip = host.parse::<IpAddr>().ok().map(|ip| ip.to_canonical());
-        let is_local = host == "localhost"
-            || host.ends_with(".localhost")
-            || ip.is_some_and(|ip| ip.is_loopback() || ip.is_unspecified());
-        let is_private = is_local
-            || ip.is_some_and(|ip| match ip {
-                IpAddr::V4(ip) => ip.is_private() || ip.is_link_local(),
-                IpAddr::V6(ip) => ip.is_unique_local() || ip.is_unicast_link_local(),
-            });
-        Self { host: if is_local { "localhost".into() } else { host }, port, is_private }
+        let scope = Scope::of_host(&host);
+        Self {
+            host: if scope.is_local() { "localhost".into() } else { host },
+            port,
+            is_private: scope.is_private(),
+        }
     }
 
     /// On this machine a port is a service of its own, so it is part of the name.

@@ -176,7 +176,7 @@ fn rules_name_tools_by_alias_server_or_glob() {
         ],
     );
     check(&policy, &["deny skill deploy-all", "allow skill review", "deny bash ls"]);
-    for text in ["", "bash:", "git push", "Bash(git push)"] {
+    for text in ["", "bash:", "git push", "Bash(git push"] {
         assert!(Rule::parse(Decision::Deny, text, "").is_err(), "{text}");
     }
 }

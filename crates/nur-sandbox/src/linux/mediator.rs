@@ -32,7 +32,7 @@ use crate::{
     Destination, Error,
     error::Doing,
     layout::is_within,
-    net::{Owner, Traffic, is_local},
+    net::{Owner, Traffic},
 };
 
 /// How often an open question checks that its caller still waits.
@@ -122,7 +122,7 @@ impl Mediator {
     }
 
     fn check_tcp(&self, call: &Call, to: SocketAddr) -> io::Result<()> {
-        if !is_local(to) {
+        if !nur_address::Scope::of(to.ip()).is_local() {
             return self.ask(call, Destination::Host(to.ip().to_canonical().to_string(), to.port()));
         }
         match self.traffic.owner(to.port()) {

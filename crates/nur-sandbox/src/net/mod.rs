@@ -5,7 +5,6 @@ mod proxy;
 use std::{
     collections::{BTreeSet, HashMap},
     fmt,
-    net::{IpAddr, SocketAddr},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -100,9 +99,4 @@ fn add(reasons: &mut BTreeSet<String>, reason: String) {
     if reasons.len() < MAX_REFUSALS {
         reasons.insert(reason);
     }
-}
-
-pub(crate) fn is_local(address: SocketAddr) -> bool {
-    let ip: IpAddr = address.ip().to_canonical();
-    ip.is_loopback() || ip.is_unspecified()
 }

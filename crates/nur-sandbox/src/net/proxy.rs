@@ -3,20 +3,21 @@
 use std::{
     future::pending,
     io,
-    net::{IpAddr, Ipv4Addr, SocketAddr},
+    net::{IpAddr, Ipv4Addr},
     sync::Arc,
     time::Duration,
 };
 
 use http::Uri;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use nur_address::Scope;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional},
     net::{TcpListener, TcpStream, lookup_host},
     task::JoinSet,
 };
 
-use super::{Destination, Owner, Traffic, is_local};
+use super::{Destination, Owner, Traffic};
 use crate::Options;
 
 const MAX_HEAD_BYTES: usize = 64 << 10;
@@ -119,16 +120,20 @@ async fn connect(
         }
         return Ok(TcpStream::connect((bare_host(proxy), proxy.port_u16().unwrap_or(80))).await?);
     }
-    let addresses: Vec<_> = lookup_host((request.host.as_str(), request.port)).await?.collect();
+    // A name below `localhost` goes to no resolver, since it was not asked about.
+    let is_local_name = request.names_this_machine() && request.host.parse::<IpAddr>().is_err();
+    let host = if is_local_name { "localhost" } else { &request.host };
+    let addresses: Vec<_> = lookup_host((host, request.port)).await?.collect();
     for address in &addresses {
         // An allowed name may still lead to this machine, or to a cloud's metadata service.
-        if is_local(*address) {
+        let scope = Scope::of(address.ip());
+        if scope.is_local() {
             match traffic.owner(request.port) {
                 Owner::Sandbox => {}
                 Owner::Host => permit(Destination::Local(request.port)).await?,
                 Owner::Nobody => return Err(io::Error::from(io::ErrorKind::ConnectionRefused).into()),
             }
-        } else if matches!(address.ip().to_canonical(), IpAddr::V4(ip) if ip.is_link_local()) {
+        } else if scope == Scope::LinkLocal {
             permit(Destination::Host(address.ip().to_canonical().to_string(), request.port)).await?;
         }
     }
@@ -194,7 +199,7 @@ impl Request {
     }
 
     fn names_this_machine(&self) -> bool {
-        self.host == "localhost" || self.host.parse().is_ok_and(|ip| is_local(SocketAddr::new(ip, self.port)))
+        Scope::of_host(&self.host).is_local()
     }
 
     /// The head for the next hop. A plain request closes its connection, since the next one on it

@@ -21,7 +21,7 @@ use crate::{
     Error, Reason,
     entry::{Digest, Entry, Span, Version},
     error::{At, found},
-    store::{Store, private, replace},
+    store::{Store, private},
 };
 
 /// The entries of each directory that is not ignored, by its absolute path.
@@ -114,7 +114,7 @@ impl Pack {
             let index = postcard::to_stdvec(&(&self.id, self.len, directories))?;
             postcard::to_stdvec(&Digest::of(&index)).map(|checksum| [checksum, index].concat())
         };
-        found(replace(&path, &encode().map_err(io::Error::other).at(&path)?)).map(drop).at(&path)
+        found(nur_fs::replace(&path, encode().map_err(io::Error::other).at(&path)?)).map(drop).at(&path)
     }
 
     pub(super) fn append(&mut self, bytes: &[u8]) -> Result<Span, Error> {

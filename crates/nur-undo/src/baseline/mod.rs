@@ -3,8 +3,6 @@
 mod cache;
 mod rules;
 mod tree;
-#[cfg_attr(not(target_os = "linux"), path = "no_watch.rs")]
-mod watch;
 
 use std::{
     path::PathBuf,

@@ -9,11 +9,12 @@ use std::{
     time::SystemTime,
 };
 
+use nur_fs::Watcher;
+
 use super::{
     cache::{Directories, Node, Pack, is_well_before},
     rules::{self, Rules},
     too_many_files,
-    watch::Watcher,
 };
 use crate::{
     Error, Options, Reason,
@@ -82,8 +83,9 @@ impl Tree {
         };
         let nodes = || directories.values().flat_map(|entries| entries.values());
         let (entries, bytes) = (nodes().count(), nodes().map(|node| node.span.len).sum());
-        let (root, rules, watcher) =
-            (options.root.clone(), Rules::new(&options.root), Watcher::new(options.watch));
+        let root = options.root.clone();
+        let rules = Rules::new(&root);
+        let watcher = if options.watch { Watcher::new() } else { Watcher::off() };
         let ((rejudge, unsettled), saved) = (Default::default(), (SystemTime::UNIX_EPOCH, HashSet::new()));
         let mut tree =
             Self { options, directories, pack, rules, watcher, entries, bytes, rejudge, saved, unsettled };

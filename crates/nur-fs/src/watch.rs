@@ -28,22 +28,33 @@ const EVENTS: WatchFlags = WatchFlags::MODIFY
     .union(WatchFlags::DONT_FOLLOW)
     .union(WatchFlags::EXCL_UNLINK);
 
+/// Watches directories, each without those below it. Where it cannot be sure of seeing every change,
+/// as on a network file system or past the system's limit of watches, it says so.
 #[derive(Debug)]
-pub(super) struct Watcher {
+pub struct Watcher {
     /// `None` once a watch has been refused, since the rest would tell only part of the story.
     queue: Option<OwnedFd>,
     directories: HashMap<i32, Box<Path>>,
 }
 
+impl Default for Watcher {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Watcher {
-    pub(super) fn new(wanted: bool) -> Self {
-        let queue =
-            wanted.then(|| inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()).flatten();
-        Self { queue, directories: HashMap::new() }
+    pub fn new() -> Self {
+        Self { queue: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok(), ..Self::off() }
     }
 
-    /// Must come before the directory is listed.
-    pub(super) fn add(&mut self, directory: &Path) {
+    /// A watcher that never knows what has changed.
+    pub fn off() -> Self {
+        Self { queue: None, directories: HashMap::new() }
+    }
+
+    /// Must come before the directory is listed. A link is not followed.
+    pub fn add(&mut self, directory: &Path) {
         let Some(queue) = &self.queue else { return };
         let shared =
             rustix::fs::statfs(directory).is_ok_and(|system| SHARED.contains(&(system.f_type as u32)));
@@ -51,15 +62,16 @@ impl Watcher {
             Ok(watch) if !shared => drop(self.directories.insert(watch, directory.into())),
             // The parent's watch tells of it when that changes.
             Err(Errno::NOENT | Errno::NOTDIR | Errno::ACCESS) => {}
-            _ => *self = Self::new(false),
+            _ => *self = Self::off(),
         }
     }
 
     /// The paths that may have changed since the last call. `None` if it could be any.
-    pub(super) fn drain(&mut self) -> Option<BTreeSet<PathBuf>> {
+    pub fn drain(&mut self) -> Option<BTreeSet<PathBuf>> {
         let mut buffer = [MaybeUninit::uninit(); 16 * 1024];
         let mut events = inotify::Reader::new(self.queue.as_ref()?, &mut buffer);
-        let (mut paths, mut complete) = (BTreeSet::new(), true);
+        let mut paths = BTreeSet::new();
+        let mut complete = true;
         loop {
             let event = match events.next() {
                 Ok(event) => event,

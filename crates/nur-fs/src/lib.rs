@@ -1,0 +1,24 @@
+//! Three small jobs on files that many of nur's crates share.
+//!
+//! - [`absolute`] reads a path as a person types it, with `~`.
+//! - [`replace`] and [`Replacement`] write a file so that a reader sees the old content or the new.
+//! - [`Watcher`] tells which paths have changed, when asked, without a thread.
+//!
+//! ```
+//! let home = tempfile::tempdir()?;
+//! let path = nur_fs::absolute("~/notes.txt", "/src/app", Some(home.path()));
+//! nur_fs::replace(&path, "whole or not at all")?;
+//! assert_eq!(std::fs::read_to_string(home.path().join("notes.txt"))?, "whole or not at all");
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod home;
+mod replace;
+#[cfg_attr(not(target_os = "linux"), path = "no_watch.rs")]
+mod watch;
+
+pub use home::absolute;
+pub use replace::{Replacement, replace};
+pub use watch::Watcher;

@@ -1,0 +1,18 @@
+//! What the reader of settings and the judge of calls must agree on: how a permission rule is
+//! spelled, and which names hold settings.
+//!
+//! ```
+//! use nur_rule::RuleText;
+//!
+//! let rule: RuleText = "Bash(cargo test:*)".parse()?;
+//! assert_eq!(rule.to_string(), "Bash:cargo test *");
+//! # Ok::<(), nur_rule::RuleError>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod protected;
+mod syntax;
+
+pub use protected::{GIT_CONTROLS, HOME_SETTINGS, PROJECT_SETTINGS, is_settings_name};
+pub use syntax::{RuleError, RuleText};
