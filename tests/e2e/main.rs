@@ -7,6 +7,7 @@ mod compaction;
 mod data_home;
 mod doctor;
 mod editors;
+mod formats;
 mod headless;
 mod hooks;
 mod instructions;
@@ -15,6 +16,8 @@ mod mcp;
 mod memory;
 mod permissions;
 mod providers;
+#[cfg(target_os = "linux")]
+mod released_home;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod sessions;
