@@ -1,7 +1,8 @@
-//! Three small jobs on files that many of nur's crates share.
+//! Small jobs on files that many of nur's crates share.
 //!
 //! - [`absolute`] reads a path as a person types it, with `~`.
 //! - [`replace`] and [`Replacement`] write a file so that a reader sees the old content or the new.
+//! - [`files_below`] finds the files of one kind in a folder and its subfolders.
 //! - [`Watcher`] tells which paths have changed, when asked, without a thread.
 //!
 //! ```
@@ -16,9 +17,11 @@
 
 mod home;
 mod replace;
+mod walk;
 #[cfg_attr(not(target_os = "linux"), path = "no_watch.rs")]
 mod watch;
 
 pub use home::absolute;
 pub use replace::{Replacement, replace};
+pub use walk::files_below;
 pub use watch::Watcher;

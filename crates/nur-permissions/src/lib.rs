@@ -29,6 +29,7 @@
 //! [`Masker`] and [`SecretFiles`] keep the values of secrets out of what commands print.
 
 mod call;
+mod foreign;
 mod glob;
 mod judge;
 mod mask;

@@ -6,7 +6,12 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use crate::glob::{self, Glob};
+use nur_rule::PathGlob;
+
+use crate::{
+    foreign::{self, ExactGlob},
+    glob::{self, Glob},
+};
 
 /// The kernel's own limit on a chain of links.
 const MAX_LINKS: usize = 40;
@@ -81,6 +86,8 @@ pub(crate) fn expand(cwd: &Path, pattern: &str) -> Option<Vec<PathBuf>> {
 pub(crate) struct PathPattern {
     /// As written and with links resolved, each with and without the directories of a `**/`.
     globs: Vec<Glob>,
+    /// For a rule from another product, which matches less than `globs` do.
+    exact: Option<ExactGlob>,
 }
 
 impl PathPattern {
@@ -99,7 +106,14 @@ impl PathPattern {
                 }
             }
         }
-        Self { globs: spellings.iter().map(|spelling| Glob::new(spelling)).collect() }
+        Self { globs: spellings.iter().map(|spelling| Glob::new(spelling)).collect(), exact: None }
+    }
+
+    pub(crate) fn of_glob(glob: &PathGlob) -> Self {
+        let (fixed, wild) = foreign::split_fixed(glob);
+        let exact =
+            (!wild.is_empty()).then(|| ExactGlob::new(wild, vec![resolve(&fixed), normalize(&fixed)]));
+        Self { exact, ..Self::new(&fixed.join(foreign::widen(wild))) }
     }
 
     pub(crate) fn covers(&self, path: &Path) -> bool {
@@ -107,7 +121,7 @@ impl PathPattern {
         self.globs.iter().any(|glob| {
             (glob.head() == as_directory && glob.matches(&as_directory))
                 || path.ancestors().any(|ancestor| glob.matches(&ancestor.to_string_lossy()))
-        })
+        }) && self.exact.as_ref().is_none_or(|exact| exact.covers(path))
     }
 
     /// Whether something below `directory` could be covered.

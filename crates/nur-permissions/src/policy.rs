@@ -72,10 +72,10 @@ impl Policy {
             .iter()
             .any(|tool| rule.is_for(tool));
         let command = is_command.then(|| CommandPattern::new(rule.pattern().unwrap_or("*")));
-        let path = rule
-            .pattern()
-            .filter(|_| is_path)
-            .map(|pattern| PathPattern::new(&self.place.absolute(pattern.as_ref())));
+        let path = rule.pattern().filter(|_| is_path).map(|pattern| match &rule.path_glob {
+            Some(glob) => PathPattern::of_glob(glob),
+            None => PathPattern::new(&self.place.absolute(pattern.as_ref())),
+        });
         self.entries.push(Entry { rule, command, path });
     }
 
@@ -108,6 +108,13 @@ impl Policy {
         verdict
     }
 
+    /// Whether the deny rule `rule` covers a call, or might once its variables are known.
+    pub fn catches(&self, rule: Rule, call: Call<'_>) -> bool {
+        let mut alone = Self::new(Mode::Yolo, self.place.clone());
+        alone.add(rule);
+        judge::judge(&alone, call).rule.is_some()
+    }
+
     /// The verdict on a command that starts at the project's root.
     pub fn decide_command(&self, command: &str) -> Verdict {
         let action =
@@ -136,7 +143,7 @@ impl Policy {
     /// and also resolved where a rule needs that, so the usual case makes no system call.
     pub fn may_search(&self, path: &Path) -> bool {
         let path = paths::normalize(&self.place.absolute(path));
-        let mut guards = self.path_guards(Access::Read).peekable();
+        let mut guards = self.all_path_guards(Access::Read).peekable();
         if guards.peek().is_some() {
             let resolved = paths::resolve(&path);
             if guards.any(|(_, pattern)| pattern.covers(&path) || pattern.covers(&resolved)) {
@@ -153,8 +160,12 @@ impl Policy {
         denied.flat_map(|(_, pattern)| pattern.find(&self.place.root)).collect()
     }
 
-    /// The deny and ask rules that hold for every tool.
+    /// The deny and ask rules that hold for every tool, and for the programs that commands run.
     pub(crate) fn path_guards(&self, access: Access) -> impl Iterator<Item = (&Rule, &PathPattern)> {
+        self.all_path_guards(access).filter(|(rule, _)| rule.path_glob.is_none())
+    }
+
+    fn all_path_guards(&self, access: Access) -> impl Iterator<Item = (&Rule, &PathPattern)> {
         (self.entries.iter())
             .filter_map(|entry| Some((&entry.rule, entry.path.as_ref()?)))
             .filter(move |(rule, _)| rule.decision() != Decision::Allow)

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use nur_rule::{RuleError, RuleText};
+use nur_rule::{PathGlob, RuleError, RuleText};
 
 use crate::{
     Access, Decision,
@@ -25,12 +25,19 @@ pub struct Rule {
     decision: Decision,
     text: RuleText,
     source: String,
+    pub(crate) path_glob: Option<PathGlob>,
 }
 
 impl Rule {
     /// `source` is shown to people, and is usually the path of a file.
     pub fn parse(decision: Decision, text: &str, source: &str) -> Result<Self, RuleError> {
-        Ok(Self { decision, text: text.parse()?, source: source.into() })
+        Ok(Self { decision, text: text.parse()?, source: source.into(), path_glob: None })
+    }
+
+    /// Gives a rule on paths the meaning that it has in Claude Code. It covers what `glob` matches,
+    /// binds file tools and the paths that a command line names, and hides nothing from programs.
+    pub fn with_path_glob(self, glob: Option<PathGlob>) -> Self {
+        Self { path_glob: glob, ..self }
     }
 
     /// A rule for one command line, character for character.
@@ -48,6 +55,7 @@ impl Rule {
             decision,
             text: RuleText { tool: "bash".into(), pattern: Some(pattern) },
             source: source.into(),
+            path_glob: None,
         }
     }
 

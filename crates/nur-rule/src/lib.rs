@@ -11,8 +11,12 @@
 
 #![forbid(unsafe_code)]
 
+mod claude_tools;
+mod path_glob;
 mod protected;
 mod syntax;
 
+pub use claude_tools::{claude_names, tools_for_claude_name};
+pub use path_glob::{Anchors, PathGlob};
 pub use protected::{GIT_CONTROLS, HOME_SETTINGS, PROJECT_SETTINGS, is_settings_name};
 pub use syntax::{RuleError, RuleText};

@@ -43,6 +43,15 @@ impl Judge<'_> {
                 if target.real.exists() {
                     self.guard_path(Access::Read, &target);
                     self.guard_secret(&target, |_| false);
+                } else {
+                    // Claude Code's `Read(…)` also keeps a file from being made there.
+                    self.guard(&target.shown, |entry| {
+                        entry.rule.path_glob.is_some()
+                            && entry
+                                .path
+                                .as_ref()
+                                .is_some_and(|pattern| target.is(|path| pattern.covers(path)))
+                    });
                 }
                 self.write(&target);
             }

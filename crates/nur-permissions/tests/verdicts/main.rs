@@ -1,6 +1,7 @@
 //! Verdicts on a small project in a temporary home directory.
 
 mod commands;
+mod foreign;
 mod properties;
 mod tools;
 
