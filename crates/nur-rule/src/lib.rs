@@ -1,5 +1,5 @@
 //! What the reader of settings and the judge of calls must agree on: how a permission rule is
-//! spelled, and which names hold settings.
+//! spelled, and which names hold settings or credentials.
 //!
 //! ```
 //! use nur_rule::RuleText;
@@ -12,11 +12,13 @@
 #![forbid(unsafe_code)]
 
 mod claude_tools;
+mod credentials;
 mod path_glob;
 mod protected;
 mod syntax;
 
 pub use claude_tools::{claude_names, tools_for_claude_name};
+pub use credentials::{CONFIG_CREDENTIALS, HOME_CREDENTIALS, is_secret_name};
 pub use path_glob::{Anchors, PathGlob};
 pub use protected::{GIT_CONTROLS, HOME_SETTINGS, PROJECT_SETTINGS, is_settings_name};
 pub use syntax::{RuleError, RuleText};

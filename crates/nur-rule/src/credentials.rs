@@ -1,0 +1,82 @@
+//! Names that an agent must not read unasked.
+
+const SAMPLE_SUFFIXES: &[&str] = &["pub", "example", "sample", "template", "dist", "defaults", "schema"];
+const KEY_NAMES: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+const KEY_EXTENSIONS: &[&str] = &["pem", "key", "p12", "pfx", "ppk", "jks", "keystore", "env"];
+const CREDENTIAL_NAMES: &[&str] = &[".envrc", ".netrc", ".git-credentials", ".pgpass", ".pypirc"];
+
+/// Where programs and other agents keep credentials, by path from the home directory.
+pub const HOME_CREDENTIALS: &[&str] = &[
+    ".aws",
+    ".azure",
+    ".bundle/config",
+    ".cache/huggingface/stored_tokens",
+    ".cache/huggingface/token",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".claude.json",
+    ".claude/.credentials.json",
+    ".claude/backups",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".codex/.credentials.json",
+    ".codex/auth.json",
+    ".codex/config.toml",
+    ".composer/auth.json",
+    ".copilot/config.json",
+    ".cursor/mcp.json",
+    ".docker",
+    ".gem/credentials",
+    ".gemini/.env",
+    ".gemini/oauth_creds.json",
+    ".gemini/settings.json",
+    ".git-credentials",
+    ".gnupg",
+    ".kube",
+    ".local/share/gem/credentials",
+    ".local/share/keyrings",
+    ".local/share/opencode/auth.json",
+    ".local/share/uv/credentials",
+    ".lurus/settings.json",
+    ".m2/settings-security.xml",
+    ".muse/auth.json",
+    ".netrc",
+    ".npmrc",
+    ".password-store",
+    ".pgpass",
+    ".pi/agent/auth.json",
+    ".pypirc",
+    ".qwen/oauth_creds.json",
+    ".ssh",
+    ".terraform.d/credentials.tfrc.json",
+    ".vault-token",
+    "Library/Application Support/flux-cli",
+    "Library/Keychains",
+];
+
+/// The same, by path from `~/.config`.
+pub const CONFIG_CREDENTIALS: &[&str] = &[
+    "composer/auth.json",
+    "containers/auth.json",
+    "cursor/auth.json",
+    "flux-cli",
+    "gcloud",
+    "gh",
+    "git/credentials",
+    "github-copilot",
+    "glab-cli",
+    "hub",
+    "pnpm/auth.ini",
+    "pypoetry/auth.toml",
+];
+
+/// Whether a file of this name holds secrets wherever it is, as `.env` does and `.env.example` does not.
+pub fn is_secret_name(name: &str) -> bool {
+    let is = |text: &str, known: &[&str]| known.iter().any(|known| known.eq_ignore_ascii_case(text));
+    let starts = |start: &str| name.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));
+    let has_secret_name = starts(".env.")
+        || name.rsplit_once('.').is_some_and(|(_, extension)| is(extension, KEY_EXTENSIONS))
+        || KEY_NAMES.iter().any(|key| starts(key))
+        || is(name, CREDENTIAL_NAMES);
+    has_secret_name && !name.split('.').any(|part| is(part, SAMPLE_SUFFIXES))
+}

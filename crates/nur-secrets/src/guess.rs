@@ -1,0 +1,85 @@
+//! Whether a name promises a secret, and whether a value could be one.
+
+/// A shorter value would turn up in ordinary text by chance.
+pub(crate) const MIN_BYTES: usize = 6;
+/// From this length, even plain words or digits are taken for a passphrase.
+const PASSPHRASE_BYTES: usize = 16;
+
+const SECRET_WORDS: &str = "KEY KEYS TOKEN TOKENS SECRET SECRETS PASSWORD PASSWD PASS PASSPHRASE PWD CREDENTIAL CREDENTIALS SALT AUTH";
+/// A name that ends in one of these says something about a secret, and does not hold one.
+const DESCRIBING_WORDS: &str = "ALG ALGO ALGORITHM BACKEND DIR DOMAIN DRIVER EMAIL ENDPOINT EXPIRY FILE HEADER \
+    HOST ID ISSUER LENGTH METHOD MODE MODEL NAME PATH PORT PREFIX PROVIDER REGION SOCK TTL TYPE URI URL USER \
+    USERNAME VERSION";
+
+/// As `GITHUB_TOKEN` and `PGPASSWORD` do, and `KEYCLOAK_URL` and `TOKEN_FILE` do not.
+pub(crate) fn names_a_secret(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let words = || name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
+    let describes = words().next_back().is_some_and(|last| DESCRIBING_WORDS.split(' ').any(|it| it == last));
+    // These hold the names of git's settings.
+    !describes
+        && !name.starts_with("GIT_CONFIG_KEY_")
+        && words().any(|word| SECRET_WORDS.split(' ').any(|secret| word.ends_with(secret)))
+}
+
+/// For a value that is called a secret: whether it is more than a word, a number or a placeholder.
+pub(crate) fn could_be_secret(value: &str) -> bool {
+    if value.len() < MIN_BYTES || is_placeholder(value) || is_path(value) {
+        return false;
+    }
+    let has_symbol = value.contains(|c: char| !c.is_alphanumeric() && !" -_.,".contains(c));
+    let has_digit_and_letter = value.contains(char::is_numeric) && value.contains(char::is_alphabetic);
+    value.len() >= PASSPHRASE_BYTES
+        || value.starts_with("sk-")
+        || has_symbol
+        || (has_digit_and_letter && value.len() >= 8)
+        || changes_of_class(value) >= 3
+}
+
+/// For a value that is not called a secret: whether a machine seems to have made it.
+pub(crate) fn looks_random(value: &str) -> bool {
+    let is_random = |run: &str| {
+        let has = |test: fn(&u8) -> bool| run.as_bytes().iter().any(test);
+        let has_digit = has(u8::is_ascii_digit);
+        let has_both_cases = has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase);
+        match run.len() {
+            ..7 => false,
+            7..12 => has_digit && has_both_cases && changes_of_class(run) >= 3,
+            12..16 => has_digit && changes_of_class(run) >= 3,
+            length => (has_digit && has(u8::is_ascii_alphabetic)) || changes_of_class(run) * 5 >= length,
+        }
+    };
+    !is_placeholder(value) && value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
+}
+
+/// How often small letters, capitals and digits take turns. A capital that starts a word is no turn.
+fn changes_of_class(text: &str) -> usize {
+    let is_change = |pair: &&[u8]| {
+        let [before, after] = [pair[0], pair[1]];
+        let is_alphanumeric = before.is_ascii_alphanumeric() && after.is_ascii_alphanumeric();
+        (is_alphanumeric && before.is_ascii_digit() != after.is_ascii_digit())
+            || (before.is_ascii_lowercase() && after.is_ascii_uppercase())
+    };
+    text.as_bytes().windows(2).filter(is_change).count()
+}
+
+/// `$TOKEN`, `${TOKEN}`, `<token>`, `{token}`, `%s`, `****` and the mask itself.
+fn is_placeholder(value: &str) -> bool {
+    let is_variable = |name: &str| {
+        name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+            || name.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
+    };
+    let is_wrapped = |open: &str, close: &str| value.starts_with(open) && value.ends_with(close);
+    [("${", "}"), ("$(", ")"), ("#{", "}"), ("{", "}"), ("<", ">"), ("[", "]"), ("%", "%"), ("%(", ")s")]
+        .into_iter()
+        .any(|(open, close)| is_wrapped(open, close))
+        || value.strip_prefix('$').is_some_and(is_variable)
+        || value.bytes().all(|byte| b"*xX.".contains(&byte))
+}
+
+/// Base 64 may start with a slash too, but it seldom lacks a random run, or ends in a file's suffix.
+pub(crate) fn is_path(value: &str) -> bool {
+    ["./", "../", "~/"].iter().any(|start| value.starts_with(start))
+        || (value.starts_with('/')
+            && (value.contains('.') || !looks_random(value) || std::path::Path::new(value).exists()))
+}

@@ -1,0 +1,176 @@
+use std::{
+    borrow::Cow,
+    collections::HashSet,
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
+use parking_lot::Mutex;
+
+use crate::{guess::MIN_BYTES, patterns};
+
+/// What stands in place of a secret.
+pub const MASK: &str = "[masked]";
+
+const MAX_LABELS: usize = 10_000;
+/// How far before a secret its label is looked for.
+const LABEL_REACH: usize = 80;
+
+/// The word before each secret that has been masked, such as `API_KEY`.
+pub(crate) type Labels = Arc<Mutex<HashSet<String>>>;
+
+/// Replaces secrets in text. Cheap to clone. The default knows no value, and masks nothing.
+#[derive(Clone, Default)]
+pub struct Masker {
+    needles: Arc<Needles>,
+    pub(crate) labels: Labels,
+}
+
+#[derive(Default)]
+struct Needles {
+    /// The values, and the anchors of patterns, in order.
+    sorted: Vec<Needle>,
+    longest: usize,
+    /// Made on first use, since many a masker is replaced before it sees any text.
+    searcher: OnceLock<Option<AhoCorasick>>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Needle {
+    text: String,
+    is_anchor: bool,
+}
+
+impl Masker {
+    /// Masks exactly these values, those under six bytes apart. One of several lines is masked line
+    /// by line, so that a part of it is hidden too.
+    pub fn new<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::build(values, [], Labels::default())
+    }
+
+    /// Also masks the credentials in URLs, and tokens of well-known shapes.
+    pub(crate) fn with_patterns<'a>(values: impl IntoIterator<Item = &'a str>, labels: Labels) -> Self {
+        Self::build(values, patterns::anchors(), labels)
+    }
+
+    fn build<'a>(
+        values: impl IntoIterator<Item = &'a str>,
+        anchors: impl IntoIterator<Item = &'static str>,
+        labels: Labels,
+    ) -> Self {
+        let lines = values.into_iter().flat_map(str::lines).map(str::trim);
+        let mut sorted: Vec<_> = (lines.filter(|line| line.len() >= MIN_BYTES && !MASK.contains(line)))
+            .map(|line| Needle { text: line.into(), is_anchor: false })
+            .chain(anchors.into_iter().map(|anchor| Needle { text: anchor.into(), is_anchor: true }))
+            .collect();
+        sorted.sort_unstable();
+        sorted.dedup();
+        let longest = sorted.iter().map(|needle| needle.text.len()).max().unwrap_or(0);
+        Self { needles: Arc::new(Needles { sorted, longest, searcher: OnceLock::new() }), labels }
+    }
+
+    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let spans = self.spans(text);
+        if spans.is_empty() {
+            return text.into();
+        }
+        let mut labels = self.labels.lock();
+        let mut masked = String::with_capacity(text.len());
+        let mut done = 0;
+        for span in spans {
+            masked.push_str(&text[done..span.start]);
+            if let Some(label) = label_before(&masked).filter(|_| labels.len() < MAX_LABELS) {
+                labels.insert(label.into());
+            }
+            masked.push_str(MASK);
+            done = span.end;
+        }
+        (masked + &text[done..]).into()
+    }
+
+    /// Masks a text where it is, and says whether it held a secret.
+    pub fn mask_in_place(&self, text: &mut String) -> bool {
+        let Cow::Owned(masked) = self.mask(text) else { return false };
+        *text = masked;
+        true
+    }
+
+    /// Where the secrets are, in order, with those that overlap joined.
+    pub(crate) fn spans(&self, text: &str) -> Vec<Range<usize>> {
+        let mut spans = Vec::new();
+        for (start, needle) in self.needles_in(text) {
+            if needle.is_anchor {
+                spans
+                    .extend(patterns::find(&text[start..]).iter().map(|at| start + at.start..start + at.end));
+            } else {
+                spans.push(start..start + needle.text.len());
+            }
+        }
+        spans.sort_unstable_by_key(|span| span.start);
+        spans.dedup_by(|next, last| {
+            let overlaps = next.start < last.end;
+            if overlaps {
+                last.end = last.end.max(next.end);
+            }
+            overlaps
+        });
+        spans
+    }
+
+    /// Where the end of `text` starts to depend on what follows it.
+    pub(crate) fn undecided_from(&self, text: &str) -> usize {
+        let tail = text.len().saturating_sub(self.needles.longest)..text.len();
+        let cut_needle =
+            tail.into_iter().find(|&at| text.get(at..).is_some_and(|end| self.begins_a_needle(end)));
+        let mut from = cut_needle.unwrap_or(text.len());
+        // Each step back may land inside an earlier word or value.
+        let floor = text
+            .floor_char_boundary(text.len().saturating_sub(2 * patterns::MAX_BYTES + self.needles.longest));
+        let needles: Vec<_> = self.needles_in(&text[floor..]).collect();
+        for (start, needle) in needles.into_iter().rev() {
+            let start = floor + start;
+            let is_cut = start < from
+                && if needle.is_anchor {
+                    !text[start..from].contains(patterns::ends_word)
+                } else {
+                    from < start + needle.text.len()
+                };
+            if is_cut {
+                from = start;
+            }
+        }
+        from
+    }
+
+    fn begins_a_needle(&self, start: &str) -> bool {
+        let sorted = &self.needles.sorted;
+        let next = sorted.partition_point(|needle| needle.text.as_str() <= start);
+        sorted.get(next).is_some_and(|needle| needle.text.starts_with(start))
+    }
+
+    /// The longest needle at each place where one starts.
+    fn needles_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (usize, &'a Needle)> {
+        let Needles { sorted, searcher, .. } = &*self.needles;
+        let build = || {
+            let mut builder = AhoCorasick::builder();
+            // A full table would take milliseconds to build. This one fails only past gigabytes.
+            builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::ContiguousNFA));
+            builder.build(sorted.iter().map(|needle| &needle.text)).ok()
+        };
+        let mut from = 0;
+        std::iter::from_fn(move || {
+            let is_hopeless = sorted.is_empty() || from >= text.len();
+            let searcher = if is_hopeless { None } else { searcher.get_or_init(build).as_ref() }?;
+            let found = searcher.find(Input::new(text).range(from..))?;
+            from = found.start() + 1;
+            Some((found.start(), &sorted[found.pattern()]))
+        })
+    }
+}
+
+/// The last name on the line that `text` ends with.
+pub(crate) fn label_before(text: &str) -> Option<&str> {
+    let line = text[text.ceil_char_boundary(text.len().saturating_sub(LABEL_REACH))..].rsplit('\n').next()?;
+    line.rsplit(|c: char| !c.is_alphanumeric() && c != '_').find(|word| word.contains(char::is_alphabetic))
+}

@@ -1,0 +1,119 @@
+//! Picks the secret values out of a variable, or of a file of settings or keys.
+
+use std::collections::HashSet;
+
+use percent_encoding::percent_decode_str;
+
+use crate::{
+    guess::{could_be_secret, is_path, looks_random, names_a_secret},
+    patterns,
+};
+
+/// How far the place where a value was found speaks for its being secret.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Source {
+    /// Kept for secrets, as `.env` is, so that a random value counts under any name.
+    Secret,
+    /// Mostly public, as the environment is, so that a name must say so.
+    Mixed,
+}
+
+/// The secrets in one `NAME=value`.
+pub(crate) fn in_assignment(name: &str, value: &str, source: Source) -> Vec<String> {
+    // Only a whole variable has a block in it, since a file's blocks are taken line by line.
+    if value.contains("-----BEGIN ") {
+        return in_file(value, source);
+    }
+    let mut found = Vec::new();
+    if let Some((_, address)) = value.split_once("://") {
+        for credential in patterns::in_urls(value) {
+            found.extend([credential.into(), percent_decode_str(credential).decode_utf8_lossy().into()]);
+        }
+        // A webhook's secret is a part of its path.
+        let parts = address.split(['/', '?']).skip(1).filter(|_| source == Source::Secret);
+        found.extend(parts.filter(|part| part.len() >= 16 && looks_random(part)).map(String::from));
+    } else if names_a_secret(name) {
+        found.extend(value.lines().map(str::trim).filter(|line| could_be_secret(line)).map(String::from));
+    } else if value.contains([';', ' ']) {
+        // A connection string, or a header such as `Bearer TOKEN`.
+        for part in value.split([';', ' ']) {
+            let (name, value) = split_assignment(part).unwrap_or(("", part));
+            found.extend(in_assignment(name, value, source));
+        }
+    } else if source == Source::Secret && looks_random(value) && !is_path(value) {
+        found.push(value.into());
+    }
+    found
+}
+
+/// The secrets in a file, those that are commented out included.
+pub(crate) fn in_file(text: &str, source: Source) -> Vec<String> {
+    let mut found = Vec::new();
+    let mut public = HashSet::new();
+    let mut block = None;
+    // A key that is kept on one line has its line breaks spelled out.
+    let has_blocks = text.contains("-----BEGIN ");
+    for line in text.split(['\n', '\r']).flat_map(|line| line.splitn(if has_blocks { 999 } else { 1 }, "\\n"))
+    {
+        let line = line.trim().trim_start_matches(['#', ';']).trim_start();
+        if line.contains("-----BEGIN ") {
+            block = Some(if line.contains("PRIVATE") { Block::Private } else { Block::Public });
+        } else if line.contains("-----END ") {
+            block = None;
+        } else if let Some(block) = block {
+            let is_key = block == Block::Private && line.len() >= 16 && !line.contains(' ');
+            found.extend(is_key.then(|| line.to_owned()));
+        } else {
+            let (name, rest) = split_line(line);
+            let (value, comment) = unquote(rest.trim());
+            let secrets = in_assignment(name, value, source);
+            if secrets.is_empty() && !name.is_empty() {
+                public.insert(value);
+            }
+            found.extend(secrets);
+            found.extend(in_assignment("", comment, source));
+        }
+    }
+    // A password that is also the name of the database or its user is in plain sight.
+    found.retain(|value| !public.contains(value.as_str()));
+    found
+}
+
+/// Between `-----BEGIN` and `-----END`. A certificate is public.
+#[derive(Clone, Copy, PartialEq)]
+enum Block {
+    Private,
+    Public,
+}
+
+/// The name and the value in `NAME=value`, `name: value`, or a line of `.netrc` or `.pgpass`.
+fn split_line(line: &str) -> (&str, &str) {
+    let netrc = || line.rsplit_once("password ").map(|(_, rest)| ("password", rest));
+    let pgpass = || {
+        let is_entry = !line.contains([' ', '/']);
+        line.splitn(5, ':').nth(4).filter(|_| is_entry).map(|rest| ("password", rest))
+    };
+    split_assignment(line)
+        .or_else(|| line.split_once(": "))
+        .or_else(netrc)
+        .or_else(pgpass)
+        .unwrap_or(("", line))
+}
+
+/// The padding of base 64 and the query of a URL are no assignments.
+fn split_assignment(text: &str) -> Option<(&str, &str)> {
+    let (name, value) = text.split_once('=')?;
+    let is_padding = value.bytes().all(|byte| byte == b'=') && looks_random(name) && !name.contains('_');
+    (!is_padding && !name.contains("://") && !name.contains(": ")).then_some((name, value))
+}
+
+/// The value, and the comment after it.
+fn unquote(text: &str) -> (&str, &str) {
+    let Some(quote) = text.chars().next().filter(|first| "\"'`".contains(*first)) else {
+        let (value, comment) = text.split_once(" #").or_else(|| text.split_once("\t#")).unwrap_or((text, ""));
+        return (value.trim_end(), comment);
+    };
+    let inside = &text[1..];
+    let close = inside.match_indices(quote).find(|(at, _)| !inside[..*at].ends_with('\\'));
+    close.map_or((inside, ""), |(at, _)| (&inside[..at], &inside[at + 1..]))
+}

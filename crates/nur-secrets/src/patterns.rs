@@ -1,0 +1,92 @@
+//! Secrets that are known by their shape: credentials in a URL, and the tokens of some services.
+
+use std::ops::Range;
+
+use crate::guess::{could_be_secret, looks_random, names_a_secret};
+
+/// What follows the scheme of a URL.
+const URL: &str = "://";
+/// No credential is looked for further than this from its anchor.
+pub(crate) const MAX_BYTES: usize = 4096;
+
+/// The start of a token, and the fewest characters that follow it.
+const TOKENS: &[(&str, usize)] = &[
+    ("ghp_", 36),
+    ("gho_", 36),
+    ("ghs_", 36),
+    ("ghu_", 36),
+    ("github_pat_", 50),
+    ("glpat-", 20),
+    ("pypi-AgE", 50),
+    ("sk-ant-", 40),
+    ("sk-or-v1-", 40),
+    ("sk-proj-", 40),
+    ("sk_live_", 24),
+    ("xoxb-", 30),
+    ("xoxp-", 30),
+];
+
+/// The texts with which a pattern starts.
+pub(crate) fn anchors() -> impl Iterator<Item = &'static str> {
+    TOKENS.iter().map(|(start, _)| *start).chain([URL])
+}
+
+/// The secrets in `text`, which starts with an anchor.
+pub(crate) fn find(text: &str) -> Vec<Range<usize>> {
+    let text = &text[..text.floor_char_boundary(MAX_BYTES)];
+    if text.starts_with(URL) {
+        return in_url(text);
+    }
+    let Some((start, fewest)) = TOKENS.iter().find(|(start, _)| text.starts_with(start)) else {
+        return Vec::new();
+    };
+    let end = text.find(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).unwrap_or(text.len());
+    let body = &text[start.len()..end];
+    Vec::from_iter((body.len() >= *fewest && looks_random(body)).then_some(0..end))
+}
+
+pub(crate) fn ends_word(c: char) -> bool {
+    c.is_whitespace() || c.is_control() || "\"'`<>\\".contains(c)
+}
+
+fn in_url(text: &str) -> Vec<Range<usize>> {
+    // A URL inside this one has an anchor of its own.
+    let is_end = |(at, c): &(usize, char)| ends_word(*c) || (*c == ':' && text[*at..].starts_with(URL));
+    let end = text.char_indices().skip(1).find(is_end).map_or(text.len(), |(at, _)| at);
+    let url = &text[..end];
+    login(url).into_iter().chain(parameters(url)).collect()
+}
+
+/// The password before the `@`, or a token that stands there in place of a user.
+fn login(url: &str) -> Option<Range<usize>> {
+    let rest = &url[URL.len()..];
+    let authority = rest.split(['/', '?']).next()?;
+    let login = &authority[..authority.rfind('@')?];
+    let (user, password) = login.split_once(':').unwrap_or((login, ""));
+    if user.len() >= 16 && looks_random(user) {
+        return Some(URL.len()..URL.len() + login.len());
+    }
+    let end = URL.len() + login.len();
+    could_be_secret(password).then(|| end - password.len()..end)
+}
+
+/// The values of such parameters as `access_token` and `password`.
+fn parameters(url: &str) -> impl Iterator<Item = Range<usize>> {
+    url.match_indices(['?', '&', ';']).filter_map(|(at, _)| {
+        let (name, value) = url[at + 1..].split(['?', '&', ';', '#', ')', ',']).next()?.split_once('=')?;
+        let name_in_lower_case = name.to_ascii_lowercase();
+        // A bare `key` is as often a sort key or a setting's name.
+        let is_secret = match name_in_lower_case.as_str() {
+            "key" | "sig" | "signature" | "x-amz-signature" => looks_random(value),
+            _ => names_a_secret(name) && could_be_secret(value),
+        };
+        let start = at + name.len() + 2;
+        is_secret.then(|| start..start + value.len())
+    })
+}
+
+/// The credentials in each URL of `text`.
+pub(crate) fn in_urls(text: &str) -> impl Iterator<Item = &str> {
+    let found = move |(at, _)| find(&text[at..]).into_iter().map(move |span: Range<usize>| &text[at..][span]);
+    text.match_indices(URL).flat_map(found)
+}

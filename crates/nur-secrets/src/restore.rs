@@ -1,0 +1,133 @@
+//! Keeps the mask from taking the place of the secret that it stood for.
+
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+};
+
+use crate::masker::{MASK, Masker, label_before};
+
+/// Text holds a mask that stands for a secret, and the secret cannot be put back there.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "`{line}` holds {MASK}, which stands for a secret that you cannot see and is not the real text. Edit \
+     around it and leave that line as it is, or ask the user to put the value there"
+)]
+pub struct WouldLoseSecret {
+    /// The start of the line.
+    pub line: String,
+}
+
+impl WouldLoseSecret {
+    fn at(line: &str) -> Self {
+        Self { line: line.trim().chars().take(100).collect() }
+    }
+}
+
+impl Masker {
+    /// For a file whose text is about to go from `before` to `after`, which was written by someone
+    /// who saw it masked: returns `after` with each secret back in its place.
+    ///
+    /// A mask is matched by its line, or failing that by the name in front of it. One that matches
+    /// nothing is plain text, unless a secret would be gone or the name is one that was masked.
+    pub fn restore<'a>(&self, before: &str, after: &'a str) -> Result<Cow<'a, str>, WouldLoseSecret> {
+        if !after.contains(MASK) {
+            return Ok(after.into());
+        }
+        let originals = Originals::of(before, self);
+        let mut restored = String::with_capacity(after.len());
+        let mut unmatched = None;
+        for line in after.split_inclusive('\n') {
+            if !line.contains(MASK) || originals.literal.contains(line.trim()) {
+                restored.push_str(line);
+            } else if let Some(line) = originals.fill(line) {
+                restored.push_str(&line);
+            } else {
+                self.check(line)?;
+                unmatched = unmatched.or(Some(line));
+                restored.push_str(line);
+            }
+        }
+        let mut secrets = originals.by_line.values().flatten().flatten();
+        match unmatched {
+            Some(line) if secrets.any(|secret| !restored.contains(secret)) => Err(WouldLoseSecret::at(line)),
+            _ => Ok(restored.into()),
+        }
+    }
+
+    /// For text whose destination is not known, such as a command: refuses a mask that follows a
+    /// name after which a secret has been masked.
+    pub fn check(&self, text: &str) -> Result<(), WouldLoseSecret> {
+        let labels = self.labels.lock();
+        let copies_one = |line: &&str| {
+            let mut starts = line.match_indices(MASK).map(|(at, _)| &line[..at]);
+            starts.any(|start| label_before(start).is_some_and(|label| labels.contains(label)))
+        };
+        text.lines().find(copies_one).map_or(Ok(()), |line| Err(WouldLoseSecret::at(line)))
+    }
+
+    /// For a command that may write to a file which holds `content`: refuses any mask in the command
+    /// if there is a secret in that.
+    pub fn check_against(&self, command: &str, content: &str) -> Result<(), WouldLoseSecret> {
+        let line = command.lines().find(|line| line.contains(MASK));
+        line.filter(|_| !self.spans(content).is_empty()).map_or(Ok(()), |line| Err(WouldLoseSecret::at(line)))
+    }
+}
+
+/// The secrets of a file, by what its reader saw around them.
+#[derive(Default)]
+struct Originals<'a> {
+    /// For each masked line, the secrets of each line that looks like it.
+    by_line: HashMap<String, HashSet<Vec<&'a str>>>,
+    by_label: HashMap<String, HashSet<&'a str>>,
+    /// The lines that really hold the mask.
+    literal: HashSet<&'a str>,
+}
+
+impl<'a> Originals<'a> {
+    fn of(text: &'a str, masker: &Masker) -> Self {
+        let mut originals = Self::default();
+        for line in text.lines().map(str::trim) {
+            let mut masked = String::new();
+            let mut secrets = Vec::new();
+            let mut done = 0;
+            for span in masker.spans(line) {
+                masked.push_str(&line[done..span.start]);
+                done = span.end;
+                if let Some(label) = label_before(&masked) {
+                    originals.by_label.entry(label.into()).or_default().insert(&line[span.clone()]);
+                }
+                masked.push_str(MASK);
+                secrets.push(&line[span]);
+            }
+            if !secrets.is_empty() {
+                originals.by_line.entry(masked + &line[done..]).or_default().insert(secrets);
+            } else if line.contains(MASK) {
+                originals.literal.insert(line);
+            }
+        }
+        // Such a line may be either, so it must not pass for plain text.
+        originals.literal.retain(|line| !originals.by_line.contains_key(*line));
+        originals
+    }
+
+    /// `None` unless there is exactly one secret for each mask.
+    fn fill(&self, line: &str) -> Option<String> {
+        let of_line = self.by_line.get(line.trim()).and_then(only);
+        let mut filled = String::new();
+        let mut done = 0;
+        for (index, (at, _)) in line.match_indices(MASK).enumerate() {
+            let secret = match of_line {
+                Some(secrets) => secrets.get(index)?,
+                None => only(self.by_label.get(label_before(&line[..at])?)?)?,
+            };
+            filled.extend([&line[done..at], secret]);
+            done = at + MASK.len();
+        }
+        Some(filled + &line[done..])
+    }
+}
+
+fn only<T>(set: &HashSet<T>) -> Option<&T> {
+    set.iter().next().filter(|_| set.len() == 1)
+}

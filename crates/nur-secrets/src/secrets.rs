@@ -1,0 +1,112 @@
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+
+use crate::{
+    files::Files,
+    guess::could_be_secret,
+    masker::{Labels, Masker},
+    parse::{self, Source},
+};
+
+/// Far above what a project has. Past it, files add no more.
+const MAX_VALUES: usize = 100_000;
+/// Of a longer value only the start is kept.
+const MAX_VALUE_BYTES: usize = 16 << 10;
+
+/// The secrets that are known so far. Clones share them.
+///
+/// Only [`refresh`](Self::refresh) reads files, and no other method waits for it.
+#[derive(Clone, Default)]
+pub struct Secrets {
+    files: Arc<Mutex<Files>>,
+    named: Arc<Mutex<Vec<Place>>>,
+    values: Arc<Mutex<Values>>,
+    labels: Labels,
+}
+
+/// Somewhere to look, from the next refresh on.
+enum Place {
+    Tree(PathBuf),
+    File(PathBuf),
+}
+
+#[derive(Default)]
+struct Values {
+    all: BTreeSet<String>,
+    keys: BTreeSet<String>,
+    masker: Option<Masker>,
+}
+
+impl Secrets {
+    /// One of the program's own keys. A stand-in such as `ollama` is left alone.
+    pub fn add_key(&self, key: &str) {
+        let key = key.trim();
+        if could_be_secret(key) {
+            self.values.lock().keys.insert(key.into());
+            self.learn(vec![key.into()]);
+        }
+    }
+
+    /// Any variable of the environment. It counts if its name says so, or for the credentials in it.
+    pub fn add_variable(&self, name: &str, value: &str) {
+        self.learn(parse::in_assignment(name, value, Source::Mixed));
+    }
+
+    /// A variable that the user keeps from commands. A random value counts under any name.
+    pub fn add_withheld_variable(&self, name: &str, value: &str) {
+        let found = parse::in_assignment(name, value, Source::Secret);
+        self.values.lock().keys.extend(found.iter().cloned());
+        self.learn(found);
+    }
+
+    /// A directory to search to any depth, but for dependencies and build caches.
+    pub fn add_tree(&self, root: &Path) {
+        self.named.lock().push(Place::Tree(root.into()));
+    }
+
+    /// A file of secrets, whatever its name. It need not exist yet.
+    pub fn add_file(&self, path: &Path) {
+        self.named.lock().push(Place::File(path.into()));
+    }
+
+    /// Reads the files that are new or have changed. The first call lists each tree. Later ones look
+    /// at each directory, or in a large tree at those that the system reports.
+    pub fn refresh(&self) {
+        let mut files = self.files.lock();
+        for place in std::mem::take(&mut *self.named.lock()) {
+            match place {
+                Place::Tree(root) => files.add_tree(&root),
+                Place::File(path) => files.add_file(path, Source::Secret),
+            }
+        }
+        self.learn(files.new_values());
+    }
+
+    /// Masks every value that is known now, the credentials in URLs, and well-known tokens.
+    pub fn masker(&self) -> Masker {
+        let Values { all, masker, .. } = &mut *self.values.lock();
+        let build = || Masker::with_patterns(all.iter().map(String::as_str), self.labels.clone());
+        masker.get_or_insert_with(build).clone()
+    }
+
+    /// Masks only keys and withheld variables. It suits what a person typed, who may well mean to
+    /// hand over any other value.
+    pub fn key_masker(&self) -> Masker {
+        Masker::new(self.values.lock().keys.iter().map(String::as_str))
+    }
+
+    fn learn(&self, found: Vec<String>) {
+        let mut values = self.values.lock();
+        for mut value in found.into_iter().take(MAX_VALUES.saturating_sub(values.all.len())) {
+            value.truncate(value.floor_char_boundary(MAX_VALUE_BYTES));
+            if values.all.insert(value) {
+                values.masker = None;
+            }
+        }
+    }
+}

@@ -1,0 +1,206 @@
+use std::{fs, path::Path};
+
+use nur_secrets::{MASK, Masker, Secrets};
+use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
+use tempfile::TempDir;
+
+struct Project {
+    root: TempDir,
+    secrets: Secrets,
+}
+
+impl Project {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let project = Self { root: tempfile::tempdir().unwrap(), secrets: Secrets::default() };
+        project.secrets.add_tree(project.root.path());
+        for (name, text) in files {
+            project.write(name, text);
+        }
+        project
+    }
+
+    fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.root.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    fn masker(&self) -> Masker {
+        self.secrets.refresh();
+        self.secrets.masker()
+    }
+
+    fn hides(&self, value: &str) -> bool {
+        self.masker().mask(value) == MASK
+    }
+}
+
+#[test]
+fn a_secret_is_found_however_its_file_holds_it() {
+    for (name, text, value) in [
+        (".env", "\u{feff}API_KEY=abcdef12\r\n", "abcdef12"),
+        (".env", "export DB_PASSWORD = \"two words 1\" # why", "two words 1"),
+        (".env", "# DB_PASSWORD=prod-Zq81xLp", "prod-Zq81xLp"),
+        (".env", "##SECRET_KEY_BASE='p@ss#word'", "p@ss#word"),
+        (".env", "TOKEN=new-value-1 # was Zq81xLpAa3", "Zq81xLpAa3"),
+        (".env", "# the old key: a-long-passphrase-here", "a-long-passphrase-here"),
+        (".env", "STRIPE=9f86d081884c7d659a2f", "9f86d081884c7d659a2f"),
+        (".env", "SALT=/wJalrXUtnFEMI7K/MDENGbPx==", "/wJalrXUtnFEMI7K/MDENGbPx=="),
+        (".env", "DB=postgres://me:p%40ssw0rd@db/app", "p@ssw0rd"),
+        (".env", "DB=Server=db;User Id=me;Password=hunter22;", "hunter22"),
+        (".env", "HOOK=https://hooks.example.test/T1/a8Hk2LmQ9xZp4Rt7", "a8Hk2LmQ9xZp4Rt7"),
+        (
+            ".env",
+            r#"K="-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkq\n-----END PRIVATE KEY-----""#,
+            "MIIEvQIBADANBgkq",
+        ),
+        ("deploy/prod.env", "password: hunter22", "hunter22"),
+        ("build/a/b/c/.env.local", "PGPASSWORD=hunter22", "hunter22"),
+        ("a.pem", "-----BEGIN RSA PRIVATE KEY-----\nMIIEvQIBADANBgkq\n", "MIIEvQIBADANBgkq"),
+        ("config/master.key", "9f86d081884c7d659a2feaa0c55ad015", "9f86d081884c7d659a2feaa0c55ad015"),
+        (".netrc", "machine example.test login me password hunter22", "hunter22"),
+        (".pgpass", "db:5432:app:me:hunter22", "hunter22"),
+        (".npmrc", "//registry.example.test/:_authToken=abcdef12", "abcdef12"),
+        (".git/config", "[remote \"origin\"]\n\turl = https://me:hunter22@example.test/x", "hunter22"),
+    ] {
+        assert!(Project::with(&[(name, text)]).hides(value), "{name}: {text}");
+    }
+}
+
+#[test]
+fn a_file_in_utf_16_is_read() {
+    let project = Project::with(&[]);
+    let text = "\u{feff}API_KEY=abcdef12\r\n".encode_utf16().flat_map(u16::to_le_bytes);
+    project.write(".env", text.collect::<Vec<_>>());
+    assert!(project.hides("abcdef12"));
+}
+
+#[test]
+fn words_numbers_and_settings_are_left_alone() {
+    let text = "POSTGRES_PASSWORD=postgres\nADMIN_PASSWORD=Changeme\nPIN_SECRET=12345678\nTOKEN_TTL=86400000\n\
+        NODE_ENV=development\nAWS_REGION=eu-central-1\nIMAGE=postgres:16-alpine\nAPP_NAME=\"My Application 2024\"\n\
+        MODEL=text-embedding-3-small\nURL=http://localhost:3000/api/v1/customers\nJWT_KEY_FILE=keys/private-2024.pem\n\
+        TLS_KEY=/etc/ssl/private/server.key\nAPI_KEY=${OTHER_KEY}\nSMTP_PASSWORD=<your-password>\nEMPTY_KEY=\n\
+        DB_NAME=myapp_development\nDB_PASSWORD=myapp_development\nHOST=db1.internal.example.test\n\
+        DB=postgres://postgres:postgres@db:5432/app\n# Copy this file to production and fill it in\n\
+        -----BEGIN CERTIFICATE-----\nMIIFazCCA1OgAwIBAgIRAIIQz7DSQONZRGPgu2OCiwAw\n-----END CERTIFICATE-----\n";
+    let project = Project::with(&[(".env", text), (".env.example", "API_KEY=sample-1234")]);
+    project.secrets.add_key("ollama");
+    project.secrets.add_variable("PWD", "/home/me/project2024");
+    project.secrets.add_variable("BUILD", "9f86d081884c7d659a2f");
+    project.secrets.add_withheld_variable("KEYCLOAK_URL", "http://localhost:8080");
+    let text =
+        format!("{text} sample-1234 ollama /home/me/project2024 9f86d081884c7d659a2f http://localhost:8080");
+    assert_eq!(project.masker().mask(&text), text);
+}
+
+#[test]
+fn credentials_are_known_by_their_shape() {
+    let token = format!("ghp_{}", "a1B2".repeat(9));
+    let masker = Secrets::default().masker();
+    for (text, expected) in [
+        (
+            "origin https://me:hunter22@example.test/x (push)",
+            "origin https://me:[masked]@example.test/x (push)",
+        ),
+        ("redis://:p@ssw0rd@cache", "redis://:[masked]@cache"),
+        ("https://9f86d081884c7d659a2f@example.test", "https://[masked]@example.test"),
+        (
+            "https://a.test/?page=2&access_token=abcdef12&x=1",
+            "https://a.test/?page=2&access_token=[masked]&x=1",
+        ),
+        (&format!("token: {token}."), "token: [masked]."),
+    ] {
+        assert_eq!(masker.mask(text), expected);
+    }
+    for text in [
+        "ssh://git@example.test:22/x https://registry.test/@scope/name@1.2.3 https://a.test/?key=created_at",
+        "postgres://user:password@db postgres://${USER}:${PASSWORD}@db https://x:$TOKEN@a.test ghp_short",
+    ] {
+        assert_eq!(masker.mask(text), text);
+    }
+}
+
+#[test]
+fn new_files_are_found_and_old_values_kept_in_a_tree_of_any_size() {
+    for directories in [1, 600] {
+        let project = Project::with(&[(".env", "API_KEY=first-value-1")]);
+        for index in 0..directories {
+            project.write(format!("src/{index}/a.py"), "");
+        }
+        for round in 0..8 {
+            let value = format!("later-value-{round}");
+            assert!(!project.hides(&value));
+            let name = [".env", "src/0/.env", "new/deep/er/.env", "new/deep/er/.env.local"][round % 4];
+            if round == 6 {
+                fs::remove_dir_all(project.root.path().join("new")).unwrap();
+            }
+            project.write(name, format!("API_KEY={value}"));
+            assert!(project.hides(&value), "{directories} directories, round {round}");
+        }
+        assert!(project.hides("first-value-1"));
+    }
+}
+
+#[test]
+fn a_rewrite_gets_its_secrets_back_or_is_refused() {
+    let masker = Masker::new(["first-1", "second-2"]);
+    let before = "a = 'first-1'\r\nb = 'second-2'\r\n# shown as [masked]\r\n";
+    for (after, expected) in [
+        ("c = 3\n", Some("c = 3\n")),
+        ("b = '[masked]'\n  a = '[masked]'\n", Some("b = 'second-2'\n  a = 'first-1'\n")),
+        ("a: \"[masked]\", b: \"[masked]\"", Some("a: \"first-1\", b: \"second-2\"")),
+        ("# shown as [masked]\n", Some("# shown as [masked]\n")),
+        ("a = '[masked]'\nrenamed = '[masked]'\n", None),
+    ] {
+        assert_eq!(masker.restore(before, after).ok().as_deref(), expected, "{after}");
+    }
+    assert!(masker.restore("k = first-1\nk = second-2\n", "k = [masked]\nk = [masked]\n").is_err());
+}
+
+#[test]
+fn a_mask_that_was_shown_is_not_copied_to_another_file_or_a_command() {
+    let masker = Masker::new(["first-1"]);
+    assert_eq!(masker.mask("  3\tAPI_KEY = 'first-1'"), "  3\tAPI_KEY = '[masked]'");
+
+    assert!(masker.restore("", "API_KEY = '[masked]'").is_err());
+    assert!(masker.check("echo 'API_KEY=[masked]' > new").is_err());
+    assert!(masker.check_against("echo '[masked]' > old", "first-1").is_err());
+    assert!(masker.check_against("echo '[masked]' > old", "plain").is_ok());
+    assert!(masker.restore("", "assert shown == '[masked]'").is_ok());
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 400, ..Default::default() })]
+
+    #[test]
+    fn a_stream_is_masked_alike_wherever_it_is_cut(
+        chunks in vec(select(&["sécret", "-one1", "-and-two", "s", "é", " ", "\n", ":", "//", "://me:", "@h", "?token="][..]), 0..14),
+    ) {
+        let secrets = Secrets::default();
+        secrets.add_key("sécret-one1");
+        secrets.add_key("one1-and-two");
+        let masker = secrets.masker();
+        let mut stream = masker.stream();
+        let streamed = chunks.iter().map(|chunk| stream.push(chunk)).collect::<String>() + &stream.finish();
+        prop_assert!(!streamed.contains("sécret-one1") && !streamed.contains("one1-and-two"));
+        prop_assert_eq!(streamed, masker.mask(&chunks.concat()).into_owned());
+    }
+
+    #[test]
+    fn what_was_shown_is_never_written_back_without_its_secret(text in "(a|b|=|é| |\n|first-1|second-2|\\[masked\\]){0,12}") {
+        let masker = Masker::new(["first-1", "second-2"]);
+        if let Ok(restored) = masker.restore(&text, &masker.mask(&text)) {
+            for secret in ["first-1", "second-2"] {
+                prop_assert_eq!(restored.contains(secret), text.contains(secret));
+            }
+        }
+    }
+
+    #[test]
+    fn any_text_can_be_read_as_a_variable(value in "(é|=|;| |\"|'|\\\\n|\n|://|@|:|#|Ab1|-----BEGIN |-----END ){0,12}") {
+        let secrets = Secrets::default();
+        secrets.add_withheld_variable("A", &value);
+        prop_assert_eq!(secrets.masker().mask("plain"), "plain");
+    }
+}
