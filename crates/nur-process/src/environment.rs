@@ -53,6 +53,11 @@ impl Environment {
         self
     }
 
+    /// Marks the children that get this environment, for [`tag_of`](crate::tag_of). They see no variable.
+    pub fn tagged(self, tag: u32) -> Self {
+        self.with([(crate::tag::VARIABLE, tag.to_string())])
+    }
+
     pub fn without(mut self, name: impl AsRef<OsStr>) -> Self {
         Arc::make_mut(&mut self.0).remove(name.as_ref());
         self

@@ -39,6 +39,7 @@ mod command;
 mod environment;
 mod run;
 mod supervisor;
+mod tag;
 mod warden;
 mod wire;
 
@@ -50,6 +51,7 @@ pub use command::Command;
 pub use environment::{Environment, EnvironmentFilter};
 pub use run::{Limits, Output};
 pub use supervisor::Supervisor;
+pub use tag::tag_of;
 pub use warden::{WARDEN_ARGUMENT, become_warden_if_asked, own_executable, serve_as_warden, warden_command};
 
 #[derive(Debug, thiserror::Error)]

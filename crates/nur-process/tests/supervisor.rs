@@ -91,3 +91,23 @@ async fn failures_to_start_name_their_cause() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[tokio::test]
+#[cfg(target_os = "linux")]
+async fn a_tag_outlasts_an_emptied_environment_and_does_not_pass_to_the_next_child() {
+    let supervisor = Supervisor::default();
+    let plain = Environment::from_iter([("PATH", "/usr/bin:/bin")]);
+    for tag in [Some(7), None] {
+        let environment = tag.map_or_else(|| plain.clone(), |tag| plain.clone().tagged(tag));
+        let script = "env | grep -c TAG; env -i sh -c 'printf %10d $$; read line'";
+        let command = Command::new("sh", "/", &environment).args(["-c", script]).pipe_stdin();
+        let mut child = supervisor.spawn(command).await.unwrap();
+        let mut said = [0; 12];
+        child.stdout.as_mut().unwrap().read_exact(&mut said).await.unwrap();
+        let (variables, process) = str::from_utf8(&said).unwrap().split_once('\n').unwrap();
+        assert_eq!(variables, "0");
+        assert_eq!(nur_process::tag_of(process.trim().parse().unwrap()), tag);
+        child.stdin = None;
+        child.wait_for_tree().await;
+    }
+}

@@ -29,6 +29,11 @@ impl Backend {
         platform::detect(options)
     }
 
+    /// Whether an [`Observer`](crate::Observer) is told of each write before it happens.
+    pub fn sees_writes(self) -> bool {
+        matches!(self, Self::Namespaces { .. } | Self::Landlock { .. })
+    }
+
     /// What this back end leaves open, a sentence each.
     pub fn limits(self) -> Vec<&'static str> {
         match self {

@@ -13,7 +13,7 @@ use crate::{
     Backend, Error, Options,
     mirror::{EACH_FILE, Seed, matching, mirror, prune},
     pnpm,
-    sandbox::make_dir,
+    scratch::make_dir,
 };
 
 struct Cache {

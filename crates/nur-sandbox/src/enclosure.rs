@@ -11,7 +11,8 @@ use crate::{
     error::Doing,
     layout::{Layout, Stamps, is_within},
     platform::Walls,
-    sandbox::{Shared, make_dir},
+    sandbox::Shared,
+    scratch::make_dir,
     snapshot::Snapshot,
 };
 

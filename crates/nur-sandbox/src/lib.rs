@@ -32,10 +32,12 @@ mod layout;
 mod linux;
 mod mirror;
 mod net;
+mod observer;
 mod pnpm;
 #[cfg(any(target_os = "macos", test))]
 mod profile;
 mod sandbox;
+mod scratch;
 #[cfg(target_os = "macos")]
 mod seatbelt;
 mod snapshot;
@@ -48,6 +50,7 @@ pub use layout::Policy;
 #[cfg(target_os = "linux")]
 use linux as platform;
 pub use net::{Decide, Destination};
+pub use observer::{Observer, Write};
 pub use platform::enter_if_asked;
 pub use sandbox::{Options, Sandbox};
 #[cfg(target_os = "macos")]

@@ -1,9 +1,7 @@
 use std::{
     collections::BTreeMap,
-    fs,
-    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use tokio::task::JoinSet;
@@ -15,6 +13,8 @@ use crate::{
     guard::Guard,
     layout::resolve,
     net::{Proxy, Traffic},
+    observer::Observer,
+    scratch::{self, Scratch},
 };
 
 /// The start of the name of a session's directory in the system's temporary one.
@@ -63,6 +63,7 @@ pub(crate) struct Shared {
     pub(crate) caches: Caches,
     pub(crate) guard: Guard,
     pub(crate) traffic: Arc<Traffic>,
+    pub(crate) observer: Arc<OnceLock<Arc<dyn Observer>>>,
     _services: JoinSet<()>,
 }
 
@@ -75,11 +76,33 @@ impl Sandbox {
         let proxy = Proxy::bind(&options).doing("start its proxy")?;
         let traffic = Arc::new(Traffic::new(decide, proxy.port));
         let guard = Guard::new(options.state_dir.join("set-aside"));
+        let observer = Arc::new(OnceLock::new());
+        let (temp_dir, state_dir) = (options.temp_dir.clone(), options.state_dir.clone());
+        // What a killed process left may be large, and a failure only leaves it for the next.
+        let _ = std::thread::Builder::new().name("sandbox-sweep".into()).spawn(move || {
+            scratch::sweep(&temp_dir, SCRATCH_PREFIX);
+            scratch::sweep(&state_dir.join("walls"), "");
+        });
         let mut services = JoinSet::new();
         services.spawn(proxy.serve(traffic.clone()));
         #[cfg(target_os = "linux")]
-        services.spawn(crate::linux::mediate(scratch.path(), traffic.clone())?);
-        Ok(Self(Arc::new(Shared { options, backend, scratch, caches, guard, traffic, _services: services })))
+        services.spawn(crate::linux::mediate(scratch.path(), traffic.clone(), observer.clone())?);
+        Ok(Self(Arc::new(Shared {
+            options,
+            backend,
+            scratch,
+            caches,
+            guard,
+            traffic,
+            observer,
+            _services: services,
+        })))
+    }
+
+    /// Shows an observer each write in the enclosures that are made from now on, if the back end
+    /// [sees writes](Backend::sees_writes). Only the first observer counts.
+    pub fn observe(&self, observer: Arc<dyn Observer>) {
+        self.0.observer.get_or_init(|| observer);
     }
 
     pub fn backend(&self) -> Backend {
@@ -115,45 +138,4 @@ impl Sandbox {
     pub fn enclose(&self, policy: Policy, command: &str) -> Result<Enclosure, Error> {
         Enclosure::new(self.0.clone(), policy, command)
     }
-}
-
-/// A private directory that is removed with all it holds, even what was left read-only.
-pub(crate) struct Scratch(PathBuf);
-
-impl Scratch {
-    pub(crate) fn new(parent: &Path, prefix: &str) -> Result<Self, Error> {
-        let parent = make_dir(parent)?;
-        let private = fs::Permissions::from_mode(0o700);
-        let dir = tempfile::Builder::new().prefix(prefix).permissions(private).tempdir_in(&parent);
-        Ok(Self(dir.doing_to("make a directory in", &parent)?.keep()))
-    }
-
-    pub(crate) fn path(&self) -> &Path {
-        &self.0
-    }
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        if fs::remove_dir_all(&self.0).is_err() {
-            unlock(&self.0);
-            let _ = fs::remove_dir_all(&self.0);
-        }
-    }
-}
-
-/// Lets the owner into every directory of a tree.
-fn unlock(root: &Path) {
-    let mut pending = vec![root.to_owned()];
-    while let Some(dir) = pending.pop() {
-        let _ = fs::set_permissions(&dir, fs::Permissions::from_mode(0o700));
-        let entries = fs::read_dir(&dir).into_iter().flatten().flatten();
-        pending.extend(entries.filter(|e| e.file_type().is_ok_and(|kind| kind.is_dir())).map(|e| e.path()));
-    }
-}
-
-/// Makes a private directory if need be, and returns its real path.
-pub(crate) fn make_dir(path: &Path) -> Result<PathBuf, Error> {
-    let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
-    made.and_then(|()| path.canonicalize()).doing_to("make", path)
 }

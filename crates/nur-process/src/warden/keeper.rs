@@ -52,6 +52,7 @@ fn read_request(socket: &mut UnixStream) -> io::Result<Command> {
     let (Ok([stdin, stdout, stderr]), Some(mut command)) = (stdio, wire::decode_request(&body)) else {
         return Err(io::ErrorKind::InvalidData.into());
     };
+    crate::tag::take_on(&mut command);
     command.stdin(stdin).stdout(stdout).stderr(stderr);
     Ok(command)
 }

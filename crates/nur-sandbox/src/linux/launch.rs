@@ -72,9 +72,10 @@ fn enter(plan: &Path) -> Result<(), Error> {
     // Leaves the terminal. It fails only for the leader of a group, whose parent chose that.
     let _ = setsid();
     drop_capabilities().doing("give up privileges")?;
-    let listener = seccomp::install(network, has_namespaces).doing("filter system calls")?;
     // Keeps its children from its memory, and from its executable, which is on a writable mount.
     set_dumpable_behavior(DumpableBehavior::NotDumpable).doing("shield itself")?;
+    let sees_writes = !plan.rights.observed.is_empty();
+    let listener = seccomp::install(network, has_namespaces, sees_writes).doing("filter system calls")?;
     match parent {
         Some(parent) => handover::hand_over(parent, listener, &plan.rights).doing("reach its parent"),
         None => process::exit(0),

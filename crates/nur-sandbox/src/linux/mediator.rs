@@ -1,4 +1,4 @@
-//! Answers the system calls that the filter hands over, which are mostly about sockets.
+//! Answers the system calls that the filter hands over: those about sockets, and writes.
 
 use std::{
     ffi::OsStr,
@@ -10,7 +10,7 @@ use std::{
         unix::ffi::OsStrExt,
     },
     path::{Path, PathBuf},
-    sync::{Arc, mpsc},
+    sync::{Arc, OnceLock, mpsc},
     thread,
     time::Duration,
 };
@@ -24,30 +24,43 @@ use tokio::runtime::Handle;
 
 use super::{
     attributes, checked, handover,
-    notification::{Answer, Call},
+    notification::{Answer, Call, wake_in_step},
     path_of,
     plan::Rights,
+    resolve::Resolver,
+    writes,
 };
 use crate::{
     Destination, Error,
     error::Doing,
     layout::is_within,
     net::{Owner, Traffic},
+    observer::{Observer, Write},
 };
 
 /// How often an open question checks that its caller still waits.
-const PATIENCE: Duration = Duration::from_millis(200);
+const QUESTION_POLL: Duration = Duration::from_millis(200);
 
 /// Takes the listener of each launcher that dials `dir`, and serves it on a thread.
-pub(crate) fn mediate(dir: &Path, traffic: Arc<Traffic>) -> Result<impl Future<Output = ()> + use<>, Error> {
+pub(crate) fn mediate(
+    dir: &Path,
+    traffic: Arc<Traffic>,
+    observer: Arc<OnceLock<Arc<dyn Observer>>>,
+) -> Result<impl Future<Output = ()> + use<>, Error> {
     let socket = handover::listen(dir).doing_to("listen in", dir)?;
+    let scratch = dir.to_owned();
     Ok(async move {
         while let Ok((launcher, _)) = socket.accept().await {
-            let (traffic, runtime) = (traffic.clone(), Handle::current());
+            let traffic = traffic.clone();
+            let observer = observer.get().cloned();
+            let scratch = scratch.clone();
+            let runtime = Handle::current();
             // On any failure the listener closes, and the calls that it would have got fail.
             let _ = thread::Builder::new().spawn(move || -> io::Result<()> {
                 let (listener, rights) = handover::take_over(launcher.into_std()?)?;
-                Arc::new(Mediator { rights, traffic, runtime }).serve(&Arc::new(listener));
+                let resolver = Resolver::default();
+                Arc::new(Mediator { rights, traffic, observer, scratch, resolver, runtime })
+                    .serve(&Arc::new(listener));
                 Ok(())
             });
         }
@@ -57,27 +70,65 @@ pub(crate) fn mediate(dir: &Path, traffic: Arc<Traffic>) -> Result<impl Future<O
 struct Mediator {
     rights: Rights,
     traffic: Arc<Traffic>,
+    observer: Option<Arc<dyn Observer>>,
+    /// Never observed, even where it lies in the project.
+    scratch: PathBuf,
+    resolver: Resolver,
     runtime: Handle,
 }
 
 impl Mediator {
     fn serve(self: Arc<Self>, listener: &Arc<OwnedFd>) {
+        wake_in_step(listener);
         while let Some(call) = Call::next(listener) {
             match call.number() {
                 libc::SYS_socket => call.answer(host_socket(&call)),
                 libc::SYS_listen => call.answer(self.listen(&call)),
-                libc::SYS_connect => {
-                    // A connection may wait for a person or a slow server.
-                    let (this, call) = (self.clone(), Arc::new(call));
-                    let waiting = call.clone();
-                    if let Err(error) = thread::Builder::new().spawn(move || call.answer(this.connect(&call)))
-                    {
-                        waiting.answer(Err(error));
-                    }
-                }
-                _ => call.answer(attributes::check(&call, &self.rights.writable)),
+                // A connection may wait for a person or a slow server.
+                libc::SYS_connect => self.answer_later(call, Self::connect),
+                _ => self.change_file(call),
             }
         }
+    }
+
+    /// Answers on another thread, so that only this call is held up.
+    fn answer_later(
+        self: &Arc<Self>,
+        call: Call,
+        answer: impl FnOnce(&Self, &Call) -> io::Result<Answer> + Send + 'static,
+    ) {
+        let this = self.clone();
+        let call = Arc::new(call);
+        let waiting = call.clone();
+        if let Err(error) = thread::Builder::new().spawn(move || call.answer(answer(&this, &call))) {
+            waiting.answer(Err(error));
+        }
+    }
+
+    fn change_file(self: &Arc<Self>, call: Call) {
+        if self.rights.checks_attributes
+            && let Err(error) = attributes::check(&call, &self.resolver, &self.rights.writable)
+        {
+            return call.answer(Err(error));
+        }
+        let is_observed =
+            |path: &Path| is_within(path, &self.rights.observed) && !path.starts_with(&self.scratch);
+        if let Some(observer) = self.observer.as_ref().filter(|_| !self.rights.observed.is_empty())
+            && let Some(write) = writes::decode(&call, &self.resolver, &is_observed)
+            && !observer.try_admit(call.thread(), &write)
+        {
+            let observer = observer.clone();
+            return self.answer_later(call, move |this, call| this.admit(&*observer, call, &write));
+        }
+        call.answer(Ok(Answer::Proceed));
+    }
+
+    fn admit(&self, observer: &dyn Observer, call: &Call, write: &Write) -> io::Result<Answer> {
+        if let Err(reason) = observer.admit(call.thread(), write, &|| call.is_waiting()) {
+            self.traffic.refused(reason);
+            return Err(Errno::PERM.into());
+        }
+        Ok(Answer::Proceed)
     }
 
     fn listen(&self, call: &Call) -> io::Result<Answer> {
@@ -138,7 +189,7 @@ impl Mediator {
         let (traffic, (sender, answer)) = (self.traffic.clone(), mpsc::channel());
         let question = self.runtime.spawn(async move { sender.send(traffic.permit(destination).await) });
         loop {
-            match answer.recv_timeout(PATIENCE) {
+            match answer.recv_timeout(QUESTION_POLL) {
                 Ok(Ok(())) => return Ok(()),
                 Err(mpsc::RecvTimeoutError::Timeout) if call.is_waiting() => {}
                 _ => {

@@ -7,9 +7,11 @@ mod mediator;
 mod mounts;
 mod notification;
 mod plan;
+mod resolve;
 mod rules;
 mod seccomp;
 mod servers;
+mod writes;
 
 use std::{os::fd::AsRawFd, path::PathBuf, process::Stdio};
 

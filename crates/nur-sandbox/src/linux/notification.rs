@@ -1,11 +1,11 @@
 //! A system call that waits for the parent's answer.
 
 use std::{
-    ffi::{CStr, OsStr},
+    ffi::OsString,
     fs, io, mem,
     os::{
         fd::{AsRawFd, OwnedFd},
-        unix::{ffi::OsStrExt, fs::FileExt},
+        unix::{ffi::OsStringExt, fs::FileExt},
     },
     path::PathBuf,
     sync::Arc,
@@ -25,6 +25,15 @@ pub(super) enum Answer {
     Proceed,
     /// The result is this descriptor.
     Descriptor { fd: OwnedFd, close_on_exec: bool },
+}
+
+/// Has the kernel run the mediator on the caller's processor and back, which makes a call several
+/// times quicker. Before Linux 6.6 it does nothing.
+pub(super) fn wake_in_step(listener: &OwnedFd) {
+    const SET_FLAGS: libc::Ioctl = 0x4008_2104;
+    const SYNC_WAKE_UP: libc::c_ulong = 1;
+    // SAFETY: this request takes a number.
+    unsafe { libc::ioctl(listener.as_raw_fd(), SET_FLAGS, SYNC_WAKE_UP) };
 }
 
 pub(super) struct Call {
@@ -60,6 +69,10 @@ impl Call {
         self.notification.data.args[index] as i32
     }
 
+    pub(super) fn thread(&self) -> u32 {
+        self.notification.pid
+    }
+
     /// A file under `/proc` of the calling thread.
     pub(super) fn proc(&self, name: &str) -> PathBuf {
         format!("/proc/{}/{name}", self.notification.pid).into()
@@ -72,20 +85,50 @@ impl Call {
 
     /// The path that an argument points to. A null pointer gives an empty one.
     pub(super) fn path(&self, index: usize) -> io::Result<PathBuf> {
-        let mut path = [0; libc::PATH_MAX as usize + 1];
-        if let pointer @ 1.. = self.notification.data.args[index] {
-            fs::File::open(self.proc("mem"))?.read_at(&mut path, pointer)?;
+        // No read crosses a multiple of this, so none runs off the end of a page.
+        const PIECE: u64 = 512;
+        let mut path = Vec::new();
+        let mut pointer = self.notification.data.args[index];
+        while pointer != 0 {
+            let start = path.len();
+            path.resize(start + (PIECE - pointer % PIECE) as usize, 0);
+            self.read(pointer, &mut path[start..])?;
+            if let Some(end) = path[start..].iter().position(|byte| *byte == 0) {
+                path.truncate(start + end);
+                break;
+            } else if path.len() >= libc::PATH_MAX as usize {
+                return Err(rustix::io::Errno::NAMETOOLONG.into());
+            }
+            pointer += (path.len() - start) as u64;
         }
-        let path = CStr::from_bytes_until_nul(&path).map_err(|_| rustix::io::Errno::NAMETOOLONG)?;
-        Ok(OsStr::from_bytes(path.to_bytes()).into())
+        Ok(OsString::from_vec(path).into())
+    }
+
+    /// The 64 bits that an argument points to.
+    pub(super) fn word_at(&self, index: usize) -> io::Result<u64> {
+        let mut word = [0; 8];
+        self.read(self.notification.data.args[index], &mut word)?;
+        Ok(u64::from_ne_bytes(word))
     }
 
     /// The address that `connect` was given.
     pub(super) fn address(&self) -> io::Result<Vec<u8>> {
         let length = usize::try_from(self.int(2)).ok().filter(|n| *n <= size_of::<libc::sockaddr_storage>());
         let mut address = vec![0; length.ok_or(rustix::io::Errno::INVAL)?];
-        fs::File::open(self.proc("mem"))?.read_exact_at(&mut address, self.notification.data.args[1])?;
+        self.read(self.notification.data.args[1], &mut address)?;
         Ok(address)
+    }
+
+    fn read(&self, pointer: u64, bytes: &mut [u8]) -> io::Result<()> {
+        let local = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: bytes.len() };
+        let remote = libc::iovec { iov_base: pointer as _, iov_len: bytes.len() };
+        // SAFETY: `local` is `bytes`, and `remote` is only read, in the other process.
+        let read = unsafe { libc::process_vm_readv(self.thread().cast_signed(), &local, 1, &remote, 1, 0) };
+        if read == bytes.len().cast_signed() {
+            return Ok(());
+        }
+        // Some containers refuse that call, and allow this slower way.
+        fs::File::open(self.proc("mem"))?.read_exact_at(bytes, pointer)
     }
 
     /// The socket that the call is about. `None` where that is refused, as in a Docker container.

@@ -15,7 +15,8 @@ use crate::{
     Backend, Error, Options, Policy,
     error::Doing,
     layout::{Layout, around, is_within},
-    sandbox::{PRIVATE_TMP, SCRATCH_PREFIX, Scratch, Shared, make_dir},
+    sandbox::{PRIVATE_TMP, SCRATCH_PREFIX, Shared},
+    scratch::{Scratch, make_dir},
 };
 
 /// How many entries of the host's `/tmp` are shown without being asked for, newest first.
@@ -62,6 +63,10 @@ pub(super) struct Rights {
     pub(super) shared_sockets: Vec<PathBuf>,
     pub(super) open_network: bool,
     pub(super) writable: Vec<PathBuf>,
+    /// Whether it is for the mediator to keep modes, owners and times to what is `writable`.
+    pub(super) checks_attributes: bool,
+    /// Where the observer is told of writes. With none, writes are not filtered at all.
+    pub(super) observed: Vec<PathBuf>,
 }
 
 pub(crate) struct Walls {
@@ -91,6 +96,8 @@ impl Walls {
             shared_sockets: [layout.writable.as_slice(), &["/tmp".into()]].concat(),
             open_network: layout.open_network,
             writable: [layout.writable.as_slice(), &layout.own].concat(),
+            checks_attributes: matches!(files, Files::Landlock { .. }),
+            observed: shared.observer.get().map(|_| layout.writable.clone()).unwrap_or_default(),
         };
         let mediator = Some(shared.scratch.path().to_owned());
         walls.write(&Plan { layout: layout.clone(), files, mediator, rights })

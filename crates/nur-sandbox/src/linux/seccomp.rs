@@ -10,7 +10,7 @@ use std::{
 
 use libc::{c_int, c_long, sock_filter};
 
-use super::{attributes, checked};
+use super::{attributes, checked, writes};
 
 #[cfg(target_arch = "x86_64")]
 const ARCHITECTURE: u32 = 0xc000_003e;
@@ -49,14 +49,19 @@ const fn fail(errno: c_int) -> u32 {
 }
 
 /// Filters this process and all that it starts. Without namespaces, it does some of their work.
-pub(super) fn install(network: Network, has_namespaces: bool) -> io::Result<OwnedFd> {
+pub(super) fn install(network: Network, has_namespaces: bool, sees_writes: bool) -> io::Result<OwnedFd> {
     let mut filter = Filter::new();
     filter.rule(libc::SYS_connect, &[], NOTIFY);
     filter.rule(libc::SYS_listen, &[], NOTIFY);
     filter.sockets(network);
     if !has_namespaces {
         filter.signals(&[std::process::id(), parent_id()].map(u32::cast_signed));
-        attributes::CALLS.iter().for_each(|(call, _)| filter.rule(*call, &[], NOTIFY));
+        for (call, ..) in attributes::CALLS {
+            filter.rule(*call, &[], NOTIFY);
+        }
+    }
+    if sees_writes {
+        filter.writes();
     }
     // TCP Fast Open and io_uring both connect without a call to `connect`.
     for (call, flags) in [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)] {
@@ -127,6 +132,20 @@ impl Filter {
         }
         self.rule(call, &[equals(0, libc::AF_NETLINK)], ALLOW);
         self.rule(call, &[], fail(libc::EAFNOSUPPORT));
+    }
+
+    fn writes(&mut self) {
+        for &(call, _, kind) in writes::CALLS {
+            if let writes::Kind::Open(flags) = kind {
+                for flag in writes::WRITING_FLAGS {
+                    self.rule(call, &[(flags as u32, flag, flag)], NOTIFY);
+                }
+            } else {
+                self.rule(call, &[], NOTIFY);
+            }
+        }
+        // This would hide a process's paths from the mediator, so it succeeds and does nothing.
+        self.rule(libc::SYS_prctl, &[equals(0, libc::PR_SET_DUMPABLE), equals(1, 0)], fail(0));
     }
 
     /// Landlock covers signals only from Linux 6.12, and never within the sandbox.

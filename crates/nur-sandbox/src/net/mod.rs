@@ -82,6 +82,11 @@ impl Traffic {
         add(&mut self.state().blocked.by_walls, reason);
     }
 
+    #[cfg(target_os = "linux")]
+    pub(crate) fn refused(&self, reason: String) {
+        add(&mut self.state().blocked.refused, reason);
+    }
+
     pub(crate) fn take_blocked(&self) -> Blocked {
         std::mem::take(&mut self.state().blocked)
     }
