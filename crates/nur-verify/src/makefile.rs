@@ -1,0 +1,78 @@
+//! The rules of a Makefile.
+
+use std::{collections::BTreeSet, ops::Range};
+
+pub(crate) const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+
+#[derive(Debug)]
+pub(crate) struct Rule<'a> {
+    pub(crate) targets: Vec<&'a str>,
+    pub(crate) prerequisites: Vec<&'a str>,
+    /// As lines for a shell.
+    pub(crate) recipe: String,
+    range: Range<usize>,
+}
+
+pub(crate) fn rules(text: &str) -> Vec<Rule<'_>> {
+    let mut rules: Vec<Rule> = Vec::new();
+    let mut end = 0;
+    let mut is_continued = false;
+    let mut is_in_rule = false;
+    for line in text.split_inclusive('\n') {
+        let start = end;
+        end += line.len();
+        let belongs = is_continued || line.starts_with('\t');
+        is_continued = line.trim_end().ends_with('\\');
+        if belongs {
+            if let Some(rule) = rules.last_mut().filter(|_| is_in_rule) {
+                rule.recipe += &line
+                    .trim_start_matches(['\t', '@', '-', '+'])
+                    .replace("$(MAKE)", "make")
+                    .replace("$$", "$");
+                rule.range.end = end;
+            }
+        } else if !line.trim().is_empty() && !line.starts_with('#') {
+            let header = line.split_once(':').filter(|(targets, rest)| {
+                !targets.contains('=') && !rest.trim_start_matches(':').starts_with('=')
+            });
+            is_in_rule = header.is_some();
+            rules.extend(header.map(|(targets, rest)| {
+                let (prerequisites, recipe) = rest.split_once(';').unwrap_or((rest, ""));
+                Rule {
+                    targets: targets.split_whitespace().collect(),
+                    prerequisites: prerequisites.split_whitespace().collect(),
+                    recipe: recipe.into(),
+                    range: start..end,
+                }
+            }));
+        }
+    }
+    rules
+}
+
+/// `new` with the old rules for `targets`, or `None` if it still has them.
+pub(crate) fn restore(old: &str, new: &str, targets: &BTreeSet<String>) -> Option<String> {
+    let ranges = |text| -> Vec<Range<usize>> {
+        let wanted = rules(text)
+            .into_iter()
+            .filter(|rule| rule.targets.iter().any(|target| targets.contains(*target)));
+        wanted.map(|rule| rule.range).collect()
+    };
+    let joined = |text: &str, ranges: &[Range<usize>]| -> String {
+        ranges.iter().map(|range| format!("{}\n", text[range.clone()].trim_end())).collect()
+    };
+    let (old_ranges, new_ranges) = (ranges(old), ranges(new));
+    let old_rules = joined(old, &old_ranges);
+    if old_rules.is_empty() || old_rules == joined(new, &new_ranges) {
+        return None;
+    }
+    let mut restored = new.to_owned();
+    for range in new_ranges.iter().rev() {
+        restored.replace_range(range.clone(), "");
+    }
+    match new_ranges.first() {
+        Some(first) => restored.insert_str(first.start, &old_rules),
+        None => restored += &format!("\n{old_rules}"),
+    }
+    Some(restored)
+}
