@@ -64,6 +64,8 @@ pub(crate) struct Shared {
     pub(crate) guard: Guard,
     pub(crate) traffic: Arc<Traffic>,
     pub(crate) observer: Arc<OnceLock<Arc<dyn Observer>>>,
+    #[cfg(target_os = "linux")]
+    pub(crate) private_network: Arc<OnceLock<crate::linux::PrivateNetwork>>,
     _services: JoinSet<()>,
 }
 
@@ -86,7 +88,14 @@ impl Sandbox {
         let mut services = JoinSet::new();
         services.spawn(proxy.serve(traffic.clone()));
         #[cfg(target_os = "linux")]
-        services.spawn(crate::linux::mediate(scratch.path(), traffic.clone(), observer.clone())?);
+        let private_network = Arc::new(OnceLock::new());
+        #[cfg(target_os = "linux")]
+        services.spawn(crate::linux::mediate(
+            scratch.path(),
+            traffic.clone(),
+            observer.clone(),
+            private_network.clone(),
+        )?);
         Ok(Self(Arc::new(Shared {
             options,
             backend,
@@ -95,6 +104,8 @@ impl Sandbox {
             guard,
             traffic,
             observer,
+            #[cfg(target_os = "linux")]
+            private_network,
             _services: services,
         })))
     }
@@ -103,6 +114,18 @@ impl Sandbox {
     /// [sees writes](Backend::sees_writes). Only the first observer counts.
     pub fn observe(&self, observer: Arc<dyn Observer>) {
         self.0.observer.get_or_init(|| observer);
+    }
+
+    /// Gives commands ports of their own, which nothing outside this sandbox can reach or take. Call
+    /// it before the first enclosure. It does nothing unless the back end is namespaces and this process
+    /// may make a network namespace.
+    pub fn isolate_ports(&self) {
+        #[cfg(target_os = "linux")]
+        if let Backend::Namespaces { .. } = self.0.backend
+            && let Ok(network) = crate::linux::PrivateNetwork::new()
+        {
+            self.0.private_network.get_or_init(|| network);
+        }
     }
 
     pub fn backend(&self) -> Backend {

@@ -63,6 +63,7 @@ fn enter(plan: &Path) -> Result<(), Error> {
         Files::Landlock { readable } => rules::restrict(&plan.layout, readable)?,
     }
     let network = match (is_open, has_namespaces) {
+        _ if plan.rights.has_own_ports => Network::Private,
         (true, _) => Network::Open,
         (false, true) => Network::Private,
         (false, false) => Network::TcpOnly,
@@ -120,7 +121,7 @@ fn exit_with(child: Option<Pid>) -> ! {
     process::exit(code.unwrap_or(FAILED))
 }
 
-fn raise_loopback() -> io::Result<()> {
+pub(super) fn raise_loopback() -> io::Result<()> {
     let socket = rustix::net::socket(AddressFamily::INET, SocketType::DGRAM, None)?;
     // SAFETY: zero is a valid `ifreq`.
     let mut request: libc::ifreq = unsafe { mem::zeroed() };

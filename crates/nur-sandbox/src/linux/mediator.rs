@@ -27,6 +27,7 @@ use super::{
     notification::{Answer, Call, wake_in_step},
     path_of,
     plan::Rights,
+    private_network::PrivateNetwork,
     resolve::Resolver,
     writes,
 };
@@ -46,6 +47,7 @@ pub(crate) fn mediate(
     dir: &Path,
     traffic: Arc<Traffic>,
     observer: Arc<OnceLock<Arc<dyn Observer>>>,
+    private_network: Arc<OnceLock<PrivateNetwork>>,
 ) -> Result<impl Future<Output = ()> + use<>, Error> {
     let socket = handover::listen(dir).doing_to("listen in", dir)?;
     let scratch = dir.to_owned();
@@ -53,13 +55,14 @@ pub(crate) fn mediate(
         while let Ok((launcher, _)) = socket.accept().await {
             let traffic = traffic.clone();
             let observer = observer.get().cloned();
+            let private_network = private_network.clone();
             let scratch = scratch.clone();
             let runtime = Handle::current();
             // On any failure the listener closes, and the calls that it would have got fail.
             let _ = thread::Builder::new().spawn(move || -> io::Result<()> {
                 let (listener, rights) = handover::take_over(launcher.into_std()?)?;
                 let resolver = Resolver::default();
-                Arc::new(Mediator { rights, traffic, observer, scratch, resolver, runtime })
+                Arc::new(Mediator { rights, traffic, observer, private_network, scratch, resolver, runtime })
                     .serve(&Arc::new(listener));
                 Ok(())
             });
@@ -71,6 +74,7 @@ struct Mediator {
     rights: Rights,
     traffic: Arc<Traffic>,
     observer: Option<Arc<dyn Observer>>,
+    private_network: Arc<OnceLock<PrivateNetwork>>,
     /// Never observed, even where it lies in the project.
     scratch: PathBuf,
     resolver: Resolver,
@@ -82,7 +86,7 @@ impl Mediator {
         wake_in_step(listener);
         while let Some(call) = Call::next(listener) {
             match call.number() {
-                libc::SYS_socket => call.answer(host_socket(&call)),
+                libc::SYS_socket => call.answer(tcp_socket(&call, self.private_network.get())),
                 libc::SYS_listen => call.answer(self.listen(&call)),
                 // A connection may wait for a person or a slow server.
                 libc::SYS_connect => self.answer_later(call, Self::connect),
@@ -148,8 +152,12 @@ impl Mediator {
             Target::Internet(to) => {
                 // Any other kind exists only in a private or an open network.
                 if socket.as_ref().is_none_or(|socket| sockopt::socket_type(socket) == Ok(SocketType::STREAM))
+                    && !self.is_private_server(to)
                 {
                     self.check_tcp(call, to)?;
+                    if let (Some(network), Some(socket)) = (self.private_network.get(), &socket) {
+                        return network.relay(socket, to, &self.runtime).map(|()| Answer::Done);
+                    }
                 }
             }
             Target::File(path) => file = Some(self.check_file(call, path)?),
@@ -170,6 +178,11 @@ impl Mediator {
             }
         }
         Ok(Answer::Done)
+    }
+
+    fn is_private_server(&self, to: SocketAddr) -> bool {
+        let has_server = |network: &PrivateNetwork| network.has_server(to.port());
+        nur_address::Scope::of(to.ip()).is_local() && self.private_network.get().is_some_and(has_server)
     }
 
     fn check_tcp(&self, call: &Call, to: SocketAddr) -> io::Result<()> {
@@ -228,11 +241,14 @@ impl Mediator {
     }
 }
 
-fn host_socket(call: &Call) -> io::Result<Answer> {
+fn tcp_socket(call: &Call, private_network: Option<&PrivateNetwork>) -> io::Result<Answer> {
     let family = AddressFamily::from_raw(call.int(0) as _);
     let flags = SocketFlags::from_bits_truncate(call.int(1).cast_unsigned());
     let kept = (flags & SocketFlags::NONBLOCK) | SocketFlags::CLOEXEC;
-    let fd = rustix::net::socket_with(family, SocketType::STREAM, kept, None)?;
+    let fd = match private_network {
+        Some(network) => network.socket(family, kept)?,
+        None => rustix::net::socket_with(family, SocketType::STREAM, kept, None)?,
+    };
     Ok(Answer::Descriptor { fd, close_on_exec: flags.contains(SocketFlags::CLOEXEC) })
 }
 

@@ -7,6 +7,7 @@ mod mediator;
 mod mounts;
 mod notification;
 mod plan;
+mod private_network;
 mod resolve;
 mod rules;
 mod seccomp;
@@ -18,6 +19,7 @@ use std::{os::fd::AsRawFd, path::PathBuf, process::Stdio};
 pub use launch::enter_if_asked;
 pub(crate) use mediator::mediate;
 pub(crate) use plan::Walls;
+pub(crate) use private_network::PrivateNetwork;
 pub(crate) use servers::Servers;
 
 use crate::{Backend, Error, Options};

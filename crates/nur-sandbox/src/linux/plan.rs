@@ -62,6 +62,8 @@ pub(super) struct Rights {
     /// Below these, only those that a command listens on.
     pub(super) shared_sockets: Vec<PathBuf>,
     pub(super) open_network: bool,
+    /// Whether TCP sockets come from the sandbox's private network.
+    pub(super) has_own_ports: bool,
     pub(super) writable: Vec<PathBuf>,
     /// Whether it is for the mediator to keep modes, owners and times to what is `writable`.
     pub(super) checks_attributes: bool,
@@ -95,6 +97,7 @@ impl Walls {
             open_sockets: layout.own.iter().cloned().chain(named).collect(),
             shared_sockets: [layout.writable.as_slice(), &["/tmp".into()]].concat(),
             open_network: layout.open_network,
+            has_own_ports: shared.private_network.get().is_some(),
             writable: [layout.writable.as_slice(), &layout.own].concat(),
             checks_attributes: matches!(files, Files::Landlock { .. }),
             observed: shared.observer.get().map(|_| layout.writable.clone()).unwrap_or_default(),

@@ -72,7 +72,7 @@ impl Servers {
 }
 
 /// The port and inode of each listening socket. The kernel lists those first.
-fn listeners(table: &str) -> Option<impl Iterator<Item = (u16, u64)>> {
+pub(super) fn listeners(table: &str) -> Option<impl Iterator<Item = (u16, u64)> + use<>> {
     const LISTENING: &str = "0A";
     // The kernel searches for as many rows as fit the buffer, and the later ones are slow to find.
     let rows = BufReader::with_capacity(256, File::open(table).ok()?).lines().skip(1);
