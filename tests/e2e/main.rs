@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary, against a strict scripted model.
 
+mod boundaries;
 mod budget;
 mod checks;
 mod code_search;

@@ -26,9 +26,9 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         args: Vec<String>,
     },
-    /// Run the tests and accept the snapshots that changed
+    /// Run the tests, accept the snapshots that changed, and find those that no test reads
     Snapshots,
-    /// Check the graph of crates, the size of files, the lock file and the links in the docs
+    /// Check the graphs of crates and modules, their sizes, the lock file and the links in the docs
     Tidy,
     /// Generate the settings reference, the JSON Schema and the page of slash commands
     Docs {

@@ -6,7 +6,7 @@ use agent_client_protocol::{
     Error, ErrorCode, Result,
     v1::{Responder, schema as acp},
 };
-use nur_protocol::{Connection, Event, Input, Op, Outcome, StopReason};
+use nur_protocol::{Connection, Event, Input, Mode, Op, Outcome, StopReason};
 use tokio::{sync::mpsc, task::JoinSet};
 
 use crate::{Link, questions::Asker, updates::Updates};
@@ -47,7 +47,7 @@ pub(crate) struct Thread {
     orders: mpsc::UnboundedReceiver<Order>,
     updates: Updates,
     asker: Asker,
-    modes: Vec<String>,
+    modes: Vec<Mode>,
     turn: Option<Turn>,
     /// What was said or asked between turns.
     held: VecDeque<Event>,
@@ -80,10 +80,8 @@ impl Thread {
             match thread.session.events.recv().await.ok_or_else(ended)? {
                 Event::Status(status) => thread.updates.mode = status.mode,
                 replay @ Event::Replay { .. } => thread.updates.show(replay),
-                last @ Event::Completions { .. } => {
-                    thread.held.push_front(last);
-                    return Ok((thread, Handle(handle)));
-                }
+                Event::Ready => return Ok((thread, Handle(handle))),
+                commands @ Event::Completions { .. } => thread.held.push_front(commands),
                 other => thread.held.push_back(other),
             }
         }
@@ -94,8 +92,8 @@ impl Thread {
     }
 
     pub(crate) fn modes(&self) -> acp::SessionModeState {
-        let modes = self.modes.iter().map(|name| acp::SessionMode::new(name.clone(), name));
-        acp::SessionModeState::new(self.updates.mode.clone(), modes.collect())
+        let modes = self.modes.iter().map(|mode| acp::SessionMode::new(mode.to_string(), mode.to_string()));
+        acp::SessionModeState::new(self.updates.mode.to_string(), modes.collect())
     }
 
     pub(crate) async fn run(mut self) {
@@ -125,13 +123,18 @@ impl Thread {
                 self.send(Op::Submit(input));
                 self.release_held();
             }
-            Order::SetMode(mode, responder) if self.modes.contains(&mode.to_string()) => {
-                self.send(Op::SetMode(mode.to_string()));
-                let _ = responder.respond(acp::SetSessionModeResponse::new());
-            }
-            Order::SetMode(mode, responder) => {
-                let message = format!("There is no mode `{mode}`; choose from {}.", self.modes.join(", "));
-                let _ = responder.respond_with_error(Error::new(ErrorCode::INVALID_PARAMS, message));
+            Order::SetMode(name, responder) => {
+                let _ = match name.to_string().parse() {
+                    Ok(mode) => {
+                        self.send(Op::SetMode(mode));
+                        responder.respond(acp::SetSessionModeResponse::new())
+                    }
+                    Err(_) => {
+                        let names: Vec<_> = self.modes.iter().map(Mode::to_string).collect();
+                        let message = format!("There is no mode `{name}`; choose from {}.", names.join(", "));
+                        responder.respond_with_error(Error::new(ErrorCode::INVALID_PARAMS, message))
+                    }
+                };
             }
             Order::Cancel => {
                 if let Some(turn) = &mut self.turn {
@@ -155,7 +158,7 @@ impl Thread {
             Event::Ask { id, question } => {
                 let (asker, ops) = (self.asker.clone(), self.session.ops.clone());
                 self.questions.spawn(async move {
-                    drop(ops.send(Op::Answer { id, answer: asker.ask(id, question).await }))
+                    let _ = ops.send(Op::Answer { id, answer: asker.ask(id, question).await });
                 });
             }
             // The cancel came while the prompt was still waiting for the session to open.

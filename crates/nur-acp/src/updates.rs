@@ -6,7 +6,7 @@ use agent_client_protocol::v1::schema::{
     self as acp, SessionUpdate, ToolCallContent, ToolCallStatus, ToolCallUpdateFields, ToolKind,
 };
 use nur_model::{ChangeKind, Details, FileDiff, OutputClass, Todo, TodoStatus, markdown::block};
-use nur_protocol::{CommandInfo, Event, Status};
+use nur_protocol::{CommandInfo, Event, Mode, Status};
 
 use crate::Link;
 
@@ -20,7 +20,7 @@ pub(crate) struct Updates {
     link: Link,
     session: acp::SessionId,
     cwd: PathBuf,
-    pub mode: String,
+    pub mode: Mode,
     /// The live output of each call that has not ended.
     running: HashMap<String, String>,
     /// Whether the last update was text, which a new paragraph must be set apart from.
@@ -36,7 +36,7 @@ impl Updates {
             link,
             session,
             cwd,
-            mode: String::new(),
+            mode: Mode::default(),
             running: HashMap::new(),
             in_text: false,
             in_reply: false,
@@ -113,7 +113,7 @@ impl Updates {
             OutputClass::Shell => ToolKind::Execute,
             OutputClass::Web => ToolKind::Fetch,
             OutputClass::Search => ToolKind::Search,
-            OutputClass::Subagent | OutputClass::Plan => ToolKind::Think,
+            OutputClass::Subagent | OutputClass::Instructions => ToolKind::Think,
             OutputClass::Other => ToolKind::Other,
         };
         let title = format!("{tool} {}", subject.lines().next().unwrap_or_default());
@@ -166,8 +166,8 @@ impl Updates {
 
     fn show_status(&mut self, status: Status) {
         if status.mode != self.mode {
-            self.mode.clone_from(&status.mode);
-            self.send(SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(status.mode)));
+            self.mode = status.mode;
+            self.send(SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(status.mode.to_string())));
         }
         if status.context_window > 0 {
             let cost =

@@ -3,11 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream};
-use nur_model::{Message, Stop, ToolCall, ToolOutput, ToolResult};
+use nur_model::{CancellationToken, Message, Stop, ToolCall, ToolOutput, ToolResult};
 use nur_protocol::{Event, Level};
 use serde_json::{Map, Value};
 
-use crate::{Agent, Call, Halt, repetition::Exchange};
+use crate::{
+    halt::Halt,
+    repetition::Exchange,
+    seams::{Call, Gate, History},
+};
 
 const MAX_PARALLEL_CALLS: usize = 16;
 /// How long an interrupted call has to report what it did, before it is dropped.
@@ -20,9 +24,16 @@ struct Planned<'a> {
     parallel: bool,
 }
 
-impl Agent<'_> {
+pub(crate) struct Calls<'a> {
+    pub gate: &'a dyn Gate,
+    pub history: &'a dyn History,
+    pub emit: &'a (dyn Fn(Event) + Sync),
+    pub cancel: &'a CancellationToken,
+}
+
+impl Calls<'_> {
     /// Neighbours that may run in parallel do. Results are appended in the model's order.
-    pub(crate) async fn run_calls(&self, calls: &[ToolCall], stop: Stop) -> Result<Vec<Exchange>, Halt> {
+    pub(crate) async fn run(&self, calls: &[ToolCall], stop: Stop) -> Result<Vec<Exchange>, Halt> {
         let planned: Vec<_> = calls.iter().map(|source| self.plan(source, stop, calls.len() == 1)).collect();
         let mut step = Vec::with_capacity(calls.len());
         for batch in planned.chunk_by(|one, next| one.parallel && next.parallel) {
@@ -70,7 +81,7 @@ impl Agent<'_> {
             tokio::time::sleep(GRACE).await;
         };
         tokio::select! {
-            output = self.gate.run(call, &self.cancel) => output,
+            output = self.gate.run(call, self.cancel) => output,
             () = abandoned => ToolOutput::error("Interrupted by the user; the outcome is unknown."),
         }
     }

@@ -10,12 +10,18 @@
 //!
 //! `examples/minimal_agent.rs` builds a working coding agent from this crate and its siblings.
 
+#![forbid(unsafe_code)]
+
+mod agent;
 mod calls;
+mod halt;
+mod inbox;
 mod plain;
 mod repetition;
-mod run;
 mod seams;
 
+pub use agent::Agent;
+pub use halt::{Fault, Halt};
+pub use inbox::Inbox;
 pub use plain::{NoCompaction, Toolbox, Transcript};
-pub use run::{Agent, Ending, Halt};
-pub use seams::{Call, Compactor, Conversation, Gate, History, Overflow};
+pub use seams::{Call, Compactor, Conversation, Ending, FinishCheck, Gate, History, Overflow};

@@ -1,12 +1,16 @@
 //! The simplest history, compactor and gate.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use nur_model::{
     CancellationToken, Message, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
 };
+use parking_lot::Mutex;
 
-use crate::{Call, Compactor, Conversation, Gate, Halt, History, Overflow};
+use crate::{
+    halt::Halt,
+    seams::{Call, Compactor, Conversation, Gate, History, Overflow},
+};
 
 /// A history that lives in memory.
 #[derive(Debug)]
@@ -19,21 +23,17 @@ impl Transcript {
 
     /// Puts a compacted conversation in place of the present one.
     pub fn replace(&self, messages: Vec<Arc<Message>>) {
-        self.lock().messages = messages;
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Conversation> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().messages = messages;
     }
 }
 
 impl History for Transcript {
     fn conversation(&self) -> Conversation {
-        self.lock().clone()
+        self.0.lock().clone()
     }
 
     fn append(&self, message: Arc<Message>) -> Result<(), Halt> {
-        self.lock().messages.push(message);
+        self.0.lock().messages.push(message);
         Ok(())
     }
 }
@@ -61,9 +61,11 @@ impl Toolbox {
         self.0.iter().map(|(spec, _)| spec.clone()).collect()
     }
 
-    fn find(&self, name: &str) -> Result<&dyn Tool, ToolError> {
-        let found = self.0.iter().find(|(spec, _)| spec.name == name).map(|(_, tool)| &**tool);
-        found.ok_or_else(|| ToolError(format!("There is no tool called `{name}`. Use a listed one.")))
+    pub fn find(&self, name: &str) -> Result<&Arc<dyn Tool>, ToolError> {
+        let found = self.0.iter().find(|(spec, _)| spec.name == name).map(|(_, tool)| tool);
+        found.ok_or_else(|| {
+            ToolError::NotFound(format!("There is no tool called `{name}`. Use a listed one."))
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use nur_model::{Details, Message, ToolResult};
 use nur_protocol::StopReason;
 use serde_json::Value;
 
-use crate::Halt;
+use crate::halt::Halt;
 
 const WARN_AT: u32 = 3;
 const STOP_AT: u32 = 5;

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use nur_model::{CancellationToken, Message, ToolOutput, ToolSpec, async_trait};
 use serde_json::Value;
 
-use crate::Halt;
+use crate::halt::Halt;
 
 /// All that the next request holds.
 #[derive(Clone, Debug, Default)]
@@ -53,6 +53,13 @@ pub struct Call {
     pub arguments: Value,
 }
 
+impl Call {
+    /// A call that no model made, with a fresh id that starts with `maker`.
+    pub fn made_by(maker: &str, name: &str, arguments: Value) -> Self {
+        Self { id: format!("{maker}_{:08x}", fastrand::u32(..)), name: name.into(), arguments }
+    }
+}
+
 /// Runs calls, or refuses them, and tells the view of either.
 #[async_trait]
 pub trait Gate: Send + Sync {
@@ -61,4 +68,22 @@ pub trait Gate: Send + Sync {
 
     /// A refusal is a result like any other. To end the whole prompt, fire `cancel`.
     async fn run(&self, call: &Call, cancel: &CancellationToken) -> ToolOutput;
+}
+
+/// How an agent's work ended.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ending {
+    /// The last thing that the model said.
+    pub answer: String,
+    /// The answer as JSON, if a check has read it so.
+    pub structured: Option<Value>,
+    /// Why the loop stopped before the model had finished, if it did.
+    pub halt: Option<Halt>,
+}
+
+/// Something that must hold when the model says that it is done. One lasts for one prompt.
+#[async_trait]
+pub trait FinishCheck: Send {
+    /// What to send the model back with, if anything. An error ends the work.
+    async fn complaint(&mut self, ending: &mut Ending) -> Result<Option<String>, Halt>;
 }

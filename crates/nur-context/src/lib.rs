@@ -19,6 +19,7 @@
 mod agents;
 mod front_matter;
 mod instructions;
+mod paths;
 mod places;
 mod prompt;
 mod skills;

@@ -5,23 +5,38 @@ use std::{
     io::{self, BufRead, BufReader, Seek, SeekFrom, Write},
     os::unix::fs::{FileExt, OpenOptionsExt},
     path::Path,
+    thread,
+    time::Duration,
 };
 
 use serde::{Serialize, de::DeserializeOwned};
 
+const LOOKS: usize = 10;
+const BETWEEN_LOOKS: Duration = Duration::from_millis(2);
+
 /// Appends in one write, and never onto a line that a crash left unfinished. Returns the new size.
+///
+/// It takes no lock, since a process that was suspended while holding one would stall every other.
 pub(crate) fn append_line(path: &Path, line: &str) -> io::Result<u64> {
     let mut file = File::options().read(true).append(true).create(true).mode(0o600).open(path)?;
-    // Without the lock, another process's write in progress could look like an unfinished line.
-    file.lock()?;
-    let size = file.metadata()?.len();
-    let mut last = [b'\n'];
-    if let Some(offset) = size.checked_sub(1) {
-        file.read_exact_at(&mut last, offset)?;
-    }
-    let text = format!("{}{line}\n", if last == [b'\n'] { "" } else { "\n" });
+    let text = format!("{}{line}\n", if is_left_unfinished(&file)? { "\n" } else { "" });
     file.write_all(text.as_bytes())?;
-    Ok(size + text.len() as u64)
+    file.stream_position()
+}
+
+/// Another process's write in progress can look like an unfinished line, but not for long.
+fn is_left_unfinished(file: &File) -> io::Result<bool> {
+    for _ in 0..LOOKS {
+        let mut last = [b'\n'];
+        if let Some(offset) = file.metadata()?.len().checked_sub(1) {
+            file.read_exact_at(&mut last, offset)?;
+        }
+        if last == [b'\n'] {
+            return Ok(false);
+        }
+        thread::sleep(BETWEEN_LOOKS);
+    }
+    Ok(true)
 }
 
 /// The lines that parse, among the last `bytes` of a file.
@@ -38,8 +53,5 @@ pub(crate) fn json_lines<T: DeserializeOwned>(
 
 /// A reader sees the old file or the new one, never a part.
 pub(crate) fn replace_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(&serde_json::to_vec_pretty(value)?)?;
-    file.persist(path)?;
-    Ok(())
+    nur_fs::replace(path, serde_json::to_vec_pretty(value)?)
 }

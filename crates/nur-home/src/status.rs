@@ -3,17 +3,18 @@
 use std::{
     io,
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
+    sync::{Arc, mpsc},
     thread,
     time::Duration,
 };
 
 use jiff::Timestamp;
 use nur_model::Usage;
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{Home, files::replace_json};
+use crate::{files::replace_json, home::Home};
 
 const SCHEMA_VERSION: u32 = 1;
 /// Changes that come faster than this are written together.
@@ -87,7 +88,7 @@ impl StatusBoard {
 
     /// Returns at once; the files follow within moments.
     pub fn update(&self, change: impl FnOnce(&mut Status)) {
-        change(&mut lock(&self.shared.wanted));
+        change(&mut self.shared.wanted.lock());
         let _ = self.wake.try_send(());
     }
 
@@ -99,12 +100,13 @@ impl StatusBoard {
 
 impl Shared {
     fn write(&self) -> io::Result<()> {
-        let mut written = lock(&self.written);
-        let status = lock(&self.wanted).clone();
+        let mut written = self.written.lock();
+        let status = self.wanted.lock().clone();
         if status == *written {
             return Ok(());
         }
-        let (home, pid) = (&self.home, std::process::id());
+        let home = &self.home;
+        let pid = std::process::id();
         let file = StatusFile {
             schema_version: SCHEMA_VERSION,
             status: &status,
@@ -140,8 +142,4 @@ impl Shared {
         *written = status;
         Ok(())
     }
-}
-
-fn lock(status: &Mutex<Status>) -> MutexGuard<'_, Status> {
-    status.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -185,6 +185,14 @@ mod tests {
 
     #[nur_model::async_trait]
     impl Host for Person {
+        fn may_search(&self, _: &std::path::Path) -> bool {
+            false
+        }
+
+        async fn permit(&self, _: nur_model::Effect) -> Result<(), nur_model::ToolError> {
+            Err(nur_model::ToolError::Denied("A form has no effects.".into()))
+        }
+
         async fn ask(&self, _: Question) -> Answer {
             self.0.lock().remove(0)
         }

@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use nur_model::{
-    Effect, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
-    parse_arguments,
+    Arguments, Effect, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
 };
 use rmcp::model::{CallToolRequestParams, ReadResourceRequestParams};
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::{Error, Server, content};
@@ -41,14 +39,14 @@ impl Server {
         let name = self.name();
         let answer = context.cancel.run_until_cancelled(request).await;
         let unsure = "The call may or may not have had its effect, so check before you repeat it.";
-        answer.ok_or_else(|| ToolError(format!("Interrupted. {unsure}")))?.map_err(|error| {
+        answer.ok_or_else(|| ToolError::Interrupted(format!("Interrupted. {unsure}")))?.map_err(|error| {
             let advice = match error {
                 Error::NeedsLogin | Error::Login(_) => format!("Ask the user to run `nur mcp login {name}`."),
                 Error::Unavailable(_) => format!("The server starts again at the next call. {unsure}"),
                 Error::TimedOut(_) => format!("The limit is its `tool_timeout_sec`. {unsure}"),
                 Error::Refused(_) | Error::Invalid(_) => "Check the arguments, or find another way.".into(),
             };
-            ToolError(format!("The call to the MCP server {name} failed: {error}\n{advice}"))
+            ToolError::Failed(format!("The call to the MCP server {name} failed: {error}\n{advice}"))
         })
     }
 }
@@ -74,14 +72,14 @@ impl Tool for ServerTool {
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
-        let subject = Value::Object(parse_arguments(arguments)?).to_string();
+        let subject = Value::Object(object(arguments)?).to_string();
         let hints = self.all[self.at].annotations.as_ref();
         Ok(external(subject, hints.and_then(|hints| hints.read_only_hint) == Some(true)))
     }
 
     async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
         let name = self.all[self.at].name.clone();
-        let call = CallToolRequestParams::new(name).with_arguments(parse_arguments(&arguments)?);
+        let call = CallToolRequestParams::new(name).with_arguments(object(&arguments)?);
         let request =
             self.server.request(&context.host, |to| async move { to.service.call_tool(call).await });
         self.server.for_model(&context, request).await.map(content::of_result)
@@ -91,9 +89,9 @@ impl Tool for ServerTool {
 /// Lists and reads the resources of one server.
 pub struct ResourceTool(Server);
 
-#[derive(Deserialize)]
-struct Arguments {
-    uri: Option<String>,
+/// A server checks its own tools' arguments, so they pass as they are.
+fn object(arguments: &Value) -> Result<serde_json::Map<String, Value>, ToolError> {
+    arguments.as_object().cloned().ok_or_else(|| ToolError::wrong(&["arguments"], "an object"))
 }
 
 #[async_trait]
@@ -108,12 +106,12 @@ impl Tool for ResourceTool {
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
-        let Arguments { uri } = parse_arguments(arguments)?;
+        let uri = Arguments(arguments).optional(&["uri"])?.map(String::from);
         Ok(Intent { class: OutputClass::Read, ..external(uri.unwrap_or_default(), true) })
     }
 
     async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
-        let Some(uri) = parse_arguments::<Arguments>(&arguments)?.uri.filter(|uri| !uri.is_empty()) else {
+        let Some(uri) = Arguments(&arguments).optional(&["uri"])? else {
             let listed = self.0.for_model(&context, self.0.resources()).await?;
             let lines: String =
                 listed.iter().map(|each| format!("\n{} {}", each.uri, each.summary)).collect();

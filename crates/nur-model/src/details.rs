@@ -1,7 +1,10 @@
-use std::{fmt, path::PathBuf};
+use std::{fmt, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
+
+/// Past this a diff is still right, but no longer the shortest.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// What a view can draw of a tool's result, beyond its text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +28,34 @@ pub enum Details {
     Summary {
         text: String,
     },
+}
+
+impl Details {
+    /// How a result tells the model of an exit code, on a line of its own in brackets.
+    pub fn exit_note(code: i32) -> String {
+        format!("exit code {code}")
+    }
+
+    /// The lines of a result, less the one that only repeats its exit code.
+    pub fn output_lines<'a>(
+        details: Option<&Self>,
+        text: &'a str,
+    ) -> impl DoubleEndedIterator<Item = &'a str> + use<'a> {
+        let repeated = match details {
+            Some(Self::Command { exit_code: Some(code) }) => Some(format!("[{}", Self::exit_note(*code))),
+            _ => None,
+        };
+        let is_note = move |line: &str| {
+            let rest = repeated.as_ref().and_then(|note| line.strip_prefix(note));
+            matches!(rest, Some("]" | ", no output]"))
+        };
+        text.trim_end().lines().filter(move |line| !is_note(line))
+    }
+
+    /// Whether these are the details of a command that did not succeed.
+    pub fn is_failed_command(&self) -> bool {
+        matches!(self, Self::Command { exit_code } if *exit_code != Some(0))
+    }
 }
 
 /// As plain text, for a view that draws nothing.
@@ -60,7 +91,8 @@ impl FileDiff {
         for hunk in &self.hunks {
             let (before, after) = (hunk.before.lines().count(), hunk.after.lines().count());
             lines.push(format!("@@ -{},{before} +{},{after} @@", hunk.before_line, hunk.after_line));
-            for change in TextDiff::from_lines(&hunk.before, &hunk.after).iter_all_changes() {
+            let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&hunk.before, &hunk.after);
+            for change in diff.iter_all_changes() {
                 lines.push(format!("{}{}", change.tag(), change.value().trim_end_matches(['\r', '\n'])));
             }
         }

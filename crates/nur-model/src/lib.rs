@@ -12,7 +12,12 @@
 //! assert_eq!(message.text(), "fix the failing test");
 //! ```
 
+#![forbid(unsafe_code)]
+
+mod arguments;
 mod details;
+mod error;
+mod intent;
 pub mod markdown;
 mod message;
 mod model;
@@ -20,16 +25,16 @@ mod question;
 mod tool;
 mod usage;
 
+pub use arguments::{Arguments, Names};
 pub use async_trait::async_trait;
 pub use details::{ChangeKind, Details, FileDiff, Hunk, Todo, TodoStatus};
+pub use error::ToolError;
+pub use intent::{Command, Effect, Intent, OutputClass, Start};
 pub use message::{
     Content, Image, Message, Origin, Part, Reply, Stop, ToolCall, ToolResult, UserKind, UserMessage,
 };
 pub use model::{Delta, Model, ModelError, Purpose, Request};
-pub use question::{Answer, Choice, Question};
+pub use question::{Answer, Choice, Question, Seeking};
 pub use tokio_util::sync::CancellationToken;
-pub use tool::{
-    Editor, Effect, Host, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
-    Unattended, parse_arguments,
-};
+pub use tool::{Clearance, Editor, Host, Tool, ToolContext, ToolOutput, ToolSpec, Unattended};
 pub use usage::Usage;

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Details, ToolOutput, Usage};
+use crate::{Details, Usage};
 
 /// One entry of a conversation. This is also the form that the journal stores.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -206,11 +206,4 @@ pub struct ToolResult {
     /// For views; never sent to a model.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub details: Option<Details>,
-}
-
-impl ToolResult {
-    pub fn new(call_id: impl Into<String>, output: ToolOutput) -> Self {
-        let ToolOutput { content, is_error, details } = output;
-        Self { call_id: call_id.into(), content, is_error, details }
-    }
 }

@@ -11,6 +11,7 @@ pub enum Question {
     Approval {
         call_id: String,
         tool: String,
+        seeking: Seeking,
         /// The real command, path or URL, whole.
         subject: String,
         /// Why it needs approval.
@@ -32,6 +33,35 @@ pub enum Question {
     Check { title: String, body: String, choices: Vec<Choice> },
     /// A line of text, masked if `secret`. Answered by `Text`.
     Input { title: String, body: String, initial: String, secret: bool },
+}
+
+impl Question {
+    /// One of a list, with no other answer on offer.
+    pub fn choose(title: impl Into<String>, body: impl Into<String>, choices: Vec<Choice>) -> Self {
+        Self::Choose { title: title.into(), body: body.into(), choices, other: None }
+    }
+
+    /// The question in one line, for a notification or a list.
+    pub fn headline(&self) -> String {
+        match self {
+            Self::Approval { tool, subject, .. } => format!("nur needs approval for {tool}: {subject}"),
+            Self::Choose { title, .. } | Self::Check { title, .. } | Self::Input { title, .. } => {
+                title.clone()
+            }
+        }
+    }
+}
+
+/// What an approval would let happen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Seeking {
+    /// The subject is a command line.
+    Command,
+    /// The subject is the host and port that a running command connects to.
+    Connection,
+    #[default]
+    Call,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,15 +1,17 @@
-use std::{
-    io,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{io, path::Path, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Answer, Content, Details, FileDiff, Question};
+use crate::{
+    details::{Details, FileDiff},
+    error::ToolError,
+    intent::{Effect, Intent},
+    message::{Content, ToolResult},
+    question::{Answer, Question},
+};
 
 /// Something that a model can call. A tool says what a call would do and does it; whether it may
 /// is not its concern.
@@ -44,55 +46,13 @@ impl ToolSpec {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Intent {
-    /// What a person would call the target: the command, the path as given, the query.
-    pub subject: String,
-    /// Empty for a call that touches nothing but the agent's own state.
-    pub effects: Vec<Effect>,
-    pub class: OutputClass,
-    /// Whether the call may run beside other such calls.
-    pub parallel: bool,
-}
-
-/// One thing that a call does to the world. Paths are absolute; links in them are not yet resolved.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Effect {
-    /// Reads a file, or anything below a directory.
-    Read(PathBuf),
-    /// Creates, changes or deletes a file.
-    Write(PathBuf),
-    Command {
-        command: String,
-        cwd: PathBuf,
-        unsandboxed: bool,
-    },
-    /// Contacts a URL. `private` says that its host is, or resolved to, a non-public address.
-    Fetch {
-        url: String,
-        private: bool,
-    },
-    /// Acts through another program, such as an MCP server or a browser.
-    External {
-        action: String,
-        read_only: bool,
-    },
-}
-
-/// The kind of a call, which picks the limit on its result and how a view draws it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum OutputClass {
-    Read,
-    Edit,
-    Shell,
-    Web,
-    Search,
-    List,
-    Subagent,
-    Plan,
-    #[default]
-    Other,
+/// How the gate cleared a call's command to run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Clearance {
+    /// Outside the sandbox.
+    pub unconfined: bool,
+    /// With every file read-only.
+    pub read_only: bool,
 }
 
 #[derive(Clone)]
@@ -100,45 +60,39 @@ pub struct ToolContext {
     pub call_id: String,
     pub cancel: CancellationToken,
     pub host: Arc<dyn Host>,
+    pub clearance: Clearance,
     /// The most characters that the model will be shown, for a tool that pages its own output.
     pub max_chars: Option<usize>,
 }
 
+/// For a call under no rules: its host is [`Unattended`].
 impl Default for ToolContext {
     fn default() -> Self {
         Self {
             call_id: String::new(),
             cancel: CancellationToken::new(),
             host: Arc::new(Unattended),
+            clearance: Clearance::default(),
             max_chars: None,
         }
     }
 }
 
-/// What a running call can ask of the program around it.
+/// What a running call can ask of the program around it. Nothing that allows has a default.
 #[async_trait]
 pub trait Host: Send + Sync {
+    /// Whether a search may show what is in a file that it came upon.
+    fn may_search(&self, path: &Path) -> bool;
+
+    /// Clears an effect that the intent could not foresee, such as the target of a redirect.
+    async fn permit(&self, effect: Effect) -> Result<(), ToolError>;
+
     /// Shows live output.
     fn progress(&self, _text: &str) {}
 
-    /// Whether a search may show what is in a file that it came upon.
-    fn may_search(&self, _path: &Path) -> bool {
-        true
-    }
-
-    /// Whether this call's command was cleared to run outside the sandbox.
-    fn unconfined(&self) -> bool {
-        false
-    }
-
-    /// Whether this call's command must run with every file read-only.
-    fn read_only(&self) -> bool {
-        false
-    }
-
-    /// Clears an effect that the intent could not foresee, such as the target of a redirect.
-    async fn permit(&self, _effect: Effect) -> Result<(), ToolError> {
-        Ok(())
+    /// How long the call has waited for the person so far. A time limit does not count it.
+    fn time_waited(&self) -> Duration {
+        Duration::ZERO
     }
 
     async fn ask(&self, _question: Question) -> Answer {
@@ -160,7 +114,16 @@ pub trait Editor: Send + Sync {
 #[derive(Clone, Copy, Debug)]
 pub struct Unattended;
 
-impl Host for Unattended {}
+#[async_trait]
+impl Host for Unattended {
+    fn may_search(&self, _: &Path) -> bool {
+        true
+    }
+
+    async fn permit(&self, _: Effect) -> Result<(), ToolError> {
+        Ok(())
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ToolOutput {
@@ -183,20 +146,15 @@ impl ToolOutput {
     }
 }
 
-/// Written for the model: what went wrong, and what to do next.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{0}")]
-pub struct ToolError(pub String);
-
 impl From<ToolError> for ToolOutput {
     fn from(error: ToolError) -> Self {
-        Self::error(error.0)
+        Self::error(error.to_string())
     }
 }
 
-/// Reads a call's arguments into the tool's own type.
-pub fn parse_arguments<T: DeserializeOwned>(arguments: &Value) -> Result<T, ToolError> {
-    T::deserialize(arguments).map_err(|error| {
-        ToolError(format!("Invalid arguments: {error}. Check the tool's parameters and call it again."))
-    })
+impl ToolResult {
+    pub fn new(call_id: impl Into<String>, output: ToolOutput) -> Self {
+        let ToolOutput { content, is_error, details } = output;
+        Self { call_id: call_id.into(), content, is_error, details }
+    }
 }

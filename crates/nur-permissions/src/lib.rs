@@ -48,6 +48,6 @@ pub use mode::{Mode, UnknownMode};
 pub use nur_rule::RuleError;
 pub use place::Place;
 pub use policy::{Confinement, Policy};
-pub use rule::{Rule, tool_aliases, tool_matches};
+pub use rule::{Rule, tool_matches};
 pub use secrets::SecretFiles;
 pub use shell::{MAX_COMMAND_BYTES, MAX_NESTING};

@@ -1,5 +1,7 @@
 use std::path::{Path, PathBuf};
 
+use nur_registry::{Target, ToolInfo};
+
 use crate::{
     Access, Action, Call, Decision, Mode, Place, Rule, Verdict,
     judge::{self, CommandPattern},
@@ -68,9 +70,8 @@ impl Policy {
             return;
         }
         let is_command = rule.is_for("bash") || rule.is_named("unsandboxed");
-        let is_path = ["read_file", "write_file", "edit_file", "grep", "glob", "list_dir"]
-            .iter()
-            .any(|tool| rule.is_for(tool));
+        let takes_path = |tool: &&ToolInfo| matches!(tool.target, Target::PathToRead | Target::PathToWrite);
+        let is_path = nur_registry::TOOLS.iter().filter(takes_path).any(|tool| rule.is_for(tool.name));
         let command = is_command.then(|| CommandPattern::new(rule.pattern().unwrap_or("*")));
         let path = rule.pattern().filter(|_| is_path).map(|pattern| match &rule.path_glob {
             Some(glob) => PathPattern::of_glob(glob),

@@ -7,18 +7,6 @@ use crate::{
     glob::{self, Glob},
 };
 
-/// Each tool's own name, then its aliases.
-const NAMES: &[&[&str]] = &[
-    &["bash", "Bash", "shell"],
-    &["read_file", "Read"],
-    &["write_file", "Write"],
-    &["edit_file", "Edit", "edit", "apply_patch"],
-    &["grep", "Grep"],
-    &["glob", "Glob"],
-    &["web_fetch", "WebFetch"],
-    &["web_search", "WebSearch"],
-];
-
 /// `tool` or `tool:glob`, with what it decides and where it was written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rule {
@@ -100,18 +88,11 @@ impl fmt::Display for Rule {
 /// alias such as `shell` or `Edit`, a glob, or `mcp__SERVER` for all of a server's tools.
 pub fn tool_matches(name: &str, tool: &str) -> bool {
     let (name, tool) = (canonical(name), canonical(tool));
-    let is_its_server =
-        name.starts_with("mcp__") && tool.strip_prefix(&name).is_some_and(|rest| rest.starts_with("__"));
+    let is_its_server = name.starts_with(nur_registry::MCP_PREFIX)
+        && tool.strip_prefix(&name).is_some_and(|rest| rest.starts_with("__"));
     is_its_server || Glob::new(&name).matches(&tool)
 }
 
-/// The other names by which people know a tool.
-pub fn tool_aliases(tool: &str) -> &'static [&'static str] {
-    let tool = canonical(tool);
-    NAMES.iter().find(|names| names[0] == tool).copied().unwrap_or_default()
-}
-
 fn canonical(name: &str) -> String {
-    let known = NAMES.iter().find(|names| names.iter().any(|known| known.eq_ignore_ascii_case(name.trim())));
-    known.map_or_else(|| name.trim().to_ascii_lowercase(), |names| names[0].into())
+    nur_registry::find(name).map_or_else(|| name.trim().to_ascii_lowercase(), |tool| tool.rule_name().into())
 }

@@ -3,6 +3,8 @@ use std::path::PathBuf;
 use nur_model::{Details, OutputClass, Question, Usage};
 use serde::{Deserialize, Serialize};
 
+use crate::mode::Mode;
+
 /// What a session tells its view. Any text in one may come from a model, a file or a command.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -23,6 +25,8 @@ pub enum Event {
     PromptHistory {
         prompts: Vec<String>,
     },
+    /// The view has been told how the session stands, and all that follows is news.
+    Ready,
 
     /// The session is at work on a submission. Exactly one `Done` follows.
     Started,
@@ -52,8 +56,13 @@ pub enum Event {
     ToolStarted {
         call_id: String,
         tool: String,
+        /// What a person would call the work, such as `Read`.
+        verb: String,
         subject: String,
         class: OutputClass,
+        /// Whether the subject is a command line that the call starts.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_command: bool,
         /// The `agent` call that this one belongs to.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         parent: Option<String>,
@@ -66,13 +75,18 @@ pub enum Event {
         call_id: String,
         text: String,
         is_error: bool,
+        /// Whether the error is a refusal by a rule, a hook or the person.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        denied: bool,
         details: Option<Details>,
+        /// Without the time that it waited for the person.
         duration_ms: u64,
     },
     #[serde(rename = "result")]
     Done(Outcome),
 
-    /// One question is open at a time. It is settled by `Op::Answer`, or withdrawn.
+    /// One question is shown at a time. It is settled by `Op::Answer`, or withdrawn, as it is when
+    /// another view has answered it.
     Ask {
         id: u64,
         question: Question,
@@ -102,20 +116,40 @@ pub enum Event {
     },
 }
 
+impl Event {
+    /// About how many bytes it holds.
+    pub(crate) fn weight(&self) -> usize {
+        let text = match self {
+            Self::Replay { events } => events.iter().map(Self::weight).sum(),
+            Self::User { text }
+            | Self::Text { text }
+            | Self::Reasoning { text }
+            | Self::ToolOutput { text, .. }
+            | Self::ToolEnded { text, .. }
+            | Self::Notice { text, .. }
+            | Self::Report { markdown: text } => text.len(),
+            _ => 0,
+        };
+        size_of::<Self>() + text
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SessionInfo {
+    /// The [`VERSION`](crate::VERSION) that the session speaks.
+    pub protocol: u32,
     pub session_id: String,
     pub cwd: PathBuf,
     pub version: String,
     /// Every settings and instruction file in effect.
     pub files: Vec<PathBuf>,
     /// The modes that `Op::SetMode` takes.
-    pub modes: Vec<String>,
+    pub modes: Vec<Mode>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Status {
-    pub mode: String,
+    pub mode: Mode,
     pub provider: String,
     /// Empty until the user has logged in.
     pub model: String,

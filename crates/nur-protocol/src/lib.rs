@@ -11,34 +11,24 @@
 //! assert!(matches!(session.ops.try_recv(), Ok(Op::Submit(_))));
 //! ```
 
+#![forbid(unsafe_code)]
+
+mod connection;
 mod event;
+mod mode;
 mod op;
 mod printable;
+mod typed;
 
+pub use connection::{
+    Closed, Connection, EventReceiver, EventSender, OpSender, SessionEnd, event_queue, op_queue,
+};
 pub use event::{CommandInfo, Denial, Event, Level, Mention, Outcome, SessionInfo, Status, StopReason};
+pub use mode::Mode;
 pub use op::{Input, Op};
 pub use printable::{printable, stand_in};
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+pub use typed::Typed;
 
-/// The view's end of a session. Dropping `ops` shuts the session down, and `events` closes once
-/// all is saved and every child has ended.
-#[derive(Debug)]
-pub struct Connection {
-    pub ops: UnboundedSender<Op>,
-    pub events: UnboundedReceiver<Event>,
-}
-
-/// The session's end of a [`Connection`].
-#[derive(Debug)]
-pub struct Endpoint {
-    pub ops: UnboundedReceiver<Op>,
-    pub events: UnboundedSender<Event>,
-}
-
-impl Connection {
-    pub fn pair() -> (Self, Endpoint) {
-        let (op_sender, op_receiver) = unbounded_channel();
-        let (event_sender, event_receiver) = unbounded_channel();
-        (Self { ops: op_sender, events: event_receiver }, Endpoint { ops: op_receiver, events: event_sender })
-    }
-}
+/// The version of [`Op`] and [`Event`] as JSON. A new field or kind does not change it, so a reader
+/// skips what it does not know. It changes when something is removed or comes to mean another thing.
+pub const VERSION: u32 = 1;

@@ -1,9 +1,13 @@
 use std::path::PathBuf;
 
 use nur_model::{Answer, Image};
+use serde::{Deserialize, Serialize};
+
+use crate::mode::Mode;
 
 /// What a view asks of a session.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "value", rename_all = "snake_case")]
 pub enum Op {
     /// A prompt, a `/command`, a `!command` or a `#note`. While the session is busy, a prompt
     /// steers it at the next step, and a command runs at once or waits its turn.
@@ -14,13 +18,13 @@ pub enum Op {
         id: u64,
         answer: Answer,
     },
-    /// Takes a name from [`SessionInfo::modes`](crate::SessionInfo::modes).
-    SetMode(String),
+    SetMode(Mode),
     /// Stops the work, saves, and closes the events.
     Shutdown,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Input {
     /// The session attaches what `@path` names in it, images too.
     pub text: String,
@@ -34,5 +38,26 @@ pub struct Input {
 impl Input {
     pub fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_op_has_a_form_in_json() {
+        for (op, json) in [
+            (Op::Interrupt, r#"{"type":"interrupt"}"#),
+            (Op::SetMode(Mode::OnFailure), r#"{"type":"set_mode","value":"on-failure"}"#),
+            (Op::Submit(Input::text("go")), r#"{"type":"submit","value":{"text":"go"}}"#),
+            (
+                Op::Answer { id: 3, answer: Answer::Once },
+                r#"{"type":"answer","value":{"id":3,"answer":{"type":"once"}}}"#,
+            ),
+        ] {
+            assert_eq!(serde_json::from_str::<Op>(json).unwrap(), op);
+            assert_eq!(serde_json::from_value::<Op>(serde_json::to_value(&op).unwrap()).unwrap(), op);
+        }
     }
 }

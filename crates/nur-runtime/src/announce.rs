@@ -1,63 +1,74 @@
-//! Telling the view, and the host files, how the session stands.
+//! Telling the views, and the host files, how the session stands.
 
-use nur_config::Mode;
 use nur_context::InstructionFiles;
+use nur_endpoint::{ChosenModel, Destination};
 use nur_home::Pricing;
-use nur_protocol::{Event, SessionInfo, Status};
+use nur_protocol::{Event, SessionInfo, Status, VERSION};
 
-use crate::session::Session;
+use crate::{conversation::Conversation, services::Services};
 
-impl Session {
-    /// At start-up, and whenever another journal takes this one's place.
-    pub(crate) fn announce_session(&self) {
-        let instructions = InstructionFiles::new(self.places.clone()).at_start().into_iter().flatten();
-        self.emit(Event::Session(SessionInfo {
-            session_id: self.id(),
-            cwd: self.places.cwd.clone(),
-            version: env!("CARGO_PKG_VERSION").into(),
-            files: self.settings_files().into_iter().chain(instructions.map(|file| file.source)).collect(),
-            modes: Mode::ALL.iter().map(Mode::to_string).collect(),
-        }));
-        self.host_files
-            .board
-            .update(|status| *status = nur_home::Status { state: "idle".into(), ..Default::default() });
-        self.announce_status();
+/// At start-up, and whenever another conversation takes this one's place.
+pub(crate) fn session(services: &Services, conversation: &Conversation) {
+    let places = &conversation.main.places;
+    let instructions = InstructionFiles::new(places.clone()).at_start().into_iter().flatten();
+    let mut files = services.settings.current().config.files.clone();
+    files.extend(instructions.map(|file| file.source));
+    services.hub.emit(Event::Session(SessionInfo {
+        protocol: VERSION,
+        session_id: conversation.id().into(),
+        cwd: places.cwd.clone(),
+        version: env!("CARGO_PKG_VERSION").into(),
+        files,
+        modes: nur_settings::all_modes(),
+    }));
+    let idle = nur_home::Status { state: "idle".into(), ..Default::default() };
+    services.host_files.board.update(|status| *status = idle);
+    status(services, conversation);
+}
+
+pub(crate) fn status(services: &Services, conversation: &Conversation) {
+    let chosen = services.model(None, conversation.id()).ok();
+    let spend = conversation.journal().spend();
+    let status = Status {
+        mode: services.settings.mode(),
+        provider: chosen.as_ref().map(|model| model.destination().id().into()).unwrap_or_default(),
+        model: chosen.as_ref().map(|model| model.name().into()).unwrap_or_default(),
+        sandboxed: services.sandboxes.is_on(),
+        context_tokens: conversation.context_tokens(),
+        context_window: chosen.as_ref().map_or(0, |model| services.window_of(model)),
+        usage: spend.usage,
+        cost_usd: spend.cost_usd(),
+        display_cost: services.settings.current().settings().display_cost,
+    };
+    let rates = chosen.as_ref().and_then(|model| model.price).map(|price| price.rates);
+    let variables = chosen.iter().flat_map(|model| model.destination().row.key_variables);
+    services.host_files.board.update(|file| {
+        file.provider.clone_from(&status.provider);
+        file.model.clone_from(&status.model);
+        file.session_id = conversation.id().into();
+        file.cwd = conversation.main.places.cwd.to_string_lossy().into();
+        file.usage_session = status.usage;
+        file.estimated_cost_usd_session = status.cost_usd;
+        file.pricing = Pricing {
+            input_per_mtok_usd: rates.map(|rates| rates.input),
+            output_per_mtok_usd: rates.map(|rates| rates.output),
+        };
+        file.env_keys = ["NUR_API_KEY"].iter().chain(variables).map(ToString::to_string).collect();
+    });
+    services.hub.emit(Event::Status(status));
+    if let Some(chosen) = &chosen {
+        explain_choice(services, chosen);
     }
+}
 
-    pub(crate) fn announce_completions(&self) {
-        self.emit(Event::Completions { commands: self.commands(), mentions: self.mcp.mentions() });
-    }
-
-    pub(crate) fn announce_status(&self) {
-        let (status, session_id, chosen) = (self.status(), self.id(), self.chosen_model());
-        let rates = chosen.as_ref().and_then(|model| model.price).map(|price| price.rates);
-        self.host_files.board.update(|file| {
-            (file.provider, file.model) = (status.provider.clone(), status.model.clone());
-            (file.session_id, file.cwd) = (session_id, self.places.cwd.to_string_lossy().into());
-            (file.usage_session, file.estimated_cost_usd_session) = (status.usage, status.cost_usd);
-            file.pricing = Pricing {
-                input_per_mtok_usd: rates.map(|rates| rates.input),
-                output_per_mtok_usd: rates.map(|rates| rates.output),
-            };
-            let variables = chosen.iter().flat_map(|model| model.client.options().provider.key_variables);
-            file.env_keys = ["NUR_API_KEY"].iter().chain(variables).map(ToString::to_string).collect();
-        });
-        self.emit(Event::Status(status));
-    }
-
-    pub(crate) fn status(&self) -> Status {
-        let (chosen, spend) = (self.chosen_model(), self.journal.lock().spend());
-        let options = chosen.as_ref().map(|model| model.client.options());
-        Status {
-            mode: self.mode().to_string(),
-            provider: options.map(|options| options.provider_id.clone()).unwrap_or_default(),
-            model: options.map(|options| options.model.clone()).unwrap_or_default(),
-            sandboxed: self.sandboxed(),
-            context_tokens: self.context_tokens(),
-            context_window: chosen.as_ref().map_or(0, |model| self.window_of(model)),
-            usage: spend.usage,
-            cost_usd: spend.cost_usd(),
-            display_cost: self.settings().display_cost,
-        }
+/// Says once which provider is used, where nothing but a variable picked it.
+fn explain_choice(services: &Services, chosen: &ChosenModel) {
+    let destination = chosen.destination();
+    if let Some(variable) = destination.key_variable()
+        && !Destination::is_named(&services.settings.current().config)
+        && services.announced.lock().replace(destination.clone()).as_ref() != Some(destination)
+    {
+        let provider = format!("{} ({})", destination.title(), destination.id());
+        services.hub.inform(format!("Using {} from {provider}, since {variable} is set.", chosen.name()));
     }
 }

@@ -1,37 +1,40 @@
 //! From what the person typed to the message that the model reads.
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
-use nur_agent::{Call, Gate as _, Halt};
-use nur_model::{Content, ToolOutput, UserKind, UserMessage};
-use nur_protocol::Input;
-use serde_json::{Value, json};
+use nur_agent::{Call, Halt};
+use nur_context::Places;
+use nur_gate::masking::Mask;
+use nur_model::{Content, UserKind, UserMessage};
+use nur_protocol::{Event, Input};
+use serde_json::json;
 
-use crate::{
-    gate::{Caller, Gate},
-    hooks, mcp,
-    session::Session,
-};
+use crate::{main_agent::call_for_person, scope::Scope, services::Services};
 
 /// What may follow a mention without being part of it.
-pub(crate) const SENTENCE_ENDS: [char; 7] = ['.', ',', ';', ':', '!', '?', ')'];
+const SENTENCE_ENDS: [char; 7] = ['.', ',', ';', ':', '!', '?', ')'];
+
+/// Shows that something which the person typed has been taken up, and keeps it for the editor's history.
+pub(crate) fn echo(services: &Services, input: &Input) {
+    services.host_files.remember_prompt(&services.settings.current().masker().mask(&input.text));
+    services.hub.emit(Event::User { text: input.text.clone() });
+}
 
 /// The first piece of the message is always the text as typed, short of any key.
 /// Fails if a hook refuses the input.
-pub(crate) async fn message(
-    session: &Arc<Session>,
-    kind: UserKind,
-    input: Input,
-) -> Result<UserMessage, Halt> {
+pub(crate) async fn message(scope: &Scope, kind: UserKind, input: Input) -> Result<UserMessage, Halt> {
     let Input { text, images, mut files, attached } = input;
-    let said: Vec<_> = [&text]
-        .into_iter()
-        .chain(&attached)
-        .filter(|text| !text.is_empty())
-        .map(|text| without_keys(session, text))
-        .collect();
-    hooks::before_prompt(session, said.join("\n\n")).await?;
-    for path in mentions(&text).filter_map(|name| existing(session, name)) {
+    let mut said: Vec<_> =
+        [text.clone()].into_iter().chain(attached).filter(|text| !text.is_empty()).collect();
+    // Masked already here, so that no hook is given the key, and the person hears of it.
+    if said.mask(&scope.settings().current().key_masker()) {
+        scope.hub().warn("Your message held one of your keys, so its value is masked.");
+    }
+    let request = said.join("\n\n");
+    scope.hooks().before_prompt(&request).await?;
+    *scope.turn.request.lock() = request;
+
+    for path in mentions(&text).filter_map(|name| existing(scope.places(), name)) {
         if !files.contains(&path) {
             files.push(path);
         }
@@ -39,33 +42,30 @@ pub(crate) async fn message(
     let mut content: Vec<_> = said.into_iter().map(Content::text).collect();
     for path in files {
         let tool = if path.is_dir() { "list_dir" } else { "read_file" };
-        let output = call_for_user(session, tool, json!({ "path": path.to_string_lossy() })).await;
-        content
-            .push(Content::text(format!("The user attached {}. What {tool} gave for it:", path.display())));
-        content.extend(output.content);
+        let call = Call::made_by("user", tool, json!({ "path": path.to_string_lossy() }));
+        content.extend(attach(scope, &path.to_string_lossy(), &call).await);
     }
-    content.extend(mcp::attach_resources(session, &text).await);
+    let mut resources: Vec<_> = mentions(&text).map(|name| name.trim_end_matches(SENTENCE_ENDS)).collect();
+    resources.dedup();
+    for mention in resources {
+        if let Ok(Some((uri, call))) =
+            scope.turn.interruptible(scope.services.mcp.resource_call(mention)).await
+        {
+            content.extend(attach(scope, uri, &call).await);
+        }
+    }
     content.extend(images.into_iter().map(Content::Image));
     Ok(UserMessage { kind, content })
 }
 
-/// A key that is pasted or piped in would reach the journal, exports and another provider.
-fn without_keys(session: &Session, text: &str) -> String {
-    let masked = session.mask_keys(text);
-    if masked != text {
-        session.warn("Your message held one of your keys, so its value is masked.");
-    }
-    masked
-}
-
-/// Runs a tool because the person said to. It asks nothing, but deny rules and hooks hold.
-pub(crate) async fn call_for_user(session: &Arc<Session>, tool: &str, arguments: Value) -> ToolOutput {
-    let call = Call { id: format!("user_{:08x}", fastrand::u32(..)), name: tool.into(), arguments };
-    Gate::new(session, Caller { by_user: true, ..Caller::main(session) }).run(&call, &session.cancel()).await
+/// An attachment is read through the gate, so deny rules and limits hold.
+async fn attach(scope: &Scope, name: &str, call: &Call) -> Vec<Content> {
+    let heading = Content::text(format!("The user attached {name}. What {} gave for it:", call.name));
+    [vec![heading], call_for_person(scope, call).await.content].concat()
 }
 
 /// What follows each `@` that starts a word: up to the next space, or between quotes.
-pub(crate) fn mentions(text: &str) -> impl Iterator<Item = &str> {
+fn mentions(text: &str) -> impl Iterator<Item = &str> {
     let starts_word = |&(at, _): &(usize, &str)| {
         text[..at].chars().next_back().is_none_or(|c| c.is_whitespace() || c == '(')
     };
@@ -76,12 +76,12 @@ pub(crate) fn mentions(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The sentence may go on straight after the name.
-fn existing(session: &Session, name: &str) -> Option<PathBuf> {
+fn existing(places: &Places, name: &str) -> Option<PathBuf> {
     let names = [name, name.trim_end_matches(SENTENCE_ENDS)];
     names
         .into_iter()
         .filter(|name| !name.is_empty())
-        .map(|name| session.resolve(name))
+        .map(|name| places.resolve(name))
         .find(|path| path.exists())
 }
 

@@ -1,76 +1,115 @@
-//! The journal, as the main agent's history.
+//! The journal as the main agent's history, and making room in it.
 
 use std::sync::Arc;
 
-use nur_agent::{Conversation, Halt, History};
-use nur_model::{Details, Message, Todo, ToolResult, UserKind, async_trait};
-use nur_protocol::Event;
+use nur_agent::{Compactor, Halt, History, Overflow};
+use nur_compaction::Cause;
+use nur_model::{Message, UserKind, async_trait, markdown::thousands};
+use nur_protocol::StopReason;
 
-use crate::{attachments, briefing, session::Session};
+use crate::{
+    announce, attachments,
+    compaction::{cause, compacted, try_again_or_stop},
+    lifecycle::refresh_settings,
+    main_agent,
+    meter::{Metered, set_up_model},
+    scope::Scope,
+    updates,
+};
 
-const TODOS: &str = "todos";
-
-pub(crate) struct MainHistory<'a>(pub &'a Arc<Session>);
-
-impl MainHistory<'_> {
-    pub(crate) fn admit_notes(&self) -> Result<(), Halt> {
-        briefing::add_deeper_instructions(self.0)?;
-        self.0.tell_mode()?;
-        self.0.inbox.take_notes().try_for_each(|note| self.0.append(note))
-    }
-}
+pub(crate) struct MainHistory<'a>(pub &'a Scope);
 
 #[async_trait]
 impl History for MainHistory<'_> {
-    fn conversation(&self) -> Conversation {
-        self.0.conversation()
+    fn conversation(&self) -> nur_agent::Conversation {
+        self.0.conversation.context()
     }
 
     fn append(&self, message: Arc<Message>) -> Result<(), Halt> {
-        self.0.append(message)
+        self.0.conversation.append(message)
     }
 
     async fn admit_waiting(&self) -> Result<bool, Halt> {
-        let session = self.0;
+        let Scope { services, conversation, turn, .. } = self.0;
         let mut steered = false;
-        for input in session.inbox.take_steering() {
-            session.remember_typed(&input);
-            session.emit(Event::User { text: input.text.clone() });
-            match attachments::message(session, UserKind::Steer, input).await {
-                Ok(message) => steered = session.append(Message::User(message)).map(|()| true)?,
-                Err(refusal) => session.warn(refusal),
+        for input in turn.take_steering() {
+            attachments::echo(services, &input);
+            match attachments::message(self.0, UserKind::Steer, input).await {
+                Ok(message) => {
+                    conversation.append(Message::User(message))?;
+                    steered = true;
+                }
+                Err(refusal) => services.hub.warn(refusal),
             }
         }
-        self.admit_notes()?;
+        updates::before_request(services, conversation)?;
         Ok(steered)
     }
 }
 
-impl Session {
-    pub(crate) fn id(&self) -> String {
-        self.journal.lock().id().into()
-    }
+pub(crate) struct MainCompactor<'a>(pub &'a Metered);
 
-    pub(crate) fn append(&self, message: impl Into<Arc<Message>>) -> Result<(), Halt> {
-        let (message, mut journal) = (message.into(), self.journal.lock());
-        journal.append(message.clone()).map_err(Halt::error)?;
-        match &*message {
-            Message::Tool(ToolResult { details: Some(Details::Todos { items }), .. }) => {
-                journal.set_value(TODOS, items).map_err(Halt::error)
+#[async_trait]
+impl Compactor for MainCompactor<'_> {
+    async fn make_room(&self, overflow: Option<Overflow>) -> Result<(), Halt> {
+        let Metered { scope, chosen } = self.0;
+        let start_over = || {
+            updates::start_over(
+                &scope.services,
+                &scope.conversation,
+                main_agent::toolbox(scope).listing(chosen.name()),
+            )
+        };
+        match self.relieve(overflow).await {
+            Err(halt) if halt.reason == StopReason::ContextFull && start_over()? => self.relieve(None).await,
+            outcome => outcome,
+        }
+    }
+}
+
+impl MainCompactor<'_> {
+    async fn relieve(&self, overflow: Option<Overflow>) -> Result<(), Halt> {
+        let scope = &self.0.scope;
+        let cause =
+            scope.conversation.reading().and_then(|reading| cause(self.0, reading, overflow.as_ref()));
+        match cause {
+            Some(cause) if !self.compact(cause).await? => {
+                try_again_or_stop(scope, &scope.conversation.context(), overflow)
             }
             _ => Ok(()),
         }
     }
 
-    /// The task list, which outlasts compaction and resuming, and goes back with a rewind.
-    pub(crate) fn todos(&self) -> Vec<Todo> {
-        self.journal.lock().value(TODOS).unwrap_or_default()
+    /// Returns whether there was anything to give up.
+    async fn compact(&self, cause: Cause<'_>) -> Result<bool, Halt> {
+        let Scope { services, conversation, .. } = &self.0.scope;
+        let Some(before) = conversation.reading() else { return Ok(false) };
+        let Some(messages) =
+            compacted(self.0, cause, before, &conversation.context(), &conversation.todos()).await?
+        else {
+            return Ok(false);
+        };
+        conversation.replace_context(messages)?;
+        services.hub.inform(format!(
+            "Compacted the context from {} tokens to about {}. /compact undo goes back.",
+            thousands(before.tokens),
+            thousands(conversation.context_tokens())
+        ));
+        announce::status(services, conversation);
+        Ok(true)
     }
+}
 
-    pub(crate) fn conversation(&self) -> Conversation {
-        let journal = self.journal.lock();
-        let (system, tools) =
-            journal.setup().map(|setup| (setup.system.clone(), setup.tools.clone())).unwrap_or_default();
-        Conversation { system, tools, messages: journal.messages().to_vec() }
+/// Compacts because the person asked, and returns whether there was anything to give up.
+pub async fn compact_now(scope: &Scope, focus: Option<&str>) -> Result<bool, Halt> {
+    refresh_settings(&scope.services).await;
+    let model = set_up_model(scope).await?;
+    // A session that came from NurCLI has no setup to measure yet.
+    if !scope.conversation.context().messages.is_empty() {
+        let tools = || main_agent::toolbox(scope).listing(model.chosen.name());
+        updates::before_prompt(&scope.services, &scope.conversation, tools)?;
     }
+    let masker = scope.settings().current().masker();
+    let focus = focus.map(|focus| masker.mask(focus));
+    MainCompactor(&model).compact(Cause::Asked { focus: focus.as_deref() }).await
 }

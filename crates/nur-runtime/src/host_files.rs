@@ -1,48 +1,30 @@
-//! Keeping the data home's status, spend and log files in step with the session.
+//! Keeping the data home's status and log files in step with the session's events.
+
+use std::sync::Arc;
 
 use nur_home::{Home, StatusBoard};
-use nur_protocol::{Event, Input, Level, Outcome};
-
-use crate::{memory, session::Session};
+use nur_hub::Hub;
+use nur_protocol::{Event, Level, Outcome};
 
 pub(crate) struct HostFiles {
+    pub board: Arc<StatusBoard>,
     home: Home,
-    pub board: StatusBoard,
+    hub: Hub,
 }
 
 impl HostFiles {
-    pub(crate) fn new(home: &Home) -> Self {
-        Self { home: home.clone(), board: StatusBoard::new(home.clone()) }
+    pub(crate) fn new(home: &Home, hub: &Hub) -> Self {
+        let files =
+            Self { board: StatusBoard::new(home.clone()).into(), home: home.clone(), hub: hub.clone() };
+        let home = home.clone();
+        let board = files.board.clone();
+        hub.listen(move |event| observe(&home, &board, event));
+        files
     }
 
-    pub(crate) fn observe(&self, event: &Event) {
-        match event {
-            Event::ToolStarted { tool, .. } => {
-                self.board.update(|status| status.state = format!("tool:{tool}"))
-            }
-            Event::Done(Outcome { error, .. }) => {
-                self.board.update(|status| status.state = "idle".into());
-                error.iter().for_each(|error| self.log("stopped", error));
-            }
-            Event::Session(info) => {
-                self.log("session", &format!("{} in {}", info.session_id, info.cwd.display()))
-            }
-            Event::Notice { level: Level::Warning | Level::Error, text } => self.log("warning", text),
-            Event::Retry { reason, .. } => self.log("retry", reason),
-            _ => {}
-        }
-    }
-
-    /// The log is a convenience, so the work goes on without it.
-    fn log(&self, kind: &str, text: &str) {
-        let _ = self.home.log(&format!("{kind}: {text}"));
-    }
-}
-
-impl Session {
-    pub(crate) fn flush_host_files(&self) {
-        if let Err(error) = self.host_files.board.flush() {
-            self.warn_once(format!(
+    pub(crate) fn flush(&self) {
+        if let Err(error) = self.board.flush() {
+            self.hub.warn_once(format!(
                 "Could not write {}: {}",
                 self.home.status_path().display(),
                 error.kind()
@@ -50,28 +32,33 @@ impl Session {
         }
     }
 
-    pub(crate) fn remember_typed(&self, input: &Input) {
-        if !input.text.is_empty()
-            && let Err(error) = self.home.remember_prompt(&self.mask(&input.text))
+    /// Adds to the prompts that the editor's history offers.
+    pub(crate) fn remember_prompt(&self, text: &str) {
+        if !text.is_empty()
+            && let Err(error) = self.home.remember_prompt(text)
         {
-            self.warn_once(format!("Could not save the prompt history: {error}"));
+            self.hub.warn_once(format!("Could not save the prompt history: {error}"));
         }
     }
+}
 
-    /// What tells a child where it runs, under nur's names and the legacy ones.
-    pub(crate) fn exported_variables(&self) -> Vec<(String, std::ffi::OsString)> {
-        let variables = [
-            ("STATUS_PATH", self.home.status_path().into()),
-            ("USAGE_LOG_PATH", self.home.usage_log_path().into()),
-            ("SESSION_ID", self.id().into()),
-            ("PROVIDER", std::ffi::OsString::from(self.status().provider)),
-        ];
-        let named =
-            |prefix| variables.iter().map(move |(name, value)| (format!("{prefix}_{name}"), value.clone()));
-        ["NUR", "META"]
-            .into_iter()
-            .flat_map(named)
-            .chain(memory::exported_variables(&self.config()))
-            .collect()
+fn observe(home: &Home, board: &StatusBoard, event: &Event) {
+    // The log is a convenience, so the work goes on without it.
+    let log = |kind: &str, text: &str| {
+        tracing::debug!("{kind}: {text}");
+        let _ = home.log(&format!("{kind}: {text}"));
+    };
+    match event {
+        Event::ToolStarted { tool, .. } => board.update(|status| status.state = format!("tool:{tool}")),
+        Event::Done(Outcome { error, .. }) => {
+            board.update(|status| status.state = "idle".into());
+            if let Some(error) = error {
+                log("stopped", error);
+            }
+        }
+        Event::Session(info) => log("session", &format!("{} in {}", info.session_id, info.cwd.display())),
+        Event::Notice { level: Level::Warning | Level::Error, text } => log("warning", text),
+        Event::Retry { reason, .. } => log("retry", reason),
+        _ => {}
     }
 }

@@ -1,111 +1,159 @@
 //! One prompt: the request, the agent's work on it, and whatever sends the model back.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
-use nur_agent::{Agent, Halt};
-use nur_model::{Answer, Choice, Message, Purpose, Question, UserKind};
+use nur_agent::{Agent, Ending, FinishCheck, Halt};
+use nur_checks::{ProjectChecks, SchemaCheck};
+use nur_endpoint::Moment;
+use nur_hook_runner::StopHooks;
+use nur_memory::Recall;
+use nur_model::{Choice, Message, Purpose, UserKind};
 use nur_protocol::{Input, StopReason};
+use nur_session::Key;
 
 use crate::{
-    attachments, briefing,
-    checks::Checks,
-    compaction::Compaction,
-    gate::{Caller, Gate},
-    history::MainHistory,
-    hooks::StopHooks,
-    memory,
-    output_schema::SchemaCheck,
-    session::Session,
-    undo,
-    window::Moment,
+    attachments,
+    conversation::Conversation,
+    history::{MainCompactor, MainHistory},
+    lifecycle::refresh_settings,
+    main_agent,
+    meter::{Metered, set_up_model},
+    scope::Scope,
+    updates,
 };
 
-pub(crate) async fn run(session: &Arc<Session>, input: Input) -> Result<(), Halt> {
-    session.reload_settings().await;
-    session.check_sandbox()?;
-    let model = session.model().await?;
-    session.ask_for_window(&model.chosen, Moment::BeforePrompt).await;
-    session.check_budget(&model.chosen)?;
-    session.wait_for_servers().await?;
-    let typed = input.text.clone();
-    let mut request = attachments::message(session, UserKind::Prompt, input).await?;
-    request.content.extend(session.output_schema.as_ref().map(|schema| schema.instructions()));
-    briefing::bring_up_to_date(session)?;
-    session.tend_index();
-    memory::recall(session, &typed).await;
-    session.tools.recall_reads(session);
-    let history = MainHistory(session);
-    undo::note_reverted_files(session);
-    history.admit_notes()?;
-    session.append(Message::User(request))?;
-    undo::start_prompt(session);
+/// Which files the model has read, so that it need not read them again after a resume.
+const READS: Key<BTreeMap<String, String>> = Key::new("reads");
 
-    let agent = Agent {
-        model: &model,
-        history: &history,
-        compactor: &Compaction(&model),
-        gate: &Gate::new(session, Caller::main(session)),
-        emit: &|event| session.emit(event),
-        purpose: Purpose::Turn,
-        cancel: session.cancel(),
-        turns_left: session.settings().max_turns,
-    };
-    let ended = work(session, agent).await;
+/// The error is for a prompt that never reached the model.
+pub(crate) async fn run(scope: &Scope, input: Input) -> Result<Ending, Halt> {
+    let model = check_ready(scope).await?;
+    record_request(&model, input).await?;
+    let mut ending = work(&model).await;
     // From here a change may be the person's. With nobody there, jobs are watched to their end.
-    if session.attended {
-        session.release_from_jobs(None);
+    if scope.hub().is_watched() {
+        scope.conversation.main.confined.release(None);
     }
-    if ended.as_ref().is_err_and(|halt| halt.reason == StopReason::Interrupted) {
-        session.append(Message::user(UserKind::Note, "The user interrupted the work above."))?;
-    }
-    ended.and(session.tools.save_reads(session))
+    let saved = record_end(&scope.conversation, &ending);
+    ending.halt = ending.halt.or(saved.err());
+    Ok(ending)
 }
 
-async fn work(session: &Arc<Session>, mut agent: Agent<'_>) -> Result<(), Halt> {
-    let (mut schema, mut stop_hooks) = (SchemaCheck::default(), StopHooks::default());
-    let mut checks = Checks::default();
-    loop {
-        let ending = agent.run().await;
-        session.work.lock().outcome.result.clone_from(&ending.answer);
-        match ending.halt {
-            Some(halt) if halt.reason == StopReason::MaxTurns => {
-                agent.turns_left = more_turns(session).await?;
-                continue;
-            }
-            Some(halt) => return Err(halt),
-            None => {}
-        }
-        let mut complaint = checks.complaint(session).await?;
-        if complaint.is_none() {
-            complaint = stop_hooks.complaint(session, &ending.answer, None).await;
-        }
-        if complaint.is_none() {
-            complaint = schema.complaint(session, &ending.answer)?;
-        }
-        match complaint {
-            Some(complaint) => session.append(Message::user(UserKind::Note, complaint))?,
-            None => return Ok(()),
-        }
-    }
+/// All that can refuse a prompt before anything of it is stored. The settings come first, since the
+/// rest depends on them.
+async fn check_ready(scope: &Scope) -> Result<Metered, Halt> {
+    let Scope { services, conversation, turn, .. } = scope;
+    turn.interruptible(refresh_settings(services)).await?;
+    services.sandboxes.check(&services.hub)?;
+    let model = set_up_model(scope).await?;
+    services.models.ask_for_window(&model.chosen, Moment::BeforePrompt).await;
+    model.check_budget()?;
+    turn.interruptible(services.mcp.prepare(conversation.id())).await?;
+    Ok(model)
 }
 
-async fn more_turns(session: &Session) -> Result<u32, Halt> {
-    let limit = session.settings().max_turns;
-    let question = Question::Choose {
-        title: format!("The limit of {limit} turns is reached, and the work is not finished"),
-        body: String::new(),
-        choices: vec![Choice::new("Go on", format!("for up to {limit} more turns")), Choice::new("Stop", "")],
-        other: None,
+/// Appends the request, after all that the model should read before it.
+async fn record_request(Metered { scope, chosen }: &Metered, input: Input) -> Result<(), Halt> {
+    let Scope { services, conversation, turn, .. } = scope;
+    let typed = input.text.clone();
+    // Before the conversation is touched, since a hook may refuse it.
+    let mut request = attachments::message(scope, UserKind::Prompt, input).await?;
+    request.content.extend(services.output_schema.as_ref().map(|schema| schema.instructions()));
+
+    updates::before_prompt(services, conversation, || main_agent::toolbox(scope).listing(chosen.name()))?;
+    conversation.main.kit.workspace.recall_reads(conversation.journal().get(READS).unwrap_or_default());
+    if services.hub.is_watched() {
+        nur_memory::code::update_in_background(&services.settings.current());
+    }
+    let recall = Recall {
+        settings: &services.settings,
+        hub: &services.hub,
+        children: &services.children,
+        session_id: conversation.id(),
     };
-    if session.ask(question).await == Answer::Chosen(0) {
-        return Ok(limit);
+    let recalled =
+        turn.interruptible(recall.note(&typed, &conversation.context().messages)).await.unwrap_or_default();
+    for note in recalled.into_iter().chain(nur_rewind::note_for_model(scope.places(), conversation.id())) {
+        conversation.note(note);
     }
-    let advice = match session.attended {
-        true => "Send any message to go on.".into(),
-        false => format!("To go on: nur -r {} --mode {} -p continue", session.id(), session.mode()),
+    updates::before_request(services, conversation)?;
+
+    conversation.append(Message::User(request))?;
+    if let Some((mark, prompt)) = conversation.journal().prompts().last() {
+        services.undo.start_prompt(conversation.id(), mark, prompt);
+    }
+    Ok(())
+}
+
+async fn work(model: &Metered) -> Ending {
+    let scope = &model.scope;
+    let Scope { services, turn, .. } = scope;
+    let gate = main_agent::gate(scope);
+    // In the order in which they run. A new check at the finish is added here.
+    let mut checks: Vec<Box<dyn FinishCheck>> = vec![
+        Box::new(ProjectChecks {
+            settings: &services.settings,
+            hub: &services.hub,
+            undo: &services.undo,
+            gate: &gate,
+            cancel: &turn.cancel,
+            complaints: 0,
+        }),
+        Box::new(StopHooks::new(scope.hooks(), turn.request.lock().clone(), None)),
+    ];
+    if let Some(schema) = &services.output_schema {
+        checks.push(Box::new(SchemaCheck::new(schema)));
+    }
+    let mut agent = Agent {
+        model,
+        history: &MainHistory(scope),
+        compactor: &MainCompactor(model),
+        gate: &gate,
+        emit: &|event| services.hub.emit(event),
+        purpose: Purpose::Turn,
+        cancel: turn.cancel.clone(),
+        turns_left: services.settings.current().settings().max_turns,
+    };
+    loop {
+        let ending = agent.run_until_accepted(&mut checks).await;
+        if ending.halt.as_ref().is_none_or(|halt| halt.reason != StopReason::MaxTurns) {
+            return ending;
+        }
+        match more_turns(scope).await {
+            Ok(turns) => agent.turns_left = turns,
+            Err(halt) => return Ending { halt: Some(halt), ..ending },
+        }
+    }
+}
+
+async fn more_turns(scope: &Scope) -> Result<u32, Halt> {
+    let limit = scope.settings().current().settings().max_turns;
+    let title = format!("The limit of {limit} turns is reached, and the work is not finished");
+    let offers = [
+        (Some(limit), Choice::new("Go on", format!("for up to {limit} more turns"))),
+        (None, Choice::new("Stop", "")),
+    ];
+    if let Ok(Some(Some(turns))) = scope.turn.interruptible(scope.hub().choose(title, "", offers)).await {
+        return Ok(turns);
+    }
+    let advice = if scope.hub().is_watched() {
+        "Send any message to go on.".into()
+    } else {
+        format!("To go on: nur -r {} --mode {} -p continue", scope.conversation.id(), scope.settings().mode())
     };
     Err(Halt::new(
         StopReason::MaxTurns,
         format!("Stopped at the limit of {limit} turns (max_turns). {advice}"),
     ))
+}
+
+fn record_end(conversation: &Conversation, ending: &Ending) -> Result<(), Halt> {
+    if ending.halt.as_ref().is_some_and(|halt| halt.reason == StopReason::Interrupted) {
+        conversation.append(Message::user(UserKind::Note, "The user interrupted the work above."))?;
+    }
+    let reads = conversation.main.kit.workspace.latest_reads();
+    if reads.is_empty() {
+        return Ok(());
+    }
+    conversation.journal().set(READS, &reads).map_err(Halt::error)
 }

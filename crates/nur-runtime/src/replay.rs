@@ -1,14 +1,14 @@
 //! A stored conversation as the events that it once was.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
+use nur_agent::Call;
+use nur_gate::Gate;
 use nur_model::{Content, Message, Part, ToolCall, ToolOutput, ToolResult, UserKind};
 use nur_protocol::{Event, Level};
 
-use crate::session::Session;
-
-pub(crate) fn events(session: &Session) -> Vec<Event> {
-    let messages = session.conversation().messages;
+/// `is_busy` says that the last calls may still be running, and were not interrupted.
+pub(crate) fn events(messages: &[Arc<Message>], gate: &Gate, is_busy: bool) -> Vec<Event> {
     let mut events = Vec::new();
     for (index, message) in messages.iter().enumerate() {
         match &**message {
@@ -31,11 +31,13 @@ pub(crate) fn events(session: &Session) -> Vec<Event> {
                     _ => None,
                 });
                 let results: HashMap<_, _> = following.collect();
-                events.extend(
-                    reply
-                        .calls()
-                        .flat_map(|call| card(session, call, results.get(call.id.as_str()).copied())),
-                );
+                let is_last = index + 1 + results.len() == messages.len();
+                for call in reply.calls() {
+                    let result = results.get(call.id.as_str()).copied();
+                    if result.is_some() || !(is_busy && is_last) {
+                        events.extend(card(gate, call, result));
+                    }
+                }
             }
             Message::Tool(_) => {}
         }
@@ -51,20 +53,14 @@ fn said(part: &Part) -> Option<Event> {
     }
 }
 
-fn card(session: &Session, call: &ToolCall, result: Option<&ToolResult>) -> [Event; 2] {
-    let arguments = serde_json::from_str(&call.arguments).unwrap_or_default();
-    let intent =
-        session.tools.find(&call.name).and_then(|tool| tool.intent(&arguments).ok()).unwrap_or_default();
+fn card(gate: &Gate, stored: &ToolCall, result: Option<&ToolResult>) -> [Event; 2] {
+    let arguments = serde_json::from_str(&stored.arguments).unwrap_or_default();
+    let call = Call { id: stored.id.clone(), name: stored.name.clone(), arguments };
     let interrupted = || ToolResult::new(&call.id, ToolOutput::error("Interrupted; the outcome is unknown."));
     let ToolResult { call_id, content, is_error, details } = result.cloned().unwrap_or_else(interrupted);
+    let text = Content::join_text(&content);
     [
-        Event::ToolStarted {
-            call_id: call_id.clone(),
-            tool: call.name.clone(),
-            subject: intent.subject,
-            class: intent.class,
-            parent: None,
-        },
-        Event::ToolEnded { call_id, text: Content::join_text(&content), is_error, details, duration_ms: 0 },
+        gate.started(&call, gate.prepare(call.clone()).ok().as_ref()),
+        Event::ToolEnded { call_id, text, is_error, denied: false, details, duration_ms: 0 },
     ]
 }

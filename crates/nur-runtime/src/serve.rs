@@ -1,73 +1,117 @@
-//! Taking a view's operations in order: one submission is at work at a time.
+//! Taking the views' operations in order: one submission is at work at a time.
 
 use std::{collections::VecDeque, sync::Arc};
 
 use futures_util::future::OptionFuture;
-use nur_protocol::{Event, Input, Op};
+use nur_agent::Halt;
+use nur_hub::Role;
+use nur_protocol::{Event, EventSender, Input, Op, Outcome};
 use tokio::{
-    sync::mpsc::UnboundedReceiver,
-    task::{JoinHandle, JoinSet},
+    sync::mpsc,
+    task::{JoinError, JoinHandle, JoinSet},
 };
 
 use crate::{
-    commands::Timing,
-    session::Session,
-    submission::{self, Submission},
+    announce, lifecycle,
+    scope::{Next, Scope, Timing},
+    submission::{Finished, Kind, Submission, internal_error},
 };
 
-struct Server {
-    session: Arc<Session>,
-    work: Option<JoinHandle<()>>,
-    queue: VecDeque<Submission>,
-    /// Commands that run beside the work.
-    asides: JoinSet<()>,
+/// More notifications than this at once would tell nobody anything more.
+const MAX_WAITING_NOTIFICATIONS: usize = 16;
+
+/// A view that wants to join.
+pub(crate) struct Joiner {
+    pub events: EventSender,
+    pub role: Role,
 }
 
-pub(crate) async fn serve(session: Arc<Session>, mut ops: UnboundedReceiver<Op>) {
-    let opening = tokio::spawn(session.clone().open());
-    let mut server = Server { session, work: Some(opening), queue: VecDeque::new(), asides: JoinSet::new() };
-    loop {
+struct Server {
+    /// Its turn is that of the work in hand, or of the next.
+    scope: Scope,
+    work: Option<JoinHandle<Finished>>,
+    is_opening: bool,
+    queue: VecDeque<Submission>,
+    /// Commands that run beside the work.
+    asides: JoinSet<Result<Next, Halt>>,
+    exits: bool,
+}
+
+pub(crate) async fn serve(
+    scope: Scope,
+    opening: impl Future<Output = Scope> + Send + 'static,
+    mut ops: mpsc::Receiver<Op>,
+    mut joiners: mpsc::Receiver<Joiner>,
+) {
+    let services = scope.services.clone();
+    let mut settings = services.settings.changes();
+    let (notify, mut notifications) = mpsc::channel(MAX_WAITING_NOTIFICATIONS);
+    services.hub.listen(move |event| {
+        if let Event::Ask { question, .. } = event {
+            let _ = notify.try_send(question.headline());
+        }
+    });
+    let work = tokio::spawn(async { Finished { scope: opening.await, exits: false } });
+    let mut server = Server {
+        scope,
+        work: Some(work),
+        is_opening: true,
+        queue: VecDeque::new(),
+        asides: JoinSet::new(),
+        exits: false,
+    };
+    while !server.exits {
         tokio::select! {
             // Finished work is noticed first, so that what follows its `Done` finds the session idle.
             biased;
-            Some(_) = OptionFuture::from(server.work.as_mut()) => server.next(),
-            Some(_) = server.asides.join_next() => {}
-            op = ops.recv() => match op {
-                Some(Op::Submit(input)) => server.submit(input),
-                Some(Op::Interrupt) => server.interrupt(),
-                Some(Op::Answer { id, answer }) => server.session.view.answer(id, answer),
-                Some(Op::SetMode(name)) => server.session.set_mode_by_name(&name).unwrap_or_else(|halt| server.session.warn(halt)),
-                Some(Op::Shutdown) | None => break,
-            },
-            () = server.session.exit.cancelled() => break,
+            Some(finished) = OptionFuture::from(server.work.as_mut()) => {
+                server.take_over(finished);
+                server.begin_next();
+            }
+            Some(aside) = server.asides.join_next() => server.end_aside(aside),
+            () = settings.next() => announce::status(&services, &server.scope.conversation),
+            () = services.mcp.changed() => server.scope.announce_completions(),
+            Some(message) = notifications.recv() => {
+                // Beside the question, which must not wait for it.
+                let hooks = server.scope.hooks();
+                tokio::spawn(async move { hooks.notify(&message).await });
+            }
+            Some(Joiner { events, role }) = joiners.recv() => lifecycle::admit(&server.scope, events, role),
+            op = ops.recv() => server.obey(op.unwrap_or(Op::Shutdown)),
         }
     }
-    server.session.cancel().cancel();
+    server.scope.turn.cancel.cancel();
     server.asides.shutdown().await;
-    OptionFuture::from(server.work).await;
-    server.session.close().await;
+    if let Some(finished) = OptionFuture::from(server.work.take()).await {
+        server.take_over(finished);
+    }
+    lifecycle::close(&server.scope).await;
 }
 
 impl Server {
+    fn obey(&mut self, op: Op) {
+        let hub = self.scope.hub();
+        match op {
+            Op::Submit(input) => self.submit(input),
+            Op::Interrupt => self.interrupt(),
+            Op::Answer { id, answer } => hub.answer(id, answer),
+            Op::SetMode(mode) => self.scope.settings().set_mode(mode).unwrap_or_else(|error| hub.warn(error)),
+            Op::Shutdown => self.exits = true,
+        }
+    }
+
     fn submit(&mut self, input: Input) {
-        let is_opening = self.work.is_some() && !self.session.has_opened();
-        match Submission::read(input) {
-            submission if self.work.is_none() => self.begin(submission),
-            Submission::Prompt(input) if !is_opening && self.queue.is_empty() => {
-                self.session.inbox.steer(input)
+        let submission = Submission::read(&self.scope, input);
+        match submission.kind {
+            _ if self.work.is_none() => self.begin(submission),
+            _ if self.is_opening => self.queue.push_back(submission),
+            Kind::Prompt if self.queue.is_empty() => self.scope.turn.steering.lock().push(submission.input),
+            Kind::Command { command, arguments } if command.timing == Timing::Anytime => {
+                let scope = self.scope.clone();
+                self.asides.spawn(async move { (command.run)(&scope, &arguments).await });
             }
-            Submission::Command { command: Some(command), arguments, .. }
-                if !is_opening && command.timing == Timing::Anytime =>
-            {
-                let session = self.session.clone();
-                self.asides.spawn(async move {
-                    (command.run)(&session, &arguments).await.unwrap_or_else(|halt| session.warn(halt))
-                });
-            }
-            submission => {
-                if !is_opening {
-                    self.session.inform("Queued until the work in hand is done.");
-                }
+            _ => {
+                self.scope.hub().inform("Queued until the work in hand is done.");
                 self.queue.push_back(submission);
             }
         }
@@ -79,29 +123,68 @@ impl Server {
         if self.work.is_none() {
             return;
         }
-        self.session.cancel().cancel();
-        if self.session.has_opened() {
-            let steering = self.session.inbox.take_steering().into_iter().map(|input| input.text);
-            let typed: Vec<_> = steering.chain(self.queue.drain(..).map(Submission::into_text)).collect();
+        self.scope.turn.cancel.cancel();
+        if !self.is_opening {
+            let queued = self.queue.drain(..).map(|submission| submission.input);
+            let typed: Vec<_> =
+                self.scope.turn.take_steering().into_iter().chain(queued).map(|input| input.text).collect();
             if !typed.is_empty() {
-                self.session.emit(Event::Draft { text: typed.join("\n") });
+                self.scope.hub().emit(Event::Draft { text: typed.join("\n") });
             }
         }
     }
 
-    /// Steering that came too late to be read becomes a prompt of its own.
-    fn next(&mut self) {
-        self.work = None;
-        self.session.renew_work();
-        for input in self.session.inbox.take_steering().into_iter().rev() {
-            self.queue.push_front(Submission::Prompt(input));
+    fn end_aside(&mut self, ended: Result<Result<Next, Halt>, JoinError>) {
+        match ended {
+            Ok(Ok(next)) => self.exits |= matches!(next, Next::Exit),
+            Ok(Err(halt)) => self.scope.hub().warn(halt),
+            Err(error) if error.is_panic() => self.scope.hub().warn(internal_error()),
+            Err(_) => {}
         }
-        if let Some(submission) = self.queue.pop_front() {
+    }
+
+    /// Goes on from where a piece of work ended, with a new turn.
+    fn take_over(&mut self, finished: Result<Finished, JoinError>) {
+        self.work = None;
+        match finished {
+            Ok(Finished { scope, exits }) => {
+                self.scope = scope;
+                self.exits |= exits;
+            }
+            Err(_) => self.recover(),
+        }
+        self.is_opening = false;
+        // Steering that came too late to be read becomes a prompt of its own.
+        for input in self.scope.turn.take_steering().into_iter().rev() {
+            self.queue.push_front(Submission { input, kind: Kind::Prompt });
+        }
+        self.scope.turn = Arc::default();
+        self.scope.services.sandboxes.judge_connections_with(self.scope.approver());
+    }
+
+    /// After a panic that no submission caught. A session that did not open may lack its hooks, so it ends.
+    fn recover(&mut self) {
+        let halt = if self.is_opening {
+            Halt::error("nur hit an internal error as the session opened.")
+        } else {
+            internal_error()
+        };
+        self.exits |= self.is_opening;
+        self.scope.hub().emit(Event::Done(Outcome {
+            session_id: self.scope.conversation.id().into(),
+            stop_reason: halt.reason,
+            error: Some(halt.message),
+            ..Outcome::default()
+        }));
+    }
+
+    fn begin_next(&mut self) {
+        if let Some(submission) = self.queue.pop_front().filter(|_| !self.exits) {
             self.begin(submission);
         }
     }
 
     fn begin(&mut self, submission: Submission) {
-        self.work = Some(tokio::spawn(submission::carry_out(self.session.clone(), submission)));
+        self.work = Some(tokio::spawn(submission.carry_out(self.scope.clone())));
     }
 }

@@ -1,68 +1,65 @@
-//! The `agent` tool: a second loop with a history of its own, under the same gate, budget and cancel.
+//! The `agent` tool: a second loop with a history of its own, under the same rules, budget and cancel.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, atomic::Ordering};
 
-use nur_agent::{Agent, Conversation, Halt, History, Transcript};
-use nur_context::{AgentDefinition, InstructionFiles, find_agents};
+use nur_agent::{Agent, Conversation as Context, Ending, Halt, History, Transcript};
+use nur_context::{AgentDefinition, find_agents};
+use nur_gate::Caller;
+use nur_hook_runner::StopHooks;
+use nur_hub::Hub;
 use nur_model::{
-    Intent, Message, OutputClass, Purpose, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, UserKind,
-    async_trait, parse_arguments,
+    Arguments, Intent, Message, OutputClass, Purpose, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
+    UserKind, async_trait,
 };
 use nur_protocol::{Event, StopReason};
-use parking_lot::Mutex;
-use serde::Deserialize;
+use nur_settings::LiveSettings;
+use nur_toolbox::Entry;
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
 
 use crate::{
+    agent_state::AgentState,
+    assembly,
     briefing::{Briefing, deeper_instructions},
-    commands::{misuse, subcommand},
-    compaction::SubagentCompaction,
-    gate::{Caller, Gate},
-    hooks::StopHooks,
-    inbox::Inbox,
-    session::{Session, upgrade},
-    view::{code, table},
+    compaction::TranscriptCompactor,
+    meter::Metered,
+    scope::Scope,
 };
 
-const MAX_AT_ONCE: usize = 8;
 const MAX_PER_PROMPT: u32 = 32;
 /// Definitions written for another agent name its models so. No provider knows these ids.
 const FOREIGN_MODELS: [&str; 3] = ["haiku", "sonnet", "opus"];
-/// These belong to the conversation with the person. Without `agent`, the tree is one level deep.
-pub(crate) const MAIN_ONLY: [&str; 4] = ["agent", "ask_user", "submit_plan", "todo_write"];
 
-pub(crate) struct AgentTool {
-    session: Weak<Session>,
-    places: Semaphore,
+pub(crate) struct AgentTool(Scope);
+
+struct Task<'a> {
+    kind: String,
+    prompt: &'a str,
 }
 
-#[derive(Deserialize)]
-struct Arguments {
-    prompt: String,
-    #[serde(rename = "type", alias = "subagent_type")]
-    kind: Option<String>,
-}
-
-impl Arguments {
-    fn kind(&self) -> String {
-        match self.kind.as_deref().unwrap_or_default().trim() {
-            "" | "general-purpose" => "general".into(),
-            kind => kind.to_lowercase(),
-        }
+impl<'a> Task<'a> {
+    fn parse(arguments: Arguments<'a>) -> Result<Self, ToolError> {
+        let kind = match arguments.optional(&["type", "subagent_type"])?.map(str::trim) {
+            None | Some("general-purpose") => "general".into(),
+            Some(kind) => kind.to_lowercase(),
+        };
+        Ok(Self { kind, prompt: arguments.required(&["prompt"])? })
     }
 }
 
 impl AgentTool {
-    pub(crate) fn new(session: Weak<Session>) -> Self {
-        Self { session, places: Semaphore::new(MAX_AT_ONCE) }
+    pub(crate) fn entry(scope: &Scope) -> Entry {
+        Entry::new("agent", Self(scope.clone()))
+    }
+
+    fn definitions(&self) -> Vec<AgentDefinition> {
+        subagent_definitions(self.0.settings(), self.0.hub())
     }
 }
 
 #[async_trait]
 impl Tool for AgentTool {
     fn spec(&self) -> ToolSpec {
-        let kinds = self.session.upgrade().map(|session| kinds(&definitions(&session))).unwrap_or_default();
+        let kinds = kinds(&self.definitions());
         let description = "Give a self-contained task to a subagent, which sees only the prompt and returns a report. \
              Use it for wide searches and independent work. Calls sent together run in parallel.";
         let properties =
@@ -75,131 +72,126 @@ impl Tool for AgentTool {
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
-        let arguments: Arguments = parse_arguments(arguments)?;
-        let subject = format!("{}: {}", arguments.kind(), arguments.prompt.trim());
-        Ok(Intent { subject, effects: Vec::new(), class: OutputClass::Subagent, parallel: true })
+        let Task { kind, prompt } = Task::parse(Arguments(arguments))?;
+        Ok(Intent {
+            subject: format!("{kind}: {}", prompt.trim()),
+            effects: Vec::new(),
+            class: OutputClass::Subagent,
+            parallel: true,
+        })
     }
 
     async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
-        let (session, arguments) = (upgrade(&self.session)?, parse_arguments::<Arguments>(&arguments)?);
-        let (all, kind) = (definitions(&session), arguments.kind());
-        let unknown = || ToolError(format!("No subagent is called `{kind}`. Choose from {}.", kinds(&all)));
+        let Task { kind, prompt } = Task::parse(Arguments(&arguments))?;
+        let all = self.definitions();
+        let unknown =
+            || ToolError::NotFound(format!("No subagent is called `{kind}`. Choose from {}.", kinds(&all)));
         let definition = all.iter().find(|definition| definition.name == kind).ok_or_else(unknown)?;
-        let started = {
-            let mut work = session.work.lock();
-            work.subagents += 1;
-            work.subagents
-        };
-        if started > MAX_PER_PROMPT {
-            return Err(ToolError(format!(
+        let turn = &self.0.turn;
+        if turn.subagents_started.fetch_add(1, Ordering::Relaxed) >= MAX_PER_PROMPT {
+            return Err(ToolError::Denied(format!(
                 "A prompt may start {MAX_PER_PROMPT} subagents at most. Do the rest yourself."
             )));
         }
-        let _place = self.places.acquire().await;
-        let mut report = String::new();
-        let call_id = context.call_id.clone();
-        let ended = work(&session, definition, arguments.prompt, context, &mut report).await;
-        session.tools.release(Some(call_id));
-        match ended {
-            Ok(()) if report.is_empty() => Err(ToolError("The subagent ended without a report.".into())),
-            Ok(()) => Ok(ToolOutput::text(report)),
-            Err(halt) if report.is_empty() => Err(ToolError(format!("The subagent did not finish. {halt}"))),
-            Err(halt) => {
-                Err(ToolError(format!("The subagent did not finish. {halt}\nIt last said:\n{report}")))
+        let _slot = turn.subagent_slots.acquire().await;
+        let unfinished = |why: &str| ToolError::Failed(format!("The subagent did not finish. {why}"));
+        let Ending { answer, halt, .. } =
+            work(&self.0, definition, prompt, context).await.map_err(|halt| unfinished(&halt.message))?;
+        let why = match halt {
+            None if answer.is_empty() => {
+                return Err(ToolError::Failed("The subagent ended without a report.".into()));
             }
-        }
+            None => return Ok(ToolOutput::text(answer)),
+            Some(halt) if halt.reason == StopReason::MaxTurns => {
+                "It ran out of turns; give it a smaller task.".into()
+            }
+            Some(halt) => halt.message,
+        };
+        Err(unfinished(&if answer.is_empty() { why } else { format!("{why}\nIt last said:\n{answer}") }))
     }
 }
 
 async fn work(
-    session: &Arc<Session>,
+    scope: &Scope,
     definition: &AgentDefinition,
-    task: String,
+    task: &str,
     context: ToolContext,
-    report: &mut String,
-) -> Result<(), Halt> {
-    let aliases = &session.settings().model_aliases;
-    let is_meant = |name: &&str| !FOREIGN_MODELS.contains(name) || aliases.contains_key(*name);
-    let model = session.model_named(definition.model.as_deref().filter(is_meant)).await?;
-    let caller = Caller {
-        parent: Some(context.call_id),
-        read_only: definition.read_only,
-        tools: definition.tools.clone(),
-        by_user: false,
-        inbox: Arc::default(),
-    };
-    let briefing = Briefing::gather(session);
-    let (tools, unlisted) = session.tools.listing(session, &caller);
-    let system = format!("{}\n\n{}", briefing.system_prompt(session, &unlisted), definition.prompt);
-    let history = SubagentHistory {
-        session,
-        transcript: Transcript::new(&system, tools),
-        inbox: caller.inbox.clone(),
-        files: Mutex::new(briefing.files),
-    };
+) -> Result<Ending, Halt> {
+    let Scope { services, conversation, turn, .. } = scope;
+    let resolved = services.settings.current();
+    let is_meant =
+        |name: &&str| !FOREIGN_MODELS.contains(name) || resolved.settings().model_aliases.contains_key(*name);
+    let model = Metered::new(scope, definition.model.as_deref().filter(is_meant))?;
+    let caller = Caller::Subagent { parent: context.call_id, read_only: definition.read_only };
+    let state = AgentState::new(
+        services,
+        conversation.id(),
+        &conversation.main.places.cwd,
+        caller,
+        definition.tools.clone(),
+    );
+
+    let tools = Arc::new(assembly::toolbox(scope, &state, AgentTool::entry(scope)));
+    let briefing = Briefing::gather(services, &state);
+    let setup = briefing.setup(tools.listing(model.chosen.name()));
+    *state.instructions.files.lock() = briefing.files;
+    let transcript =
+        Transcript::new(&format!("{}\n\n{}", setup.system, definition.prompt), setup.tools.to_vec());
+    let history = SubagentHistory { scope, state: &state, transcript };
     history.append(Message::user(UserKind::Prompt, task).into())?;
+
+    let stop_hooks =
+        StopHooks::new(scope.hooks_of(&state), turn.request.lock().clone(), Some(definition.name.clone()));
     let mut agent = Agent {
         model: &model,
         history: &history,
-        compactor: &SubagentCompaction::new(&model, &history.transcript),
-        gate: &Gate::new(session, caller),
+        compactor: &TranscriptCompactor::new(&model, &history.transcript),
+        gate: &assembly::gate(scope, &state, tools),
         emit: &|event| match event {
             Event::Retry { reason, .. } => context.host.progress(&format!("{reason}; retrying\n")),
-            Event::Notice { .. } => session.emit(event),
+            Event::Notice { .. } => services.hub.emit(event),
             _ => {}
         },
         purpose: Purpose::Subagent,
         cancel: context.cancel,
-        turns_left: session.settings().max_turns,
+        turns_left: resolved.settings().max_turns,
     };
-    let mut stop_hooks = StopHooks::default();
-    loop {
-        let ending = agent.run().await;
-        *report = ending.answer;
-        if let Some(halt) = ending.halt {
-            let is_out_of_turns = halt.reason == StopReason::MaxTurns;
-            return Err(if is_out_of_turns {
-                Halt::error("It ran out of turns; give it a smaller task.")
-            } else {
-                halt
-            });
-        }
-        match stop_hooks.complaint(session, report, Some(&definition.name)).await {
-            Some(complaint) => history.append(Message::user(UserKind::Note, complaint).into())?,
-            None => return Ok(()),
-        }
-    }
+    Ok(agent.run_until_accepted(&mut [Box::new(stop_hooks)]).await)
 }
 
 struct SubagentHistory<'a> {
-    session: &'a Session,
+    scope: &'a Scope,
+    state: &'a AgentState,
     transcript: Transcript,
-    inbox: Arc<Inbox>,
-    files: Mutex<InstructionFiles>,
 }
 
 #[async_trait]
 impl History for SubagentHistory<'_> {
-    fn conversation(&self) -> Conversation {
+    fn conversation(&self) -> Context {
         self.transcript.conversation()
     }
 
     fn append(&self, message: Arc<Message>) -> Result<(), Halt> {
-        self.transcript.append(message)
+        self.transcript.append(self.scope.conversation.masked(message))
     }
 
     async fn admit_waiting(&self) -> Result<bool, Halt> {
-        let deeper = deeper_instructions(self.session, &self.inbox, &mut self.files.lock());
+        let deeper = deeper_instructions(&self.scope.services, self.state);
         let deeper =
             deeper.iter().map(|instruction| Message::user(UserKind::Instructions, instruction.to_string()));
-        deeper.chain(self.inbox.take_notes()).try_for_each(|message| self.append(message.into()))?;
+        deeper.chain(self.state.inbox.take()).try_for_each(|message| self.append(message.into()))?;
         Ok(false)
     }
 }
 
-fn definitions(session: &Session) -> Vec<AgentDefinition> {
-    let (definitions, skipped) = find_agents(&session.places, |file| session.trusts_agent(file));
-    skipped.iter().for_each(|skipped| session.warn_once(skipped));
+/// The subagents that may be started: the bundled ones, the user's, and those of the project that are trusted.
+pub fn subagent_definitions(settings: &LiveSettings, hub: &Hub) -> Vec<AgentDefinition> {
+    let trusted = &settings.current().config.project_agents;
+    let (definitions, skipped) =
+        find_agents(settings.places(), |file| trusted.iter().any(|known| known == file));
+    for file in skipped {
+        hub.warn_once(file);
+    }
     definitions
 }
 
@@ -209,22 +201,4 @@ fn kinds(definitions: &[AgentDefinition]) -> String {
         .map(|agent| format!("{} ({})", agent.name, agent.description))
         .collect::<Vec<_>>()
         .join(", ")
-}
-
-pub(crate) async fn command(session: &Arc<Session>, arguments: &str) -> Result<(), Halt> {
-    match subcommand(arguments) {
-        (word, "") if word.is_empty() || word == "list" => {}
-        (word, name) if word == "trust" || word == "untrust" => {
-            session.set_agent_trust(name, word == "trust")?
-        }
-        _ => return Err(misuse("agents")),
-    }
-    let (trusted, (all, _)) = (definitions(session), find_agents(&session.places, |_| true));
-    let waiting = all.iter().filter(|agent| !trusted.contains(agent)).map(|agent| (agent, "not trusted"));
-    let rows = trusted.iter().map(|agent| (agent, "ready")).chain(waiting).map(|(agent, state)| {
-        let source = agent.file.as_ref().map_or("bundled".into(), |file| code(session.abbreviate(file)));
-        [code(&agent.name), state.into(), agent.description.clone(), source]
-    });
-    session.report(table(["Subagent", "State", "For", "From"], rows));
-    Ok(())
 }

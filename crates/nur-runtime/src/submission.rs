@@ -1,87 +1,154 @@
 //! One thing that the person sent, from `Started` to `Done`.
 
-use std::{panic::AssertUnwindSafe, sync::Arc};
+use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
-use nur_agent::Halt;
-use nur_protocol::{Event, Input, Outcome, StopReason};
+use nur_agent::{Ending, Halt};
+use nur_model::Content;
+use nur_protocol::{Event, Input, Outcome, StopReason, Typed};
 
 use crate::{
-    commands::{self, Command},
-    hooks, prompt,
-    session::Session,
-    skills, undo,
+    announce, attachments, lifecycle, prompt,
+    scope::{Command, Next, Scope},
 };
 
-pub(crate) enum Submission {
-    Prompt(Input),
-    /// With no `command`, the name may be a skill's or an MCP prompt's.
+pub(crate) struct Submission {
+    pub input: Input,
+    pub kind: Kind,
+}
+
+pub(crate) enum Kind {
+    Prompt,
     Command {
-        input: Input,
+        command: &'static Command,
+        arguments: String,
+    },
+    /// The name of a skill or of an MCP server's prompt, or a slip.
+    Named {
         name: String,
         arguments: String,
-        command: Option<&'static Command>,
     },
 }
 
+/// What a piece of work leaves for the session.
+pub(crate) struct Finished {
+    /// Its conversation may be a new one.
+    pub scope: Scope,
+    pub exits: bool,
+}
+
 impl Submission {
-    pub(crate) fn read(input: Input) -> Self {
-        match commands::split(&input.text) {
-            Some((name, arguments)) => {
-                let (name, arguments) = (name.to_lowercase(), arguments.to_owned());
-                Self::Command { command: commands::find(&name), input, name, arguments }
-            }
-            None => Self::Prompt(input),
-        }
+    pub(crate) fn read(scope: &Scope, input: Input) -> Self {
+        let (name, arguments) = match Typed::read(&input.text) {
+            Typed::Prompt => return Self { input, kind: Kind::Prompt },
+            Typed::Command { name, arguments } => (name.to_lowercase(), arguments.into()),
+            Typed::Shell(command) => ("!".into(), command.into()),
+            Typed::Note(note) => ("#".into(), note.into()),
+        };
+        let kind = match scope.command(&name) {
+            Some(command) => Kind::Command { command, arguments },
+            None => Kind::Named { name, arguments },
+        };
+        Self { input, kind }
     }
 
-    pub(crate) fn into_text(self) -> String {
-        let (Self::Prompt(input) | Self::Command { input, .. }) = self;
-        input.text
+    pub(crate) async fn carry_out(self, scope: Scope) -> Finished {
+        scope.hub().emit(Event::Started);
+        let mut finished = Finished { scope, exits: false };
+        let ended = AssertUnwindSafe(self.run(&mut finished)).catch_unwind().await;
+        let ending = ended.unwrap_or_else(|_| Err(internal_error()));
+        let outcome = conclude(
+            &finished.scope,
+            ending.unwrap_or_else(|halt| Ending { halt: Some(halt), ..Ending::default() }),
+        )
+        .await;
+        finished.scope.hub().emit(Event::Done(outcome));
+        finished
     }
 
     /// A command stops wherever it is when interrupted. A prompt winds down by itself.
-    async fn run(self, session: &Arc<Session>) -> Result<(), Halt> {
-        let input = match self {
-            Self::Prompt(input) => Some(input),
-            Self::Command { command: None, input, name, arguments } => {
-                Some(skills::invoke(session, &name, &arguments, input).await?)
+    async fn run(self, finished: &mut Finished) -> Result<Ending, Halt> {
+        let scope = &finished.scope.clone();
+        attachments::echo(&scope.services, &self.input);
+        let next = match self.kind {
+            Kind::Prompt => Next::Prompt(self.input),
+            Kind::Command { command, arguments } => {
+                scope.turn.interruptible((command.run)(scope, &arguments)).await??
             }
-            Self::Command { command: Some(command), arguments, .. } => {
-                let cancel = session.cancel();
-                cancel
-                    .run_until_cancelled((command.run)(session, &arguments))
-                    .await
-                    .ok_or_else(Halt::interrupted)??;
-                session.work.lock().follow_up.take()
+            Kind::Named { name, arguments } => {
+                Next::Prompt(scope.turn.interruptible(expand(scope, &name, &arguments, self.input)).await??)
             }
         };
-        match input {
-            Some(input) => prompt::run(session, input).await,
-            None => Ok(()),
+        match next {
+            Next::Nothing => {}
+            Next::Answer(answer) => return Ok(Ending { answer, ..Ending::default() }),
+            Next::Prompt(input) => return prompt::run(scope, input).await,
+            Next::Switch { journal, notice } => {
+                finished.scope = lifecycle::switch(scope, *journal).await;
+                if let Some(notice) = notice {
+                    scope.hub().inform(notice);
+                }
+            }
+            Next::Exit => finished.exits = true,
         }
+        Ok(Ending::default())
     }
 }
 
-pub(crate) async fn carry_out(session: Arc<Session>, submission: Submission) {
-    let (Submission::Prompt(input) | Submission::Command { input, .. }) = &submission;
-    session.remember_typed(input);
-    session.emit(Event::Started);
-    session.emit(Event::User { text: session.mask(&input.text) });
-    let crashed = |_| Err(Halt::error("nur hit an internal error. The session is intact, so you can go on."));
-    let ended = AssertUnwindSafe(submission.run(&session)).catch_unwind().await.unwrap_or_else(crashed);
-    undo::finish_prompt(&session).await;
-    let saved = session.journal.lock().save().map_err(Halt::error);
-    let halt = ended.and(saved).err();
+pub(crate) fn internal_error() -> Halt {
+    Halt::error("nur hit an internal error. The session is intact, so you can go on.")
+}
+
+/// Saves what a submission did, and sums it up.
+async fn conclude(scope: &Scope, Ending { answer, structured, halt }: Ending) -> Outcome {
+    let Scope { services, conversation, turn, .. } = scope;
+    let changed_files = services.undo.finish_prompt(turn.cancel.is_cancelled()).await;
+    let saved = conversation.journal().save().map_err(Halt::error);
+    let halt = halt.or(saved.err());
     if let Some(halt) = halt.as_ref().filter(|halt| halt.reason == StopReason::Error) {
-        hooks::on_error(&session, &halt.message).await;
+        scope.hooks().on_error(&halt.message).await;
     }
-    session.announce_status();
-    let outcome = session.work.lock().outcome.clone();
-    session.emit(Event::Done(Outcome {
-        session_id: session.id(),
+    announce::status(services, conversation);
+    let spend = *turn.spend.lock();
+    Outcome {
+        session_id: conversation.id().into(),
+        result: answer,
+        structured_output: structured,
         stop_reason: halt.as_ref().map_or(StopReason::Done, |halt| halt.reason),
         error: halt.map(|halt| halt.message),
-        ..outcome
-    }));
+        usage: spend.usage,
+        cost_usd: spend.cost_usd(),
+        changed_files,
+        denied: turn.denials.take(),
+    }
+}
+
+/// The prompt that `/name arguments` stands for.
+async fn expand(scope: &Scope, name: &str, arguments: &str, mut input: Input) -> Result<Input, Halt> {
+    if let Some(skill) = scope.skills().get(name) {
+        input.attached.insert(0, skill.instructions(arguments));
+        return Ok(input);
+    }
+    let servers = &scope.services.mcp;
+    servers.prepare(scope.conversation.id()).await;
+    let Some(expanded) = servers.expand_prompt(name, arguments).await else {
+        return Err(unknown(scope, name));
+    };
+    for content in expanded? {
+        match content {
+            Content::Text { text } => input.attached.push(text),
+            Content::Image(image) => input.images.push(image),
+        }
+    }
+    Ok(input)
+}
+
+fn unknown(scope: &Scope, name: &str) -> Halt {
+    let known = scope.completions();
+    let nearest =
+        known.iter().map(|command| (strsim::damerau_levenshtein(name, &command.name), &command.name)).min();
+    Halt::invalid(match nearest {
+        Some((..=2, nearest)) => format!("There is no /{name}. Did you mean /{nearest}?"),
+        _ => format!("There is no /{name}. /help lists the commands."),
+    })
 }

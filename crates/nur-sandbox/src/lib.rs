@@ -36,6 +36,7 @@ mod observer;
 mod pnpm;
 #[cfg(any(target_os = "macos", test))]
 mod profile;
+mod reach;
 mod sandbox;
 mod scratch;
 #[cfg(target_os = "macos")]

@@ -6,7 +6,7 @@ use std::{
 
 use memchr::{memchr, memchr_iter, memrchr_iter};
 use nur_model::{ChangeKind, FileDiff, Hunk};
-use similar::{Algorithm, DiffOp, TextDiff};
+use similar::{Algorithm, DiffOp};
 
 const CONTEXT: usize = 3;
 /// Past this a diff is still right, but no longer the shortest.
@@ -23,21 +23,6 @@ pub fn file_diff(path: &Path, before: Option<&[u8]>, after: Option<&[u8]>) -> Fi
     let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
     let hunks = if is_binary(before) || is_binary(after) { Vec::new() } else { hunks(before, after) };
     FileDiff { path: path.into(), kind, hunks }
-}
-
-/// A diff's hunks as `diff -u` prints them, without the lines that name the file.
-pub fn unified_diff(diff: &FileDiff) -> String {
-    let mut text = String::new();
-    for hunk in &diff.hunks {
-        let (before, after) = (hunk.before.lines().count(), hunk.after.lines().count());
-        text += &format!("@@ -{},{before} +{},{after} @@\n", hunk.before_line, hunk.after_line);
-        for change in
-            TextDiff::configure().timeout(PATIENCE).diff_lines(&hunk.before, &hunk.after).iter_all_changes()
-        {
-            text += &format!("{}{}\n", change.tag(), change.value().trim_end_matches(['\r', '\n']));
-        }
-    }
-    text
 }
 
 pub(crate) fn is_binary(bytes: &[u8]) -> bool {
@@ -94,7 +79,7 @@ mod tests {
         let after = before.replace("\n250\n", "\nx\ny\n");
         let diff = file_diff(Path::new("/f"), Some(before.as_bytes()), Some(after.as_bytes()));
         assert_eq!(
-            unified_diff(&diff),
+            diff.unified().join("\n") + "\n",
             "@@ -247,7 +247,8 @@\n 247\n 248\n 249\n-250\n+x\n+y\n 251\n 252\n 253\n"
         );
     }

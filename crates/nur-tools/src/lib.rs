@@ -26,7 +26,8 @@
 //! - **Results are deterministic.** They are sorted and hold no timings, so a caller can tell
 //!   when a model is going round in circles.
 
-mod arguments;
+#![forbid(unsafe_code)]
+
 mod diff;
 mod discovery;
 mod edit;
@@ -38,7 +39,7 @@ mod spill;
 mod todo;
 mod workspace;
 
-pub use diff::{file_diff, unified_diff};
+pub use diff::file_diff;
 pub use discovery::{TOOL_CALL, ToolSearch, tool_call_spec, unwrap_tool_call};
 pub use files::{ApplyPatch, EditFile, ReadFile, WriteFile};
 pub use image::{ImageError, load_image};
@@ -58,7 +59,7 @@ async fn blocking<T: Send + 'static>(
 }
 
 fn crashed(error: tokio::task::JoinError) -> ToolError {
-    ToolError(format!("The tool failed: {error}. Try another way."))
+    ToolError::Failed(format!("The tool failed: {error}. Try another way."))
 }
 
 /// `1 line`, `2 lines`.

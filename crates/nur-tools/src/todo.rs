@@ -1,9 +1,8 @@
 use nur_model::{
-    Details, Intent, Todo, TodoStatus, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
+    Arguments, Details, Intent, Names, Todo, TodoStatus, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
+    async_trait,
 };
 use serde_json::{Value, json};
-
-use crate::arguments::{Arguments, Names, missing, wrong};
 
 const TODOS: Names = &["todos", "items", "tasks", "plan"];
 const STATUS: Names = &["status", "state"];
@@ -44,9 +43,9 @@ fn progress(items: &[Todo]) -> String {
 }
 
 fn parse(arguments: &Value) -> Result<Vec<Todo>, ToolError> {
-    let list = Arguments(arguments).structure(TODOS)?.ok_or_else(|| missing(TODOS))?;
+    let list = Arguments(arguments).structure(TODOS)?.ok_or_else(|| ToolError::missing(TODOS))?;
     list.as_array()
-        .ok_or_else(|| wrong(TODOS, "an array of {content, status}"))?
+        .ok_or_else(|| ToolError::wrong(TODOS, "an array of {content, status}"))?
         .iter()
         .map(parse_item)
         .collect()
@@ -62,7 +61,7 @@ fn parse_item(item: &Value) -> Result<Todo, ToolError> {
         "pending" | "todo" | "not_started" => TodoStatus::Pending,
         "in_progress" | "active" | "doing" => TodoStatus::InProgress,
         "completed" | "complete" | "done" => TodoStatus::Completed,
-        _ => return Err(wrong(STATUS, "pending, in_progress or completed")),
+        _ => return Err(ToolError::wrong(STATUS, "pending, in_progress or completed")),
     };
     Ok(Todo { content: content.trim().into(), status })
 }

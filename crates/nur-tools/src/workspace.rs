@@ -4,9 +4,11 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use nur_model::{Editor, ToolError};
+use nur_model::{Editor, Names, ToolError};
 
 use crate::files::Seen;
+
+pub(crate) const PATH: Names = &["path", "file_path", "filePath", "filename", "file", "directory", "dir"];
 
 /// Where one agent works, and which files it has read. Clones share that knowledge, so another
 /// agent needs a workspace of its own.
@@ -17,15 +19,25 @@ pub struct Workspace {
     pub(crate) editor: Option<Arc<dyn Editor>>,
     pub(crate) seen: Arc<Mutex<Seen>>,
     pub(crate) is_pinned: IsPinned,
+    redirect: Redirect,
 }
 
+type Redirect = Arc<dyn Fn(&Path) -> Option<PathBuf> + Send + Sync>;
 pub(crate) type IsPinned = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
 
 impl Workspace {
     /// Relative paths start at `directory`, which is absolute.
     pub fn new(directory: impl Into<PathBuf>) -> Self {
         let is_pinned = Arc::new(|_: &Path| false);
-        Self { directory: directory.into(), home: None, editor: None, seen: Arc::default(), is_pinned }
+        let redirect = Arc::new(|_: &Path| None);
+        Self {
+            directory: directory.into(),
+            home: None,
+            editor: None,
+            seen: Arc::default(),
+            is_pinned,
+            redirect,
+        }
     }
 
     /// Says what `~` means.
@@ -42,9 +54,15 @@ impl Workspace {
         Self { is_pinned: Arc::new(is_pinned), ..self }
     }
 
+    /// Says where a path really is, if commands see another file there, as in a private `/tmp`.
+    pub fn with_redirect(self, redirect: impl Fn(&Path) -> Option<PathBuf> + Send + Sync + 'static) -> Self {
+        Self { redirect: Arc::new(redirect), ..self }
+    }
+
     /// Makes a path absolute. `..` stays, since what it means depends on links.
     pub(crate) fn resolve(&self, given: &str) -> PathBuf {
-        nur_fs::absolute(given.trim(), &self.directory, self.home.as_deref())
+        let path = nur_fs::absolute(given.trim(), &self.directory, self.home.as_deref());
+        (self.redirect)(&path).unwrap_or(path)
     }
 
     /// A path as the model should write it.
@@ -58,9 +76,9 @@ impl Workspace {
     pub(crate) fn cannot_read(&self, path: &Path, error: &io::Error) -> ToolError {
         let shown = self.show(path);
         if error.kind() != io::ErrorKind::NotFound {
-            return ToolError(format!("Cannot read {shown}: {error}. Check the path with list_dir."));
+            return ToolError::Failed(format!("Cannot read {shown}: {error}. Check the path with list_dir."));
         }
-        ToolError(match nearest_name(path) {
+        ToolError::NotFound(match nearest_name(path) {
             Some(near) => format!("{shown} does not exist. Did you mean {}?", self.show(&near)),
             None => format!(
                 "{shown} does not exist. Relative paths start at {}. Find it with glob or list_dir.",

@@ -1,7 +1,7 @@
 //! The UI over a toy session, which asks before it says each prompt back as Markdown.
 
 use nur_model::{Answer, Choice, Question};
-use nur_protocol::{Connection, Endpoint, Event, Op, Outcome, SessionInfo, Status};
+use nur_protocol::{Connection, Event, Op, Outcome, SessionEnd, SessionInfo, Status};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), nur_tui::Error> {
@@ -10,11 +10,11 @@ async fn main() -> Result<(), nur_tui::Error> {
     exit.map(drop)
 }
 
-async fn parrot(mut session: Endpoint) -> Option<()> {
+async fn parrot(mut session: SessionEnd) -> Option<()> {
     let send = |event| session.events.send(event).ok();
     let cwd = std::env::current_dir().ok()?;
     send(Event::Session(SessionInfo { cwd, version: "example".into(), ..SessionInfo::default() }))?;
-    send(Event::Status(Status { mode: "manual".into(), model: "parrot".into(), ..Status::default() }))?;
+    send(Event::Status(Status { model: "parrot".into(), ..Status::default() }))?;
     let mut prompt = String::new();
     loop {
         match session.ops.recv().await? {

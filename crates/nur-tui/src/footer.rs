@@ -1,6 +1,6 @@
 //! The line under the editor: mode, model, context used, cache hits and cost.
 
-use nur_protocol::Status;
+use nur_protocol::{Mode, Status};
 
 use crate::text::{Line, Style, width};
 
@@ -8,20 +8,17 @@ const SEPARATOR: &str = " · ";
 /// The share of the context window, in percent, from which it is drawn as a warning.
 const CROWDED: u64 = 80;
 
-pub(crate) fn mode_style(mode: &str) -> Style {
+pub(crate) fn mode_style(mode: Mode) -> Style {
     match mode {
-        "plan" => Style::MAGENTA,
-        "auto" | "on-failure" => Style::GREEN,
-        "yolo" => Style::RED,
+        Mode::Plan => Style::MAGENTA,
+        Mode::Auto | Mode::OnFailure => Style::GREEN,
+        Mode::Yolo => Style::RED,
         _ => Style::ACCENT,
     }
 }
 
 /// One line if all fits, else two.
 pub(crate) fn lines(status: &Status, columns: usize) -> Vec<Line> {
-    if status.mode.is_empty() {
-        return vec![Line::default()];
-    }
     let (setup, spend) = (setup(status), spend(status));
     let whole = joined(setup.iter().chain(&spend));
     if whole.width() <= columns || spend.is_empty() {
@@ -31,7 +28,7 @@ pub(crate) fn lines(status: &Status, columns: usize) -> Vec<Line> {
 }
 
 fn setup(status: &Status) -> Vec<Line> {
-    let mut parts = vec![Line::new(&status.mode, mode_style(&status.mode))];
+    let mut parts = vec![Line::new(&status.mode.to_string(), mode_style(status.mode))];
     if !status.sandboxed {
         parts.push(Line::new("no sandbox", Style::YELLOW));
     }

@@ -60,8 +60,6 @@ impl Runner {
     async fn serve(&mut self) -> io::Result<Exit> {
         // A row of spaces wraps only if the cursor is not at the margin, which spares an unfinished line.
         terminal::write(&" ".repeat(terminal::size().columns))?;
-        // Gives the session one turn, so that its header is in the first frame.
-        tokio::task::yield_now().await;
         self.take_events();
         let (mut due, mut pace) = (Some(Instant::now()), Pace::default());
         loop {
@@ -159,6 +157,8 @@ impl Runner {
                     return Ok(Some(Exit::Signal(signal.as_raw())));
                 },
                 edited = &mut editing => break edited,
+                // The session goes on meanwhile, and would wait for a view that fell behind.
+                Some(event) = self.session.events.recv() => self.app.event(event),
             }
         };
         match edited {

@@ -2,7 +2,7 @@
 
 use std::{env, process::Command};
 
-use nur_protocol::{Connection, Endpoint};
+use nur_protocol::{Connection, SessionEnd};
 use nur_testkit::Terminal;
 
 const INSIDE: &str = "NUR_TUI_TEST_INSIDE";
@@ -24,7 +24,7 @@ async fn a_panic_is_reported_on_a_restored_terminal() {
     assert!(terminal.screen().contains("\nfirst line\nsecond line\n"), "{}", terminal.screen());
 }
 
-async fn fail_when_asked(mut session: Endpoint) {
+async fn fail_when_asked(mut session: SessionEnd) {
     session.ops.recv().await;
     panic!("first line\nsecond line");
 }

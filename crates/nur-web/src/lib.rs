@@ -36,7 +36,7 @@ type Source<T> = Box<dyn Fn() -> Result<T> + Send + Sync>;
 
 async fn unless_cancelled<T>(context: &ToolContext, work: impl Future<Output = Result<T>>) -> Result<T> {
     let outcome = context.cancel.run_until_cancelled(work).await;
-    outcome.unwrap_or_else(|| Err(ToolError("The user interrupted this call.".into())))
+    outcome.unwrap_or_else(|| Err(ToolError::Interrupted("The user interrupted this call.".into())))
 }
 
 /// Text from a page as one line of at most `limit` characters.

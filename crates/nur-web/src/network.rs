@@ -50,13 +50,14 @@ impl Network {
         for address in addresses.iter().filter(|address| Scope::of(address.ip()).is_private()) {
             let mut by_address = url.clone();
             let _ = by_address.set_ip_host(address.ip().to_canonical());
-            let refused = |error| ToolError(format!("{name} leads to {}. {error}", address.ip()));
+            let refused =
+                |error: ToolError| error.with_context(&format!("{name} leads to {}.", address.ip()));
             host.permit(contact(&by_address)).await.map_err(refused)?;
         }
         // Behind a proxy, it is usual that only the proxy can look names up.
         match self.route(url, addresses) {
             Route::Direct(none) if none.is_empty() => {
-                Err(ToolError(format!("The name {name} could not be resolved. Check its spelling.")))
+                Err(ToolError::Failed(format!("The name {name} could not be resolved. Check its spelling.")))
             }
             route => Ok(route),
         }
@@ -107,7 +108,7 @@ pub(crate) fn parse_url(text: &str) -> Result<Url> {
         }),
     };
     parsed.map_err(|error| {
-        ToolError(format!("{text:?} is not a URL ({error}). Give one like https://host/path."))
+        ToolError::Invalid(format!("{text:?} is not a URL ({error}). Give one like https://host/path."))
     })
 }
 
@@ -127,7 +128,9 @@ pub(crate) fn endpoint(url: &Url) -> (String, u16) {
 
 pub(crate) fn unreachable(url: &Url, error: &reqwest::Error) -> ToolError {
     let ((host, port), cause) = (endpoint(url), nur_http::root_cause(error));
-    ToolError(format!("Could not reach {host}:{port}: {cause}. Check the address, or try again later."))
+    ToolError::Failed(format!(
+        "Could not reach {host}:{port}: {cause}. Check the address, or try again later."
+    ))
 }
 
 fn names_private_address(url: &Url) -> bool {

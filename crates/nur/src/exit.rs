@@ -2,9 +2,10 @@
 
 use std::{io, process::ExitCode};
 
+use nur_agent::Halt;
 use nur_protocol::StopReason;
 
-use crate::headless::note;
+use crate::output::note;
 
 /// A mistake in the command line or the settings, as opposed to a failure.
 #[derive(Debug, thiserror::Error)]
@@ -22,15 +23,16 @@ pub(crate) fn code(reason: StopReason) -> ExitCode {
     })
 }
 
-pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
+pub(crate) fn report(error: anyhow::Error) -> ExitCode {
     // Whoever was reading has all that they wanted.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
     note(&format!("error: {error:#}"));
-    match error.downcast_ref::<nur_runtime::Halt>() {
-        Some(halt) => code(halt.reason),
-        None if error.is::<Misuse>() => code(StopReason::Invalid),
-        None => code(StopReason::Error),
+    if error.is::<Misuse>() || error.is::<nur_endpoint::Error>() {
+        return code(StopReason::Invalid);
     }
+    let halt =
+        error.downcast::<Halt>().or_else(|other| other.downcast::<nur_settings::Error>().map(Halt::from));
+    code(halt.map_or(StopReason::Error, |halt| halt.reason))
 }

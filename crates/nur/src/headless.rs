@@ -4,51 +4,65 @@ use std::{
     collections::HashMap,
     io::{self, IsTerminal, Write},
     process::ExitCode,
+    time::Duration,
 };
 
-use nur_protocol::{Connection, Event, Input, Level, Op, Outcome, StopReason, printable};
+use nur_protocol::{
+    Connection, Event, EventReceiver, Input, Level, Op, OpSender, Outcome, StopReason, printable,
+};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{arguments::Output, exit};
+use crate::{exit, flags::Output, output::note};
 
 const MAX_PROGRESS_CHARS: usize = 160;
+/// After a signal, how long the session gets to save and to end its children.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Printing can block on a full pipe, so it has a thread of its own, and this one only waits for signals.
 pub(crate) async fn run(
-    mut connection: Connection,
+    start: impl FnOnce() -> anyhow::Result<Connection>,
     input: Input,
     output: Output,
 ) -> anyhow::Result<ExitCode> {
-    let [mut interrupt, mut terminate, mut hangup] =
-        [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
-    let send = |op| drop(connection.ops.send(op));
-    send(Op::Submit(input));
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    let Connection { ops, events } = start()?;
+    ops.send(Op::Submit(input))?;
+    let for_printer = ops.clone();
+    let mut printing = tokio::task::spawn_blocking(move || print_all(events, &for_printer, output));
+    tokio::select! {
+        printed = &mut printing => return Ok(exit::code(printed??)),
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+        _ = hangup.recv() => {}
+    }
+    let _ = ops.send(Op::Shutdown);
+    Ok(exit::code(match tokio::time::timeout(SHUTDOWN_TIMEOUT, printing).await {
+        Ok(printed) => printed??,
+        Err(_) => StopReason::Interrupted,
+    }))
+}
+
+/// Returns once the session has closed.
+fn print_all(mut events: EventReceiver, ops: &OpSender, output: Output) -> io::Result<StopReason> {
     let mut printer = Printer { output, said: String::new(), report: String::new(), tools: HashMap::new() };
     let mut outcome = None;
     let mut written = Ok(());
-    loop {
-        tokio::select! {
-            event = connection.events.recv() => match event {
-                // Printed last, once the session has been saved and has nothing more to say.
-                Some(Event::Done(done)) => outcome = Some(done),
-                Some(event) => {
-                    written = written.and_then(|()| printer.progress(event));
-                    if written.is_ok() {
-                        continue;
-                    }
-                }
-                None => break,
-            },
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
+    while let Some(event) = events.blocking_recv() {
+        match event {
+            // Printed last, once the session has been saved and has nothing more to say.
+            Event::Done(done) => outcome = Some(done),
+            event => written = written.and_then(|()| printer.progress(event)),
         }
-        send(Op::Shutdown);
+        if outcome.is_some() || written.is_err() {
+            let _ = ops.send(Op::Shutdown);
+        }
     }
     written?;
     let outcome = outcome.unwrap_or(Outcome { stop_reason: StopReason::Interrupted, ..Outcome::default() });
-    let code = exit::code(outcome.stop_reason);
-    printer.finish(outcome)?;
-    Ok(code)
+    let reason = outcome.stop_reason;
+    printer.finish(outcome).map(|()| reason)
 }
 
 struct Printer {
@@ -63,7 +77,7 @@ struct Printer {
 impl Printer {
     fn progress(&mut self, event: Event) -> io::Result<()> {
         if self.output == Output::Ndjson
-            && !matches!(event, Event::PromptHistory { .. } | Event::Completions { .. })
+            && !matches!(event, Event::PromptHistory { .. } | Event::Completions { .. } | Event::Ready)
         {
             print_json(&event)?;
         }
@@ -90,9 +104,9 @@ impl Printer {
                 ));
                 self.tools.insert(call_id, tool);
             }
-            Event::ToolEnded { call_id, text, is_error, .. } => {
+            Event::ToolEnded { call_id, text, is_error, denied, .. } => {
                 // A refusal has had a warning of its own, which is not cut short.
-                let is_news = is_error && !text.starts_with("Permission denied: ");
+                let is_news = is_error && !denied;
                 if let Some(tool) = self.tools.remove(&call_id).filter(|_| is_news) {
                     note(&format!("  {tool} failed: {}", first_line(&text)));
                 }
@@ -114,7 +128,8 @@ impl Printer {
         if self.output != Output::Text {
             return print_json(&Event::Done(outcome));
         }
-        let (answer, mut stdout) = (outcome.result.trim_end(), io::stdout().lock());
+        let answer = outcome.result.trim_end();
+        let mut stdout = io::stdout().lock();
         match answer {
             "" => Ok(()),
             _ if stdout.is_terminal() => writeln!(stdout, "{}", printable(answer)),
@@ -127,13 +142,6 @@ fn print_json(event: &Event) -> io::Result<()> {
     let mut line = serde_json::to_vec(event)?;
     line.push(b'\n');
     io::stdout().write_all(&line)
-}
-
-/// A line on standard error. Nothing depends on its being read, so a failure is ignored.
-pub(crate) fn note(text: &str) {
-    if !text.is_empty() {
-        let _ = io::stderr().write_all(format!("{}\n", printable(text)).as_bytes());
-    }
 }
 
 fn first_line(text: &str) -> String {

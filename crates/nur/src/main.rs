@@ -1,31 +1,30 @@
 //! The `nur` program: arguments in, a view over a session, an exit code out.
 
+#![forbid(unsafe_code)]
+
 mod arguments;
+mod executor;
 mod exit;
+mod flags;
 mod headless;
+mod output;
 mod piped;
 mod session;
 mod subcommands;
+mod update;
 
 use std::process::ExitCode;
 
 use arguments::Arguments;
+use clap::CommandFactory;
 
 fn main() -> ExitCode {
     nur_runtime::become_helper_if_asked();
     let Arguments { prompt, print, flags, subcommand } = Arguments::from_process();
     let ended = match (subcommand, print) {
-        (Some(subcommand), _) => subcommand.run(&flags),
+        (Some(subcommand), _) => subcommand.run(&flags, Arguments::command),
         (None, Some(first)) => session::headless(&flags, &[vec![first], prompt].concat()),
         (None, None) => session::interactive(&flags, &prompt),
     };
-    ended.unwrap_or_else(|error| exit::report(&error))
-}
-
-/// Runs `future` on the program's one thread, and does not wait for background work that outlives it.
-fn block_on<T>(future: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    let executor = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = executor.block_on(future);
-    executor.shutdown_background();
-    result
+    ended.unwrap_or_else(exit::report)
 }

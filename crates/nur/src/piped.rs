@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use crate::{exit::Misuse, headless::note};
+use crate::{exit::Misuse, output::note};
 
 const PATIENCE: Duration = Duration::from_secs(3);
 /// Several times the largest context window.

@@ -30,6 +30,7 @@ const COMPONENTS: &[(&str, &str, &str)] = &[
     ("nur-hooks", "guard_hook", "npm publish: "),
     ("nur-providers", "ask_model", "All done."),
     ("nur-mcp", "call_mcp_tool", "Hello from the server"),
+    ("nur-gate", "guarded_tools", "Permission denied"),
     ("nur-agent", "minimal_agent", "All done."),
 ];
 const LIGHT: [&str; 2] = ["nur-config", "nur-permissions"];

@@ -3,14 +3,12 @@
 mod rank;
 
 use nur_model::{
-    Details, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
+    Arguments, Details, Intent, Names, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
+    async_trait,
 };
 use serde_json::{Value, json};
 
-use crate::{
-    arguments::{Arguments, Names, wrong},
-    blocking, counted,
-};
+use crate::{blocking, counted};
 
 pub const TOOL_CALL: &str = "tool_call";
 
@@ -110,7 +108,7 @@ pub fn unwrap_tool_call(arguments: &Value) -> Result<(String, Value), ToolError>
     };
     let inner = Arguments(arguments).structure(INNER)?.unwrap_or_else(beside);
     match name {
-        _ if !inner.is_object() => Err(wrong(INNER, "an object")),
+        _ if !inner.is_object() => Err(ToolError::wrong(INNER, "an object")),
         TOOL_CALL => unwrap_tool_call(&inner),
         _ => Ok((name.into(), inner)),
     }

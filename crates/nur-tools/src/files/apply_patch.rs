@@ -3,7 +3,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use nur_model::{Effect, FileDiff, Intent, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait};
+use nur_model::{
+    Arguments, Effect, FileDiff, Intent, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
+};
 use serde_json::{Value, json};
 
 use super::{
@@ -11,9 +13,7 @@ use super::{
     seen::identity,
 };
 use crate::{
-    Workspace,
-    arguments::Arguments,
-    blocking,
+    Workspace, blocking,
     edit::{self, Action, Section},
 };
 
@@ -38,7 +38,7 @@ impl ApplyPatch {
         let mut report = Vec::new();
         for section in parse(arguments)? {
             let line = draft.apply(section).await;
-            report.push(line.map_err(|why| ToolError(format!("The patch changed no file. {why}")))?);
+            report.push(line.map_err(|why| ToolError::Failed(format!("The patch changed no file. {why}")))?);
         }
         let changes = draft.changes.into_iter().map(|(_, change)| change);
         self.0.plan(changes.filter(|change| change.before != change.after).collect(), report.join("\n")).await
@@ -47,7 +47,7 @@ impl ApplyPatch {
 
 fn parse(arguments: &Value) -> Result<Vec<Section>, ToolError> {
     edit::parse_patch(Arguments(arguments).required(&["patch", "input", "patchText", "diff"])?)
-        .map_err(ToolError)
+        .map_err(ToolError::Invalid)
 }
 
 /// The files as the sections so far have left them, each under its real name.
@@ -76,19 +76,20 @@ impl Draft<'_> {
                 Ok(format!("Deleted {name}"))
             }
             Action::Update { move_to: None, hunks } if hunks.is_empty() => {
-                Err(ToolError(format!("It has no hunk for {name}. Add its changes.")))
+                Err(ToolError::Invalid(format!("It has no hunk for {name}. Add its changes.")))
             }
             Action::Update { move_to, hunks } => {
                 let content = file.after.take().ok_or_else(|| workspace.not_found(&path))?;
-                let edited = blocking(move || edit::apply_hunks(&content, &hunks).map_err(ToolError)).await;
-                let edited = Some(edited.map_err(|why| ToolError(format!("In {name}, {why}")))?);
+                let edited =
+                    blocking(move || edit::apply_hunks(&content, &hunks).map_err(ToolError::Failed)).await;
+                let edited = Some(edited.map_err(|why| ToolError::Failed(format!("In {name}, {why}")))?);
                 let Some(target) = move_to.filter(|target| workspace.resolve(target) != path) else {
                     file.after = edited;
                     return Ok(format!("Updated {name}"));
                 };
                 let moved = self.file(&workspace.resolve(&target), false).await?;
                 if moved.after.is_some() {
-                    return Err(ToolError(format!(
+                    return Err(ToolError::Failed(format!(
                         "{target} exists. Delete it first, or choose another name."
                     )));
                 }

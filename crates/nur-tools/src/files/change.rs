@@ -5,7 +5,7 @@ use std::{fs::Permissions, io, path::PathBuf};
 use nur_model::{Details, FileDiff, ToolError, ToolOutput};
 
 use super::{disk::Transaction, seen::Knowledge};
-use crate::{Workspace, blocking, crashed, diff::is_binary, edit::BOM, file_diff, lock, unified_diff};
+use crate::{Workspace, blocking, crashed, diff::is_binary, edit::BOM, file_diff, lock};
 
 /// `None` is a file that does not exist.
 pub(super) struct Change {
@@ -39,7 +39,7 @@ pub(super) struct Plan {
 impl Workspace {
     pub(super) async fn plan(&self, changes: Vec<Change>, report: String) -> Result<Plan, ToolError> {
         if let Some(change) = changes.iter().find(|change| change.damages_encoding()) {
-            return Err(ToolError(format!(
+            return Err(ToolError::Failed(format!(
                 "{} is not UTF-8, and writing `\u{fffd}` would destroy the bytes that it stands for. Edit only the \
                  text beside them.",
                 self.show(&change.path)
@@ -57,13 +57,14 @@ impl Workspace {
             return Ok(());
         };
         let shown = self.show(&change.path);
-        Err(ToolError(match lock(&self.seen).knowledge(&change.path, now) {
+        Err(ToolError::Stale(match lock(&self.seen).knowledge(&change.path, now) {
             Knowledge::Current => return Ok(()),
             Knowledge::Unread => {
                 format!("Not written: {shown} exists and you have not read it. Read it with read_file first.")
             }
             Knowledge::Stale(then) => {
-                let diff = then.map(|then| unified_diff(&file_diff(&change.path, Some(then), Some(now))));
+                let diff = then
+                    .map(|then| file_diff(&change.path, Some(then), Some(now)).unified().join("\n") + "\n");
                 let diff = diff.unwrap_or_default();
                 format!(
                     "Not written: {shown} has changed since you read it. Read it again, and keep those changes.\n{}",
@@ -100,7 +101,7 @@ impl Workspace {
                 Err(error) => format!("Putting the files back failed too ({error}), so check them."),
             };
             let shown = self.show(&path);
-            return Err(ToolError(format!(
+            return Err(ToolError::Failed(format!(
                 "Cannot write {shown}: {error}. {state} Fix the cause or tell the user."
             )));
         }

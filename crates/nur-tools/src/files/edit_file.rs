@@ -1,12 +1,13 @@
-use nur_model::{Effect, FileDiff, Intent, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait};
+use nur_model::{
+    Arguments, Effect, FileDiff, Intent, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
+};
 use serde_json::{Value, json};
 
 use super::change::{Change, Plan};
 use crate::{
-    Workspace,
-    arguments::{Arguments, PATH},
-    blocking,
+    Workspace, blocking,
     edit::{self, Replaced},
+    workspace::PATH,
 };
 
 /// The `edit_file` tool.
@@ -42,7 +43,7 @@ impl EditFile {
     async fn plan(&self, arguments: &Value) -> Result<Plan, ToolError> {
         let Request { path, old, new, all } = Request::parse(Arguments(arguments))?;
         if old == new {
-            return Err(ToolError(
+            return Err(ToolError::Failed(
                 "old_string and new_string are the same. Put the change in new_string.".into(),
             ));
         }
@@ -57,7 +58,8 @@ impl EditFile {
         let before = before.ok_or_else(|| self.0.not_found(&path))?;
         let (change, report) = blocking(move || {
             let replaced = edit::replace(&before, &old, &new, all);
-            let replaced = replaced.map_err(|why| ToolError(format!("{shown} was not changed: {why}")))?;
+            let replaced =
+                replaced.map_err(|why| ToolError::Failed(format!("{shown} was not changed: {why}")))?;
             let report = report(&shown, &replaced);
             Ok((Change::new(path, Some(before), Some(replaced.content)), report))
         })

@@ -23,7 +23,7 @@ const MAX_LOADED_BYTES: u64 = 128 << 20;
 impl Workspace {
     /// The size of a regular file. Anything else could block a reader for ever.
     fn size_of(&self, path: &Path) -> Result<Option<u64>, ToolError> {
-        let refuse = |what: &str| Err(ToolError(format!("{} is {what}", self.show(path))));
+        let refuse = |what: &str| Err(ToolError::Failed(format!("{} is {what}", self.show(path))));
         match fs::metadata(path) {
             Ok(metadata) if metadata.is_file() => Ok(Some(metadata.len())),
             Ok(metadata) if metadata.is_dir() => refuse("a directory. See its files with list_dir."),
@@ -37,7 +37,10 @@ impl Workspace {
     async fn load(&self, path: &Path) -> Result<Option<Vec<u8>>, ToolError> {
         let size = self.size_of(path)?;
         if size > Some(MAX_LOADED_BYTES) {
-            return Err(ToolError(format!("{} is over 128 MB. Change it with bash.", self.show(path))));
+            return Err(ToolError::Failed(format!(
+                "{} is over 128 MB. Change it with bash.",
+                self.show(path)
+            )));
         }
         let on_disk = match size {
             Some(_) => {

@@ -5,8 +5,8 @@ use std::{
 };
 
 use nur_model::{
-    Content, Details, Effect, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
-    async_trait,
+    Arguments, Content, Details, Effect, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput,
+    ToolSpec, async_trait,
 };
 use serde_json::{Value, json};
 
@@ -14,13 +14,7 @@ use super::{
     MAX_LOADED_BYTES,
     page::{Window, read_page},
 };
-use crate::{
-    Workspace,
-    arguments::{Arguments, PATH},
-    blocking, counted,
-    diff::is_binary,
-    load_image, lock,
-};
+use crate::{Workspace, blocking, counted, diff::is_binary, load_image, lock, workspace::PATH};
 
 const DEFAULT_LINES: usize = 2_000;
 /// A page, where the caller sets no limit.

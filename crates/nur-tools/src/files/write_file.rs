@@ -1,12 +1,10 @@
-use nur_model::{FileDiff, Intent, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait};
+use nur_model::{
+    Arguments, FileDiff, Intent, Names, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
+};
 use serde_json::{Value, json};
 
 use super::change::{Change, Plan};
-use crate::{
-    Workspace,
-    arguments::{Arguments, Names, PATH, wrong},
-    counted, edit,
-};
+use crate::{Workspace, counted, edit, workspace::PATH};
 
 const CONTENT: Names = &["content", "contents", "text", "file_text"];
 
@@ -46,7 +44,10 @@ impl Tool for WriteFile {
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
         let path = Arguments(arguments).required(PATH)?;
         if path.ends_with('/') {
-            return Err(wrong(PATH, "a file's name, not a directory's (parents are made for you)"));
+            return Err(ToolError::wrong(
+                PATH,
+                "a file's name, not a directory's (parents are made for you)",
+            ));
         }
         Arguments(arguments).text(CONTENT)?;
         Ok(self.0.intent_to_write(&[path]))

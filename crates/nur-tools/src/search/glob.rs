@@ -1,15 +1,13 @@
 use std::{path::PathBuf, sync::Mutex};
 
 use ignore::DirEntry;
-use nur_model::{Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait};
+use nur_model::{
+    Arguments, Intent, Names, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
+};
 use serde_json::{Value, json};
 
 use super::{FileFilter, IGNORED_HINT, for_each_file, hits::Hits, intent_to_read};
-use crate::{
-    Workspace,
-    arguments::{Arguments, Names},
-    blocking, lock,
-};
+use crate::{Workspace, blocking, lock};
 
 const PATTERN: Names = &["pattern", "glob", "query"];
 

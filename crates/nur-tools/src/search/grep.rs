@@ -8,7 +8,8 @@ use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use ignore::DirEntry;
 use nur_model::{
-    Content, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
+    Arguments, Content, Intent, Names, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
+    async_trait,
 };
 use serde_json::{Value, json};
 
@@ -17,11 +18,7 @@ use super::{
     hits::{Hits, MAX_BYTES},
     intent_to_read, ripgrep,
 };
-use crate::{
-    Launch, Workspace,
-    arguments::{Arguments, Names, missing},
-    blocking, lock,
-};
+use crate::{Launch, Workspace, blocking, lock};
 
 const PATTERN: Names = &["pattern", "query", "regex"];
 const LINE_BYTES: usize = 400;
@@ -77,7 +74,9 @@ impl Tool for Grep {
 }
 
 fn pattern(arguments: Arguments<'_>) -> Result<&str, ToolError> {
-    Some(arguments.text(PATTERN)?).filter(|pattern| !pattern.is_empty()).ok_or_else(|| missing(PATTERN))
+    Some(arguments.text(PATTERN)?)
+        .filter(|pattern| !pattern.is_empty())
+        .ok_or_else(|| ToolError::missing(PATTERN))
 }
 
 /// One call, and what it has found so far.
@@ -124,8 +123,11 @@ impl Search {
                     .unwrap_or_default()
                     .trim_start_matches("error: ")
                     .to_owned();
-                let unusable =
-                    |_| ToolError(format!("The pattern cannot be used: {why}. Search for one short line."));
+                let unusable = |_| {
+                    ToolError::Invalid(format!(
+                        "The pattern cannot be used: {why}. Search for one short line."
+                    ))
+                };
                 (compile(&regex::escape(pattern)).map_err(unusable)?, Some(why))
             }
         };

@@ -1,12 +1,12 @@
 use std::path::Path;
 
 use nur_model::{
-    Details, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
+    Arguments, Details, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
 };
 use serde_json::{Value, json};
 
 use super::{hits::Hits, intent_to_read, interrupted, walker};
-use crate::{Workspace, arguments::Arguments, blocking};
+use crate::{Workspace, blocking};
 
 /// The `list_dir` tool.
 pub struct ListDir(Workspace);
@@ -36,7 +36,10 @@ impl Tool for ListDir {
         let (workspace, root) = (self.0.clone(), self.0.search_root(Arguments(&arguments))?);
         let depth = Arguments(&arguments).positive(&["depth"])?.unwrap_or(1);
         if !workspace.is_directory(&root)? {
-            return Err(ToolError(format!("{} is a file. Open it with read_file.", workspace.show(&root))));
+            return Err(ToolError::Invalid(format!(
+                "{} is a file. Open it with read_file.",
+                workspace.show(&root)
+            )));
         }
         blocking(move || {
             let mut hits = Hits::default();

@@ -10,13 +10,10 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 use ignore::{DirEntry, WalkBuilder, WalkState};
-use nur_model::{CancellationToken, Effect, Intent, OutputClass, ToolError};
+use nur_model::{Arguments, CancellationToken, Effect, Intent, OutputClass, ToolError};
 
 pub use self::{glob::Glob, grep::Grep, list_dir::ListDir};
-use crate::{
-    Workspace,
-    arguments::{Arguments, PATH},
-};
+use crate::{Workspace, workspace::PATH};
 
 const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".svn", ".jj"];
 const IGNORED_HINT: &str = "Ignored files are skipped unless `path` names them or their directory.";
@@ -30,7 +27,7 @@ impl Workspace {
     fn is_directory(&self, root: &Path) -> Result<bool, ToolError> {
         match root.metadata().map_err(|error| self.cannot_read(root, &error))? {
             metadata if metadata.is_dir() || metadata.is_file() => Ok(metadata.is_dir()),
-            _ => Err(ToolError(format!(
+            _ => Err(ToolError::Failed(format!(
                 "{} is a device, pipe or socket. Name a file or directory.",
                 self.show(root)
             ))),
@@ -71,7 +68,7 @@ fn for_each_file<V: FnMut(&DirEntry) + Send>(
 }
 
 fn interrupted() -> ToolError {
-    ToolError("The search was interrupted.".into())
+    ToolError::Interrupted("The search was interrupted.".into())
 }
 
 /// A glob as ripgrep reads one: without a slash it matches names at any depth, and `!` negates.
@@ -86,8 +83,9 @@ impl FileFilter {
         let positive = pattern.trim().strip_prefix('!');
         let pattern = positive.unwrap_or(pattern.trim());
         let glob = GlobBuilder::new(pattern.trim_start_matches("./")).literal_separator(true).build();
-        let glob =
-            glob.map_err(|error| ToolError(format!("{error}. A glob looks like src/**/*.{{ts,tsx}}.")))?;
+        let glob = glob.map_err(|error| {
+            ToolError::Invalid(format!("{error}. A glob looks like src/**/*.{{ts,tsx}}."))
+        })?;
         Ok(Self {
             matcher: glob.compile_matcher(),
             by_name: !pattern.contains('/'),

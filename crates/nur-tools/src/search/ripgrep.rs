@@ -22,15 +22,18 @@ pub(super) async fn search(search: &Search, launch: &Launch) -> Result<(), ToolE
         .arg(&search.root);
     let output = search.call.cancel.run_until_cancelled(launch.supervisor.run(command, b"", LIMITS)).await;
     let output = output.ok_or_else(interrupted)?.map_err(|error| {
-        ToolError(format!(
+        ToolError::Failed(format!(
             "Search is set to use the installed ripgrep, but {error}. Tell the user, and use bash."
         ))
     })?;
     let Some(status) = output.status.filter(|_| output.stdout.omitted() == 0) else {
-        return Err(ToolError("The search was too wide. Narrow the pattern or the path.".into()));
+        return Err(ToolError::Failed("The search was too wide. Narrow the pattern or the path.".into()));
     };
     if status.code() == Some(FAILED) && !output.stderr.is_empty() {
-        return Err(ToolError(format!("{}\nCorrect the search and try again.", output.stderr.text().trim())));
+        return Err(ToolError::Failed(format!(
+            "{}\nCorrect the search and try again.",
+            output.stderr.text().trim()
+        )));
     }
     let text = output.stdout.text();
     let mut records = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());

@@ -1,21 +1,19 @@
 use std::{path::Path, process::ExitStatus, time::Duration};
 
 use nur_model::{
-    Details, Effect, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
+    Arguments, Clearance, Command, Details, Effect, Intent, Names, OutputClass, Start, Tool, ToolContext,
+    ToolError, ToolOutput, ToolSpec, async_trait,
 };
 use nur_process::{Capture, Child};
 use serde_json::{Value, json};
 
 use super::{
     Shell, add_note, describe,
-    jobs::{Freedom, Running},
+    jobs::Running,
     live::{Chunks, Live},
     process::last_directory,
 };
-use crate::{
-    arguments::{Arguments, Names, wrong},
-    lock,
-};
+use crate::lock;
 
 const COMMAND: Names = &["command", "cmd", "script"];
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
@@ -43,12 +41,12 @@ impl<'a> Request<'a> {
         let command = match words.as_deref() {
             Some([script] | ["bash" | "sh", "-c" | "-lc", script]) => script.to_string(),
             Some(words @ [_, ..]) => {
-                shlex::try_join(words.iter().copied()).map_err(|_| wrong(COMMAND, "a string"))?
+                shlex::try_join(words.iter().copied()).map_err(|_| ToolError::wrong(COMMAND, "a string"))?
             }
             _ => arguments.required(COMMAND)?.into(),
         };
         if command.contains('\0') {
-            return Err(wrong(COMMAND, "free of NUL bytes (write \\0 for printf)"));
+            return Err(ToolError::wrong(COMMAND, "free of NUL bytes (write \\0 for printf)"));
         }
         Ok(Self {
             command,
@@ -117,9 +115,17 @@ impl Tool for Bash {
 
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
         let request = Request::parse(Arguments(arguments))?;
-        let (cwd, Request { command, unsandboxed, .. }) = (self.start_directory(&request), request);
-        let effects = vec![Effect::Command { command: command.clone(), cwd, unsandboxed }];
-        Ok(Intent { subject: command, effects, class: OutputClass::Shell, parallel: false })
+        let cwd = self.start_directory(&request);
+        let mut words = request.command.split(|c: char| !c.is_alphanumeric());
+        let command = Command {
+            line: request.command.clone(),
+            cwd,
+            unsandboxed: request.unsandboxed,
+            start: if request.background { Start::Background } else { Start::Foreground },
+            changes_directory: words.any(|word| matches!(word, "cd" | "pushd" | "popd")),
+        };
+        let effects = vec![Effect::Command(command)];
+        Ok(Intent { subject: request.command, effects, class: OutputClass::Shell, parallel: false })
     }
 
     async fn run(&self, arguments: Value, call: ToolContext) -> Result<ToolOutput, ToolError> {
@@ -129,11 +135,9 @@ impl Tool for Bash {
         let (child, pipe) =
             state.spare.run(&launch, &directory, &request.command, request.background).await?;
         let mut running = Running { child, output: Chunks::new(pipe), launch: launch.clone(), after };
-        let freedom = Freedom {
-            unconfined: request.unsandboxed || call.host.unconfined(),
-            may_write: !call.host.read_only(),
-        };
-        let keep = |running, limit| state.jobs.add(&request.command, &directory, freedom, running, limit);
+        let clearance =
+            Clearance { unconfined: request.unsandboxed || call.clearance.unconfined, ..call.clearance };
+        let keep = |running, limit| state.jobs.add(&request.command, &directory, clearance, running, limit);
         if request.background {
             let id = keep(running, request.timeout);
             let text =

@@ -1,7 +1,8 @@
 use std::{sync::Arc, time::Duration};
 
 use nur_model::{
-    Details, Effect, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
+    Arguments, Command, Details, Effect, Intent, Names, OutputClass, Start, Tool, ToolContext, ToolError,
+    ToolOutput, ToolSpec, async_trait,
 };
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, time::timeout};
@@ -10,7 +11,6 @@ use super::{
     Shell, add_note, bash,
     jobs::{End, Progress, Record},
 };
-use crate::arguments::{Arguments, Names, wrong};
 
 const ACTION: Names = &["action"];
 const DEFAULT_WAIT: Duration = Duration::from_secs(30 * 60);
@@ -37,7 +37,7 @@ impl<'a> Action<'a> {
                 Ok(Self::Write(arguments.text(&["input", "text", "data", "stdin", "content"])?))
             }
             "stop" | "kill" | "cancel" => Ok(Self::Stop),
-            _ => Err(wrong(ACTION, "read, wait, write or stop")),
+            _ => Err(ToolError::wrong(ACTION, "read, wait, write or stop")),
         }
     }
 }
@@ -56,7 +56,7 @@ impl Job {
                     format!("\n{} ({}): {}", job.id, job.ending.as_deref().unwrap_or("running"), job.command)
                 })
                 .collect();
-            ToolError(match jobs.is_empty() {
+            ToolError::NotFound(match jobs.is_empty() {
                 true => {
                     "There is no such job, and none is running. Start one with bash and background.".into()
                 }
@@ -91,11 +91,13 @@ impl Tool for Job {
             // The job may be a shell, so its input is judged as a command would be.
             Action::Write(input) => (
                 format!("write {id} {input}"),
-                vec![Effect::Command {
-                    command: input.into(),
+                vec![Effect::Command(Command {
+                    line: input.into(),
                     cwd: job.directory.clone(),
-                    unsandboxed: job.freedom.unconfined,
-                }],
+                    unsandboxed: job.clearance.unconfined,
+                    start: Start::InJob,
+                    changes_directory: false,
+                })],
             ),
         };
         Ok(Intent { subject, effects, class: OutputClass::Shell, parallel: false })
@@ -112,8 +114,8 @@ impl Tool for Job {
                 Action::Read => drop(timeout(limit.unwrap_or(DEFAULT_READ), job.until(news)).await),
                 Action::Wait => drop(timeout(limit.unwrap_or(DEFAULT_WAIT), job.until(ended)).await),
                 Action::Stop => job.stop().await,
-                Action::Write(_) if job.freedom.may_write && call.host.read_only() => {
-                    return Err(ToolError(format!(
+                Action::Write(_) if !job.clearance.read_only && call.clearance.read_only => {
+                    return Err(ToolError::Failed(format!(
                         "Job {id} can change files, so it takes no input in plan mode."
                     )));
                 }
@@ -127,7 +129,7 @@ impl Tool for Job {
 
 /// Empty input closes the pipe, for a program that reads to the end.
 async fn write(id: u32, job: &Record, input: &str) -> Result<ToolOutput, ToolError> {
-    let deaf = || ToolError(format!("Job {id} is not reading input. Read its output to see why."));
+    let deaf = || ToolError::Failed(format!("Job {id} is not reading input. Read its output to see why."));
     let mut pipe = job.input.lock().await;
     if input.is_empty() {
         pipe.take().ok_or_else(deaf)?;

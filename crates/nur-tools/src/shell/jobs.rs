@@ -8,6 +8,7 @@ use std::{
 };
 
 use nur_model::CancellationToken;
+use nur_model::Clearance;
 use nur_process::{Capture, Child};
 use tokio::{net::unix::pipe, sync::watch};
 
@@ -33,17 +34,10 @@ pub(super) struct Running {
     pub after: Option<AfterCommand>,
 }
 
-/// What a job was allowed when it started, and so what its input can make it do.
-#[derive(Clone, Copy)]
-pub(super) struct Freedom {
-    pub unconfined: bool,
-    pub may_write: bool,
-}
-
 pub(super) struct Record {
     pub command: String,
     pub directory: PathBuf,
-    pub freedom: Freedom,
+    pub clearance: Clearance,
     pub input: tokio::sync::Mutex<Option<pipe::Sender>>,
     pub progress: watch::Sender<Progress>,
     stop: CancellationToken,
@@ -70,14 +64,14 @@ impl Jobs {
         &self,
         command: &str,
         directory: &Path,
-        freedom: Freedom,
+        clearance: Clearance,
         mut running: Running,
         limit: Option<Duration>,
     ) -> u32 {
         let record = Arc::new(Record {
             command: command.into(),
             directory: directory.into(),
-            freedom,
+            clearance,
             input: running.child.stdin.take().into(),
             progress: watch::Sender::new(Progress { unread: Capture::new(MAX_UNREAD_BYTES), end: None }),
             stop: CancellationToken::new(),

@@ -13,7 +13,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use nur_model::{ToolContext, ToolError, async_trait};
+use nur_model::{Details, ToolContext, ToolError, async_trait};
 use nur_process::{Environment, Supervisor};
 
 pub use self::{bash::Bash, job::Job, jobs::JobSummary};
@@ -90,7 +90,7 @@ impl Shell {
 
 fn describe(status: ExitStatus) -> String {
     match status.code() {
-        Some(code) => format!("exit code {code}"),
+        Some(code) => Details::exit_note(code),
         None => format!("killed by signal {}", status.signal().unwrap_or_default()),
     }
 }

@@ -56,7 +56,8 @@ impl Spare {
             return Ok(running);
         }
         let running = hand_over(start_shell(launch.clone()).await?, &request).await;
-        running.ok_or_else(|| ToolError("bash exited before it read the command. Tell the user.".into()))
+        running
+            .ok_or_else(|| ToolError::Failed("bash exited before it read the command. Tell the user.".into()))
     }
 }
 
@@ -74,7 +75,7 @@ async fn start_shell(Launch { supervisor, environment }: Launch) -> Result<Child
     supervisor
         .spawn(command)
         .await
-        .map_err(|error| ToolError(format!("Nothing ran: {error}. Tell the user.")))
+        .map_err(|error| ToolError::Failed(format!("Nothing ran: {error}. Tell the user.")))
 }
 
 /// What a shell that has exited said about its directory. It says nothing after `exit` or `exec`.

@@ -91,12 +91,9 @@ impl App {
     }
 
     fn cycle_mode(&mut self) {
-        let next = match self.status.mode.as_str() {
-            "manual" | "on-request" => "auto",
-            "auto" => "plan",
-            _ => "manual",
-        };
-        self.status.mode = next.into();
-        self.effects.push(Effect::Send(Op::SetMode(next.into())));
+        if let Some(status) = &mut self.status {
+            status.mode = status.mode.next();
+            self.effects.push(Effect::Send(Op::SetMode(status.mode)));
+        }
     }
 }

@@ -5,7 +5,7 @@ mod view;
 
 use std::time::{Duration, Instant};
 
-use nur_protocol::{Event, Level, Op, Status};
+use nur_protocol::{Event, Level, Mode, Op, Status};
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::{
@@ -43,7 +43,8 @@ pub(crate) struct App {
     pub(crate) conversation: Conversation,
     pub(crate) composer: Composer,
     size: Size,
-    status: Status,
+    /// `None` until the session has said.
+    status: Option<Status>,
     dialog: Option<Dialog>,
     /// Until then, keys go on to the draft although a dialog is open.
     typing_until: Option<Instant>,
@@ -69,7 +70,7 @@ impl App {
             conversation: Conversation::new(places, size.columns, Highlighter::new(replies.clone())),
             composer: Composer::new(replies),
             size,
-            status: Status::default(),
+            status: None,
             dialog: None,
             typing_until: None,
             pager: None,
@@ -86,7 +87,7 @@ impl App {
     pub(crate) fn event(&mut self, event: Event) {
         self.conversation.activity = None;
         match event {
-            Event::Status(status) => self.status = status,
+            Event::Status(status) => self.status = Some(status),
             Event::Completions { commands, mentions } => self.composer.set_completions(commands, mentions),
             Event::PromptHistory { prompts } => self.composer.load_history(prompts),
             Event::Draft { text } => self.restore_draft(&text),
@@ -146,6 +147,10 @@ impl App {
             Event::Done(_) if self.is_away() => self.effects.push(Effect::Bell),
             _ => {}
         }
+    }
+
+    fn mode(&self) -> Mode {
+        self.status.as_ref().map(|status| status.mode).unwrap_or_default()
     }
 
     fn is_away(&self) -> bool {

@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use nur_protocol::Typed;
+
 use super::{App, Hint};
 use crate::{
     conversation::SPINNER_STEP,
@@ -75,8 +77,7 @@ impl App {
         let columns = self.size.columns;
         let placeholder =
             if self.conversation.is_busy() { "Type to steer" } else { "Ask anything, or ? for keys" };
-        let mut frame =
-            self.composer.view(footer::mode_style(&self.status.mode), placeholder, columns, height / 2);
+        let mut frame = self.composer.view(footer::mode_style(self.mode()), placeholder, columns, height / 2);
         frame.push(&Line::new(&"─".repeat(columns), Style::DIM), columns);
         let popup = self.composer.popup(columns, POPUP_ROWS.min(height / 3));
         if popup.rows.is_empty() {
@@ -92,9 +93,12 @@ impl App {
             (Some(Hint::Quit), _) => hint("  Press ctrl+c again to quit"),
             (Some(Hint::NoImage), _) => hint(NO_IMAGE),
             (_, "?") => self.key_table(),
-            (_, draft) if draft.starts_with('!') => hint("  Runs as a shell command"),
-            (_, draft) if is_note(draft) => hint("  Saves a note to memory"),
-            _ => footer::lines(&self.status, self.size.columns),
+            (_, draft) if matches!(Typed::read(draft), Typed::Shell(_)) => hint("  Runs as a shell command"),
+            (_, draft) if matches!(Typed::read(draft), Typed::Note(_)) => hint("  Saves a note to memory"),
+            _ => match &self.status {
+                Some(status) => footer::lines(status, self.size.columns),
+                None => vec![Line::default()],
+            },
         }
     }
 
@@ -116,11 +120,3 @@ const NO_IMAGE: &str = if cfg!(target_os = "macos") {
 } else {
     "  No image on the clipboard (this needs wl-paste or xclip)"
 };
-
-/// As far as its start shows: `#123`, `#!`, `#[` and `##` begin prompts.
-fn is_note(draft: &str) -> bool {
-    let is_prompt = |rest: &str| {
-        rest.contains('\n') || rest.starts_with(|c: char| c.is_ascii_digit() || "#![".contains(c))
-    };
-    draft.strip_prefix('#').is_some_and(|rest| !is_prompt(rest))
-}

@@ -27,8 +27,9 @@ pub(super) struct Card {
     pub(super) started: Instant,
     /// The person ran it, with `!`, in order to read its output.
     pub(super) by_user: bool,
-    tool: String,
+    verb: String,
     subject: String,
+    is_command: bool,
     /// The end of the output so far.
     output: String,
     /// A subagent's calls: how many, and the latest.
@@ -45,24 +46,33 @@ pub(super) struct Ending {
 impl Ending {
     /// The result's lines, less the note to the model of an exit code, which the title gives.
     fn output(&self) -> impl Iterator<Item = &str> {
-        let is_command = matches!(self.details, Some(Details::Command { .. }));
-        let is_note = move |line: &str| is_command && line.starts_with("[exit code ") && line.ends_with(']');
-        self.text.trim_end().lines().filter(move |line| !is_note(line))
+        Details::output_lines(self.details.as_ref(), &self.text)
     }
 }
 
 impl Card {
     pub(super) fn new(
         id: String,
-        tool: String,
+        verb: String,
         subject: String,
+        is_command: bool,
         class: OutputClass,
         places: &Places,
     ) -> Self {
         let is_path = matches!(class, OutputClass::Read | OutputClass::Edit | OutputClass::List);
         let subject = if is_path { places.show(Path::new(&subject)) } else { subject };
-        let (started, output, steps) = (Instant::now(), String::new(), Default::default());
-        Self { id, parent: None, by_user: false, class, started, tool, subject, output, steps }
+        Self {
+            id,
+            parent: None,
+            by_user: false,
+            class,
+            started: Instant::now(),
+            verb,
+            subject,
+            is_command,
+            output: String::new(),
+            steps: Default::default(),
+        }
     }
 
     pub(super) fn add_output(&mut self, text: &str) {
@@ -92,8 +102,7 @@ impl Card {
 
     /// The folded card and the whole one.
     pub(super) fn finished(&self, ending: &Ending, places: &Places) -> (Vec<Line>, Vec<Line>) {
-        let failed = ending.is_error
-            || matches!(ending.details, Some(Details::Command { exit_code }) if exit_code != Some(0));
+        let failed = ending.is_error || ending.details.as_ref().is_some_and(Details::is_failed_command);
         let mark = if failed { Line::new("✗ ", Style::RED) } else { Line::new("● ", Style::GREEN) };
         match &ending.details {
             Some(Details::Todos { items }) if !failed => return (Vec::new(), tasks(items)),
@@ -113,7 +122,7 @@ impl Card {
         let output: Vec<_> = ending.output().map(|line| output_line(line, style)).collect();
         let summarised = match ending.details {
             Some(Details::Summary { .. }) => true,
-            Some(Details::LiveJob { .. }) => self.tool == "bash",
+            Some(Details::LiveJob { .. }) => self.is_command,
             _ => self.is_lookup(),
         };
         let (head, tail) = match self.class {
@@ -141,7 +150,7 @@ impl Card {
     fn title(&self, mark: &Line, facts: &str) -> Vec<Line> {
         let lead = mark.clone().join(&self.verb());
         let mut lines = marked(&lead, &self.subject, Style::PLAIN);
-        if self.tool == "bash" {
+        if self.is_command {
             let leads = [lead.clone()].into_iter().chain(std::iter::repeat(Line::default()));
             lines =
                 leads.zip(self.subject.lines()).map(|(lead, text)| lead.with(text, Style::PLAIN)).collect();
@@ -164,9 +173,7 @@ impl Card {
             _ => None,
         };
         let ran = matches!(ending.details, Some(Details::Command { .. })) && ending.duration_ms > 0;
-        let waited_for_user = matches!(self.tool.as_str(), "submit_plan" | "ask_user");
-        let duration = (ran || (ending.duration_ms >= NOTABLE_MS && !waited_for_user))
-            .then(|| text::duration(ending.duration_ms));
+        let duration = (ran || ending.duration_ms >= NOTABLE_MS).then(|| text::duration(ending.duration_ms));
         outcome.into_iter().chain(duration).flat_map(|fact| [" · ".into(), fact]).collect()
     }
 
@@ -175,26 +182,7 @@ impl Card {
     }
 
     fn verb(&self) -> Line {
-        let verb = match self.tool.as_str() {
-            "bash" => "Run",
-            "read_file" => "Read",
-            "write_file" => "Write",
-            "edit_file" | "apply_patch" => "Edit",
-            "grep" | "code_search" | "web_search" => "Search",
-            "glob" | "tool_search" => "Find",
-            "list_dir" => "List",
-            "web_fetch" => "Fetch",
-            "todo_write" => "Tasks",
-            "submit_plan" => "Plan",
-            "ask_user" => "Ask",
-            "agent" => "Agent",
-            "job" => "Job",
-            "skill" => "Skill",
-            "memory" => "Memory",
-            "browser" => "Browser",
-            other => &other.trim_start_matches("mcp__").replace("__", ": "),
-        };
-        Line::new(verb, Style::BOLD).with(" ", Style::PLAIN)
+        Line::new(&self.verb, Style::BOLD).with(" ", Style::PLAIN)
     }
 }
 

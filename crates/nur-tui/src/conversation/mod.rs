@@ -13,7 +13,7 @@ use card::{Card, Ending};
 pub(crate) use diff::Diff;
 pub(crate) use live::SPINNER_STEP;
 use nur_model::{Details, Todo};
-use nur_protocol::{Event, Level, Outcome, StopReason};
+use nur_protocol::{Event, Level, Outcome, StopReason, Typed};
 pub(crate) use scrollback::Scrollback;
 pub(crate) use transcript::Transcript;
 
@@ -109,8 +109,8 @@ impl Conversation {
                 );
                 self.activity = Some(("Retrying".into(), Instant::now()));
             }
-            Event::ToolStarted { call_id, tool, subject, class, parent } => {
-                let mut card = Card::new(call_id, tool, subject, class, &self.places);
+            Event::ToolStarted { call_id, verb, subject, class, is_command, parent, .. } => {
+                let mut card = Card::new(call_id, verb, subject, is_command, class, &self.places);
                 if let Some(agent) = parent.as_deref().and_then(|id| self.card(id)) {
                     agent.add_step(&card);
                     card.parent = parent;
@@ -123,7 +123,7 @@ impl Conversation {
                     card.add_output(&text);
                 }
             }
-            Event::ToolEnded { call_id, text, is_error, details, duration_ms } => {
+            Event::ToolEnded { call_id, text, is_error, details, duration_ms, .. } => {
                 self.end_card(&call_id, Ending { text, is_error, details, duration_ms });
             }
             Event::Done(outcome) => self.done(outcome),
@@ -189,7 +189,7 @@ impl Conversation {
     }
 
     fn user(&mut self, text: &str) {
-        self.in_shell = text.starts_with('!');
+        self.in_shell = matches!(Typed::read(text), Typed::Shell(_));
         if is_prompt(text) {
             self.steering.pop_front();
         }
@@ -281,5 +281,5 @@ impl Conversation {
 }
 
 fn is_prompt(text: &str) -> bool {
-    !text.starts_with(['/', '!', '#'])
+    Typed::read(text) == Typed::Prompt
 }

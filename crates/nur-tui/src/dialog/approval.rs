@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use nur_model::{Answer, FileDiff};
+use nur_model::{Answer, FileDiff, Seeking};
 
 use super::{field::Field, hint};
 use crate::{
@@ -34,17 +34,17 @@ enum Step {
 /// The title and the body. A command has no margin and wraps by itself, so it copies as it is.
 pub(super) fn describe(
     tool: &str,
+    seeking: Seeking,
     subject: &str,
     reason: &str,
     diffs: &[FileDiff],
     places: &Places,
 ) -> (String, Vec<Line>) {
-    let (title, mut body) = match tool {
+    let (title, mut body) = match seeking {
         _ if !diffs.is_empty() => ("Make this change?".into(), Diff::all(diffs, places)),
-        "bash" => ("Run this command?".into(), verbatim(subject)),
-        "net" => ("Connect to this host?".into(), verbatim(subject)),
-
-        _ => (format!("Allow {tool}?"), verbatim(subject)),
+        Seeking::Command => ("Run this command?".into(), verbatim(subject)),
+        Seeking::Connection => ("Connect to this host?".into(), verbatim(subject)),
+        Seeking::Call => (format!("Allow {tool}?"), verbatim(subject)),
     };
     if !reason.is_empty() {
         body.push(Line::default());

@@ -43,8 +43,8 @@ impl Dialog {
             (title, markdown::render(&body, conversation.columns).into_iter().map(Piece::into_line).collect())
         };
         let ((title, body), shape) = match question {
-            Question::Approval { call_id, tool, subject, reason, diffs, rules } => (
-                approval::describe(&tool, &subject, &reason, &diffs, &conversation.places),
+            Question::Approval { call_id, tool, seeking, subject, reason, diffs, rules } => (
+                approval::describe(&tool, seeking, &subject, &reason, &diffs, &conversation.places),
                 Shape::Approval(Approval::new(call_id, rules, intrudes)),
             ),
             Question::Choose { title, body, choices, other } => {

@@ -1,7 +1,6 @@
 //! The tool's arguments, and what each action does to the world.
 
-use nur_model::{Effect, Intent, OutputClass, ToolError, ToolSpec, parse_arguments};
-use serde::Deserialize;
+use nur_model::{Arguments, Effect, Intent, OutputClass, ToolError, ToolSpec};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -26,16 +25,6 @@ pub(super) enum Step {
     Console,
 }
 
-#[derive(Deserialize)]
-struct Arguments {
-    action: String,
-    url: Option<String>,
-    #[serde(rename = "ref", alias = "selector")]
-    element: Option<String>,
-    text: Option<String>,
-    submit: Option<bool>,
-}
-
 pub(super) fn spec() -> ToolSpec {
     let parameters = json!({
         "type": "object",
@@ -55,10 +44,14 @@ pub(super) fn spec() -> ToolSpec {
 
 impl Action {
     pub(super) fn parse(arguments: &Value) -> Result<Self> {
-        let Arguments { action, url, element, text, submit } = parse_arguments(arguments)?;
+        let arguments = Arguments(arguments);
+        let action = arguments.required(&["action"])?;
+        let url = arguments.optional(&["url"])?.map(String::from);
+        let element = arguments.optional(&["ref", "selector"])?.map(String::from);
+        let text = arguments.text(&["text"]).ok().map(String::from);
         let need = |value: Option<String>, name| {
             value.ok_or_else(|| {
-                ToolError(format!("The action {action} needs `{name}`. Call it again with that."))
+                ToolError::Invalid(format!("The action {action} needs `{name}`. Call it again with that."))
             })
         };
         Ok(Self::Page(match action.trim().to_lowercase().as_str() {
@@ -68,13 +61,13 @@ impl Action {
             "type" => Step::Type {
                 element: need(element, "ref")?,
                 text: need(text, "text")?,
-                submit: submit == Some(true),
+                submit: arguments.flag(&["submit"])?,
             },
             "screenshot" => Step::Screenshot,
             "console" => Step::Console,
             "close" => return Ok(Self::Close),
             _ => {
-                return Err(ToolError(format!(
+                return Err(ToolError::Invalid(format!(
                     "There is no action {action:?}. Use one of {}.",
                     ACTIONS.join(", ")
                 )));
@@ -119,7 +112,7 @@ pub(super) fn load(url: &Url) -> Result<Effect> {
     match url.to_file_path() {
         _ if is_http(url) => Ok(contact(url)),
         Ok(path) if url.scheme() == "file" => Ok(Effect::Read(path)),
-        _ => Err(ToolError(
+        _ => Err(ToolError::Invalid(
             "The browser opens only http, https and local file URLs. Give one of those.".into(),
         )),
     }

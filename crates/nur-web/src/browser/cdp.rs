@@ -73,11 +73,11 @@ impl Cdp {
     }
 
     pub(super) async fn call(&self, method: &str, params: Value) -> Result<Value> {
-        let ended = |_| ToolError("The browser has closed. Open the page again.".into());
+        let ended = |_| ToolError::Failed("The browser has closed. Open the page again.".into());
         let mut answer = self.post(method, params).await.map_err(ended)?;
         match answer["error"]["message"].as_str() {
             Some(error) => {
-                Err(ToolError(format!("The browser says: {error}. Take a snapshot and try again.")))
+                Err(ToolError::Failed(format!("The browser says: {error}. Take a snapshot and try again.")))
             }
             None => Ok(answer["result"].take()),
         }

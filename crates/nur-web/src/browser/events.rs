@@ -101,7 +101,7 @@ impl Listener {
             // These come from the page's own memory.
             Ok(url) if matches!(url.scheme(), "data" | "blob") => Ok(()),
             Ok(url) => self.traffic.admit(&url).await,
-            Err(error) => Err(ToolError(error.to_string())),
+            Err(error) => Err(ToolError::Failed(error.to_string())),
         };
         let note = |error: &ToolError| {
             self.traffic.note(format!("Blocked {}. {error}", one_line(url, MAX_URL_CHARS)))

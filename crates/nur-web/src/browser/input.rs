@@ -53,8 +53,11 @@ impl<'a> Element<'a> {
                 page.call("Runtime.evaluate", json!({ "expression": expression })).await?["result"].take()
             }
         };
-        let missing =
-            || ToolError(format!("The page has no element {name}. Take a snapshot, and use a ref from it."));
+        let missing = || {
+            ToolError::NotFound(format!(
+                "The page has no element {name}. Take a snapshot, and use a ref from it."
+            ))
+        };
         (found["subtype"] == "node")
             .then(|| Self { page, object: found["objectId"].take() })
             .ok_or_else(missing)
@@ -69,7 +72,7 @@ impl<'a> Element<'a> {
         };
         let (x, y) = (middle(0), middle(1));
         if x.is_none() || self.run(IS_AT, json!([{ "value": x }, { "value": y }])).await? != true {
-            return Err(ToolError(
+            return Err(ToolError::Failed(
                 "The element is hidden, or another covers it. Take a screenshot to see.".into(),
             ));
         }
@@ -85,7 +88,7 @@ impl<'a> Element<'a> {
             "ready" => drop(self.page.call("Input.insertText", json!({ "text": new })).await?),
             "done" => {}
             error => {
-                return Err(ToolError(format!(
+                return Err(ToolError::Failed(format!(
                     "Nothing was typed. {error} Take a snapshot to see what it is."
                 )));
             }

@@ -73,7 +73,7 @@ pub(super) struct Process {
 
 impl Process {
     pub(super) async fn start(options: &BrowserOptions) -> Result<(Self, Transport)> {
-        let missing = || ToolError(format!("No browser was found. Tell the user: {HOW_TO_INSTALL}"));
+        let missing = || ToolError::Failed(format!("No browser was found. Tell the user: {HOW_TO_INSTALL}"));
         let executable = options.executable.as_ref().ok_or_else(missing)?;
         let temp = options.environment.get("TMPDIR").filter(|dir| !dir.is_empty()).unwrap_or("/tmp".as_ref());
         let profile = tempfile::Builder::new().prefix("nur-browser-").tempdir_in(temp).map_err(failed)?;
@@ -109,5 +109,5 @@ impl Process {
 }
 
 pub(super) fn failed(why: impl std::fmt::Display) -> ToolError {
-    ToolError(format!("The browser did not start: {why}\nTell the user: {HOW_TO_INSTALL}"))
+    ToolError::Failed(format!("The browser did not start: {why}\nTell the user: {HOW_TO_INSTALL}"))
 }

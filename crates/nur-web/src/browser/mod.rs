@@ -65,7 +65,7 @@ impl Browser {
         let tab = match &mut *slot {
             Some(tab) => tab,
             None if step.opens() => slot.insert(Tab::start((self.0.options)()?).await?),
-            None => return Err(ToolError("No page is open. Start with the action open.".into())),
+            None => return Err(ToolError::Failed("No page is open. Start with the action open.".into())),
         };
         tab.perform(step, context.host.clone()).await
     }

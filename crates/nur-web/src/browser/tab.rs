@@ -142,9 +142,9 @@ impl Tab {
         self.listener.traffic.forget(url);
         self.listener.traffic.admit(url).await?;
         match self.page.call("Page.navigate", json!({ "url": url.as_str() })).await?["errorText"].as_str() {
-            Some(error) => {
-                Err(ToolError(format!("{url} did not load ({error}). Check the address and its server.")))
-            }
+            Some(error) => Err(ToolError::Failed(format!(
+                "{url} did not load ({error}). Check the address and its server."
+            ))),
             None => Ok(()),
         }
     }

@@ -109,7 +109,7 @@ impl Traffic {
                 Err(_) => seconds += u64::from(!self.is_clearing()),
             }
         }
-        Err(ToolError(format!(
+        Err(ToolError::Failed(format!(
             "The page did not answer in {ANSWER_TIME:?}. Try again, or close the browser first."
         )))
     }

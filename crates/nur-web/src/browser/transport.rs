@@ -51,7 +51,7 @@ impl Transport {
         };
         let attached = timeout(ATTACH_TIME, Self::over_socket(url?)).await;
         attached.unwrap_or_else(|late| Err(late.into())).map_err(|error| {
-            ToolError(format!(
+            ToolError::Failed(format!(
                 "No browser answers at {address}: {}. Tell the user to start theirs with --remote-debugging-port, \
                  or to unset browser.attach.",
                 nur_http::root_cause(&*error)

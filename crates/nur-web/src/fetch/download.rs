@@ -37,12 +37,13 @@ pub(super) async fn download(
     for hop in 0..=MAX_REDIRECTS {
         let route = network.clear(&url, host).await.map_err(|error| match hop {
             0 => error,
-            _ => ToolError(format!("It redirects to {url}. {error}")),
+            _ => error.with_context(&format!("It redirects to {url}.")),
         })?;
         let deadline = Instant::now() + left;
         let request = async { route.client(&url)?.get(url.clone()).header(ACCEPT, WANTED).send().await };
-        let late =
-            |_| ToolError(format!("{url} timed out after {time:?}. Try again with a larger timeout_ms."));
+        let late = |_| {
+            ToolError::Failed(format!("{url} timed out after {time:?}. Try again with a larger timeout_ms."))
+        };
         let response =
             timeout_at(deadline, request).await.map_err(late)?.map_err(|error| unreachable(&url, &error))?;
         match redirect(&url, &response)? {
@@ -57,7 +58,7 @@ pub(super) async fn download(
         }
         left = deadline.saturating_duration_since(Instant::now());
     }
-    Err(ToolError(format!("Gave up after {MAX_REDIRECTS} redirects, at {url}. Try another address.")))
+    Err(ToolError::Failed(format!("Gave up after {MAX_REDIRECTS} redirects, at {url}. Try another address.")))
 }
 
 fn redirect(from: &Url, response: &Response) -> Result<Option<Url>> {
@@ -65,7 +66,8 @@ fn redirect(from: &Url, response: &Response) -> Result<Option<Url>> {
     let Some(location) = location.map(|value| String::from_utf8_lossy(value.as_bytes())) else {
         return Ok(None);
     };
-    let refusal =
-        || ToolError(format!("It redirects to {location:?}, which is not a web address. Try another."));
+    let refusal = || {
+        ToolError::Failed(format!("It redirects to {location:?}, which is not a web address. Try another."))
+    };
     from.join(&location).ok().filter(is_http).map(Some).ok_or_else(refusal)
 }

@@ -6,10 +6,9 @@ mod page;
 use std::{sync::Arc, time::Duration};
 
 use nur_model::{
-    Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait, parse_arguments,
+    Arguments, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
 };
 use parking_lot::Mutex;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -30,18 +29,26 @@ pub struct WebFetch {
     unfinished: Mutex<Option<(Url, Arc<Page>)>>,
 }
 
-#[derive(Deserialize)]
-struct Arguments {
+struct Request {
     url: String,
     offset: Option<usize>,
     timeout_ms: Option<u64>,
 }
 
-impl Arguments {
+impl Request {
+    fn parse(arguments: Arguments<'_>) -> Result<Self> {
+        Ok(Self {
+            url: arguments.required(&["url"])?.into(),
+            offset: arguments.number(&["offset"])?,
+            timeout_ms: arguments.positive(&["timeout_ms"])?.map(|time| time as u64),
+        })
+    }
+
     fn url(&self) -> Result<Url> {
         let url = parse_url(&self.url)?;
-        let refusal =
-            || ToolError("Only http and https URLs can be fetched. For a file, use read_file.".into());
+        let refusal = || {
+            ToolError::Invalid("Only http and https URLs can be fetched. For a file, use read_file.".into())
+        };
         is_http(&url).then_some(url).ok_or_else(refusal)
     }
 }
@@ -51,7 +58,7 @@ impl WebFetch {
         Self { network: Box::new(network), unfinished: Mutex::default() }
     }
 
-    async fn fetch(&self, arguments: Arguments, context: &ToolContext) -> Result<ToolOutput> {
+    async fn fetch(&self, arguments: Request, context: &ToolContext) -> Result<ToolOutput> {
         let (url, offset) = (arguments.url()?, arguments.offset.unwrap_or(0));
         let kept = self.unfinished.lock().clone().filter(|(from, _)| offset > 0 && *from == url);
         let page = match kept {
@@ -90,7 +97,7 @@ impl Tool for WebFetch {
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent> {
-        let url = parse_arguments::<Arguments>(arguments)?.url()?;
+        let url = Request::parse(Arguments(arguments))?.url()?;
         Ok(Intent {
             effects: vec![contact(&url)],
             subject: url.into(),
@@ -100,6 +107,6 @@ impl Tool for WebFetch {
     }
 
     async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput> {
-        unless_cancelled(&context, self.fetch(parse_arguments(&arguments)?, &context)).await
+        unless_cancelled(&context, self.fetch(Request::parse(Arguments(&arguments))?, &context)).await
     }
 }

@@ -27,7 +27,7 @@ impl Page {
             heading += &format!("\n[Only the start was read, because {why}.]");
         }
         let unreadable =
-            |what: String| ToolError(format!("{heading}\n{what}. To use it, download it with bash."));
+            |what: String| ToolError::Failed(format!("{heading}\n{what}. To use it, download it with bash."));
         let content = match Image::media_type_of(&body.bytes) {
             Some(_) if body.bytes.len() > Image::MAX_BYTES => {
                 return Err(unreadable("The image is too large to show".into()));
@@ -65,7 +65,7 @@ impl Page {
             Some((start, _)) => &text[start..],
             None if offset == 0 => "[It has no text. If scripts draw it, use the browser tool.]",
             None => {
-                return Err(ToolError(format!(
+                return Err(ToolError::Failed(format!(
                     "The page has only {total} characters. Use a smaller offset."
                 )));
             }

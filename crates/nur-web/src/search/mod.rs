@@ -6,10 +6,8 @@ mod service;
 use std::time::Duration;
 
 use nur_model::{
-    Effect, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
-    parse_arguments,
+    Arguments, Effect, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
 };
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
@@ -52,11 +50,6 @@ impl SearchOptions {
     }
 }
 
-#[derive(Deserialize)]
-struct Arguments {
-    query: String,
-}
-
 struct Hit {
     title: String,
     url: String,
@@ -71,7 +64,7 @@ impl WebSearch {
     async fn search(&self, query: &str) -> Result<Vec<Hit>> {
         let options = (self.0)()?;
         if let Some(setting) = options.missing_setting() {
-            return Err(ToolError(format!(
+            return Err(ToolError::Failed(format!(
                 "{:?} needs web_search.{setting}. Tell the user to set it.",
                 options.service
             )));
@@ -81,7 +74,8 @@ impl WebSearch {
         let route = network.proxy(&url).map_or(Route::Direct(Vec::new()), Route::Proxy);
         let client = route.client(&url).map_err(|error| unreachable(&url, &error))?;
         let request = service.request(&client, url.clone(), &key.unwrap_or_default(), query);
-        let late = |_| ToolError(format!("{service:?} did not answer in {MAX_TIME:?}. Try again later."));
+        let late =
+            |_| ToolError::Failed(format!("{service:?} did not answer in {MAX_TIME:?}. Try again later."));
         let response = timeout_at(deadline, request.send()).await.map_err(late)?;
         let response = response.map_err(|error| unreachable(&url, &error))?;
         let status = response.status();
@@ -122,8 +116,8 @@ impl Tool for WebSearch {
 }
 
 fn query(arguments: &Value) -> Result<String> {
-    let query = one_line(&parse_arguments::<Arguments>(arguments)?.query, usize::MAX);
+    let query = one_line(Arguments(arguments).text(&["query"])?, usize::MAX);
     let refusal =
-        || ToolError(format!("A query has 1 to {MAX_QUERY_CHARS} characters. Give a few keywords."));
+        || ToolError::Invalid(format!("A query has 1 to {MAX_QUERY_CHARS} characters. Give a few keywords."));
     (1..=MAX_QUERY_CHARS).contains(&query.chars().count()).then_some(query).ok_or_else(refusal)
 }

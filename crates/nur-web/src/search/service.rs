@@ -46,15 +46,18 @@ impl Service {
 
     pub(super) fn hits(self, status: StatusCode, body: &str) -> Result<Vec<Hit>> {
         if !status.is_success() {
-            return Err(ToolError(format!("{self:?} answered {status}. {}", self.advice(status))));
+            return Err(ToolError::Failed(format!("{self:?} answered {status}. {}", self.advice(status))));
         }
         let (list, snippet) = match self {
             Self::DuckDuckGo => return duckduckgo::hits(body),
             Self::SearXNG | Self::Tavily => ("/results", "content"),
             Self::Brave => ("/web/results", "description"),
         };
-        let not_json =
-            |_| ToolError(format!("{self:?} did not answer in JSON. Tell the user to check web_search.url."));
+        let not_json = |_| {
+            ToolError::Failed(format!(
+                "{self:?} did not answer in JSON. Tell the user to check web_search.url."
+            ))
+        };
         let answer: Value = serde_json::from_str(body).map_err(not_json)?;
         let hit = |result: &Value| {
             let text = |field: &str| self.plain(result[field].as_str().unwrap_or_default());

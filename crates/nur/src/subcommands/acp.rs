@@ -4,10 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use nur_acp::{Opening, Refusal, Sessions, Stored};
+use nur_hub::Role;
 use nur_protocol::Connection;
 use nur_runtime::{Launch, Resume};
 
-use crate::{arguments::Flags, block_on, session};
+use crate::{executor::block_on, flags::Flags, session};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Acp {
@@ -42,8 +43,9 @@ impl Sessions for Runtime {
             ));
         }
         let resume = resume.map_or(Resume::No, Resume::Session);
-        nur_runtime::start(Launch { workspace, resume, attended: true, output_schema: None, editor })
-            .map_err(failed)
+        let launch =
+            Launch { resume, role: Role::Person, editor, ..Launch::new(workspace, nur_commands::COMMANDS) };
+        Ok(nur_runtime::start(launch).map_err(failed)?.view)
     }
 
     fn list(&self) -> Result<Vec<Stored>, Refusal> {

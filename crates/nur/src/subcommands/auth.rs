@@ -4,10 +4,11 @@ use std::io::{self, BufRead, IsTerminal, Read};
 
 use anyhow::{Result, ensure};
 use nur_config::{Config, Secret, mask_url};
-use nur_runtime::{Destination, forget_keys, halt};
+use nur_endpoint::Destination;
+use nur_login::forget_keys;
 
-use super::print;
-use crate::{arguments::Flags, exit::Misuse, headless::note};
+use crate::output::print;
+use crate::{exit::Misuse, flags::Flags, output::note};
 
 const MAX_KEY_BYTES: u64 = 16 << 10;
 
@@ -47,7 +48,7 @@ impl Auth {
 fn login(config: &Config) -> Result<()> {
     let destination = Destination::named_or_default(config)?;
     let saved = config.key_to_save(&destination.target(), read_key(&destination.title())?);
-    config.save_key(&saved).map_err(halt)?;
+    config.save_key(&saved).map_err(nur_settings::Error::from)?;
     print(&format!("Saved the key for {} in {}.", destination.title(), config.auth_path().display()))?;
     if let Some(other) = Destination::named_or_default(config)?.key.filter(|key| key.secret != saved.secret) {
         note(&format!("warning: the key from {} is used in its place while it is there", other.origin));

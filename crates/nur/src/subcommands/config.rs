@@ -1,17 +1,17 @@
 //! `nur config`.
 
 use anyhow::Result;
+use nur_commands::settings::{bare, effective_settings, effective_value, outranked};
 use nur_config::{Environment, SettingsFile, project_root};
-use nur_runtime::{
-    Destination, bare, effective_settings, effective_value, halt, outranked, skipped, warnings,
-};
+use nur_endpoint::Destination;
+use nur_settings::{consent::skipped, warnings};
 use serde_json::{Value, json};
 
-use super::print;
+use crate::output::print;
 use crate::{
-    arguments::{Flags, Output, current_directory},
     exit::Misuse,
-    headless::note,
+    flags::{Flags, Output, current_directory},
+    output::note,
 };
 
 /// A longer setting does not push every origin to the right.
@@ -112,7 +112,7 @@ pub(super) fn write(flags: &Flags, project: bool, key: &str, value: Option<&str>
         _ => file.edit(&[(key, value)]),
     };
     let path = file.path().display();
-    note(&match (changed.map_err(halt)?, value) {
+    note(&match (changed.map_err(nur_settings::Error::from)?, value) {
         (_, Some(_)) => format!("Saved `{key}` in {path}."),
         (true, None) => format!("Removed `{key}` from {path}."),
         (false, None) => format!("{path} does not set `{key}`."),
@@ -120,7 +120,7 @@ pub(super) fn write(flags: &Flags, project: bool, key: &str, value: Option<&str>
     let caveat = match load(flags) {
         Ok(after) => match Destination::named_or_default(&after) {
             Ok(_) => value.and_then(|_| outranked(&after, key, file.path())),
-            Err(halt) => Some(halt.message),
+            Err(error) => Some(error.to_string()),
         },
         Err(error) => Some(error.to_string()),
     };

@@ -3,10 +3,11 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use nur_runtime::{Finding, Health, Workspace};
+use nur_commands::doctor::{Finding, Health, examine};
+use nur_settings::Workspace;
 
-use super::print;
-use crate::arguments::Output;
+use crate::flags::Output;
+use crate::output::print;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Doctor {
@@ -17,7 +18,8 @@ pub(crate) struct Doctor {
 
 impl Doctor {
     pub(super) fn run(self, workspace: &Workspace, output: Output) -> Result<ExitCode> {
-        let findings = crate::block_on(async { Ok(nur_runtime::examine(workspace, self.endpoint).await) })?;
+        let findings =
+            crate::executor::block_on(async { Ok(examine(&workspace.config, self.endpoint).await) })?;
         print(&match output {
             Output::Text => findings.iter().map(describe).collect(),
             Output::Json | Output::Ndjson => serde_json::to_string(&findings)?,

@@ -9,10 +9,11 @@ use std::{
 
 use anyhow::{Result, ensure};
 use nur_index::{CodeIndex, Progress, Query};
-use nur_runtime::{Workspace, check_indexing, code_index, describe_clearing, describe_hits, describe_index};
+use nur_memory::code::{check_indexing, code_index, describe_clearing, describe_hits, describe_index};
+use nur_settings::Workspace;
 
-use super::print;
-use crate::{arguments::Output, exit::Misuse, headless::note};
+use crate::output::print;
+use crate::{exit::Misuse, flags::Output, output::note};
 
 /// What is embedded in this time is kept for the next search.
 const PATIENCE: Duration = Duration::from_secs(5);

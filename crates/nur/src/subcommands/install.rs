@@ -2,10 +2,10 @@
 
 use anyhow::{Result, ensure};
 use nur_packs::{Error, Packs, Pin};
-use nur_runtime::Workspace;
+use nur_settings::Workspace;
 
-use super::print;
-use crate::{exit::Misuse, headless::note};
+use crate::output::print;
+use crate::{exit::Misuse, output::note};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Install {

@@ -2,18 +2,16 @@
 
 use anyhow::Result;
 use clap::Parser;
-use nur_runtime::{McpReport, mcp_log_in, mcp_log_out, mcp_reports};
+use nur_toolbox::mcp;
 use serde_json::{Map, Value, json};
 
-use super::{
-    config::{load, write},
-    print,
-};
+use super::config::{load, write};
 use crate::{
-    arguments::{Flags, Output},
-    block_on,
+    executor::block_on,
     exit::Misuse,
-    headless::note,
+    flags::{Flags, Output},
+    output::note,
+    output::print,
 };
 
 #[derive(Debug, clap::Args)]
@@ -72,11 +70,11 @@ impl Mcp {
             Action::Remove { name, project } => remove(flags, &name, project),
             Action::Login { name } => {
                 let config = load(flags)?;
-                print(&block_on(async { Ok(mcp_log_in(&config, &name, note).await?) })?)
+                print(&block_on(async { Ok(mcp::log_in(&config, &name, note).await?) })?)
             }
             Action::Logout { name } => {
                 let config = load(flags)?;
-                print(&block_on(async { Ok(mcp_log_out(&config, &name).await?) })?)
+                print(&block_on(async { Ok(mcp::log_out(&config, &name).await?) })?)
             }
         }
     }
@@ -145,9 +143,9 @@ fn key(name: &str) -> String {
 
 fn list(flags: &Flags) -> Result<()> {
     let config = load(flags)?;
-    let reports = block_on(async { Ok(mcp_reports(&config).await) })?;
+    let reports = block_on(async { Ok(mcp::reports(&config).await) })?;
     let width = reports.iter().map(|report| report.name.chars().count()).max().unwrap_or_default();
-    let describe = |McpReport { name, target, state, tools, last_error, origin, .. }: &McpReport| {
+    let describe = |mcp::Report { name, target, state, tools, last_error, origin, .. }: &mcp::Report| {
         let error: String =
             last_error.iter().flat_map(|error| error.lines()).map(|line| format!("  {line}\n")).collect();
         format!("{name:width$}  {state:11}  {tools:3} tools  {target}  # {origin}\n{error}")

@@ -11,7 +11,6 @@ mod permissions;
 mod sessions;
 mod trust;
 mod undo;
-pub(crate) mod update;
 mod usage;
 
 use std::{
@@ -21,14 +20,9 @@ use std::{
 };
 
 use anyhow::Result;
-use clap::CommandFactory;
-use nur_protocol::printable;
-use nur_runtime::Direction;
+use nur_rewind::Direction;
 
-use crate::{
-    arguments::{Arguments, Flags},
-    session,
-};
+use crate::{flags::Flags, session, update};
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Subcommand {
@@ -77,7 +71,8 @@ pub(crate) enum Subcommand {
 }
 
 impl Subcommand {
-    pub(crate) fn run(self, flags: &Flags) -> Result<ExitCode> {
+    /// `grammar` gives the whole command line's, for the manual and for completion.
+    pub(crate) fn run(self, flags: &Flags, grammar: fn() -> clap::Command) -> Result<ExitCode> {
         match self {
             Self::Run { prompt } => return session::headless(flags, &prompt),
             Self::Sessions(sessions) => sessions.run(&flags.workspace()?, flags.output)?,
@@ -96,19 +91,14 @@ impl Subcommand {
             Self::Update => update::run(&flags.workspace()?)?,
             Self::ManPages { directory } => {
                 std::fs::create_dir_all(&directory)?;
-                clap_mangen::generate_to(Arguments::command(), directory)?;
+                clap_mangen::generate_to(grammar(), directory)?;
             }
             Self::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Arguments::command(), "nur", &mut script);
+                clap_complete::generate(shell, &mut grammar(), "nur", &mut script);
                 io::stdout().write_all(&script)?;
             }
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-/// A line or more on standard output. Unlike `println!`, it does not panic on a closed pipe.
-fn print(text: &str) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{}", printable(text.trim_end_matches('\n')))?)
 }

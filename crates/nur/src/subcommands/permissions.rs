@@ -1,11 +1,12 @@
 //! `nur permissions`.
 
 use anyhow::Result;
-use nur_runtime::{Workspace, check_permission, warnings};
+use nur_commands::permissions::check;
+use nur_settings::{Workspace, warnings};
 use serde_json::json;
 
-use super::print;
-use crate::{arguments::Output, exit::Misuse, headless::note};
+use crate::output::print;
+use crate::{exit::Misuse, flags::Output, output::note};
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Permissions {
@@ -22,8 +23,7 @@ impl Permissions {
     pub(super) fn run(self, Workspace { config, .. }: &Workspace, output: Output) -> Result<()> {
         let Self::Check { tool, subject } = self;
         warnings(config).iter().for_each(|warning| note(&format!("warning: {warning}")));
-        let verdict =
-            check_permission(config, &tool, &subject.join(" ")).map_err(|halt| Misuse(halt.message))?;
+        let verdict = check(config, &tool, &subject.join(" ")).map_err(|halt| Misuse(halt.message))?;
         if output == Output::Text {
             return print(&format!("{} {}", verdict.decision, verdict.reason));
         }

@@ -9,11 +9,12 @@ use std::{
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use nur_protocol::printable;
-use nur_runtime::{Workspace, session_halt};
+use nur_runtime::session_halt;
 use nur_session::{Error, Format, Head, Store};
+use nur_settings::Workspace;
 
-use super::print;
-use crate::{arguments::Output, headless::note};
+use crate::output::print;
+use crate::{flags::Output, output::note};
 
 /// A terminal is shown this many, and a pipe all of them.
 const SCREENFUL: usize = 20;

@@ -1,10 +1,10 @@
 //! `nur trust`.
 
 use anyhow::Result;
-use nur_runtime::{consent_report, halt};
+use nur_settings::consent;
 
-use super::print;
-use crate::arguments::Flags;
+use crate::flags::Flags;
+use crate::output::print;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Trust {
@@ -26,15 +26,15 @@ impl Trust {
         let (consent, root) = (&config.consent, config.workspace().display());
         match self.action {
             None if !consent.waiting.is_empty() => {
-                config.grant_consent().map_err(halt)?;
+                config.grant_consent().map_err(nur_settings::Error::from)?;
                 let terms = if consent.has_changed() { consent.difference() } else { consent.listing() };
                 print(&format!(
                     "{terms}\nTrusted {root} with these, until they change. `nur trust revoke` takes it back."
                 ))
             }
-            None | Some(Action::Show) => print(&consent_report(consent)),
+            None | Some(Action::Show) => print(&consent::report(consent)),
             Some(Action::Revoke) => {
-                config.revoke_consent().map_err(halt)?;
+                config.revoke_consent().map_err(nur_settings::Error::from)?;
                 print(&format!("Revoked all consent to {root}."))
             }
         }

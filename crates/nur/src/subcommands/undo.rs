@@ -3,13 +3,14 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use nur_runtime::{Direction, Workspace};
+use nur_rewind::Direction;
+use nur_settings::Workspace;
 
-use super::print;
+use crate::output::print;
 
 /// Fails if a conflict left part of the work undone.
 pub(super) fn run(workspace: &Workspace, direction: Direction) -> Result<ExitCode> {
-    let reverted = nur_runtime::revert(workspace, direction)?;
+    let reverted = nur_rewind::revert(&workspace.places(), direction)?;
     print(&reverted.report)?;
     Ok(if reverted.has_conflicts { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

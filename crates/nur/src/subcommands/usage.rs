@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use jiff::{ToSpan, ZonedDateTime};
 use nur_home::{Home, Spend, Totals};
 
-use super::print;
-use crate::arguments::Output;
+use crate::flags::Output;
+use crate::output::print;
 
 const BAR_COLUMNS: f64 = 24.0;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];

@@ -1,0 +1,180 @@
+use std::sync::Arc;
+
+use nur_model::{
+    CancellationToken, Delta, Message, Model, ModelError, Part, Purpose, Reply, Request, Stop, UserKind,
+};
+use nur_protocol::{Event, Level, StopReason};
+
+use crate::{
+    calls::Calls,
+    halt::{Fault, Halt},
+    repetition::Repetition,
+    seams::{Compactor, Ending, FinishCheck, Gate, History, Overflow},
+};
+
+/// A compactor that cannot make a request fit in this many tries never will.
+const MAX_OVERFLOWS: u32 = 3;
+/// How often in a row a reply that ran out of room is asked to go on.
+const MAX_CONTINUATIONS: u32 = 3;
+const CONTINUE: &str = "Your reply was cut off by the output limit. Continue from exactly where it stopped.";
+
+/// One conversation at work.
+pub struct Agent<'a> {
+    pub model: &'a dyn Model,
+    pub history: &'a dyn History,
+    pub compactor: &'a dyn Compactor,
+    pub gate: &'a dyn Gate,
+    /// Receives the model's progress. The gate reports calls itself.
+    pub emit: &'a (dyn Fn(Event) + Sync),
+    pub purpose: Purpose,
+    pub cancel: CancellationToken,
+    /// How many more replies may be asked for.
+    pub turns_left: u32,
+}
+
+impl Agent<'_> {
+    /// Works on the history until the model has finished or something stops it.
+    pub async fn run(&mut self) -> Ending {
+        let mut answer = String::new();
+        let halt = self.steps(&mut answer).await.err();
+        Ending { answer, structured: None, halt }
+    }
+
+    /// As [`run`](Self::run), but the first of `checks` that has a complaint sends the model back to work.
+    pub async fn run_until_accepted(&mut self, checks: &mut [Box<dyn FinishCheck + '_>]) -> Ending {
+        loop {
+            let mut ending = self.run().await;
+            if ending.halt.is_some() {
+                return ending;
+            }
+            match self.send_back(checks, &mut ending).await {
+                Ok(true) => {}
+                accepted => return Ending { halt: accepted.err(), ..ending },
+            }
+        }
+    }
+
+    async fn send_back(
+        &self,
+        checks: &mut [Box<dyn FinishCheck + '_>],
+        ending: &mut Ending,
+    ) -> Result<bool, Halt> {
+        for check in checks {
+            if let Some(complaint) = check.complaint(ending).await? {
+                tracing::debug!(complaint, "a check sent the model back");
+                return self.note(&complaint).map(|()| true);
+            }
+        }
+        Ok(false)
+    }
+
+    async fn steps(&mut self, answer: &mut String) -> Result<(), Halt> {
+        let mut repetition = Repetition::default();
+        let mut continuations = 0;
+        loop {
+            self.take_turn()?;
+            self.history.admit_waiting().await?;
+            let reply = self.ask().await?;
+            if continuations == 0 {
+                answer.clear();
+            }
+            answer.push_str(&reply.text());
+            let stop = reply.stop;
+            let calls: Vec<_> = reply.calls().cloned().collect();
+            tracing::debug!(?stop, calls = calls.len(), usage = ?reply.usage, "the model replied");
+            self.history.append(Arc::new(Message::Assistant(reply)))?;
+            (self.emit)(Event::ReplyEnded);
+
+            continuations = if calls.is_empty() && stop == Stop::Length { continuations + 1 } else { 0 };
+            match stop {
+                Stop::Refusal => return Err(Fault::Declined.into()),
+                _ if !calls.is_empty() => {
+                    let runner = Calls {
+                        gate: self.gate,
+                        history: self.history,
+                        emit: self.emit,
+                        cancel: &self.cancel,
+                    };
+                    let step = runner.run(&calls, stop).await?;
+                    if let Some(warning) = repetition.observe(step)? {
+                        self.note(&warning)?;
+                    }
+                }
+                Stop::Length if continuations <= MAX_CONTINUATIONS => self.note(CONTINUE)?,
+                Stop::Length => return Err(Fault::OutputLimit.into()),
+                Stop::Paused => {}
+                Stop::Complete if self.history.admit_waiting().await? => {}
+                Stop::Complete => {
+                    if answer.trim().is_empty() {
+                        let text = "The model finished without an answer.".into();
+                        (self.emit)(Event::Notice { level: Level::Warning, text });
+                    }
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    fn take_turn(&mut self) -> Result<(), Halt> {
+        if self.cancel.is_cancelled() {
+            return Err(Halt::interrupted());
+        }
+        let spent = || Halt::new(StopReason::MaxTurns, "Stopped at the limit on turns (`max_turns`).");
+        self.turns_left = self.turns_left.checked_sub(1).ok_or_else(spent)?;
+        Ok(())
+    }
+
+    /// Gets one reply. What an interrupted one had said is kept, since the person has read it.
+    async fn ask(&self) -> Result<Reply, Halt> {
+        let mut said = String::new();
+        if let Some(reply) = self.cancel.run_until_cancelled(self.ask_within_window(&mut said)).await {
+            return reply;
+        }
+        if !said.trim().is_empty() {
+            let partial = Reply { parts: vec![Part::Text { text: said, raw: None }], ..Reply::default() };
+            self.history.append(Arc::new(Message::Assistant(partial)))?;
+        }
+        Err(Halt::interrupted())
+    }
+
+    async fn ask_within_window(&self, said: &mut String) -> Result<Reply, Halt> {
+        let mut overflow = None;
+        let mut earlier = 0;
+        loop {
+            self.compactor.make_room(overflow.take()).await?;
+            let conversation = self.history.conversation();
+            let request = Request {
+                system: &conversation.system,
+                tools: &conversation.tools,
+                messages: &conversation.messages,
+                purpose: self.purpose,
+            };
+            match self.model.reply(request, &mut |delta| (self.emit)(progress(delta, said))).await {
+                Err(ModelError::Overflow { message, window }) if earlier < MAX_OVERFLOWS => {
+                    overflow = Some(Overflow { message, window, earlier });
+                    earlier += 1;
+                }
+                reply => return Ok(reply?),
+            }
+        }
+    }
+
+    fn note(&self, text: &str) -> Result<(), Halt> {
+        self.history.append(Arc::new(Message::user(UserKind::Note, text)))
+    }
+}
+
+fn progress(delta: Delta, said: &mut String) -> Event {
+    match delta {
+        Delta::Text(text) => {
+            said.push_str(&text);
+            Event::Text { text }
+        }
+        Delta::Reasoning(text) => Event::Reasoning { text },
+        Delta::Retry { attempt, max_attempts, delay, reason } => {
+            said.clear();
+            Event::Retry { attempt, max_attempts, delay_ms: delay.as_millis() as u64, reason }
+        }
+        Delta::Warning(text) => Event::Notice { level: Level::Warning, text },
+    }
+}

@@ -1,0 +1,66 @@
+//! `/budget` and `/cost`.
+
+use nur_budget::{COST_KEY, TOKENS_KEY, cost, dollars, read_dollars, read_tokens};
+use nur_model::{
+    Purpose,
+    markdown::{table, thousands},
+};
+use nur_runtime::Scope;
+
+use crate::arguments::{Error, subcommand};
+
+pub(crate) async fn budget(scope: &Scope, arguments: &str) -> Result<(), Error> {
+    let budget = &scope.services.budget;
+    let (word, amount) = subcommand(arguments);
+    match (word.as_str(), amount) {
+        ("" | "show", "") => {}
+        ("cost", amount) => budget.set_cost(Some(read_dollars(amount).ok_or(Error::Usage)?)),
+        ("tokens", amount) => budget.set_tokens(Some(read_tokens(amount).ok_or(Error::Usage)?)),
+        ("clear", "") => {
+            budget.set_cost(None);
+            budget.set_tokens(None);
+        }
+        ("save", "") => save(scope)?,
+        _ => return Err(Error::Usage),
+    }
+    let spend = scope.conversation.journal().spend();
+    let ceilings = scope.services.ceilings();
+    let unlimited = || "unlimited".to_owned();
+    let rows = [
+        ["Cost".into(), cost(&spend), ceilings.cost_usd.map_or_else(unlimited, dollars)],
+        [
+            "Tokens".into(),
+            thousands(spend.usage.total_tokens),
+            ceilings.tokens.map_or_else(unlimited, thousands),
+        ],
+    ];
+    scope.hub().report(table(["Budget", "Spent", "Ceiling"], rows));
+    Ok(())
+}
+
+fn save(scope: &Scope) -> Result<(), Error> {
+    let ceilings = scope.services.ceilings();
+    let cost = ceilings.cost_usd.map(|usd| format!("{usd:?}"));
+    let tokens = ceilings.tokens.map(|tokens| tokens.to_string());
+    scope.settings().save(&[(COST_KEY, cost.as_deref()), (TOKENS_KEY, tokens.as_deref())])?;
+    scope.hub().inform("Saved the ceilings to config.toml.");
+    Ok(())
+}
+
+pub(crate) async fn spend(scope: &Scope, _: &str) -> Result<(), Error> {
+    let journal = scope.conversation.journal();
+    let purposes =
+        [("Turns", Purpose::Turn), ("Subagents", Purpose::Subagent), ("Compaction", Purpose::Compaction)];
+    let parts = purposes
+        .map(|(name, purpose)| (name, journal.spend_on(purpose)))
+        .into_iter()
+        .filter(|(_, spend)| (1..journal.spend().requests).contains(&spend.requests));
+    let rows = parts.chain([("Total", journal.spend())]).map(|(name, spend)| {
+        let counts =
+            [spend.requests, spend.usage.input_tokens, spend.usage.cached_tokens, spend.usage.output_tokens];
+        let [requests, input, cached, output] = counts.map(thousands);
+        [name.into(), requests, input, cached, output, cost(&spend)]
+    });
+    scope.hub().report(table(["For", "Requests", "Input", "Cached", "Output", "Cost"], rows));
+    Ok(())
+}

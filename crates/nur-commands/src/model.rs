@@ -1,0 +1,117 @@
+//! `/login`, `/logout`, `/model` and `/effort`.
+
+use nur_config::{Effort, Settings};
+use nur_model::{
+    Answer, Choice, Question,
+    markdown::{code, table, thousands},
+};
+use nur_providers::{Client, Facts, ListedModel, Options};
+use nur_runtime::{Scope, set_up_model};
+
+use crate::arguments::Error;
+
+pub(crate) async fn login(scope: &Scope, arguments: &str) -> Result<(), Error> {
+    Ok(nur_login::log_in(scope.login(), arguments).await?)
+}
+
+pub(crate) async fn logout(scope: &Scope, provider: &str) -> Result<(), Error> {
+    let provider = Some(provider).filter(|id| !id.is_empty());
+    scope.hub().report(nur_login::forget_keys(&scope.settings().current().config, provider)?);
+    Ok(scope.settings().reload()?)
+}
+
+pub(crate) async fn model(scope: &Scope, argument: &str) -> Result<(), Error> {
+    let name = match argument {
+        "" => pick_model(scope, &set_up_model(scope).await?.chosen.client).await,
+        _ if argument.eq_ignore_ascii_case("save") => {
+            return save(scope, "model", &set_up_model(scope).await?.chosen.client.options().model);
+        }
+        name => Some(name.into()),
+    };
+    let Some(name) = name else { return Ok(()) };
+    scope.settings().override_key("/model", "model", Some(&name))?;
+    let chosen = set_up_model(scope).await?.chosen;
+    scope
+        .hub()
+        .inform(format!("The model is {}. /model save makes it the default.", chosen.client.options().model));
+    Ok(())
+}
+
+pub(crate) async fn effort(scope: &Scope, argument: &str) -> Result<(), Error> {
+    let current = scope.settings().current().settings().reasoning_effort;
+    if argument.eq_ignore_ascii_case("save") {
+        return save(scope, "reasoning_effort", current.as_str());
+    }
+    let choice = |level: &Effort| Choice { selected: *level == current, ..Choice::new(level.as_str(), "") };
+    let level = match argument {
+        "" => pick(scope, "Reasoning effort", Effort::ALL.iter().map(choice).collect(), None).await,
+        level => Some(level.to_lowercase()),
+    };
+    let Some(level) = level else { return Ok(()) };
+    scope.settings().override_key("/effort", "reasoning_effort", Some(&level))?;
+    let chosen = set_up_model(scope).await?.chosen;
+    let model = &chosen.client.options().model;
+    scope.hub().inform(match chosen.client.effort() {
+        Some(sent) if sent.as_str() == level => {
+            format!("The effort is {level}. /effort save makes it the default.")
+        }
+        Some(sent) => format!("The effort is {level}. The nearest that {model} has is {sent}."),
+        None => format!("The effort is {level}, but {model} takes none."),
+    });
+    Ok(())
+}
+
+fn save(scope: &Scope, key: &str, value: &str) -> Result<(), Error> {
+    scope.settings().save(&[(key, Some(value))])?;
+    scope.hub().inform(format!("Saved {key} = {value:?} in your config.toml."));
+    Ok(())
+}
+
+async fn pick_model(scope: &Scope, client: &Client) -> Option<String> {
+    let listed = client.models().await.unwrap_or_else(|error| {
+        scope.hub().warn(format!("Could not list the models: {error}"));
+        Vec::new()
+    });
+    let choices = model_choices(scope.settings().current().settings(), client.options(), listed);
+    pick(scope, "Model", choices, Some("Another, by name")).await
+}
+
+/// The current model, the user's aliases, and then the server's models by name.
+fn model_choices(settings: &Settings, options: &Options, mut listed: Vec<ListedModel>) -> Vec<Choice> {
+    listed.sort_by_cached_key(|model| (model.id != options.model, model.id.to_lowercase()));
+    if listed.first().is_none_or(|first| first.id != options.model) {
+        listed.insert(0, ListedModel { id: options.model.clone(), window: None });
+    }
+    let describe = |model: &ListedModel| {
+        let facts = Facts::of(&Options { model: model.id.clone(), ..options.clone() });
+        let window = model.window.or(facts.window).map(|window| format!("{} tokens", thousands(window)));
+        let rates = facts.price.map(|price| price.rates).filter(|rates| rates.input > 0.0);
+        let price = rates.map(|rates| format!("${} in, ${} out per million", rates.input, rates.output));
+        let detail = window.into_iter().chain(price).collect::<Vec<_>>().join(", ");
+        Choice { selected: model.id == options.model, ..Choice::new(&model.id, detail) }
+    };
+    let mut choices: Vec<_> = listed.iter().map(describe).collect();
+    let aliases =
+        settings.model_aliases.iter().map(|(alias, model)| Choice::new(alias, format!("alias of {model}")));
+    choices.splice(1..1, aliases);
+    choices
+}
+
+/// The label that the person picks. With nobody there, the list is only shown.
+async fn pick(scope: &Scope, title: &str, choices: Vec<Choice>, other: Option<&str>) -> Option<String> {
+    if !scope.hub().is_watched() {
+        let row = |choice: Choice| {
+            [code(choice.label), if choice.selected { "in use" } else { "" }.into(), choice.detail]
+        };
+        scope.hub().report(table([title, "", ""], choices.into_iter().map(row)));
+        return None;
+    }
+    let labels: Vec<_> = choices.iter().map(|choice| choice.label.clone()).collect();
+    let other = other.map(String::from);
+    match scope.hub().ask(Question::Choose { title: title.into(), body: String::new(), choices, other }).await
+    {
+        Answer::Chosen(index) => labels.into_iter().nth(index),
+        Answer::Text(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
+        _ => None,
+    }
+}

@@ -1,0 +1,108 @@
+//! `/new`, `/resume`, `/fork` and `/export`.
+
+use std::path::PathBuf;
+
+use jiff::tz::TimeZone;
+use nur_agent::Halt;
+use nur_model::Choice;
+use nur_runtime::{Next, Scope, open_or_offer_fork, session_halt};
+use nur_session::{Format, Head, Store};
+
+use crate::arguments::Error;
+
+const MAX_CHOICES: usize = 500;
+
+pub(crate) async fn new(scope: &Scope, _: &str) -> Result<Next, Error> {
+    let notice =
+        stored_id(scope).ok().map(|old| format!("Started a new session. /resume {} goes back.", short(&old)));
+    Ok(Next::Switch { journal: scope.services.store.create(&scope.places().cwd).into(), notice })
+}
+
+pub(crate) async fn resume(scope: &Scope, id: &str) -> Result<Next, Error> {
+    let chosen = match id {
+        "" => choose(scope).await?,
+        id => Some(scope.services.store.head(id).map_err(session_halt)?.id),
+    };
+    let Some(id) = chosen else { return Ok(Next::Nothing) };
+    if id == scope.conversation.id() {
+        scope.hub().inform("That is this session.");
+        return Ok(Next::Nothing);
+    }
+    let opened = open_or_offer_fork(&scope.services.store, scope.hub(), &id).await?;
+    Ok(opened.map_or(Next::Nothing, |journal| Next::Switch { journal: journal.into(), notice: None }))
+}
+
+/// The sessions of this directory come first.
+async fn choose(scope: &Scope) -> Result<Option<String>, Halt> {
+    let cwd = &scope.places().cwd;
+    let mut heads = with_store(scope, |store| store.list()).await?;
+    heads.retain(|head| head.id != scope.conversation.id());
+    heads.sort_by_key(|head| head.cwd != *cwd);
+    heads.truncate(MAX_CHOICES);
+    if heads.is_empty() {
+        return Err(Halt::invalid("There is no other session."));
+    }
+    if !scope.hub().is_watched() {
+        return Err(Halt::invalid("Name a session: /resume ID"));
+    }
+    let zone = TimeZone::system();
+    let offer = |head: Head| {
+        let place = if head.cwd == *cwd {
+            String::new()
+        } else {
+            format!(" · {}", scope.places().abbreviate(&head.cwd))
+        };
+        let detail =
+            format!("{} · {}{place}", zone.to_datetime(head.updated_at).strftime("%F %R"), short(&head.id));
+        (head.id, Choice::new(head.title, detail))
+    };
+    Ok(scope.hub().choose("Resume a session", "", Vec::from_iter(heads.into_iter().map(offer))).await)
+}
+
+pub(crate) async fn fork(scope: &Scope, _: &str) -> Result<Next, Error> {
+    let original = stored_id(scope)?;
+    let notice = format!("This is a fork. /resume {} goes back to the original.", short(&original));
+    let journal = with_store(scope, move |store| store.fork(&original)).await?;
+    Ok(Next::Switch { journal: journal.into(), notice: Some(notice) })
+}
+
+/// A journal can be large, so work on the store is done off the session's thread.
+async fn with_store<T: Send + 'static>(
+    scope: &Scope,
+    work: impl FnOnce(Store) -> Result<T, nur_session::Error> + Send + 'static,
+) -> Result<T, Halt> {
+    let store = scope.services.store.clone();
+    tokio::task::spawn_blocking(|| work(store)).await.map_err(Halt::error)?.map_err(session_halt)
+}
+
+pub(crate) async fn export(scope: &Scope, target: &str) -> Result<(), Error> {
+    let id = stored_id(scope)?;
+    let path = match Format::named(target).or(target.is_empty().then_some(Format::Markdown)) {
+        Some(format) => unused_path(scope, &format!("nur-{}", short(&id)), format.extension()),
+        None => scope.places().resolve(target.trim_matches('"')),
+    };
+    let written = scope.places().abbreviate(&path);
+    with_store(scope, move |store| store.export_to_file(&id, None, &path)).await?;
+    scope.hub().inform(format!("Wrote {written}"));
+    Ok(())
+}
+
+fn unused_path(scope: &Scope, stem: &str, extension: &str) -> PathBuf {
+    let names = std::iter::once(stem.to_owned()).chain((2..).map(|number| format!("{stem}-{number}")));
+    names
+        .map(|name| scope.places().cwd.join(name).with_extension(extension))
+        .find(|path| !path.exists())
+        .unwrap_or_default()
+}
+
+fn stored_id(scope: &Scope) -> Result<String, Halt> {
+    let journal = scope.conversation.journal();
+    journal
+        .is_stored()
+        .then(|| journal.id().into())
+        .ok_or_else(|| Halt::invalid("Nothing has been said in this session yet."))
+}
+
+fn short(id: &str) -> &str {
+    id.get(..8).unwrap_or(id)
+}

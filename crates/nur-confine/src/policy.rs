@@ -1,0 +1,76 @@
+//! From settings to what the sandbox is told.
+
+use std::{ffi::OsStr, path::PathBuf};
+
+use nur_config::{Config, PROJECT_SETTINGS};
+use nur_permissions::Access;
+use nur_sandbox::{Backend, Options, Policy};
+use nur_settings::Resolved;
+
+/// In the data home. Settings can hold keys, and undo holds copies of files that rules may deny.
+const SECRET: &[&str] = &["auth.json", "config.toml", "hooks.toml", "mcp-auth", "undo"];
+/// In the data home, which a command could otherwise change when it lies in the project.
+const SETTINGS: &[&str] = &["agents", "permissions.toml", "state"];
+
+/// Why commands cannot be confined on this machine, if they cannot.
+pub fn missing_backend(config: &Config) -> Option<String> {
+    Backend::check(&options(config)).err().map(|error| error.to_string())
+}
+
+pub fn options(config: &Config) -> Options {
+    let text = |(name, value): (&OsStr, &OsStr)| Some((name.to_str()?.into(), value.to_str()?.into()));
+    let set = config.settings.shell_environment.set_vars.clone();
+    let project = blake3::hash(config.workspace().as_os_str().as_encoded_bytes()).to_hex();
+    let name = config.workspace().file_name().unwrap_or_default().to_string_lossy();
+    let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(24).collect();
+    Options {
+        launcher: nur_process::own_executable().unwrap_or_default(),
+        home: config.env.home().unwrap_or(&config.data_home).into(),
+        temp_dir: config
+            .env
+            .get("TMPDIR")
+            .map(PathBuf::from)
+            .filter(|dir| dir.is_dir())
+            .unwrap_or("/tmp".into()),
+        state_dir: config.data_home.join(format!("sandbox/{name}-{}", &project[..16])),
+        env: config.env.iter().filter_map(text).chain(set).collect(),
+    }
+}
+
+/// The sandbox's policy under one reading of the settings.
+pub(crate) struct Walls {
+    pub policy: Policy,
+    /// Whether any path is there because a deny rule covers it.
+    pub backs_up_rules: bool,
+}
+
+/// A rule with a `*` makes this search the disk.
+pub(crate) fn walls(resolved: &Resolved) -> Walls {
+    let config = &resolved.config;
+    let unwritable = resolved.policy().denied_paths(Access::Write);
+    let unreadable = resolved.policy().denied_paths(Access::Read);
+    let backs_up_rules = !unwritable.is_empty() || !unreadable.is_empty();
+    let wanted = &config.settings.sandbox;
+    let homes: Vec<_> = [config.data_home.clone()]
+        .into_iter()
+        .chain(config.env.home().into_iter().flat_map(|home| [home.join(".nur"), home.join(".muse")]))
+        .collect();
+    let in_homes =
+        |names: &'static [&str]| homes.iter().flat_map(|home| names.iter().map(|name| home.join(name)));
+    // Where there is no project, `.nur` is the data home, which nur writes to all the time.
+    let settings = (config.project_dirs().into_iter())
+        .flat_map(|dir| PROJECT_SETTINGS.map(|name| dir.join(name)))
+        .filter(|path| !config.data_home.starts_with(path));
+    let policy = Policy {
+        project: config.workspace().into(),
+        read_only: false,
+        lends_git_records: false,
+        writable: wanted.writable.clone(),
+        protected: settings.chain(in_homes(SETTINGS)).chain(unwritable).collect(),
+        hidden: (in_homes(SECRET).chain(config.imported_files()).chain(wanted.hidden.clone()))
+            .chain(unreadable)
+            .collect(),
+        open_network: wanted.network,
+    };
+    Walls { policy, backs_up_rules }
+}

@@ -1,0 +1,226 @@
+//! The sandboxes of one process.
+
+use std::{
+    fmt::Display,
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+use nur_agent::Halt;
+use nur_gate::Approver;
+use nur_hub::Hub;
+use nur_model::ToolError;
+use nur_permissions::Confinement;
+use nur_process::{Supervisor, WARDEN_ARGUMENT};
+use nur_protocol::Mode;
+use nur_sandbox::{Backend, Decide, Destination, Enclosure, Policy, Sandbox};
+use nur_settings::LiveSettings;
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+
+use crate::policy::{self, Walls};
+
+pub const TURN_OFF: &str = "Pass --sandbox off to run commands unconfined.";
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Pool(Arc<Shared>);
+
+struct Shared {
+    settings: LiveSettings,
+    /// Why there is no back end, if there is none.
+    missing: OnceLock<Option<String>>,
+    backend: OnceLock<Backend>,
+    sandbox: OnceCell<Sandbox>,
+    /// The newest of each kind, and the older ones in which a job still runs.
+    instances: tokio::sync::Mutex<Vec<Instance>>,
+    approver: Arc<Mutex<Option<Approver>>>,
+}
+
+/// A warden inside an enclosure.
+#[derive(Clone)]
+pub(crate) struct Instance {
+    pub enclosure: Arc<Enclosure>,
+    pub supervisor: Supervisor,
+    /// Each running command holds a clone.
+    pub users: Arc<()>,
+}
+
+impl Pool {
+    pub fn new(settings: LiveSettings) -> Self {
+        Self(Arc::new(Shared {
+            settings,
+            missing: OnceLock::new(),
+            backend: OnceLock::new(),
+            sandbox: OnceCell::new(),
+            instances: Default::default(),
+            approver: Arc::default(),
+        }))
+    }
+
+    pub(crate) fn settings(&self) -> &LiveSettings {
+        &self.0.settings
+    }
+
+    /// Says who decides on the connections that commands open from now on, jobs of earlier turns included.
+    pub fn judge_connections_with(&self, approver: Approver) {
+        *self.0.approver.lock() = Some(approver);
+    }
+
+    /// Whether commands run in a sandbox, unless cleared to leave it.
+    pub fn is_on(&self) -> bool {
+        self.is_wanted() && self.missing().is_none()
+    }
+
+    /// Before each prompt: a sandbox that is wanted and missing is never dropped in silence.
+    pub fn check(&self, hub: &Hub) -> Result<(), Halt> {
+        let Some(why) = self.is_wanted().then(|| self.missing()).flatten() else { return Ok(()) };
+        if !hub.is_watched() && matches!(self.settings().mode(), Mode::Auto | Mode::OnFailure) {
+            return Err(Halt::invalid(format!("{why}, so nothing can run unattended. {TURN_OFF}")));
+        }
+        hub.warn_once(format!("{why}, so each command asks first. {TURN_OFF}"));
+        Ok(())
+    }
+
+    /// How well a command would be confined. This starts no sandbox.
+    pub(crate) async fn confinement(&self) -> Confinement {
+        if !self.is_wanted() {
+            return Confinement::Off;
+        }
+        if !self.is_on() {
+            return Confinement::Unavailable;
+        }
+        let Ok(walls) = self.walls().await else { return Confinement::Weak };
+        if !walls.backs_up_rules {
+            return Confinement::Full;
+        }
+        let pool = self.clone();
+        let is_enforceable = off_thread(move || {
+            let options = policy::options(&pool.settings().current().config);
+            Ok(walls
+                .policy
+                .is_enforceable(&options, || matches!(pool.backend(), Ok(Backend::Landlock { .. }))))
+        });
+        if is_enforceable.await == Ok(true) { Confinement::Full } else { Confinement::Weak }
+    }
+
+    /// Lets the user, or a call that they cleared, change what background jobs are kept from: one
+    /// path, or all. Returns what had to be put back first, a sentence each.
+    pub fn release(&self, path: Option<&Path>) -> Vec<String> {
+        let path = path.unwrap_or(Path::new("/"));
+        self.0.sandbox.get().map(|sandbox| sandbox.release(path)).unwrap_or_default()
+    }
+
+    /// Whether a sandboxed command listens on a port of this machine.
+    pub(crate) fn serves(&self, port: u16) -> bool {
+        self.0.sandbox.get().is_some_and(|sandbox| sandbox.serves(port))
+    }
+
+    /// Whether replacing this file would take down a wall around the commands that are running.
+    pub fn has_wall_at(&self, path: &Path) -> bool {
+        let Ok(instances) = self.0.instances.try_lock() else { return true };
+        instances.iter().any(|instance| instance.enclosure.has_wall_at(path))
+    }
+
+    /// Where a path really is, if it is in the `/tmp` that only commands see.
+    pub fn private_path(&self, path: &Path) -> Option<PathBuf> {
+        self.0.sandbox.get()?.private_path(path)
+    }
+
+    /// Ends every sandboxed command. Returns what had to be put back.
+    pub async fn close(&self) -> Vec<String> {
+        self.0.approver.lock().take();
+        let instances = std::mem::take(&mut *self.0.instances.lock().await);
+        for instance in instances {
+            instance.supervisor.shutdown().await;
+        }
+        self.release(None)
+    }
+
+    /// The sandbox in which a command is to run, started if there is none that suits it.
+    pub(crate) async fn acquire(&self, command: &str, read_only: bool) -> Result<Instance, ToolError> {
+        let sandbox = self.0.sandbox.get_or_try_init(|| self.start()).await?.clone();
+        let lends_git_records = !read_only && self.settings().current().policy().tends_git_records(command);
+        let policy = Policy { read_only, lends_git_records, ..self.walls().await?.policy.clone() };
+        let is_of_kind = |instance: &Instance| {
+            let own = instance.enclosure.policy();
+            own.read_only == read_only && own.lends_git_records == lends_git_records
+        };
+        let mut instances = self.0.instances.lock().await;
+        sandbox.put_back();
+        if let Some(instance) = instances.iter().rfind(|instance| is_of_kind(instance))
+            && *instance.enclosure.policy() == policy
+            && !instance.enclosure.is_stale(command)
+        {
+            return Ok(instance.clone());
+        }
+        tracing::debug!(backend = %sandbox.backend(), ?policy, "starting a sandbox");
+        let command = command.to_owned();
+        let enclosure = Arc::new(off_thread(move || sandbox.enclose(policy, &command)).await?);
+        let walls = enclosure.clone();
+        let supervisor = Supervisor::new(move || {
+            let mut warden = walls.command();
+            warden.arg(WARDEN_ARGUMENT);
+            Ok(warden)
+        });
+        let instance = Instance { enclosure, supervisor, users: Arc::default() };
+        instances.retain(|old| !is_of_kind(old) || Arc::strong_count(&old.users) > 1);
+        instances.push(instance.clone());
+        Ok(instance)
+    }
+
+    fn is_wanted(&self) -> bool {
+        self.settings().current().settings().sandbox.enabled && self.settings().mode() != Mode::Yolo
+    }
+
+    fn missing(&self) -> Option<&String> {
+        self.0.missing.get_or_init(|| policy::missing_backend(&self.settings().current().config)).as_ref()
+    }
+
+    /// Blocks the first time.
+    fn backend(&self) -> Result<Backend, nur_sandbox::Error> {
+        if let Some(known) = self.0.backend.get() {
+            return Ok(*known);
+        }
+        let detected = Backend::detect(&policy::options(&self.settings().current().config))?;
+        Ok(*self.0.backend.get_or_init(|| detected))
+    }
+
+    async fn start(&self) -> Result<Sandbox, ToolError> {
+        let pool = self.clone();
+        let decide = ask_the_gate(self.0.approver.clone());
+        off_thread(move || {
+            Sandbox::new(policy::options(&pool.settings().current().config), pool.backend()?, decide)
+        })
+        .await
+    }
+
+    async fn walls(&self) -> Result<Arc<Walls>, ToolError> {
+        let resolved = self.settings().current();
+        match resolved.already_derived() {
+            Some(walls) => Ok(walls),
+            None => off_thread(move || Ok(resolved.derived(policy::walls))).await,
+        }
+    }
+}
+
+fn ask_the_gate(approver: Arc<Mutex<Option<Approver>>>) -> Decide {
+    Arc::new(move |destination| {
+        let approver = approver.lock().clone();
+        Box::pin(async move {
+            let approver = approver.ok_or("The session has ended.")?;
+            let permitted = match destination {
+                Destination::Host(host, port) => approver.permit_connection(&host, port).await,
+                Destination::Local(port) => approver.permit_connection("localhost", port).await,
+            };
+            permitted.map_err(|refusal| refusal.to_string())
+        })
+    })
+}
+
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, nur_sandbox::Error> + Send + 'static,
+) -> Result<T, ToolError> {
+    let failed = |error: &dyn Display| ToolError::Failed(format!("Nothing ran: {error}. Tell the user."));
+    tokio::task::spawn_blocking(work).await.map_err(|error| failed(&error))?.map_err(|error| failed(&error))
+}

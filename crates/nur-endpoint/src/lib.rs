@@ -1,0 +1,17 @@
+//! From the settings to a model that can be asked: where requests go and with which key
+//! ([`Destination`]), the client for it ([`ChosenModel`]), and how large its window is ([`Models`]).
+//!
+//! Nothing here asks the person anything. Where the settings fall short there is an [`Error`], and
+//! `nur-login` fills in the rest.
+
+#![forbid(unsafe_code)]
+
+mod chosen;
+mod destination;
+mod error;
+mod models;
+
+pub use chosen::{ChosenModel, ClientSpec, model_name};
+pub use destination::{Destination, default_provider, provider_ids};
+pub use error::Error;
+pub use models::{Models, Moment};

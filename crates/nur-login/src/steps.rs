@@ -1,0 +1,159 @@
+//! The questions that a login asks, of the person and of the server.
+
+use std::sync::Arc;
+
+use nur_config::{Config, Origin, Secret};
+use nur_endpoint::{ClientSpec, Destination, provider_ids};
+use nur_hub::Hub;
+use nur_model::{Answer, Choice, Message, Model, Purpose, Question, Request, UserKind, markdown::code};
+use nur_providers::{Provider, discover, usual_addresses};
+use nur_settings::LiveSettings;
+
+/// Who is asked, and whose settings the answers go into.
+#[derive(Clone, Copy)]
+pub struct Login<'a> {
+    pub settings: &'a LiveSettings,
+    pub hub: &'a Hub,
+    /// Goes with the request that tries the model.
+    pub session_id: &'a str,
+}
+
+/// A provider's id, an address, or both.
+pub(crate) struct Pick {
+    pub id: Option<String>,
+    pub url: Option<String>,
+}
+
+impl Pick {
+    pub(crate) fn typed(text: &str) -> Self {
+        let text = text.trim();
+        if text.contains("://") {
+            Self { id: Provider::at(text).map(|row| row.id.into()), url: Some(text.into()) }
+        } else {
+            Self { id: Some(text.to_lowercase()), url: None }
+        }
+    }
+}
+
+pub(crate) async fn pick_provider(login: Login<'_>) -> Option<Pick> {
+    let resolved = login.settings.current();
+    let config = &resolved.config;
+    let running = discover(usual_addresses()).await.into_iter().map(|server| {
+        let choice =
+            Choice::new(server.provider.name, format!("running at {}, no key needed", server.base_url));
+        (choice, Pick { id: Some(server.provider.id.into()), url: Some(server.base_url) })
+    });
+    let known = provider_ids(config).into_iter().map(|id| {
+        let row = Provider::find(id);
+        let variable = row.and_then(|row| config.env.first(row.key_variables));
+        let detail = variable.map_or_else(|| id.into(), |(name, _)| format!("{id}; {name} is set"));
+        (Choice::new(row.map_or(id, |row| row.name), detail), Pick { id: Some(id.into()), url: None })
+    });
+    let (choices, picks): (Vec<_>, Vec<Pick>) = running.chain(known).unzip();
+    match choose(
+        login,
+        "Which provider should nur use?",
+        "Pick one, or paste the URL of your own endpoint.",
+        choices,
+        Some("Another endpoint's URL"),
+    )
+    .await
+    {
+        Answer::Chosen(index) => picks.into_iter().nth(index),
+        Answer::Text(text) => Some(Pick::typed(&text)),
+        _ => None,
+    }
+}
+
+pub(crate) async fn ask_key(login: Login<'_>, destination: &Destination) -> Option<Secret> {
+    let body = match destination.key.as_ref().map(|key| &key.origin) {
+        None | Some(Origin::Default) => format!(
+            "It is saved in {}, and sent to this endpoint alone.",
+            code(login.settings.places().abbreviate(&login.settings.current().config.auth_path()))
+        ),
+        Some(origin) => format!("Leave it empty to use the key from {}.", code(origin)),
+    };
+    input(login, format!("The API key for {}", destination.title()), &body, true)
+        .await
+        .map(|key| Secret::new(&key))
+}
+
+pub(crate) async fn list_models(login: Login<'_>, destination: &Destination) -> Vec<String> {
+    login.hub.activity(format!("Asking {} for its models", destination.title()));
+    let Ok(chosen) =
+        ClientSpec::new(&login.settings.current().config, destination.clone(), "", login.session_id.into())
+            .connect()
+    else {
+        return Vec::new();
+    };
+    chosen.client.models().await.unwrap_or_default().into_iter().map(|model| model.id).collect()
+}
+
+pub(crate) async fn pick_model(
+    login: Login<'_>,
+    destination: &Destination,
+    mut models: Vec<String>,
+) -> Option<String> {
+    let usual =
+        destination.default_model.as_ref().filter(|usual| models.is_empty() || models.contains(usual));
+    models.retain(|model| Some(model) != usual);
+    models.splice(..0, usual.cloned());
+    let choice = |model: &String| Choice::new(model, if Some(model) == usual { "the default" } else { "" });
+    let name = match &models[..] {
+        [] => input(login, format!("The model's id at {}", destination.title()), "", false).await,
+        _ => match choose(
+            login,
+            "Which model?",
+            "",
+            models.iter().map(choice).collect(),
+            Some("Another model's id"),
+        )
+        .await
+        {
+            Answer::Chosen(index) => models.into_iter().nth(index),
+            Answer::Text(name) => Some(name),
+            _ => None,
+        },
+    };
+    name.map(|name| name.trim().to_owned()).filter(|name| !name.is_empty())
+}
+
+pub(crate) async fn try_model(
+    login: Login<'_>,
+    config: &Config,
+    destination: &Destination,
+    model: &str,
+) -> Result<(), String> {
+    login.hub.activity(format!("Trying {model}"));
+    let chosen = ClientSpec::new(config, destination.clone(), model, login.session_id.into())
+        .connect()
+        .map_err(|error| error.to_string())?;
+    let messages = [Arc::new(Message::user(UserKind::Prompt, "Reply with the word ready."))];
+    let request = Request { system: "Be brief.", tools: &[], messages: &messages, purpose: Purpose::Turn };
+    chosen.client.reply(request, &mut |_| {}).await.map(drop).map_err(|error| error.to_string())
+}
+
+async fn choose(
+    login: Login<'_>,
+    title: &str,
+    body: &str,
+    choices: Vec<Choice>,
+    other: Option<&str>,
+) -> Answer {
+    login
+        .hub
+        .ask(Question::Choose {
+            title: title.into(),
+            body: body.into(),
+            choices,
+            other: other.map(String::from),
+        })
+        .await
+}
+
+pub(crate) async fn input(login: Login<'_>, title: String, body: &str, secret: bool) -> Option<String> {
+    match login.hub.ask(Question::Input { title, body: body.into(), initial: String::new(), secret }).await {
+        Answer::Text(text) => Some(text.trim().into()),
+        _ => None,
+    }
+}

@@ -1,0 +1,71 @@
+//! What has been recorded, and taking it back.
+
+use nur_agent::Halt;
+use nur_context::Places;
+use nur_session::Mark;
+use nur_undo::{Error, History, Options, Prompt};
+
+use crate::wording::{self, Direction};
+
+/// A directory with no repository and more files than this is more likely a disk than a project.
+const MAX_ENTRIES_WITHOUT_GIT: usize = 100_000;
+
+pub(crate) fn options(places: &Places) -> Options {
+    let mut options =
+        Options::new(places.project.as_ref().unwrap_or(&places.cwd), places.data_home.join("undo"));
+    options.excluded.push(places.data_home.clone());
+    match &places.project {
+        None => options.max_entries = 0,
+        Some(project) if !project.join(".git").exists() => options.max_entries = MAX_ENTRIES_WITHOUT_GIT,
+        Some(_) => {}
+    }
+    options
+}
+
+/// What to tell the model if its files have been undone or redone, here or by `nur undo`.
+pub fn note_for_model(places: &Places, session_id: &str) -> Option<String> {
+    let reverted = History::new(options(places)).take_reverted(session_id).unwrap_or_default();
+    (!reverted.is_empty()).then(|| wording::note_for_model(&reverted, &places.cwd))
+}
+
+/// A record's label holds the moment of its prompt in the journal, as JSON.
+pub(crate) fn key_of(mark: Mark) -> String {
+    serde_json::json!(mark).to_string()
+}
+
+/// The moment in its session's journal just before a recorded prompt.
+pub fn mark_of(prompt: &Prompt) -> Option<Mark> {
+    serde_json::from_str(&prompt.label.key).ok()
+}
+
+#[derive(Debug)]
+pub struct Reverted {
+    /// Plain text.
+    pub report: String,
+    pub has_conflicts: bool,
+}
+
+/// `nur undo` and `nur redo`.
+pub fn revert(places: &Places, direction: Direction) -> Result<Reverted, Error> {
+    let history = History::new(options(places));
+    let report = match direction {
+        Direction::Redo => history.redo()?,
+        Direction::Undo => match history.resume()? {
+            Some(finished) => Some(finished),
+            None => history.prompts()?.pop().map(|last| history.undo(&[last], &[])).transpose()?,
+        },
+    };
+    Ok(Reverted {
+        has_conflicts: report.as_ref().is_some_and(|report| !report.conflicts.is_empty()),
+        report: wording::describe(report, direction, &places.cwd, |text| text),
+    })
+}
+
+/// Does some work on the records, off the executor's thread.
+pub async fn with_history<T: Send + 'static>(
+    places: &Places,
+    work: impl FnOnce(History) -> Result<T, Error> + Send + 'static,
+) -> Result<T, Halt> {
+    let history = History::new(options(places));
+    tokio::task::spawn_blocking(|| work(history)).await.map_err(Halt::error)?.map_err(Halt::error)
+}

@@ -1,0 +1,87 @@
+//! What each agent has of its own, the main one and every subagent alike.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use nur_agent::Inbox;
+use nur_confine::Confined;
+use nur_context::{Instruction, InstructionFiles, Places, Skipped};
+use nur_gate::{Caller, ClearedCall, Observer, Run};
+use nur_model::{Effect, ToolOutput, async_trait};
+use nur_toolbox::{Access, Kit};
+use parking_lot::Mutex;
+
+use crate::services::Services;
+
+/// Dropping it ends the agent's jobs.
+pub(crate) struct AgentState {
+    /// Its `cwd` is the agent's root: where its relative paths, its shell and its instructions start.
+    pub places: Places,
+    pub access: Access,
+    pub inbox: Arc<Inbox>,
+    pub confined: Confined,
+    pub kit: Kit,
+    pub instructions: Arc<DeeperInstructions>,
+}
+
+impl AgentState {
+    /// `only` limits the agent to some tools.
+    pub(crate) fn new(
+        services: &Services,
+        session_id: &str,
+        root: &Path,
+        caller: Caller,
+        only: Option<Vec<String>>,
+    ) -> Self {
+        let settings = &services.settings;
+        let places = Places { cwd: root.into(), ..settings.places().clone() };
+        let inbox = Arc::<Inbox>::default();
+        let confined = Confined {
+            pool: services.sandboxes.clone(),
+            children: services.children.clone(),
+            session_id: session_id.into(),
+            hub: services.hub.clone(),
+            inbox: inbox.clone(),
+        };
+        let files = Mutex::new(InstructionFiles::new(places.clone()));
+        Self {
+            access: Access { settings: settings.clone(), caller, only },
+            kit: Kit::new(root, settings, &confined, services.editor.clone()),
+            instructions: Arc::new(DeeperInstructions { files, reached: Mutex::default() }),
+            places,
+            inbox,
+            confined,
+        }
+    }
+}
+
+/// Observes where an agent's calls work, since a directory may have instructions of its own.
+pub(crate) struct DeeperInstructions {
+    /// Knows which have been given already.
+    pub files: Mutex<InstructionFiles>,
+    reached: Mutex<Vec<PathBuf>>,
+}
+
+impl DeeperInstructions {
+    /// Those of the directories that have been reached since the last time.
+    pub(crate) fn take(&self) -> Vec<Result<Instruction, Skipped>> {
+        let reached = std::mem::take(&mut *self.reached.lock());
+        let real =
+            reached.iter().filter_map(|path| path.ancestors().find_map(|path| path.canonicalize().ok()));
+        real.flat_map(|path| self.files.lock().reach(&path)).collect()
+    }
+}
+
+#[async_trait]
+impl Observer for DeeperInstructions {
+    async fn around(&self, call: ClearedCall<'_>, run: Run<'_>) -> ToolOutput {
+        for effect in &call.prepared.intent.effects {
+            if let Effect::Read(path) | Effect::Write(path) = effect {
+                self.reached.lock().push(path.clone());
+            }
+        }
+        run.await
+    }
+}

@@ -1,0 +1,39 @@
+//! Putting an agent's tools and its gate together. A new tool or observer is added to a list here.
+
+use std::sync::Arc;
+
+use nur_gate::{Caller, Gate, Observer};
+use nur_memory::{CodeSearch, MemoryTool};
+use nur_toolbox::{Entry, Toolbox};
+
+use crate::{agent_state::AgentState, results::SessionResults, scope::Scope};
+
+/// The tools of an agent for this turn. `spawner` is the tool that starts subagents, which is given
+/// since it needs this module in turn.
+pub(crate) fn toolbox(scope: &Scope, agent: &AgentState, spawner: Entry) -> Toolbox {
+    let settings = scope.settings();
+    let mut shared = vec![
+        spawner,
+        Entry::new("code_search", CodeSearch(settings.clone())),
+        Entry::new("memory", MemoryTool(settings.clone())),
+    ];
+    shared.extend(scope.conversation.web.entries.iter().cloned());
+    Toolbox::new(agent.access.clone(), scope.hub(), &agent.kit, shared, &scope.services.mcp)
+}
+
+pub(crate) fn gate(scope: &Scope, agent: &AgentState, tools: Arc<Toolbox>) -> Gate {
+    let observers: Vec<Arc<dyn Observer>> = vec![
+        agent.instructions.clone(),
+        // Outside the hooks, so that what a formatter did is undone too.
+        Arc::new(scope.services.undo.clone()),
+        Arc::new(scope.hooks_of(agent)),
+        Arc::new(agent.confined.clone()),
+    ];
+    let caller = agent.access.caller.clone();
+    let results = SessionResults {
+        services: scope.services.clone(),
+        conversation: scope.conversation.clone(),
+        has_own_window: caller != Caller::MainAgent,
+    };
+    Gate { tools, approver: scope.approver(), observers, results: Arc::new(results), caller }
+}

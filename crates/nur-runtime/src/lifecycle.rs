@@ -1,0 +1,158 @@
+//! How a session and its conversations begin and end, and how a view joins one.
+
+use nur_hub::Role;
+use nur_protocol::{Event, EventSender, Level};
+use nur_session::Journal;
+use nur_settings::consent;
+
+use crate::{
+    announce, conversation::Conversation, main_agent, meter::set_up_model, replay,
+    resume::open_or_offer_fork, scope::Scope, services::Services, updates,
+};
+
+/// Tells the first view all that its first frame and its first key need.
+pub(crate) fn greet(scope: &Scope) {
+    show_conversation(scope);
+    if scope.hub().is_watched() {
+        scope.hub().emit(Event::PromptHistory { prompts: scope.settings().home().recent_prompts() });
+        scope.announce_completions();
+    }
+    scope.hub().emit(Event::Ready);
+}
+
+/// Runs before the first submission, while the person may already be typing. `in_use` is the session
+/// that was asked for, if another process has it. Returns the scope to go on in.
+pub(crate) async fn open(mut scope: Scope, in_use: Option<String>) -> Scope {
+    let services = scope.services.clone();
+    let Services { hub, settings, store, .. } = &*services;
+    if let Some(id) = in_use {
+        match scope.turn.interruptible(open_or_offer_fork(store, hub, &id)).await {
+            Ok(Ok(Some(fork))) => scope = adopt(&scope, fork),
+            Ok(Err(halt)) => hub.warn(halt),
+            Ok(Ok(None)) | Err(_) => hub.inform("This is a new session."),
+        }
+    }
+    settings.warn_of_faults();
+    let _ = scope.turn.interruptible(consent::settle(settings)).await;
+    if hub.is_watched() {
+        if let Err(halt) = set_up_model(&scope).await {
+            hub.warn(halt);
+        }
+        repair_packs(&services);
+        nur_memory::code::update_in_background(&settings.current());
+    }
+    services.mcp.update(scope.conversation.id()).await;
+    scope.hooks().session_start().await;
+    scope
+}
+
+/// Runs once the work in hand has stopped.
+pub(crate) async fn close(scope: &Scope) {
+    end_conversation(scope).await;
+    scope.services.stop().await;
+}
+
+/// Ends the present conversation and begins that of `journal`.
+pub(crate) async fn switch(scope: &Scope, journal: Journal) -> Scope {
+    end_conversation(scope).await;
+    let scope = adopt(scope, journal);
+    scope.hooks().session_start().await;
+    scope
+}
+
+async fn end_conversation(scope: &Scope) {
+    scope.hooks().session_end().await;
+    scope.services.host_files.flush();
+    scope.conversation.web.browser.close().await;
+}
+
+fn adopt(scope: &Scope, journal: Journal) -> Scope {
+    let scope = Scope { conversation: Conversation::new(&scope.services, journal).into(), ..scope.clone() };
+    show_conversation(&scope);
+    scope
+}
+
+/// Tells the views of a conversation that is not the one they have been shown.
+pub fn show_conversation(scope: &Scope) {
+    announce::session(&scope.services, &scope.conversation);
+    take_up_history(scope);
+}
+
+/// Lets in a view that comes late.
+pub(crate) fn admit(scope: &Scope, events: EventSender, role: Role) {
+    let mut past = Vec::new();
+    if matches!(role, Role::Person | Role::Remote { answers: true }) {
+        past.extend(replay(scope, scope.hub().is_busy()));
+        past.push(Event::PromptHistory { prompts: scope.settings().home().recent_prompts() });
+    }
+    let was_watched = scope.hub().is_watched();
+    scope.hub().join(events, role, past);
+    if !was_watched {
+        scope.announce_completions();
+    }
+}
+
+/// Reads the settings again, and asks for consent to what is new. A bad file leaves the last good
+/// settings in force.
+pub(crate) async fn refresh_settings(Services { settings, hub, .. }: &Services) {
+    if let Err(error) = settings.reload() {
+        hub.emit(Event::Notice {
+            level: Level::Error,
+            text: format!("{error}\nThe last good settings stay in force."),
+        });
+    }
+    consent::settle(settings).await;
+}
+
+fn replay(scope: &Scope, is_busy: bool) -> Option<Event> {
+    let messages = scope.conversation.context().messages;
+    (!messages.is_empty())
+        .then(|| Event::Replay { events: replay::events(&messages, &main_agent::gate(scope), is_busy) })
+}
+
+/// Shows what a resumed conversation holds, and files it under this directory.
+fn take_up_history(scope: &Scope) {
+    let hub = scope.hub();
+    if hub.is_watched()
+        && let Some(replay) = replay(scope, false)
+    {
+        hub.emit(replay);
+        // A stored session never chooses the mode, so that resuming cannot loosen it unseen.
+        let mode = scope.settings().mode();
+        let earlier = scope.conversation.journal().get(updates::MODE);
+        if let Some(earlier) = earlier.filter(|earlier| *earlier != mode) {
+            hub.inform(format!(
+                "The mode is {mode}, and this session was in {earlier}. /mode {earlier} goes back."
+            ));
+        }
+    }
+    let mut journal = scope.conversation.journal();
+    if let damaged @ 1.. = journal.damaged_lines() {
+        hub.warn(format!("Skipped {damaged} damaged records in the journal of this session."));
+    }
+    let before = journal.head().cwd;
+    let now = &scope.places().cwd;
+    if before != *now {
+        // A journal that lost its first line names no directory.
+        if before.is_absolute() {
+            hub.warn(format!(
+                "This session was in {}, and now works in {}.",
+                before.display(),
+                now.display()
+            ));
+        }
+        journal.move_to(now).unwrap_or_else(|error| hub.warn(error));
+    }
+}
+
+/// Brings back missing files of installed packs, off the path of the first prompt.
+fn repair_packs(Services { settings, hub, .. }: &Services) {
+    let home = settings.home().path();
+    if settings.current().settings().ecosystem_auto_ensure && home.join("skill-packs").is_dir() {
+        let packs = nur_packs::Packs::new(home);
+        let hub = hub.clone();
+        tokio::task::spawn_blocking(move || {
+            packs.ensure().unwrap_or_else(|error| hub.warn(format!("A skill pack needs repair: {error}")));
+        });
+    }
+}

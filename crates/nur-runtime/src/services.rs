@@ -1,0 +1,92 @@
+use std::sync::Arc;
+
+use nur_budget::{Budget, Ceilings};
+use nur_checks::OutputSchema;
+use nur_confine::Pool;
+use nur_endpoint::{ChosenModel, Destination, Models};
+use nur_gate::masking::EventMasker;
+use nur_hub::Hub;
+use nur_model::Editor;
+use nur_process::Supervisor;
+use nur_rewind::Undo;
+use nur_session::Store;
+use nur_settings::{LiveSettings, Workspace};
+use nur_toolbox::mcp::Servers;
+use parking_lot::Mutex;
+
+use crate::host_files::HostFiles;
+
+/// What lasts as long as the process. Each part starts nothing until it is first used.
+pub struct Services {
+    pub hub: Hub,
+    pub settings: LiveSettings,
+    pub store: Store,
+    pub budget: Budget,
+    pub mcp: Servers,
+    pub undo: Undo,
+    pub(crate) children: Supervisor,
+    pub(crate) sandboxes: Pool,
+    pub(crate) models: Models,
+    pub(crate) host_files: HostFiles,
+    pub(crate) output_schema: Option<OutputSchema>,
+    pub(crate) editor: Option<Arc<dyn Editor>>,
+    /// Where the main model was when the person was last told.
+    pub(crate) announced: Mutex<Option<Destination>>,
+}
+
+impl Services {
+    pub(crate) fn new(
+        workspace: Workspace,
+        hub: Hub,
+        output_schema: Option<OutputSchema>,
+        editor: Option<Arc<dyn Editor>>,
+    ) -> Self {
+        let store = workspace.sessions();
+        let settings = LiveSettings::new(workspace, hub.clone());
+        let for_masking = settings.clone();
+        hub.set_filter(EventMasker::new(move || for_masking.current().masker()));
+        let children = Supervisor::default();
+        Self {
+            store,
+            budget: Budget::default(),
+            mcp: Servers::new(settings.clone(), hub.clone(), children.clone()),
+            undo: Undo::new(settings.places().clone(), hub.clone()),
+            sandboxes: Pool::new(settings.clone()),
+            models: Models::default(),
+            host_files: HostFiles::new(settings.home(), &hub),
+            announced: Mutex::default(),
+            children,
+            output_schema,
+            editor,
+            settings,
+            hub,
+        }
+    }
+
+    /// The main model, or with `name` another at the same endpoint. Nobody is asked or contacted.
+    pub(crate) fn model(
+        &self,
+        name: Option<&str>,
+        session_id: &str,
+    ) -> Result<Arc<ChosenModel>, nur_endpoint::Error> {
+        let resolved = self.settings.current();
+        self.models.get(&resolved.config, resolved.endpoint.as_ref().map_err(Clone::clone)?, name, session_id)
+    }
+
+    pub fn window_of(&self, model: &ChosenModel) -> u64 {
+        self.models.window_of(self.settings.current().settings(), model)
+    }
+
+    pub fn ceilings(&self) -> Ceilings {
+        self.budget.ceilings(self.settings.current().settings())
+    }
+
+    /// Ends every child.
+    pub(crate) async fn stop(&self) {
+        self.mcp.stop().await;
+        let ((), put_back) = tokio::join!(self.children.shutdown(), self.sandboxes.close());
+        for note in put_back {
+            self.hub.warn(note);
+        }
+    }
+}

@@ -1,0 +1,49 @@
+use std::sync::{Arc, atomic::AtomicU32};
+
+use nur_gate::Denials;
+use nur_model::CancellationToken;
+use nur_protocol::Input;
+use nur_session::Spend;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+const MAX_SUBAGENTS_AT_ONCE: usize = 8;
+
+/// What lasts for one submission, from `Started` to `Done`.
+pub struct Turn {
+    /// Fires when the person interrupts.
+    pub cancel: CancellationToken,
+    /// What the person has typed meanwhile, until the agent reads it.
+    pub(crate) steering: Mutex<Vec<Input>>,
+    /// The latest thing that the person asked for, which hooks are told of.
+    pub(crate) request: Mutex<String>,
+    pub(crate) spend: Mutex<Spend>,
+    pub(crate) denials: Arc<Denials>,
+    pub(crate) subagents_started: AtomicU32,
+    pub(crate) subagent_slots: Semaphore,
+}
+
+impl Default for Turn {
+    fn default() -> Self {
+        Self {
+            cancel: CancellationToken::new(),
+            steering: Mutex::default(),
+            request: Mutex::default(),
+            spend: Mutex::default(),
+            denials: Arc::default(),
+            subagents_started: AtomicU32::default(),
+            subagent_slots: Semaphore::new(MAX_SUBAGENTS_AT_ONCE),
+        }
+    }
+}
+
+impl Turn {
+    pub(crate) fn take_steering(&self) -> Vec<Input> {
+        std::mem::take(&mut self.steering.lock())
+    }
+
+    /// Stops `work` where it stands if the person interrupts.
+    pub(crate) async fn interruptible<T>(&self, work: impl Future<Output = T>) -> Result<T, nur_agent::Halt> {
+        self.cancel.run_until_cancelled(work).await.ok_or_else(nur_agent::Halt::interrupted)
+    }
+}

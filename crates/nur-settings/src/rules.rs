@@ -1,0 +1,101 @@
+//! From the settings to a [`Policy`].
+
+use std::{collections::HashSet, path::Path, process::Command};
+
+use nur_config::Config;
+use nur_permissions::{Decision, Place, Policy, Rule, tool_matches};
+
+use crate::mode::{policy_mode, session_mode};
+
+const OUTSIDE: &[&str] =
+    &["git push", "git pull", "git fetch", "git commit -S*", "git commit --gpg-sign*", "gh", "docker"];
+/// In the data home.
+const READ_FREELY: &[&str] = &["skills", "tool-results", "status.json", "usage.jsonl"];
+/// What a rule can name besides tools.
+const RULE_ONLY: [&str; 2] = ["net", "unsandboxed"];
+
+pub fn policy(config: &Config) -> Policy {
+    let settings = &config.settings;
+    let home = config.env.home().unwrap_or(&config.data_home);
+    let place = match &config.root {
+        Some(root) => Place::project(root, home),
+        None => Place::without_project(&config.cwd, home),
+    };
+    let place =
+        READ_FREELY.iter().fold(place, |place, name| place.with_readable(&config.data_home.join(name)));
+    let place = settings.sandbox.writable.iter().fold(place, |place, path| place.with_writable(path));
+    let place = settings.sandbox.hidden.iter().fold(place, |place, path| place.with_secret(path));
+    let mut policy =
+        Policy::new(policy_mode(session_mode(settings.mode)), place.with_data_home(&config.data_home));
+    policy.bash_auto_approve = settings.permissions.bash_auto_approve;
+    policy.plan_asks = config.plan_asks;
+    policy.open_network = settings.sandbox.network;
+    rules(config).for_each(|rule| policy.add(rule));
+    match &settings.sandbox.outside {
+        Some(patterns) => patterns.iter().for_each(|pattern| policy.add_outside(pattern)),
+        None => OUTSIDE.iter().for_each(|pattern| policy.add_outside(pattern)),
+    }
+    policy
+}
+
+fn rules(config: &Config) -> impl Iterator<Item = Rule> {
+    type Read = fn(Decision, &str, &str) -> Option<Rule>;
+    let lists = &config.settings.permissions;
+    // Settings with a rule that does not parse were refused when they were loaded.
+    let written: Read = |decision, text, source| Rule::parse(decision, text, source).ok();
+    let readers: [(_, _, Read); 5] = [
+        (Decision::Deny, &lists.deny, written),
+        (Decision::Deny, &lists.denied_commands, |decision, text, source| {
+            Some(Rule::command_prefix(decision, text, source))
+        }),
+        (Decision::Ask, &lists.ask, written),
+        (Decision::Allow, &lists.allow, written),
+        (Decision::Allow, &lists.allowed_commands, |decision, text, source| {
+            Some(Rule::exact_command(decision, text, source))
+        }),
+    ];
+    readers.into_iter().flat_map(|(decision, list, read)| {
+        list.iter().filter_map(move |rule| read(decision, &rule.text, &rule.origin.to_string()))
+    })
+}
+
+/// Where git is set to sign every commit, a plain `git commit` needs the user's keys too. This blocks.
+pub fn with_signed_commits(mut policy: Policy, config: &Config, cwd: &Path) -> Policy {
+    let mut git = Command::new("git");
+    git.args(["config", "--type=bool", "commit.gpgsign"])
+        .current_dir(cwd)
+        .env_clear()
+        .envs(config.env.iter());
+    if config.settings.sandbox.outside.is_none()
+        && git.output().is_ok_and(|output| output.stdout.starts_with(b"true"))
+    {
+        policy.add_outside("git commit");
+    }
+    policy
+}
+
+/// What is amiss in settings that load.
+pub fn warnings(config: &Config) -> Vec<String> {
+    config.warnings.iter().map(ToString::to_string).chain(unknown_tools(config)).collect()
+}
+
+/// A warning for each rule, and each of `allowed_tools`, that names no tool and so does nothing.
+fn unknown_tools(config: &Config) -> Vec<String> {
+    let lists = &config.settings.permissions;
+    let rules =
+        lists.deny.iter().chain(&lists.ask).chain(&lists.allow).map(|rule| (&rule.text, &rule.origin));
+    let allowed =
+        config.settings.allowed_tools.iter().flatten().map(|name| (name, config.origin("allowed_tools")));
+    let mut seen = HashSet::new();
+    let tools = || nur_registry::TOOLS.iter().map(|tool| tool.name).chain(RULE_ONLY);
+    let names = rules.chain(allowed).filter_map(|(text, origin)| Some((text.split(':').next()?, origin)));
+    names
+        .filter(|(name, _)| seen.insert(*name) && !name.starts_with("mcp") && !name.contains('*'))
+        .filter(|(name, _)| !tools().any(|tool| tool_matches(name, tool)))
+        .map(|(name, origin)| {
+            let near = tools().find(|tool| strsim::damerau_levenshtein(&name.to_lowercase(), tool) <= 2);
+            let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+            format!("{origin}: there is no tool `{name}`, so naming it has no effect{hint}")
+        })
+        .collect()
+}

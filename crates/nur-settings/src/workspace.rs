@@ -1,0 +1,51 @@
+use std::path::Path;
+
+use nur_config::{Config, Environment, Overrides, SettingsFile};
+use nur_context::Places;
+use nur_endpoint::Destination;
+use nur_home::Home;
+use nur_session::Store;
+
+use crate::{debug_log::DebugLog, error::Error};
+
+/// The data home and the settings, as every command of the program first needs them.
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    pub home: Home,
+    pub config: Config,
+    /// It is told of each key that a session comes to know.
+    pub debug_log: Option<DebugLog>,
+}
+
+impl Workspace {
+    pub fn open(cwd: &Path, env: &Environment, overrides: &Overrides) -> Result<Self, Error> {
+        let path = env.data_home(cwd)?;
+        let home = Home::create(&path).map_err(|cause| Error::DataHome { path: path.clone(), cause })?;
+        let filled = env.home().map_or(Ok(()), |user| home.fill_in_from(&user.join(".muse")));
+        if let Err(error) = filled {
+            let _ = home.log(&format!("warning: could not fill in from ~/.muse: {error}"));
+        }
+        // After the filling in, which never overwrites.
+        SettingsFile::user(&path).create();
+        Ok(Self { home, config: nur_config::load(cwd, env, overrides)?, debug_log: None })
+    }
+
+    pub fn places(&self) -> Places {
+        Places {
+            data_home: self.home.path().into(),
+            user_home: self.config.env.home().and_then(|home| home.canonicalize().ok()),
+            project: self.config.root.clone(),
+            cwd: self.config.cwd.clone(),
+        }
+    }
+
+    pub fn sessions(&self) -> Store {
+        Store::new(self.home.path().join("sessions"))
+    }
+
+    /// Whether the settings give no endpoint that could be used without a key being typed.
+    pub fn needs_login(&self) -> bool {
+        Destination::candidates(&self.config)
+            .is_ok_and(|all| all.iter().all(|each| each.lacks_key(&self.config)))
+    }
+}

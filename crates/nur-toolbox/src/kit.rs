@@ -1,0 +1,62 @@
+use std::{path::Path, sync::Arc};
+
+use nur_confine::Confined;
+use nur_model::Editor;
+use nur_settings::LiveSettings;
+use nur_tools::{
+    ApplyPatch, Bash, EditFile, Glob, Grep, Job, ListDir, ReadFile, Shell, TodoWrite, Workspace, WriteFile,
+};
+
+use crate::entry::Entry;
+
+/// The file and shell tools of one agent. Dropping it ends the agent's jobs.
+pub struct Kit {
+    pub shell: Shell,
+    pub workspace: Workspace,
+    pub(crate) entries: Vec<Entry>,
+}
+
+impl Kit {
+    /// The agent's relative paths and its first command start at `root`.
+    pub fn new(
+        root: &Path,
+        settings: &LiveSettings,
+        confined: &Confined,
+        editor: Option<Arc<dyn Editor>>,
+    ) -> Self {
+        let walls = confined.pool.clone();
+        let private = confined.pool.clone();
+        let mut workspace = Workspace::new(root)
+            .with_pinned(move |path| walls.has_wall_at(path))
+            .with_redirect(move |path| private.private_path(path));
+        if let Some(editor) = editor {
+            workspace = workspace.with_editor(editor);
+        }
+        if let Some(home) = &settings.places().user_home {
+            workspace = workspace.with_home(home);
+        }
+        let shell = Shell::new(&workspace, Arc::new(confined.clone()));
+        let entries = vec![
+            Entry::new("read_file", ReadFile::new(&workspace)),
+            Entry::new("write_file", WriteFile::new(&workspace)),
+            Entry::new("edit_file", EditFile::new(&workspace)),
+            Entry::new("apply_patch", ApplyPatch::new(&workspace)),
+            Entry::new("bash", Bash::new(&shell)),
+            Entry::new("job", Job::new(&shell)),
+            Entry::new("grep", grep(&workspace, settings, confined)),
+            Entry::new("glob", Glob::new(&workspace)),
+            Entry::new("list_dir", ListDir::new(&workspace)),
+            Entry::new("todo_write", TodoWrite),
+        ];
+        Self { shell, workspace, entries }
+    }
+}
+
+fn grep(workspace: &Workspace, settings: &LiveSettings, confined: &Confined) -> Grep {
+    let builtin =
+        settings.current().config.env.get("USE_BUILTIN_RIPGREP").map(|value| value.trim().to_lowercase());
+    match builtin.as_deref() {
+        Some("0" | "false") => Grep::new(workspace).with_installed_ripgrep(confined.plain_launch()),
+        _ => Grep::new(workspace),
+    }
+}
