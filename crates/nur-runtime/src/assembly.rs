@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use nur_gate::{Caller, Gate, Observer};
 use nur_memory::{CodeSearch, MemoryTool};
+use nur_state::{agent_state::AgentState, results::SessionResults};
 use nur_toolbox::{Entry, Toolbox};
 
-use crate::{agent_state::AgentState, results::SessionResults, scope::Scope};
+use crate::scope::Scope;
 
 /// The tools of an agent for this turn. `spawner` is the tool that starts subagents, which is given
 /// since it needs this module in turn.

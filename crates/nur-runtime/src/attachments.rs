@@ -7,9 +7,10 @@ use nur_context::Places;
 use nur_gate::masking::Mask;
 use nur_model::{Content, UserKind, UserMessage};
 use nur_protocol::{Event, Input};
+use nur_state::services::Services;
 use serde_json::json;
 
-use crate::{main_agent::call_for_person, scope::Scope, services::Services};
+use crate::{main_agent::call_for_person, scope::Scope};
 
 /// What may follow a mention without being part of it.
 const SENTENCE_ENDS: [char; 7] = ['.', ',', ';', ':', '!', '?', ')'];

@@ -6,9 +6,10 @@ use nur_agent::{Compactor, Conversation as Context, Halt, History, Overflow, Tra
 use nur_compaction::{Breakdown, Cause, Gauge, Job, Method, Options, Reading};
 use nur_model::{Message, Todo, async_trait};
 use nur_protocol::StopReason;
+use nur_state::{briefing::Briefing, results::saved_results};
 use parking_lot::Mutex;
 
-use crate::{briefing::Briefing, meter::Metered, results::saved_results, scope::Scope};
+use crate::{meter::Metered, scope::Scope};
 
 /// Why the context should be compacted now, if it should.
 pub(crate) fn cause(

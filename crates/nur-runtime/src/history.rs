@@ -6,15 +6,15 @@ use nur_agent::{Compactor, Halt, History, Overflow};
 use nur_compaction::Cause;
 use nur_model::{Message, UserKind, async_trait, markdown::thousands};
 use nur_protocol::StopReason;
+use nur_state::{announce, updates};
 
 use crate::{
-    announce, attachments,
+    attachments,
     compaction::{cause, compacted, try_again_or_stop},
     lifecycle::refresh_settings,
     main_agent,
     meter::{Metered, set_up_model},
     scope::Scope,
-    updates,
 };
 
 pub(crate) struct MainHistory<'a>(pub &'a Scope);

@@ -8,15 +8,17 @@ use nur_hub::{Hub, Role};
 use nur_model::Editor;
 use nur_protocol::{Connection, OpSender, event_queue, op_queue};
 use nur_settings::Workspace;
+use nur_state::{
+    conversation::Conversation,
+    resume::{self, Opening, Resume},
+    services::Services,
+};
 use tokio::sync::mpsc;
 
 use crate::{
-    conversation::Conversation,
     lifecycle,
-    resume::{self, Opening, Resume},
     scope::{Command, Scope},
     serve::{self, Joiner},
-    services::Services,
 };
 
 /// As much as a main thread has, since parsers and walks of deep trees run here too.

@@ -15,39 +15,25 @@
 
 #![forbid(unsafe_code)]
 
-mod agent_state;
-mod announce;
 mod assembly;
 mod attachments;
-mod briefing;
 mod compaction;
-mod conversation;
 mod history;
-mod host_files;
 mod launch;
 mod lifecycle;
 mod main_agent;
 mod meter;
 mod prompt;
-mod replay;
-mod results;
-mod resume;
 mod scope;
 mod serve;
-mod services;
 mod subagents;
 mod submission;
-mod turn;
-mod updates;
 
-pub use conversation::Conversation;
 pub use history::compact_now;
 pub use launch::{Launch, Lobby, Session, become_helper_if_asked, start};
 pub use lifecycle::show_conversation;
 pub use main_agent::{call_for_person, fresh_setup};
 pub use meter::{Metered, set_up_model};
-pub use resume::{Resume, open_or_offer_fork, session_halt};
+pub use nur_state::resume::{Resume, open_or_offer_fork, session_halt};
 pub use scope::{Command, Next, Scope, Timing};
-pub use services::Services;
 pub use subagents::subagent_definitions;
-pub use turn::Turn;

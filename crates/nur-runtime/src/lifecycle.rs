@@ -4,11 +4,11 @@ use nur_hub::Role;
 use nur_protocol::{Event, EventSender, Level};
 use nur_session::Journal;
 use nur_settings::consent;
-
-use crate::{
-    announce, conversation::Conversation, main_agent, meter::set_up_model, replay,
-    resume::open_or_offer_fork, scope::Scope, services::Services, updates,
+use nur_state::{
+    announce, conversation::Conversation, replay, resume::open_or_offer_fork, services::Services, updates,
 };
+
+use crate::{main_agent, meter::set_up_model, scope::Scope};
 
 /// Tells the first view all that its first frame and its first key need.
 pub(crate) fn greet(scope: &Scope) {

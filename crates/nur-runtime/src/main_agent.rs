@@ -4,9 +4,10 @@ use nur_agent::{Call, Gate as _};
 use nur_gate::{Caller, Gate};
 use nur_model::ToolOutput;
 use nur_session::Setup;
+use nur_state::briefing::Briefing;
 use nur_toolbox::Toolbox;
 
-use crate::{assembly, briefing::Briefing, scope::Scope, subagents::AgentTool};
+use crate::{assembly, scope::Scope, subagents::AgentTool};
 
 pub(crate) fn toolbox(scope: &Scope) -> Toolbox {
     assembly::toolbox(scope, &scope.conversation.main, AgentTool::entry(scope))

@@ -8,8 +8,9 @@ use nur_home::SpendRecord;
 use nur_model::{Delta, Model, ModelError, Purpose, Reply, Request, async_trait};
 use nur_protocol::StopReason;
 use nur_session::Spend;
+use nur_state::announce;
 
-use crate::{announce, scope::Scope};
+use crate::scope::Scope;
 
 /// A model whose requests are charged to a turn and its conversation.
 #[derive(Clone)]

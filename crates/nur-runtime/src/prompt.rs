@@ -10,16 +10,15 @@ use nur_memory::Recall;
 use nur_model::{Choice, Message, Purpose, UserKind};
 use nur_protocol::{Input, StopReason};
 use nur_session::Key;
+use nur_state::{conversation::Conversation, updates};
 
 use crate::{
     attachments,
-    conversation::Conversation,
     history::{MainCompactor, MainHistory},
     lifecycle::refresh_settings,
     main_agent,
     meter::{Metered, set_up_model},
     scope::Scope,
-    updates,
 };
 
 /// Which files the model has read, so that it need not read them again after a resume.

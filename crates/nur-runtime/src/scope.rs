@@ -13,8 +13,7 @@ use nur_login::Login;
 use nur_protocol::{CommandInfo, Event, Input};
 use nur_session::Journal;
 use nur_settings::LiveSettings;
-
-use crate::{agent_state::AgentState, conversation::Conversation, services::Services, turn::Turn};
+use nur_state::{agent_state::AgentState, conversation::Conversation, services::Services, turn::Turn};
 
 /// One of each lifetime. Only what needs all three takes this; the rest takes the part that it uses.
 #[derive(Clone)]

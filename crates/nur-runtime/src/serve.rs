@@ -6,13 +6,14 @@ use futures_util::future::OptionFuture;
 use nur_agent::Halt;
 use nur_hub::Role;
 use nur_protocol::{Event, EventSender, Input, Op, Outcome};
+use nur_state::announce;
 use tokio::{
     sync::mpsc,
     task::{JoinError, JoinHandle, JoinSet},
 };
 
 use crate::{
-    announce, lifecycle,
+    lifecycle,
     scope::{Next, Scope, Timing},
     submission::{Finished, Kind, Submission, internal_error},
 };

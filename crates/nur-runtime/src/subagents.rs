@@ -13,17 +13,14 @@ use nur_model::{
 };
 use nur_protocol::{Event, StopReason};
 use nur_settings::LiveSettings;
+use nur_state::{
+    agent_state::AgentState,
+    briefing::{Briefing, deeper_instructions},
+};
 use nur_toolbox::Entry;
 use serde_json::{Value, json};
 
-use crate::{
-    agent_state::AgentState,
-    assembly,
-    briefing::{Briefing, deeper_instructions},
-    compaction::TranscriptCompactor,
-    meter::Metered,
-    scope::Scope,
-};
+use crate::{assembly, compaction::TranscriptCompactor, meter::Metered, scope::Scope};
 
 const MAX_PER_PROMPT: u32 = 32;
 /// Definitions written for another agent name its models so. No provider knows these ids.

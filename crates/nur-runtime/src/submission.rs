@@ -6,9 +6,10 @@ use futures_util::FutureExt;
 use nur_agent::{Ending, Halt};
 use nur_model::Content;
 use nur_protocol::{Event, Input, Outcome, StopReason, Typed};
+use nur_state::announce;
 
 use crate::{
-    announce, attachments, lifecycle, prompt,
+    attachments, lifecycle, prompt,
     scope::{Command, Next, Scope},
 };
 

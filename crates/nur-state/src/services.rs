@@ -24,18 +24,18 @@ pub struct Services {
     pub budget: Budget,
     pub mcp: Servers,
     pub undo: Undo,
-    pub(crate) children: Supervisor,
-    pub(crate) sandboxes: Pool,
-    pub(crate) models: Models,
-    pub(crate) host_files: HostFiles,
-    pub(crate) output_schema: Option<OutputSchema>,
-    pub(crate) editor: Option<Arc<dyn Editor>>,
+    pub children: Supervisor,
+    pub sandboxes: Pool,
+    pub models: Models,
+    pub host_files: HostFiles,
+    pub output_schema: Option<OutputSchema>,
+    pub editor: Option<Arc<dyn Editor>>,
     /// Where the main model was when the person was last told.
-    pub(crate) announced: Mutex<Option<Destination>>,
+    pub announced: Mutex<Option<Destination>>,
 }
 
 impl Services {
-    pub(crate) fn new(
+    pub fn new(
         workspace: Workspace,
         hub: Hub,
         output_schema: Option<OutputSchema>,
@@ -64,7 +64,7 @@ impl Services {
     }
 
     /// The main model, or with `name` another at the same endpoint. Nobody is asked or contacted.
-    pub(crate) fn model(
+    pub fn model(
         &self,
         name: Option<&str>,
         session_id: &str,
@@ -82,7 +82,7 @@ impl Services {
     }
 
     /// Ends every child.
-    pub(crate) async fn stop(&self) {
+    pub async fn stop(&self) {
         self.mcp.stop().await;
         let ((), put_back) = tokio::join!(self.children.shutdown(), self.sandboxes.close());
         for note in put_back {

@@ -8,7 +8,7 @@ use nur_model::{Content, Message, Part, ToolCall, ToolOutput, ToolResult, UserKi
 use nur_protocol::{Event, Level};
 
 /// `is_busy` says that the last calls may still be running, and were not interrupted.
-pub(crate) fn events(messages: &[Arc<Message>], gate: &Gate, is_busy: bool) -> Vec<Event> {
+pub fn events(messages: &[Arc<Message>], gate: &Gate, is_busy: bool) -> Vec<Event> {
     let mut events = Vec::new();
     for (index, message) in messages.iter().enumerate() {
         match &**message {

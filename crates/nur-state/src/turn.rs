@@ -14,13 +14,13 @@ pub struct Turn {
     /// Fires when the person interrupts.
     pub cancel: CancellationToken,
     /// What the person has typed meanwhile, until the agent reads it.
-    pub(crate) steering: Mutex<Vec<Input>>,
+    pub steering: Mutex<Vec<Input>>,
     /// The latest thing that the person asked for, which hooks are told of.
-    pub(crate) request: Mutex<String>,
-    pub(crate) spend: Mutex<Spend>,
-    pub(crate) denials: Arc<Denials>,
-    pub(crate) subagents_started: AtomicU32,
-    pub(crate) subagent_slots: Semaphore,
+    pub request: Mutex<String>,
+    pub spend: Mutex<Spend>,
+    pub denials: Arc<Denials>,
+    pub subagents_started: AtomicU32,
+    pub subagent_slots: Semaphore,
 }
 
 impl Default for Turn {
@@ -38,12 +38,12 @@ impl Default for Turn {
 }
 
 impl Turn {
-    pub(crate) fn take_steering(&self) -> Vec<Input> {
+    pub fn take_steering(&self) -> Vec<Input> {
         std::mem::take(&mut self.steering.lock())
     }
 
     /// Stops `work` where it stands if the person interrupts.
-    pub(crate) async fn interruptible<T>(&self, work: impl Future<Output = T>) -> Result<T, nur_agent::Halt> {
+    pub async fn interruptible<T>(&self, work: impl Future<Output = T>) -> Result<T, nur_agent::Halt> {
         self.cancel.run_until_cancelled(work).await.ok_or_else(nur_agent::Halt::interrupted)
     }
 }

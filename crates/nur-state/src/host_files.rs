@@ -6,14 +6,14 @@ use nur_home::{Home, StatusBoard};
 use nur_hub::Hub;
 use nur_protocol::{Event, Level, Outcome};
 
-pub(crate) struct HostFiles {
+pub struct HostFiles {
     pub board: Arc<StatusBoard>,
     home: Home,
     hub: Hub,
 }
 
 impl HostFiles {
-    pub(crate) fn new(home: &Home, hub: &Hub) -> Self {
+    pub fn new(home: &Home, hub: &Hub) -> Self {
         let files =
             Self { board: StatusBoard::new(home.clone()).into(), home: home.clone(), hub: hub.clone() };
         let home = home.clone();
@@ -22,7 +22,7 @@ impl HostFiles {
         files
     }
 
-    pub(crate) fn flush(&self) {
+    pub fn flush(&self) {
         if let Err(error) = self.board.flush() {
             self.hub.warn_once(format!(
                 "Could not write {}: {}",
@@ -33,7 +33,7 @@ impl HostFiles {
     }
 
     /// Adds to the prompts that the editor's history offers.
-    pub(crate) fn remember_prompt(&self, text: &str) {
+    pub fn remember_prompt(&self, text: &str) {
         if !text.is_empty()
             && let Err(error) = self.home.remember_prompt(text)
         {

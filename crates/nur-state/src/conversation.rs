@@ -22,8 +22,8 @@ pub struct Conversation {
     /// Locked after the journal, never before.
     gauge: Mutex<Option<Measured>>,
     pub approvals: Arc<Approvals>,
-    pub(crate) web: WebTools,
-    pub(crate) main: AgentState,
+    pub web: WebTools,
+    pub main: AgentState,
 }
 
 /// A gauge, with the setup and the context that it follows.
@@ -34,7 +34,7 @@ struct Measured {
 }
 
 impl Conversation {
-    pub(crate) fn new(services: &Services, journal: Journal) -> Self {
+    pub fn new(services: &Services, journal: Journal) -> Self {
         let id = journal.id().to_owned();
         let settings = services.settings.clone();
         Self {
@@ -57,7 +57,7 @@ impl Conversation {
         self.journal.lock()
     }
 
-    pub(crate) fn append(&self, message: impl Into<Arc<Message>>) -> Result<(), Halt> {
+    pub fn append(&self, message: impl Into<Arc<Message>>) -> Result<(), Halt> {
         let message = self.masked(message.into());
         let mut journal = self.journal();
         journal.append(message.clone()).map_err(Halt::error)?;
@@ -70,13 +70,13 @@ impl Conversation {
     }
 
     /// Puts a compacted context in place of the live one.
-    pub(crate) fn replace_context(&self, messages: Vec<Arc<Message>>) -> Result<(), Halt> {
+    pub fn replace_context(&self, messages: Vec<Arc<Message>>) -> Result<(), Halt> {
         let messages = messages.into_iter().map(|message| self.masked(message)).collect();
         self.journal().compact(messages).map_err(Halt::error)
     }
 
     /// A message as the journal may hold it, and so as a model is sent it.
-    pub(crate) fn masked(&self, mut message: Arc<Message>) -> Arc<Message> {
+    pub fn masked(&self, mut message: Arc<Message>) -> Arc<Message> {
         let resolved = self.settings.current();
         let is_by_person = |kind| matches!(kind, UserKind::Prompt | UserKind::Steer | UserKind::Instructions);
         let masker = match &*message {
@@ -111,7 +111,7 @@ impl Conversation {
     }
 
     /// How much of a window the context fills. `None` before the first prompt.
-    pub(crate) fn reading(&self) -> Option<Reading> {
+    pub fn reading(&self) -> Option<Reading> {
         let journal = self.journal();
         let setup = journal.setup()?;
         let start = journal.context_start();

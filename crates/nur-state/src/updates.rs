@@ -23,7 +23,7 @@ use crate::{
 /// A hash of what the model was last told, by its topic.
 const TOLD: Key<BTreeMap<String, String>> = Key::new("told");
 /// The mode that the model was last told of.
-pub(crate) const MODE: Key<Mode> = Key::new("mode");
+pub const MODE: Key<Mode> = Key::new("mode");
 /// The MCP servers that the model has heard of.
 const SERVERS: Key<BTreeSet<String>> = Key::new("servers");
 
@@ -55,7 +55,7 @@ fn facts(briefing: &Briefing) -> Vec<Fact> {
 }
 
 /// Before a prompt. A conversation that has no system prompt yet gets one, with `tools`.
-pub(crate) fn before_prompt(
+pub fn before_prompt(
     services: &Services,
     conversation: &Conversation,
     tools: impl FnOnce() -> Listing,
@@ -73,7 +73,7 @@ pub(crate) fn before_prompt(
 }
 
 /// Before each request: deeper instructions, a change of mode, late servers and the agent's notes.
-pub(crate) fn before_request(services: &Services, conversation: &Conversation) -> Result<(), Halt> {
+pub fn before_request(services: &Services, conversation: &Conversation) -> Result<(), Halt> {
     let deeper = deeper_instructions(services, &conversation.main);
     if !deeper.is_empty() {
         tell(conversation, deeper.iter().map(Fact::from).collect(), true)?;
@@ -88,11 +88,7 @@ pub(crate) fn before_request(services: &Services, conversation: &Conversation) -
 
 /// For a window that instructions have filled: a new system prompt takes the place of the old one and
 /// of every update to it, if that is shorter. Deeper instructions come again when reached.
-pub(crate) fn start_over(
-    services: &Services,
-    conversation: &Conversation,
-    tools: Listing,
-) -> Result<bool, Halt> {
+pub fn start_over(services: &Services, conversation: &Conversation, tools: Listing) -> Result<bool, Halt> {
     let briefing = Briefing::gather(services, &conversation.main);
     let setup = briefing.setup(tools);
     let old = conversation.context();

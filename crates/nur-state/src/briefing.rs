@@ -7,7 +7,7 @@ use nur_toolbox::Listing;
 
 use crate::{agent_state::AgentState, services::Services};
 
-pub(crate) struct Briefing {
+pub struct Briefing {
     pub places: Places,
     pub files: InstructionFiles,
     pub instructions: Vec<Instruction>,
@@ -16,7 +16,7 @@ pub(crate) struct Briefing {
 }
 
 impl Briefing {
-    pub(crate) fn gather(services: &Services, agent: &AgentState) -> Self {
+    pub fn gather(services: &Services, agent: &AgentState) -> Self {
         let resolved = services.settings.current();
         let settings = resolved.settings();
         let mut files = InstructionFiles::new(agent.places.clone());
@@ -34,7 +34,7 @@ impl Briefing {
         Self { places: agent.places.clone(), files, instructions, skills: skills.unwrap_or_default(), date }
     }
 
-    pub(crate) fn setup(&self, tools: Listing) -> Setup {
+    pub fn setup(&self, tools: Listing) -> Setup {
         let Self { places, instructions, skills, date, .. } = self;
         let system =
             system_prompt(Setting { places, date, unlisted_tools: &tools.unlisted, skills, instructions });
@@ -43,7 +43,7 @@ impl Briefing {
 }
 
 /// The instructions of the directories that an agent has just reached.
-pub(crate) fn deeper_instructions(services: &Services, agent: &AgentState) -> Vec<Instruction> {
+pub fn deeper_instructions(services: &Services, agent: &AgentState) -> Vec<Instruction> {
     readable(services, agent.instructions.take())
 }
 

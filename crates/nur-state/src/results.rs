@@ -14,7 +14,7 @@ const MIN_LIMIT: usize = 5_000;
 /// At about four characters a token, this gives one result a quarter of the room that is left.
 const CHARS_PER_FREE_TOKEN: u64 = 1;
 
-pub(crate) struct SessionResults {
+pub struct SessionResults {
     pub services: Arc<Services>,
     pub conversation: Arc<Conversation>,
     /// As a subagent has, which the main conversation does not fill.
@@ -22,7 +22,7 @@ pub(crate) struct SessionResults {
 }
 
 /// Where a result that is cut short is saved whole.
-pub(crate) fn saved_results(settings: &LiveSettings) -> PathBuf {
+pub fn saved_results(settings: &LiveSettings) -> PathBuf {
     settings.places().data_home.join("tool-results")
 }
 

@@ -18,18 +18,13 @@ pub enum Resume {
 }
 
 /// The journal that a session starts with.
-pub(crate) struct Opening {
+pub struct Opening {
     pub journal: Journal,
     /// The session that was asked for, if another process has it and the person can be offered a fork.
     pub in_use: Option<String>,
 }
 
-pub(crate) fn at_start(
-    store: &Store,
-    cwd: &Path,
-    resume: &Resume,
-    is_watched: bool,
-) -> Result<Opening, Halt> {
+pub fn at_start(store: &Store, cwd: &Path, resume: &Resume, is_watched: bool) -> Result<Opening, Halt> {
     let opened = match resume {
         Resume::No => Ok(store.create(cwd)),
         Resume::Latest => store.latest_in(cwd).and_then(|head| store.resume(&head.id)),

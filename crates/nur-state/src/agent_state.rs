@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use crate::services::Services;
 
 /// Dropping it ends the agent's jobs.
-pub(crate) struct AgentState {
+pub struct AgentState {
     /// Its `cwd` is the agent's root: where its relative paths, its shell and its instructions start.
     pub places: Places,
     pub access: Access,
@@ -28,7 +28,7 @@ pub(crate) struct AgentState {
 
 impl AgentState {
     /// `only` limits the agent to some tools.
-    pub(crate) fn new(
+    pub fn new(
         services: &Services,
         session_id: &str,
         root: &Path,
@@ -58,7 +58,7 @@ impl AgentState {
 }
 
 /// Observes where an agent's calls work, since a directory may have instructions of its own.
-pub(crate) struct DeeperInstructions {
+pub struct DeeperInstructions {
     /// Knows which have been given already.
     pub files: Mutex<InstructionFiles>,
     reached: Mutex<Vec<PathBuf>>,
@@ -66,7 +66,7 @@ pub(crate) struct DeeperInstructions {
 
 impl DeeperInstructions {
     /// Those of the directories that have been reached since the last time.
-    pub(crate) fn take(&self) -> Vec<Result<Instruction, Skipped>> {
+    pub fn take(&self) -> Vec<Result<Instruction, Skipped>> {
         let reached = std::mem::take(&mut *self.reached.lock());
         let real =
             reached.iter().filter_map(|path| path.ancestors().find_map(|path| path.canonicalize().ok()));

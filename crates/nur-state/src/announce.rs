@@ -8,7 +8,7 @@ use nur_protocol::{Event, SessionInfo, Status, VERSION};
 use crate::{conversation::Conversation, services::Services};
 
 /// At start-up, and whenever another conversation takes this one's place.
-pub(crate) fn session(services: &Services, conversation: &Conversation) {
+pub fn session(services: &Services, conversation: &Conversation) {
     let places = &conversation.main.places;
     let instructions = InstructionFiles::new(places.clone()).at_start().into_iter().flatten();
     let mut files = services.settings.current().config.files.clone();
@@ -26,7 +26,7 @@ pub(crate) fn session(services: &Services, conversation: &Conversation) {
     status(services, conversation);
 }
 
-pub(crate) fn status(services: &Services, conversation: &Conversation) {
+pub fn status(services: &Services, conversation: &Conversation) {
     let chosen = services.model(None, conversation.id()).ok();
     let spend = conversation.journal().spend();
     let status = Status {
