@@ -31,7 +31,8 @@ fn a_task_streams_with_its_plan_and_asks_with_the_diff() {
 
     let request = editor.prompt(&session, "fix it");
     let diff = json!({"type": "diff", "path": file, "oldText": "old\n", "newText": "new\n"});
-    assert_eq!((&request["params"]["toolCall"]["content"][0], test.read("a.txt").as_str()), (&diff, "old\n"));
+    assert_eq!(request["params"]["toolCall"]["content"][0], diff);
+    assert_eq!(test.read("a.txt"), "old\n");
     let request = press(&mut editor, &request, "allow_once");
     assert_eq!(press(&mut editor, &request, "reject_once")["result"]["stopReason"], "end_turn");
 
@@ -41,7 +42,7 @@ fn a_task_streams_with_its_plan_and_asks_with_the_diff() {
     assert_eq!(editor.updates_of("plan")[0]["entries"][0]["status"], "in_progress");
     let ends: Vec<_> =
         editor.updates_of("tool_call_update").iter().filter_map(|update| update["status"].as_str()).collect();
-    assert_eq!(ends, ["completed", "completed", "failed"]);
+    assert_eq!(ends, ["in_progress", "completed", "in_progress", "completed", "failed"]);
 }
 
 #[test]
@@ -70,12 +71,74 @@ fn a_cancel_ends_the_turn_and_a_load_replays_it() {
         session
     );
     assert!(editor.call("session/load", load)["result"].is_object());
-    assert_eq!(
-        (&editor.updates[0]["content"]["text"], editor.said().as_str()),
-        (&json!("wait"), "Starting.")
-    );
+    assert_eq!(editor.updates[0]["content"]["text"], "wait");
+    assert_eq!(editor.said(), "Starting.");
     assert_eq!(editor.prompt(&session, "go on")["result"]["stopReason"], "end_turn");
     assert!(test.last_request().extends(&test.requests()[0]));
+}
+
+#[test]
+fn a_load_replays_what_was_compacted_too() {
+    let test = Context::new();
+    test.respond(|_| Reply::text("A long answer. ".repeat(500)));
+    let mut editor = test.editor(&["--set", "context_window=40000"], json!({}));
+    let session = editor.new_session(&test);
+    let prompts: Vec<_> = (1..=9).map(|n| format!("prompt {n}")).collect();
+    for prompt in &prompts {
+        editor.prompt(&session, prompt);
+    }
+    editor.prompt(&session, "/compact");
+    editor.prompt(&session, "last");
+    assert!(test.last_request().raw.len() < test.requests()[8].raw.len(), "it was compacted");
+    editor.prompt(&session, "taken back");
+    editor.prompt(&session, "/rewind 1");
+    editor.updates.clear();
+
+    editor.call("session/load", json!({"sessionId": session, "cwd": test.project, "mcpServers": []}));
+
+    let replayed: Vec<_> = editor
+        .updates_of("user_message_chunk")
+        .iter()
+        .map(|chunk| chunk["content"]["text"].as_str().unwrap())
+        .collect();
+    assert_eq!(replayed, [&prompts[..], &["last".into()]].concat());
+}
+
+#[test]
+fn the_pickers_set_the_model_and_effort_of_the_next_request() {
+    let test = Context::new();
+    test.serve("/v1/models", json!({"data": [{"id": "mock"}, {"id": "gpt-5"}]}));
+    test.script([Reply::text("ok"), Reply::text("ok")]);
+    let mut editor = test.editor(&[], json!({}));
+    let session = editor.new_session(&test);
+    let mut set = |id, value| {
+        editor
+            .call("session/set_config_option", json!({"sessionId": session, "configId": id, "value": value}))
+    };
+
+    wait_until("the list of models", || set("model", "gpt-5")["result"].is_object());
+    assert_eq!(set("effort", "low")["result"]["configOptions"][2]["currentValue"], "low");
+    editor.prompt(&session, "hi");
+
+    assert_eq!(test.last_request().body()["model"], "gpt-5");
+    assert_eq!(test.last_request().body()["reasoning_effort"], "low");
+}
+
+/// In a network of its own, where the search for local servers finds nothing.
+#[test]
+#[cfg(target_os = "linux")]
+fn the_login_that_an_editor_runs_ends_by_itself_and_says_whether_nur_is_logged_in() {
+    let logged_out = || Context::new().env_remove("NUR_API_KEY").env_remove("NUR_BASE_URL");
+    for (test, args, code) in [(logged_out(), &["--login"][..], 1), (Context::new(), &["acp", "--login"], 0)]
+    {
+        let mut command = test.program("unshare");
+        command.args(["--map-root-user", "--net"]).arg(nur_testkit::nur_binary()).args(args);
+        let mut terminal = nur_testkit::Terminal::start(&command, 80, 24);
+
+        terminal.wait_for("Which provider").send("\x1b");
+
+        assert_eq!(terminal.wait(), code);
+    }
 }
 
 #[test]
@@ -108,10 +171,8 @@ fn an_edit_reads_and_writes_the_editors_unsaved_buffer() {
     while message["method"] == "fs/read_text_file" {
         message = editor.answer(&message, json!({"content": "unsaved and old\n"}));
     }
-    assert_eq!(
-        (&message["method"], &message["params"]["content"]),
-        (&json!("fs/write_text_file"), &json!("unsaved and new\n"))
-    );
+    assert_eq!(message["method"], "fs/write_text_file");
+    assert_eq!(message["params"]["content"], "unsaved and new\n");
     assert_eq!(editor.answer(&message, json!({}))["result"]["stopReason"], "end_turn");
 }
 

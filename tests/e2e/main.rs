@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary, against a strict scripted model.
 
+mod added_directories;
 mod boundaries;
 mod budget;
 mod checks;

@@ -52,7 +52,10 @@ pub(crate) fn prompt(blocks: Vec<ContentBlock>) -> Input {
 }
 
 pub(crate) fn servers(servers: Vec<McpServer>) -> Map<String, Value> {
-    let remote = |url: String, headers: Vec<HttpHeader>| json!({"url": url, "headers": Map::from_iter(headers.into_iter().map(|header| (header.name, header.value.into())))});
+    let remote = |url: String, headers: Vec<HttpHeader>| {
+        let headers = Map::from_iter(headers.into_iter().map(|header| (header.name, header.value.into())));
+        json!({"url": url, "headers": headers})
+    };
     let entry = |server| match server {
         McpServer::Stdio(server) => {
             let env =

@@ -3,28 +3,48 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    path::Path,
+    sync::{Arc, OnceLock},
 };
 
 use agent_client_protocol::{
-    Agent, ByteStreams, Error, ErrorCode, Result, on_receive_notification, on_receive_request,
+    Agent, ByteStreams, Error, ErrorCode, JsonRpcResponse, Result, on_receive_notification,
+    on_receive_request,
     schema::ProtocolVersion,
     v1::{Responder, schema::*},
 };
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
 use crate::{
-    Link, Opening, Refusal, Sessions,
+    auth,
     buffers::Buffers,
+    client::Client,
     input,
-    thread::{Handle, Order, Thread},
+    sessions::{OpenRequest, Sessions},
+    task::{Handle, Request, SessionTask, Start},
 };
+
+const SESSIONS_PER_PAGE: usize = 100;
 
 struct Server {
     sessions: Box<dyn Sessions>,
-    client: OnceLock<ClientCapabilities>,
-    threads: Mutex<HashMap<SessionId, Handle>>,
+    capabilities: OnceLock<ClientCapabilities>,
+    tasks: Mutex<HashMap<SessionId, Handle>>,
+}
+
+/// The part that the requests for a new, a loaded and a resumed session have in common.
+macro_rules! open_request {
+    ($request:ident) => {
+        OpenRequest {
+            cwd: $request.cwd,
+            directories: $request.additional_directories,
+            resume: None,
+            mcp_servers: input::servers($request.mcp_servers),
+            editor: None,
+        }
+    };
 }
 
 /// Serves one editor until it closes `input`, and then closes every session.
@@ -33,12 +53,15 @@ pub async fn serve(
     input: impl AsyncRead + Send + 'static,
     output: impl AsyncWrite + Send + 'static,
 ) -> Result<()> {
-    let server =
-        Arc::new(Server { sessions: Box::new(sessions), client: OnceLock::new(), threads: Mutex::default() });
+    let server = Arc::new(Server {
+        sessions: Box::new(sessions),
+        capabilities: OnceLock::new(),
+        tasks: Mutex::default(),
+    });
     macro_rules! agent {
         ($($request:ty => $method:ident,)*) => {
             Agent.v1().name("nur")$(.on_receive_request(
-                async |request: $request, responder, link| server.$method(request, responder, link),
+                async |request: $request, responder, client| server.$method(request, responder, client),
                 on_receive_request!(),
             ))*
         };
@@ -48,21 +71,25 @@ pub async fn serve(
         AuthenticateRequest => authenticate,
         NewSessionRequest => new_session,
         LoadSessionRequest => load_session,
+        ResumeSessionRequest => resume_session,
         ListSessionsRequest => list_sessions,
         CloseSessionRequest => close_session,
         SetSessionModeRequest => set_mode,
+        SetSessionConfigOptionRequest => set_option,
         PromptRequest => prompt,
     };
     let cancel = async |notice: CancelNotification, _| {
-        server.thread(&notice.session_id).iter().for_each(|thread| thread.order(Order::Cancel));
+        if let Ok(task) = server.task(&notice.session_id) {
+            task.send(Request::Cancel);
+        }
         Ok(())
     };
     let transport = ByteStreams::new(output.compat_write(), input.compat());
     let served =
         agent.on_receive_notification(cancel, on_receive_notification!()).connect_to(transport).await;
-    let open = std::mem::take(&mut *server.threads());
-    for thread in open.into_values() {
-        thread.close().await;
+    let open = std::mem::take(&mut *server.tasks.lock());
+    for task in open.into_values() {
+        task.close().await;
     }
     served
 }
@@ -72,80 +99,98 @@ impl Server {
         &self,
         request: InitializeRequest,
         responder: Responder<InitializeResponse>,
-        _: Link,
+        _: Client,
     ) -> Result<()> {
-        let client = self.client.get_or_init(|| request.client_capabilities);
+        let can = self.capabilities.get_or_init(|| request.client_capabilities);
         let sessions = SessionCapabilities::new()
             .list(SessionListCapabilities::new())
-            .close(SessionCloseCapabilities::new());
+            .resume(SessionResumeCapabilities::new())
+            .close(SessionCloseCapabilities::new())
+            .additional_directories(SessionAdditionalDirectoriesCapabilities::new());
         let capabilities = AgentCapabilities::new()
             .load_session(true)
             .prompt_capabilities(PromptCapabilities::new().image(true).embedded_context(true))
             .mcp_capabilities(McpCapabilities::new().http(true).sse(true))
             .session_capabilities(sessions);
-        let login =
-            AuthMethodTerminal::new("login", "Log in to a provider").args(self.sessions.login_arguments());
         responder.respond(
             InitializeResponse::new(ProtocolVersion::V1)
                 .agent_info(Implementation::new("nur", env!("CARGO_PKG_VERSION")))
                 .agent_capabilities(capabilities)
-                .auth_methods(
-                    client.auth.terminal.then_some(AuthMethod::Terminal(login)).into_iter().collect(),
-                ),
+                .auth_methods(vec![auth::method(can, self.sessions.login_command())]),
         )
     }
 
-    /// Logging in happens in a terminal, and the next session finds out how it went.
+    /// Logging in happens in a terminal, and this finds out how it went.
     fn authenticate(
         &self,
-        _: AuthenticateRequest,
+        request: AuthenticateRequest,
         responder: Responder<AuthenticateResponse>,
-        _: Link,
+        _: Client,
     ) -> Result<()> {
-        responder.respond(AuthenticateResponse::new())
+        if request.method_id.to_string() != auth::METHOD_ID {
+            let message = format!(
+                "There is no way to log in named `{}`; use `{}`.",
+                request.method_id,
+                auth::METHOD_ID
+            );
+            return responder.respond_with_error(invalid(message));
+        }
+        responder.respond_with_result(
+            self.sessions.check_login().map(|()| AuthenticateResponse::new()).map_err(Error::from),
+        )
     }
 
     fn new_session(
         self: &Arc<Self>,
         request: NewSessionRequest,
         responder: Responder<NewSessionResponse>,
-        link: Link,
+        client: Client,
     ) -> Result<()> {
-        let opening = Opening {
-            cwd: request.cwd,
-            resume: None,
-            mcp_servers: input::servers(request.mcp_servers),
-            editor: None,
-        };
-        self.run_thread(opening, link, responder, |id, modes| NewSessionResponse::new(id).modes(modes))
+        self.spawn(Start::New, open_request!(request), client, responder, |task| {
+            NewSessionResponse::new(task.id())
+                .modes(task.pickers.mode_state())
+                .config_options(task.pickers.options())
+        })
     }
 
     fn load_session(
         self: &Arc<Self>,
         request: LoadSessionRequest,
         responder: Responder<LoadSessionResponse>,
-        link: Link,
+        client: Client,
     ) -> Result<()> {
-        let (resume, mcp_servers) =
-            (Some(request.session_id.to_string()), input::servers(request.mcp_servers));
-        let opening = Opening { cwd: request.cwd, resume, mcp_servers, editor: None };
-        self.run_thread(opening, link, responder, |_, modes| LoadSessionResponse::new().modes(modes))
+        self.spawn(Start::Load(request.session_id), open_request!(request), client, responder, |task| {
+            LoadSessionResponse::new().modes(task.pickers.mode_state()).config_options(task.pickers.options())
+        })
     }
 
-    fn run_thread<T: agent_client_protocol::JsonRpcResponse>(
+    fn resume_session(
         self: &Arc<Self>,
-        opening: Opening,
-        link: Link,
+        request: ResumeSessionRequest,
+        responder: Responder<ResumeSessionResponse>,
+        client: Client,
+    ) -> Result<()> {
+        self.spawn(Start::Resume(request.session_id), open_request!(request), client, responder, |task| {
+            ResumeSessionResponse::new()
+                .modes(task.pickers.mode_state())
+                .config_options(task.pickers.options())
+        })
+    }
+
+    fn spawn<T: JsonRpcResponse>(
+        self: &Arc<Self>,
+        start: Start,
+        request: OpenRequest,
+        client: Client,
         responder: Responder<T>,
-        response: fn(SessionId, SessionModeState) -> T,
+        response: fn(&SessionTask) -> T,
     ) -> Result<()> {
         let server = self.clone();
         tokio::spawn(async move {
-            match server.open(opening, link).await {
-                Ok((thread, handle)) => {
-                    server.threads().insert(thread.id(), handle);
-                    let _ = responder.respond(response(thread.id(), thread.modes()));
-                    thread.run().await;
+            match server.open(start, request, client).await {
+                Ok(task) => {
+                    let _ = responder.respond(response(&task));
+                    task.run().await;
                 }
                 Err(error) => drop(responder.respond_with_error(error)),
             }
@@ -153,55 +198,71 @@ impl Server {
         Ok(())
     }
 
-    async fn open(&self, mut opening: Opening, link: Link) -> Result<(Thread, Handle)> {
-        let loaded = opening.resume.clone().map(SessionId::new);
-        // A session has one writer, so one that is loaded again is closed first.
-        let earlier = loaded.as_ref().and_then(|id| self.threads().remove(id));
-        if let Some(thread) = earlier {
-            thread.close().await;
+    async fn open(&self, start: Start, mut request: OpenRequest, client: Client) -> Result<SessionTask> {
+        for directory in request.directories.iter().chain([&request.cwd]) {
+            check_absolute(directory)?;
+            if !directory.is_dir() {
+                return Err(invalid(format!("{} is not a directory.", directory.display())));
+            }
         }
-        let client = self.client.get().cloned().unwrap_or_default();
+        // A session has one writer, so one that is loaded again is closed first.
+        let earlier = start.id().and_then(|id| self.tasks.lock().remove(id));
+        if let Some(task) = earlier {
+            task.close().await;
+        }
+        let can = self.capabilities.get().cloned().unwrap_or_default();
         let buffers =
-            Arc::new(Buffers { link: link.clone(), can: client.fs.clone(), session: OnceLock::new() });
-        opening.editor = client.fs.read_text_file.then(|| buffers.clone() as _);
-        let (thread, handle) =
-            Thread::open(self.sessions.open(opening).map_err(refused)?, loaded, link, &client).await?;
-        buffers.session.get_or_init(|| thread.id());
-        Ok((thread, handle))
+            Arc::new(Buffers { client: client.clone(), can: can.fs.clone(), session: OnceLock::new() });
+        request.resume = start.id().map(SessionId::to_string);
+        request.editor = can.fs.read_text_file.then(|| buffers.clone() as _);
+        let (task, handle) = SessionTask::open(self.sessions.open(request)?, &start, client, &can).await?;
+        buffers.session.get_or_init(|| task.id());
+        self.tasks.lock().insert(task.id(), handle);
+        Ok(task)
     }
 
     fn list_sessions(
         &self,
         request: ListSessionsRequest,
         responder: Responder<ListSessionsResponse>,
-        _: Link,
+        _: Client,
     ) -> Result<()> {
-        let cwd = request.cwd.map(|cwd| cwd.canonicalize().unwrap_or(cwd));
-        responder.respond_with_result(self.sessions.list().map_err(refused).map(|stored| {
-            let here =
-                stored.into_iter().filter(|session| cwd.as_ref().is_none_or(|cwd| *cwd == session.cwd));
-            ListSessionsResponse::new(
-                here.map(|session| {
-                    SessionInfo::new(session.id, session.cwd)
-                        .title(session.title)
-                        .updated_at(session.updated_at)
-                })
-                .collect(),
-            )
-        }))
+        responder.respond_with_result(self.page_of_sessions(request))
+    }
+
+    /// A cursor is the id of a page's first session, so that new sessions shift no page.
+    fn page_of_sessions(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
+        let mut stored = self.sessions.list()?;
+        if let Some(cwd) = request.cwd {
+            check_absolute(&cwd)?;
+            let cwd = cwd.canonicalize().unwrap_or(cwd);
+            stored.retain(|session| session.cwd == cwd);
+        }
+        let first = match request.cursor {
+            Some(cursor) => stored.iter().position(|session| session.id == cursor),
+            None => Some(0),
+        };
+        let first =
+            first.ok_or_else(|| invalid("That cursor is not valid; list the sessions again without one."))?;
+        let next = stored.get(first + SESSIONS_PER_PAGE).map(|session| session.id.clone());
+        let page = stored.into_iter().skip(first).take(SESSIONS_PER_PAGE);
+        let page = page.map(|session| {
+            SessionInfo::new(session.id, session.cwd).title(session.title).updated_at(session.updated_at)
+        });
+        Ok(ListSessionsResponse::new(page.collect()).next_cursor(next))
     }
 
     fn close_session(
         &self,
         request: CloseSessionRequest,
         responder: Responder<CloseSessionResponse>,
-        _: Link,
+        _: Client,
     ) -> Result<()> {
-        let Some(thread) = self.threads().remove(&request.session_id) else {
-            return responder.respond_with_error(unknown(&request.session_id));
+        let Some(task) = self.tasks.lock().remove(&request.session_id) else {
+            return responder.respond_with_error(not_open(&request.session_id));
         };
         tokio::spawn(async move {
-            thread.close().await;
+            task.close().await;
             responder.respond(CloseSessionResponse::new())
         });
         Ok(())
@@ -211,39 +272,58 @@ impl Server {
         &self,
         request: SetSessionModeRequest,
         responder: Responder<SetSessionModeResponse>,
-        _: Link,
+        _: Client,
     ) -> Result<()> {
-        match self.thread(&request.session_id) {
-            Ok(thread) => thread.order(Order::SetMode(request.mode_id, responder)),
+        self.forward(&request.session_id, responder, |responder| Request::SetMode(request.mode_id, responder))
+    }
+
+    fn set_option(
+        &self,
+        request: SetSessionConfigOptionRequest,
+        responder: Responder<SetSessionConfigOptionResponse>,
+        _: Client,
+    ) -> Result<()> {
+        self.forward(&request.session_id.clone(), responder, |responder| {
+            Request::SetOption(request, responder)
+        })
+    }
+
+    fn prompt(&self, request: PromptRequest, responder: Responder<PromptResponse>, _: Client) -> Result<()> {
+        self.forward(&request.session_id, responder, |responder| {
+            Request::Prompt(input::prompt(request.prompt), responder)
+        })
+    }
+
+    fn forward<T: JsonRpcResponse>(
+        &self,
+        id: &SessionId,
+        responder: Responder<T>,
+        request: impl FnOnce(Responder<T>) -> Request,
+    ) -> Result<()> {
+        match self.task(id) {
+            Ok(task) => task.send(request(responder)),
             Err(error) => responder.respond_with_error(error)?,
         }
         Ok(())
     }
 
-    fn prompt(&self, request: PromptRequest, responder: Responder<PromptResponse>, _: Link) -> Result<()> {
-        match self.thread(&request.session_id) {
-            Ok(thread) => thread.order(Order::Prompt(input::prompt(request.prompt), responder)),
-            Err(error) => responder.respond_with_error(error)?,
-        }
+    fn task(&self, id: &SessionId) -> Result<Handle> {
+        self.tasks.lock().get(id).filter(|task| task.is_open()).cloned().ok_or_else(|| not_open(id))
+    }
+}
+
+fn check_absolute(path: &Path) -> Result<()> {
+    if path.is_absolute() {
         Ok(())
-    }
-
-    fn thread(&self, id: &SessionId) -> Result<Handle> {
-        self.threads().get(id).filter(|thread| thread.is_open()).cloned().ok_or_else(|| unknown(id))
-    }
-
-    fn threads(&self) -> MutexGuard<'_, HashMap<SessionId, Handle>> {
-        self.threads.lock().unwrap_or_else(PoisonError::into_inner)
+    } else {
+        Err(invalid(format!("{} is not an absolute path.", path.display())))
     }
 }
 
-fn unknown(id: &SessionId) -> Error {
-    Error::new(ErrorCode::INVALID_PARAMS, format!("The session {id} is not open; load it first."))
+fn not_open(id: &SessionId) -> Error {
+    invalid(format!("The session {id} is not open; load it first."))
 }
 
-fn refused(refusal: Refusal) -> Error {
-    match refusal {
-        Refusal::NotLoggedIn(message) => Error::new(ErrorCode::AUTH_REQUIRED, message),
-        Refusal::Failed(message) => Error::new(ErrorCode::INTERNAL_ERROR, message),
-    }
+fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorCode::INVALID_PARAMS, message)
 }

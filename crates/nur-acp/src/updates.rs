@@ -8,7 +8,7 @@ use agent_client_protocol::v1::schema::{
 use nur_model::{ChangeKind, Details, FileDiff, OutputClass, Todo, TodoStatus, markdown::block};
 use nur_protocol::{CommandInfo, Event, Mode, Status};
 
-use crate::Link;
+use crate::client::Client;
 
 /// An update replaces a call's content, so a running command shows only its end.
 const LIVE_BYTES: usize = 2000;
@@ -17,27 +17,36 @@ const TITLE_CHARS: usize = 200;
 const EDITORS_OWN: [&str; 7] = ["clear", "copy", "exit", "fork", "login", "new", "resume"];
 
 pub(crate) struct Updates {
-    link: Link,
+    client: Client,
     session: acp::SessionId,
     cwd: PathBuf,
     pub mode: Mode,
-    /// The live output of each call that has not ended.
-    running: HashMap<String, String>,
+    /// Each call that has not ended.
+    calls: HashMap<String, Call>,
     /// Whether the last update was text, which a new paragraph must be set apart from.
     in_text: bool,
     in_reply: bool,
+    /// Whether the editor has been told of the present wait for the provider.
+    in_outage: bool,
     /// As last sent.
     usage: Option<acp::UsageUpdate>,
 }
 
+struct Call {
+    status: ToolCallStatus,
+    /// The end of its live output.
+    output: String,
+}
+
 impl Updates {
-    pub(crate) fn new(link: Link, session: acp::SessionId, cwd: PathBuf) -> Self {
+    pub(crate) fn new(client: Client, session: acp::SessionId, cwd: PathBuf) -> Self {
         Self {
-            link,
+            client,
             session,
             cwd,
             mode: Mode::default(),
-            running: HashMap::new(),
+            calls: HashMap::new(),
+            in_outage: false,
             in_text: false,
             in_reply: false,
             usage: None,
@@ -47,7 +56,9 @@ impl Updates {
     pub(crate) fn show(&mut self, event: Event) {
         match event {
             Event::Replay { events } => {
-                events.into_iter().for_each(|event| self.show(event));
+                for event in events {
+                    self.show(event);
+                }
                 self.end_turn();
             }
             Event::User { text } => {
@@ -61,21 +72,31 @@ impl Updates {
                 self.paragraph(&text);
                 self.in_reply = true;
             }
-            Event::ReplyEnded => self.in_reply = false,
+            Event::ReplyEnded => {
+                self.in_reply = false;
+                self.in_outage = false;
+            }
             Event::Reasoning { text } => {
                 self.send(SessionUpdate::AgentThoughtChunk(acp::ContentChunk::new(text.into())))
             }
-            Event::Retry { attempt, max_attempts, reason, .. } => {
-                self.paragraph(&format!("{reason}; trying again ({attempt} of {max_attempts})."))
+            // Text cannot be taken back, so a long outage is told once, unless it cuts a reply off.
+            Event::Retry { reason, .. } if self.in_reply || !self.in_outage => {
+                self.paragraph(&format!("{}. nur is trying again.", reason.trim_end_matches('.')));
+                self.in_outage = true;
             }
             Event::Notice { text, .. } | Event::Report { markdown: text } => self.paragraph(&text),
             Event::Show { details: details @ Details::Diff { .. } } => {
                 self.paragraph(&block("diff", &details.to_string()))
             }
             Event::Show { details } => self.paragraph(&details.to_string()),
+            Event::Review(review) => {
+                let files = review.files.into_iter().map(|file| file.diff).collect();
+                self.show(Event::Show { details: Details::Diff { files } });
+            }
             Event::ToolStarted { call_id, tool, subject, class, .. } => {
                 self.start_call(call_id, &tool, &subject, class)
             }
+            Event::ToolCleared { call_id } => self.set_status(&call_id, ToolCallStatus::InProgress),
             Event::ToolOutput { call_id, text } => self.show_output(call_id, &text),
             Event::ToolEnded { call_id, text, is_error, details, .. } => {
                 self.end_call(call_id, &text, is_error, details)
@@ -94,18 +115,33 @@ impl Updates {
 
     pub(crate) fn paragraph(&mut self, text: &str) {
         let gap = if self.in_text { "\n\n" } else { "" };
-        (self.in_text, self.in_reply) = (true, false);
+        self.in_text = true;
+        self.in_reply = false;
         self.send(SessionUpdate::AgentMessageChunk(acp::ContentChunk::new(format!("{gap}{text}").into())));
     }
 
     /// No call is left spinning.
     pub(crate) fn end_turn(&mut self) {
-        (self.in_text, self.in_reply) = (false, false);
-        for call_id in std::mem::take(&mut self.running).into_keys() {
+        self.in_text = false;
+        self.in_reply = false;
+        self.in_outage = false;
+        for call_id in std::mem::take(&mut self.calls).into_keys() {
             self.update_call(call_id, ToolCallUpdateFields::new().status(ToolCallStatus::Failed));
         }
     }
 
+    pub(crate) fn has_call(&self, call_id: &str) -> bool {
+        self.calls.contains_key(call_id)
+    }
+
+    pub(crate) fn set_status(&mut self, call_id: &str, status: ToolCallStatus) {
+        if let Some(call) = self.calls.get_mut(call_id).filter(|call| call.status != status) {
+            call.status = status;
+            self.update_call(call_id.into(), ToolCallUpdateFields::new().status(status));
+        }
+    }
+
+    /// A call is pending until it is allowed.
     fn start_call(&mut self, call_id: String, tool: &str, subject: &str, class: OutputClass) {
         let kind = match class {
             OutputClass::Read | OutputClass::List => ToolKind::Read,
@@ -123,15 +159,16 @@ impl Updates {
         self.send(SessionUpdate::ToolCall(
             call.name(tool.to_owned())
                 .kind(kind)
-                .status(ToolCallStatus::InProgress)
+                .status(ToolCallStatus::Pending)
                 .locations(place.into_iter().collect()),
         ));
-        (self.in_text, self.in_reply) = (false, false);
-        self.running.insert(call_id, String::new());
+        self.in_text = false;
+        self.in_reply = false;
+        self.calls.insert(call_id, Call { status: ToolCallStatus::Pending, output: String::new() });
     }
 
     fn show_output(&mut self, call_id: String, text: &str) {
-        let Some(output) = self.running.get_mut(&call_id) else { return };
+        let Some(Call { output, .. }) = self.calls.get_mut(&call_id) else { return };
         output.push_str(text);
         output.drain(..output.ceil_char_boundary(output.len().saturating_sub(LIVE_BYTES)));
         let content = vec![block("", output).into()];
@@ -139,7 +176,7 @@ impl Updates {
     }
 
     fn end_call(&mut self, call_id: String, text: &str, is_error: bool, details: Option<Details>) {
-        self.running.remove(&call_id);
+        self.calls.remove(&call_id);
         let fields = ToolCallUpdateFields::new().status(if is_error {
             ToolCallStatus::Failed
         } else {
@@ -184,8 +221,8 @@ impl Updates {
     }
 
     /// It fails only when the editor has gone, and then the session is about to be closed.
-    fn send(&self, update: SessionUpdate) {
-        let _ = self.link.send_notification(acp::SessionNotification::new(self.session.clone(), update));
+    pub(crate) fn send(&self, update: SessionUpdate) {
+        let _ = self.client.send_notification(acp::SessionNotification::new(self.session.clone(), update));
     }
 }
 

@@ -1,28 +1,12 @@
 //! The commands that belong to no feature of their own.
 
 use nur_agent::{Call, Halt};
-use nur_model::{
-    Content, Message, Model, Purpose, Request, UserKind,
-    markdown::{code, table},
-};
-use nur_protocol::{CommandInfo, Event};
+use nur_model::{Content, Message, Model, Purpose, Request, UserKind};
+use nur_protocol::Event;
 use nur_runtime::{Next, Scope, set_up_model};
 use serde_json::json;
 
 use crate::arguments::Error;
-
-pub(crate) async fn help(scope: &Scope, _: &str) -> Result<(), Error> {
-    let slashed = |CommandInfo { name, usage, summary }| [code(format!("/{name} {usage}").trim()), summary];
-    let signs = scope.commands.iter().filter(|command| !command.name.starts_with(char::is_alphabetic));
-    let signs =
-        signs.map(|command| [code(format!("{}{}", command.name, command.usage)), command.summary.into()]);
-    let mention = [code("@PATH"), "Attach a file, an image or a directory".into()];
-    scope.hub().report(table(
-        ["Type", "To"],
-        scope.completions().into_iter().map(slashed).chain(signs).chain([mention]),
-    ));
-    Ok(())
-}
 
 pub(crate) async fn exit(_: &Scope, _: &str) -> Result<Next, Error> {
     Ok(Next::Exit)

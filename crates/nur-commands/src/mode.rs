@@ -1,7 +1,10 @@
 //! `/mode` and `/plan`.
 
 use nur_agent::Halt;
-use nur_model::markdown::{code, table};
+use nur_model::{
+    Choice,
+    markdown::{code, table},
+};
 use nur_protocol::{Input, Mode};
 use nur_runtime::{Next, Scope};
 use nur_settings::all_modes;
@@ -9,6 +12,15 @@ use nur_settings::all_modes;
 use crate::arguments::Error;
 
 pub(crate) async fn mode(scope: &Scope, name: &str) -> Result<(), Error> {
+    if name.is_empty() && scope.hub().is_watched() {
+        let current = scope.settings().mode();
+        let offer = |mode: Mode| {
+            (mode, Choice { selected: mode == current, ..Choice::new(mode.to_string(), mode.summary()) })
+        };
+        let offers: Vec<_> = all_modes().into_iter().map(offer).collect();
+        let chosen = scope.hub().choose("What should run without asking?", "", offers).await;
+        return chosen.map_or(Ok(()), |mode| change(scope, mode));
+    }
     if name.is_empty() {
         let row = |mode: Mode| {
             let mark = if mode == scope.settings().mode() { " (current)" } else { "" };

@@ -32,31 +32,52 @@ pub(crate) async fn resume(scope: &Scope, id: &str) -> Result<Next, Error> {
     Ok(opened.map_or(Next::Nothing, |journal| Next::Switch { journal: journal.into(), notice: None }))
 }
 
-/// The sessions of this directory come first.
+/// This project's sessions are offered first, with a last row that leads to the others.
 async fn choose(scope: &Scope) -> Result<Option<String>, Halt> {
-    let cwd = &scope.places().cwd;
     let mut heads = with_store(scope, |store| store.list()).await?;
     heads.retain(|head| head.id != scope.conversation.id());
-    heads.sort_by_key(|head| head.cwd != *cwd);
-    heads.truncate(MAX_CHOICES);
     if heads.is_empty() {
         return Err(Halt::invalid("There is no other session."));
     }
     if !scope.hub().is_watched() {
         return Err(Halt::invalid("Name a session: /resume ID"));
     }
+    let places = scope.places();
+    let is_here = |head: &Head| {
+        places.project.as_ref().map_or(head.cwd == places.cwd, |root| head.cwd.starts_with(root))
+    };
+    let (here, elsewhere): (Vec<_>, Vec<_>) = heads.into_iter().partition(is_here);
+    if !here.is_empty() {
+        let mut offers = offers(scope, here);
+        if !elsewhere.is_empty() {
+            offers.push((None, Choice::new("Other projects…", format!("{} more", elsewhere.len()))));
+        }
+        match scope.hub().choose("Resume a session of this project", "", offers).await {
+            Some(None) => {}
+            chosen => return Ok(chosen.flatten()),
+        }
+    }
+    Ok(scope
+        .hub()
+        .choose("Resume a session of another project", "", offers(scope, elsewhere))
+        .await
+        .flatten())
+}
+
+fn offers(scope: &Scope, heads: Vec<Head>) -> Vec<(Option<String>, Choice)> {
+    let places = scope.places();
     let zone = TimeZone::system();
     let offer = |head: Head| {
-        let place = if head.cwd == *cwd {
+        let place = if head.cwd == places.cwd {
             String::new()
         } else {
-            format!(" · {}", scope.places().abbreviate(&head.cwd))
+            format!(" · {}", places.abbreviate(&head.cwd))
         };
         let detail =
             format!("{} · {}{place}", zone.to_datetime(head.updated_at).strftime("%F %R"), short(&head.id));
-        (head.id, Choice::new(head.title, detail))
+        (Some(head.id), Choice::new(head.title, detail))
     };
-    Ok(scope.hub().choose("Resume a session", "", Vec::from_iter(heads.into_iter().map(offer))).await)
+    heads.into_iter().take(MAX_CHOICES).map(offer).collect()
 }
 
 pub(crate) async fn fork(scope: &Scope, _: &str) -> Result<Next, Error> {

@@ -2,8 +2,8 @@ use nur_agent::Halt;
 use nur_runtime::{Command, Timing};
 
 use crate::{
-    arguments::Error, basic, budget, context, doctor, extensions, mcp, memory, mode, model, permissions,
-    sessions, settings, undo, work,
+    arguments::Error, basic, budget, context, directories, doctor, extensions, help, mcp, memory, mode,
+    model, permissions, sessions, settings, undo, work,
 };
 
 /// A handler takes the scope and the trimmed arguments, and returns `()` or what comes `Next`.
@@ -25,6 +25,7 @@ macro_rules! commands {
 pub static COMMANDS: &[Command] = commands! {
     "!" "COMMAND" "Run a command yourself; the model sees its output" Idle basic::shell;
     "#" "NOTE" "Save a note to memory" Anytime memory::note;
+    "add-dir" "[PATH]" "Work in another directory too, or list them" Anytime directories::add_dir;
     "agents" "[trust|untrust]" "List the subagents, or approve the project's own" Anytime extensions::agents;
     "btw" "QUESTION" "Ask a side question that stays out of the history" Anytime basic::aside;
     "budget" "[cost USD|tokens N|clear|save]" "Show or set the ceilings on spend" Anytime budget::budget;
@@ -40,7 +41,7 @@ pub static COMMANDS: &[Command] = commands! {
     "exit" "" "Save and leave" Anytime basic::exit;
     "export" "[FILE|markdown|html]" "Write the session to a file" Anytime sessions::export;
     "fork" "" "Go on in a copy of this session" Idle sessions::fork;
-    "help" "" "List the commands" Anytime basic::help;
+    "help" "[NAME|all]" "List the commands, or explain one" Anytime help::help;
     "hooks" "" "List the hooks" Anytime extensions::hooks;
     "indexing" "[on|off|clear|delete]" "Show the code index, turn it on or off, or delete it" Anytime memory::indexing;
     "jobs" "[stop ID]" "List the background commands, or stop one" Anytime work::jobs;
@@ -48,7 +49,7 @@ pub static COMMANDS: &[Command] = commands! {
     "logout" "[PROVIDER]" "Remove one saved key, or all of them" Idle model::logout;
     "mcp" "[restart|login|logout NAME]" "Show each MCP server's state and last error" Anytime mcp::mcp;
     "memory" "[search WORDS|add NOTE|global N|global NOTE|forget N]" "List the notes, find or add one, share it with every project, or delete it" Anytime memory::memory;
-    "mode" "[NAME]" "List the modes, or choose one" Anytime mode::mode;
+    "mode" "[NAME]" "Choose what runs without asking" Anytime mode::mode;
     "model" "[NAME|save]" "Choose among the server's models" Idle model::model;
     "new" "" "Start a new session" Idle sessions::new;
     "permissions" "[reload|check TOOL SUBJECT|forget RULE]" "List the rules, read them again, try one, or take back an approval" Anytime permissions::permissions;

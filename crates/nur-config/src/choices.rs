@@ -65,6 +65,14 @@ choice! {
 }
 
 choice! {
+    /// Whose keys the terminal UI's editor has.
+    EditorMode {
+        Emacs = "emacs" | "normal" | "default",
+        Vim = "vim" | "vi",
+    }
+}
+
+choice! {
     /// A wire API.
     Api {
         Responses = "responses",

@@ -53,7 +53,7 @@ mod trust;
 mod values;
 mod write;
 
-pub use choices::{Api, Effort, HookEvent, Mode, Product, SearchBackend};
+pub use choices::{Api, EditorMode, Effort, HookEvent, Mode, Product, SearchBackend};
 pub use config::Config;
 pub use environment::{Environment, project_root};
 pub use hook::{Hook, HookAction};

@@ -8,7 +8,8 @@ use std::{collections::BTreeMap, path::PathBuf};
 use self::key::table;
 pub(crate) use self::key::{Key, key, keys, table_keys, top_level};
 use crate::{
-    Api, Check, Effort, Hook, McpServer, Mode, Price, Product, Provider, Rule, SearchBackend, Secret,
+    Api, Check, EditorMode, Effort, Hook, McpServer, Mode, Price, Product, Provider, Rule, SearchBackend,
+    Secret,
     schema::{
         Append, ByName, Replace,
         Shape::{self, Bool, Choice, Integer, List, Number, Path, Template, Text, Url},
@@ -57,6 +58,12 @@ table! {
         max_session_tokens: Option<u64> = None, Integer(0, u64::MAX), Replace, Trust::Lower;
         /// Whether the footer shows the cost.
         display_cost: bool = true, Bool, Replace, Trust::Always;
+        /// The keys that edit a prompt in the terminal UI.
+        editor_mode: EditorMode = EditorMode::Emacs, Choice(EditorMode::NAMES), Replace, Trust::Always;
+        /// Whether the terminal's title shows the session's state.
+        terminal_title: bool = true, Bool, Replace, Trust::Always;
+        /// Whether the terminal is asked for a desktop notification when you are elsewhere.
+        terminal_notifications: bool = true, Bool, Replace, Trust::Always;
         /// What runs without asking.
         mode: Mode = Mode::Manual, Choice(Mode::NAMES), Replace, Trust::Mode;
         /// Refuses the `yolo` mode.

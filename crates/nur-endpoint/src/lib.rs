@@ -6,11 +6,13 @@
 
 #![forbid(unsafe_code)]
 
+mod choices;
 mod chosen;
 mod destination;
 mod error;
 mod models;
 
+pub use choices::model_choices;
 pub use chosen::{ChosenModel, ClientSpec, model_name};
 pub use destination::{Destination, default_provider, provider_ids};
 pub use error::Error;

@@ -140,8 +140,16 @@ impl Approver {
             ));
         }
         let PermissionRequest { call_id, tool, seeking, subject, diffs, .. } = request.clone();
-        let question =
-            Question::Approval { call_id, tool, seeking, subject, reason, diffs, rules: offers.clone() };
+        let question = Question::Approval {
+            call_id,
+            tool,
+            seeking,
+            subject,
+            reason,
+            diffs,
+            rules: offers.clone(),
+            widening: None,
+        };
         let answer = self.ask(question).await;
         tracing::debug!(request.tool, request.subject, ?answer, "the user answered");
         self.accept(answer, &offers).map_err(|(reason, advice)| self.refuse(request, reason, &advice))?;

@@ -254,6 +254,7 @@ impl nur_agent::Gate for Gate {
         let denied = matches!(cleared, Err(ToolError::Denied(_)));
         let output = match cleared {
             Ok((prepared, verdict)) => {
+                hub.emit(Event::ToolCleared { call_id: call.id.clone() });
                 self.observe_and_run(ClearedCall { prepared: &prepared, verdict: &verdict, cancel }).await
             }
             Err(error) => {

@@ -7,7 +7,7 @@ use std::{borrow::Cow, sync::Arc};
 use nur_hub::Filter;
 use nur_model::{Choice, Content, Details, FileDiff, Message, Part, Question, ToolOutput};
 use nur_permissions::{MaskedStream, Masker};
-use nur_protocol::{Event, Outcome};
+use nur_protocol::{ChangedFile, Event, Outcome};
 use serde_json::Value;
 
 /// Something with text in it.
@@ -66,6 +66,12 @@ impl Mask for Content {
 impl Mask for FileDiff {
     fn mask(&mut self, masker: &Masker) -> bool {
         self.hunks.iter_mut().fold(false, |found, hunk| each!(masker: hunk.before, hunk.after) | found)
+    }
+}
+
+impl Mask for ChangedFile {
+    fn mask(&mut self, masker: &Masker) -> bool {
+        self.diff.mask(masker)
     }
 }
 
@@ -173,7 +179,10 @@ impl Mask for Event {
             | Self::ToolStarted { subject: text, .. } => text.mask(masker),
             Self::ToolEnded { text, details, .. } => each!(masker: text, details),
             Self::Replay { events } => events.mask(masker),
-            Self::PromptHistory { prompts } => prompts.mask(masker),
+            Self::PromptHistory { prompts } | Self::Queued { texts: prompts } => prompts.mask(masker),
+            Self::Models { models } => models.mask(masker),
+            Self::Review(review) => each!(masker: review.title, review.files),
+            Self::Reviewed { file, error, .. } => each!(masker: file, error),
             Self::Done(outcome) => outcome.mask(masker),
             Self::Ask { question, .. } => question.mask(masker),
             Self::Show { details } => details.mask(masker),
@@ -183,6 +192,7 @@ impl Mask for Event {
             | Self::Ready
             | Self::Started
             | Self::ReplyEnded
+            | Self::ToolCleared { .. }
             | Self::Withdrawn { .. } => false,
         }
     }

@@ -10,6 +10,7 @@ pub(crate) struct Present {
     session: Option<Event>,
     status: Option<Event>,
     completions: Option<Event>,
+    queued: Option<Event>,
     is_busy: bool,
     /// The reply that is streaming and the calls that are running, in order.
     under_way: Vec<Event>,
@@ -25,6 +26,7 @@ impl Present {
             Event::Session(_) => self.session = Some(event.clone()),
             Event::Status(_) => self.status = Some(event.clone()),
             Event::Completions { .. } => self.completions = Some(event.clone()),
+            Event::Queued { .. } => self.queued = Some(event.clone()),
             Event::Started => self.is_busy = true,
             Event::Done(_) => {
                 self.is_busy = false;
@@ -58,6 +60,7 @@ impl Present {
         events.extend(past);
         events.extend(self.completions.clone());
         events.extend(self.is_busy.then_some(Event::Started));
+        events.extend(self.queued.clone());
         let is_silence = |event: &&Event| matches!(event, Event::ToolOutput { text, .. } if text.is_empty());
         events.extend(self.under_way.iter().filter(|event| !is_silence(event)).cloned());
         events

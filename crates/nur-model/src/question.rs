@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::FileDiff;
@@ -7,7 +9,7 @@ use crate::FileDiff;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Question {
-    /// May a call run? Answered by `Once`, `Session`, `Always` or `No`.
+    /// May a call run? Answered by `Once`, `Session`, `Always`, `Widen` or `No`.
     Approval {
         call_id: String,
         tool: String,
@@ -19,6 +21,9 @@ pub enum Question {
         diffs: Vec<FileDiff>,
         /// What `Session` and `Always` would allow. Empty when they are not on offer.
         rules: Vec<String>,
+        /// What else would let this call, and its like, run unasked.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        widening: Option<Widening>,
     },
     /// One of a list, which may be long. Answered by `Chosen`, or by `Text` where `other` is set.
     Choose {
@@ -64,6 +69,16 @@ pub enum Seeking {
     Call,
 }
 
+/// A change to the session that an approval offers beside its rules.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "value", rename_all = "snake_case")]
+pub enum Widening {
+    /// The mode in which edits in the project run.
+    AcceptEdits,
+    /// A directory to work in as in the project.
+    AddDirectory(PathBuf),
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
     pub label: String,
@@ -85,6 +100,8 @@ pub enum Answer {
     Session,
     /// With the rules to save, as the person left them.
     Always(Vec<String>),
+    /// Yes, with the [`Widening`] that was offered.
+    Widen,
     /// With a message for the model, which may be empty.
     No(String),
     Chosen(usize),

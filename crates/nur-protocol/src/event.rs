@@ -1,9 +1,12 @@
 use std::path::PathBuf;
 
-use nur_model::{Details, OutputClass, Question, Usage};
+use nur_model::{Choice, Details, OutputClass, Question, Usage};
 use serde::{Deserialize, Serialize};
 
-use crate::mode::Mode;
+use crate::{
+    mode::Mode,
+    review::{ChangedFile, Review},
+};
 
 /// What a session tells its view. Any text in one may come from a model, a file or a command.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +27,14 @@ pub enum Event {
     /// Earlier prompts from every session, oldest first.
     PromptHistory {
         prompts: Vec<String>,
+    },
+    /// The models on offer, as `Op::ListModels` asked.
+    Models {
+        models: Vec<Choice>,
+    },
+    /// What waits for the work in hand to end, in order. Replaces the last list.
+    Queued {
+        texts: Vec<String>,
     },
     /// The view has been told how the session stands, and all that follows is news.
     Ready,
@@ -67,6 +78,10 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         parent: Option<String>,
     },
+    /// The call is allowed, and runs from now.
+    ToolCleared {
+        call_id: String,
+    },
     ToolOutput {
         call_id: String,
         text: String,
@@ -105,6 +120,16 @@ pub enum Event {
     /// The output of a slash command that is a diff or a task list.
     Show {
         details: Details,
+    },
+    /// Changes to look through. A view that cannot act on them shows their diffs.
+    Review(Review),
+    /// How an `Op::Review` went.
+    Reviewed {
+        path: PathBuf,
+        /// What now differs in that file, if anything does.
+        file: Option<ChangedFile>,
+        /// Why nothing was done. `file` is up to date all the same.
+        error: Option<String>,
     },
     /// Text for the clipboard.
     Copy {
@@ -145,6 +170,9 @@ pub struct SessionInfo {
     pub files: Vec<PathBuf>,
     /// The modes that `Op::SetMode` takes.
     pub modes: Vec<Mode>,
+    /// The levels that `Op::SetEffort` takes.
+    #[serde(default)]
+    pub efforts: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -153,7 +181,15 @@ pub struct Status {
     pub provider: String,
     /// Empty until the user has logged in.
     pub model: String,
+    #[serde(default)]
+    pub effort: String,
     pub sandboxed: bool,
+    /// The project's git branch, or the start of a detached commit's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// How many background jobs are running.
+    #[serde(default)]
+    pub jobs: usize,
     pub context_tokens: u64,
     pub context_window: u64,
     /// Of the whole session.

@@ -15,18 +15,22 @@
 
 mod connection;
 mod event;
+mod mentions;
 mod mode;
 mod op;
 mod printable;
+mod review;
 mod typed;
 
 pub use connection::{
     Closed, Connection, EventReceiver, EventSender, OpSender, SessionEnd, event_queue, op_queue,
 };
 pub use event::{CommandInfo, Denial, Event, Level, Mention, Outcome, SessionInfo, Status, StopReason};
+pub use mentions::TypedMention;
 pub use mode::Mode;
 pub use op::{Input, Op};
 pub use printable::{printable, stand_in};
+pub use review::{ChangedFile, FileKind, Review, ReviewAction};
 pub use typed::Typed;
 
 /// The version of [`Op`] and [`Event`] as JSON. A new field or kind does not change it, so a reader

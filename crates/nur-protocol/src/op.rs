@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use nur_model::{Answer, Image};
 use serde::{Deserialize, Serialize};
 
-use crate::mode::Mode;
+use crate::{mode::Mode, review::ReviewAction};
 
 /// What a view asks of a session.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,6 +12,8 @@ pub enum Op {
     /// A prompt, a `/command`, a `!command` or a `#note`. While the session is busy, a prompt
     /// steers it at the next step, and a command runs at once or waits its turn.
     Submit(Input),
+    /// As `Submit`, but a prompt waits until the work in hand is done.
+    Queue(Input),
     /// Stops the work in hand.
     Interrupt,
     Answer {
@@ -19,6 +21,17 @@ pub enum Op {
         answer: Answer,
     },
     SetMode(Mode),
+    /// For this session, from the next prompt on.
+    SetModel(String),
+    /// One of `SessionInfo::efforts`.
+    SetEffort(String),
+    /// Asks for `Event::Models`.
+    ListModels,
+    /// Acts on the `Event::Review` of this id. Exactly one `Event::Reviewed` follows.
+    Review {
+        id: String,
+        action: ReviewAction,
+    },
     /// Stops the work, saves, and closes the events.
     Shutdown,
 }

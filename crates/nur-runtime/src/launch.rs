@@ -35,6 +35,8 @@ pub struct Launch {
     pub output_schema: Option<OutputSchema>,
     /// An editor whose buffers the file tools use in place of the disk.
     pub editor: Option<Arc<dyn Editor>>,
+    /// Whether a resumed conversation is shown with what was compacted out of it.
+    pub replays_all: bool,
 }
 
 impl Launch {
@@ -47,6 +49,7 @@ impl Launch {
             role: Role::Script,
             output_schema: None,
             editor: None,
+            replays_all: false,
         }
     }
 }
@@ -82,13 +85,14 @@ fn start_with<F: Future<Output = Scope> + Send + 'static>(
     launch: Launch,
     open: fn(Scope, Option<String>) -> F,
 ) -> Result<Session, Halt> {
-    let Launch { workspace, commands, resume, role, output_schema, editor } = launch;
+    let Launch { workspace, commands, resume, role, output_schema, editor, replays_all } = launch;
     let (sender, events) = event_queue();
     let hub = ClosingHub(Hub::default());
     hub.0.add_view(sender, role);
     let Opening { journal, in_use } =
         resume::at_start(&workspace.sessions(), &workspace.config.cwd, &resume, hub.0.is_watched())?;
-    let services = Arc::new(Services::new(workspace, hub.0.clone(), output_schema, editor));
+    let services =
+        Arc::new(Services { replays_all, ..Services::new(workspace, hub.0.clone(), output_schema, editor) });
     let conversation = Conversation::new(&services, journal);
     let scope = Scope { services, commands, conversation: conversation.into(), turn: Arc::default() };
     lifecycle::greet(&scope);

@@ -105,7 +105,9 @@ pub(crate) async fn refresh_settings(Services { settings, hub, .. }: &Services) 
 }
 
 fn replay(scope: &Scope, is_busy: bool) -> Option<Event> {
-    let messages = scope.conversation.context().messages;
+    let whole =
+        scope.services.replays_all.then(|| scope.services.store.conversation(scope.conversation.id()));
+    let messages = whole.and_then(Result::ok).unwrap_or_else(|| scope.conversation.context().messages);
     (!messages.is_empty())
         .then(|| Event::Replay { events: replay::events(&messages, &main_agent::gate(scope), is_busy) })
 }

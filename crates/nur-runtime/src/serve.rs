@@ -94,6 +94,18 @@ impl Server {
         let hub = self.scope.hub();
         match op {
             Op::Submit(input) => self.submit(input),
+            Op::Queue(input) => self.enqueue(Submission::read(&self.scope, input)),
+            Op::SetModel(name) => self.set("model", &name),
+            Op::SetEffort(level) => self.set("reasoning_effort", &level),
+            Op::ListModels => drop(tokio::spawn(announce::models(
+                self.scope.services.clone(),
+                self.scope.conversation.id().into(),
+            ))),
+            Op::Review { action, .. } => hub.emit(Event::Reviewed {
+                path: action.path().into(),
+                file: None,
+                error: Some("There is no such review.".into()),
+            }),
             Op::Interrupt => self.interrupt(),
             Op::Answer { id, answer } => hub.answer(id, answer),
             Op::SetMode(mode) => self.scope.settings().set_mode(mode).unwrap_or_else(|error| hub.warn(error)),
@@ -103,19 +115,39 @@ impl Server {
 
     fn submit(&mut self, input: Input) {
         let submission = Submission::read(&self.scope, input);
+        // A prompt may depend on a command before it, such as `/model`.
+        let follows_command = self.queue.iter().any(|queued| !matches!(queued.kind, Kind::Prompt));
         match submission.kind {
-            _ if self.work.is_none() => self.begin(submission),
-            _ if self.is_opening => self.queue.push_back(submission),
-            Kind::Prompt if self.queue.is_empty() => self.scope.turn.steering.lock().push(submission.input),
+            _ if self.work.is_none() || self.is_opening => self.enqueue(submission),
+            Kind::Prompt if !follows_command => self.scope.turn.steering.lock().push(submission.input),
             Kind::Command { command, arguments } if command.timing == Timing::Anytime => {
                 let scope = self.scope.clone();
                 self.asides.spawn(async move { (command.run)(&scope, &arguments).await });
             }
-            _ => {
-                self.scope.hub().inform("Queued until the work in hand is done.");
-                self.queue.push_back(submission);
-            }
+            _ => self.enqueue(submission),
         }
+    }
+
+    fn enqueue(&mut self, submission: Submission) {
+        if self.work.is_none() {
+            return self.begin(submission);
+        }
+        self.queue.push_back(submission);
+        self.announce_queue();
+    }
+
+    fn announce_queue(&self) {
+        if self.scope.hub().is_watched() {
+            let texts = self.queue.iter().map(|queued| queued.input.text.clone()).collect();
+            self.scope.hub().emit(Event::Queued { texts });
+        }
+    }
+
+    fn set(&self, key: &str, value: &str) {
+        self.scope
+            .settings()
+            .override_key("the editor", key, Some(value))
+            .unwrap_or_else(|error| self.scope.hub().warn(error));
     }
 
     /// What was typed ahead goes back to the editor, since it may no longer be wanted.
@@ -131,6 +163,7 @@ impl Server {
                 self.scope.turn.take_steering().into_iter().chain(queued).map(|input| input.text).collect();
             if !typed.is_empty() {
                 self.scope.hub().emit(Event::Draft { text: typed.join("\n") });
+                self.announce_queue();
             }
         }
     }
@@ -181,6 +214,7 @@ impl Server {
 
     fn begin_next(&mut self) {
         if let Some(submission) = self.queue.pop_front().filter(|_| !self.exits) {
+            self.announce_queue();
             self.begin(submission);
         }
     }

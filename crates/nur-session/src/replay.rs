@@ -89,6 +89,10 @@ impl Reader {
         Ok(reader)
     }
 
+    pub(crate) fn position(&self) -> u64 {
+        self.position
+    }
+
     pub(crate) fn next_line(&mut self) -> io::Result<Option<&[u8]>> {
         self.line.clear();
         self.position += self.file.read_until(b'\n', &mut self.line)? as u64;

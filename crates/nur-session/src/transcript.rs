@@ -1,6 +1,6 @@
 //! Everything that was said in a session, read one message at a time.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use nur_model::{Message, UserKind};
 use regex::{Regex, RegexBuilder, bytes};
@@ -42,6 +42,29 @@ type Entries<'a> = Box<dyn Iterator<Item = Result<Entry, Error>> + 'a>;
 impl Store {
     pub fn transcript(&self, id: &str) -> Result<impl Iterator<Item = Result<Entry, Error>> + use<>, Error> {
         entries(&self.find(id)?, |_| true)
+    }
+
+    /// Every message that stands: those that were compacted too, but none that a rewind took back.
+    pub fn conversation(&self, id: &str) -> Result<Vec<Arc<Message>>, Error> {
+        let found = self.find(id)?;
+        if !found.has_journal {
+            return Ok(Legacy::read(&found.files)?.transcript());
+        }
+        let path = found.files.path(JOURNAL);
+        let mut reader = Reader::open(&path)?;
+        let mut by_offset = BTreeMap::new();
+        loop {
+            let offset = reader.position();
+            let Some(line) = reader.next_line().map_err(Error::reading(&path))? else { break };
+            match serde_json::from_slice(line) {
+                Ok(Record::Message { message, .. }) => drop(by_offset.insert(offset, message)),
+                Ok(Record::Checkpoint(checkpoint)) if checkpoint.change == Change::Rewind => {
+                    by_offset.split_off(&checkpoint.messages.iter().max().map_or(0, |newest| newest + 1));
+                }
+                _ => {}
+            }
+        }
+        Ok(by_offset.into_values().collect())
     }
 
     /// The sessions whose prompts, replies, calls or results hold `text`, in any letter case.

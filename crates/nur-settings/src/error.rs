@@ -15,6 +15,8 @@ pub enum Error {
     NotSaved(nur_config::Error),
     #[error("could not use {}: {cause}; NUR_HOME names another", path.display())]
     DataHome { path: PathBuf, cause: io::Error },
+    #[error("cannot add {}: {cause}", path.display())]
+    Directory { path: PathBuf, cause: io::Error },
 }
 
 impl From<nur_config::Error> for Error {
@@ -30,7 +32,7 @@ impl From<nur_config::Error> for Error {
 impl From<Error> for Halt {
     fn from(error: Error) -> Self {
         match error {
-            Error::Invalid(_) | Error::YoloRefused(_) => Self::invalid(error),
+            Error::Invalid(_) | Error::YoloRefused(_) | Error::Directory { .. } => Self::invalid(error),
             Error::NotSaved(_) | Error::DataHome { .. } => Self::error(error),
         }
     }

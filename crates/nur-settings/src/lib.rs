@@ -9,6 +9,7 @@
 
 pub mod consent;
 mod debug_log;
+mod directories;
 mod environment;
 mod error;
 mod live;
@@ -19,10 +20,11 @@ mod secrets;
 mod workspace;
 
 pub use debug_log::DebugLog;
+pub use directories::add_directory;
 pub use environment::{Filtered, RufloPaths, filter_environment};
 pub use error::Error;
 pub use live::{Changes, LiveSettings};
-pub use mode::{all_modes, policy_mode, session_mode};
+pub use mode::{all_efforts, all_modes, policy_mode, session_mode};
 pub use resolved::Resolved;
 pub use rules::{policy, warnings, with_signed_commits};
 pub use secrets::url_host;

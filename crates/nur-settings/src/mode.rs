@@ -29,3 +29,8 @@ pub fn policy_mode(mode: Mode) -> nur_permissions::Mode {
 pub fn all_modes() -> Vec<Mode> {
     nur_config::Mode::ALL.iter().copied().map(session_mode).collect()
 }
+
+/// The names of the levels of `reasoning_effort`.
+pub fn all_efforts() -> Vec<String> {
+    nur_config::Effort::ALL.iter().map(ToString::to_string).collect()
+}

@@ -1,5 +1,7 @@
 //! Telling the views, and the host files, how the session stands.
 
+use std::sync::Arc;
+
 use nur_context::InstructionFiles;
 use nur_endpoint::{ChosenModel, Destination};
 use nur_home::Pricing;
@@ -20,6 +22,7 @@ pub fn session(services: &Services, conversation: &Conversation) {
         version: env!("CARGO_PKG_VERSION").into(),
         files,
         modes: nur_settings::all_modes(),
+        efforts: nur_settings::all_efforts(),
     }));
     let idle = nur_home::Status { state: "idle".into(), ..Default::default() };
     services.host_files.board.update(|status| *status = idle);
@@ -33,6 +36,9 @@ pub fn status(services: &Services, conversation: &Conversation) {
         mode: services.settings.mode(),
         provider: chosen.as_ref().map(|model| model.destination().id().into()).unwrap_or_default(),
         model: chosen.as_ref().map(|model| model.name().into()).unwrap_or_default(),
+        effort: services.settings.current().settings().reasoning_effort.to_string(),
+        branch: None,
+        jobs: conversation.shell().jobs().iter().filter(|job| job.ending.is_none()).count(),
         sandboxed: services.sandboxes.is_on(),
         context_tokens: conversation.context_tokens(),
         context_window: chosen.as_ref().map_or(0, |model| services.window_of(model)),
@@ -59,6 +65,20 @@ pub fn status(services: &Services, conversation: &Conversation) {
     if let Some(chosen) = &chosen {
         explain_choice(services, chosen);
     }
+}
+
+/// A server that cannot list its models leaves the one in use, and the aliases.
+pub async fn models(services: Arc<Services>, session_id: String) {
+    let mut models = Vec::new();
+    if let Ok(chosen) = services.model(None, &session_id) {
+        let listed = chosen.client.models().await.unwrap_or_default();
+        models = nur_endpoint::model_choices(
+            services.settings.current().settings(),
+            chosen.client.options(),
+            listed,
+        );
+    }
+    services.hub.emit(Event::Models { models });
 }
 
 /// Says once which provider is used, where nothing but a variable picked it.

@@ -27,6 +27,10 @@ impl Briefing {
         ] {
             instructions.extend(text.clone().map(|text| Instruction { source: name.into(), text }));
         }
+        if !settings.sandbox.writable.is_empty() {
+            let text = format!("Besides the project, you may work in: {:?}", settings.sandbox.writable);
+            instructions.push(Instruction { source: "sandbox.writable".into(), text });
+        }
         let has_skills = !settings.poor_mode && agent.access.may_use("skill");
         let skills =
             has_skills.then(|| nur_toolbox::skills::active(&services.settings, &services.hub).catalog());

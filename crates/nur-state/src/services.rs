@@ -30,6 +30,8 @@ pub struct Services {
     pub host_files: HostFiles,
     pub output_schema: Option<OutputSchema>,
     pub editor: Option<Arc<dyn Editor>>,
+    /// Whether a replay has what was compacted out of the context too.
+    pub replays_all: bool,
     /// Where the main model was when the person was last told.
     pub announced: Mutex<Option<Destination>>,
 }
@@ -55,6 +57,7 @@ impl Services {
             models: Models::default(),
             host_files: HostFiles::new(settings.home(), &hub),
             announced: Mutex::default(),
+            replays_all: false,
             children,
             output_schema,
             editor,

@@ -27,8 +27,8 @@ impl Context {
         let mut command = self.command(&["acp"]);
         let mut child =
             command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("nur starts");
-        let (output, (sender, messages)) =
-            (BufReader::new(child.stdout.take().expect("it is piped")), mpsc::channel());
+        let output = BufReader::new(child.stdout.take().expect("it is piped"));
+        let (sender, messages) = mpsc::channel();
         thread::spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
         let mut editor =
             Editor { updates: Vec::new(), input: child.stdin.take(), child, messages, requests: 0 };

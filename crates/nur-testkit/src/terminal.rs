@@ -27,7 +27,12 @@ pub struct Terminal {
     child: Box<dyn Child + Send + Sync>,
     /// `None` once hung up.
     line: Option<Line>,
-    shared: Arc<(Mutex<Emulator>, Condvar)>,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    emulator: Mutex<Emulator>,
+    changed: Condvar,
 }
 
 struct Line {
@@ -58,10 +63,9 @@ impl Terminal {
         builder.args(command.get_args());
         builder.env_clear();
         builder.env("TERM", "xterm-256color");
-        command
-            .get_envs()
-            .filter_map(|(name, value)| Some((name, value?)))
-            .for_each(|(n, v)| builder.env(n, v));
+        for (name, value) in command.get_envs().filter_map(|(name, value)| Some((name, value?))) {
+            builder.env(name, value);
+        }
         builder.cwd(command.get_current_dir().expect("the command names its directory"));
         let pty = native_pty_system().openpty(size(columns, rows)).expect("a pseudo-terminal");
         let child = pty.slave.spawn_command(builder).expect("the program starts");
@@ -71,7 +75,7 @@ impl Terminal {
 
         let parser = vt100::Parser::new(positive(rows), positive(columns), SCROLLBACK);
         let emulator = Emulator { parser, bytes: Vec::new(), shown: 0, hung_up: false };
-        let shared = Arc::new((Mutex::new(emulator), Condvar::new()));
+        let shared = Arc::new(Shared { emulator: Mutex::new(emulator), changed: Condvar::new() });
         let sink = shared.clone();
         let reader = thread::spawn(move || emulate(output, &sink));
         Self { child, line: Some(Line { master: pty.master, keys, reader }), shared }
@@ -81,8 +85,15 @@ impl Terminal {
         self.child.process_id().expect("a process")
     }
 
-    /// Sends these bytes at once: `"\r"` is Enter, `"\x1b"` is Esc and `"\x03"` is Ctrl+C.
+    /// Sends these bytes together: `"\r"` is Enter, `"\x1b"` is Esc and `"\x03"` is Ctrl+C. As a
+    /// person who reads the screen does, it first waits until any question there takes keys.
+    #[track_caller]
     pub fn send(&self, keys: &str) -> &Self {
+        self.wait_until("the question to take keys", |screen| !has_guarded_question(screen)).send_now(keys)
+    }
+
+    /// As [`Self::send`], by a person who is not looking.
+    pub fn send_now(&self, keys: &str) -> &Self {
         (&self.line().keys).write_all(keys.as_bytes()).expect("the terminal is open");
         self
     }
@@ -126,7 +137,7 @@ impl Terminal {
     #[track_caller]
     pub fn wait_until(&self, what: &str, mut condition: impl FnMut(&vt100::Screen) -> bool) -> &Self {
         let waiting =
-            self.shared.1.wait_timeout_while(self.lock(), PATIENCE, |e| !condition(e.parser.screen()));
+            self.shared.changed.wait_timeout_while(self.lock(), PATIENCE, |e| !condition(e.parser.screen()));
         let timed_out = waiting.expect("no holder panics").1.timed_out();
         assert!(!timed_out, "gave up waiting for {what}:\n{}", self.history());
         self
@@ -209,7 +220,7 @@ impl Terminal {
     }
 
     fn lock(&self) -> MutexGuard<'_, Emulator> {
-        self.shared.0.lock().expect("no holder panics")
+        self.shared.emulator.lock().expect("no holder panics")
     }
 }
 
@@ -222,15 +233,14 @@ impl Drop for Terminal {
     }
 }
 
-fn emulate(mut output: File, (emulator, changed): &(Mutex<Emulator>, Condvar)) {
+fn emulate(mut output: File, Shared { emulator, changed }: &Shared) {
     let mut buffer = vec![0; 64 * 1024];
     while emulator.lock().is_ok_and(|emulator| !emulator.hung_up) {
         let mut watched = libc::pollfd { fd: output.as_raw_fd(), events: libc::POLLIN, revents: 0 };
         // SAFETY: the pointer is to one live `pollfd`.
         if unsafe { libc::poll(&raw mut watched, 1, 50) } > 0 {
-            let (Ok(count @ 1..), Ok(mut emulator)) = (output.read(&mut buffer), emulator.lock()) else {
-                return;
-            };
+            let Ok(count @ 1..) = output.read(&mut buffer) else { return };
+            let Ok(mut emulator) = emulator.lock() else { return };
             emulator.receive(&buffer[..count]);
             changed.notify_all();
         }
@@ -246,6 +256,12 @@ impl Emulator {
         self.parser.process(&new[..whole]);
         self.shown += whole;
     }
+}
+
+/// Its mark is dim until it takes keys.
+fn has_guarded_question(screen: &vt100::Screen) -> bool {
+    let mut marks = (0..screen.size().0.get()).filter_map(|row| screen.cell(row, 0));
+    marks.any(|cell| cell.contents() == "?" && cell.dim())
 }
 
 fn row_at_cursor(screen: &vt100::Screen) -> String {

@@ -33,7 +33,7 @@ async fn parrot(mut session: SessionEnd) -> Option<()> {
                 send(Event::Done(Outcome::default()))?;
             }
             Op::Shutdown => return Some(()),
-            Op::Interrupt | Op::SetMode(_) => {}
+            _ => {}
         }
     }
 }

@@ -1,12 +1,12 @@
-//! The line under the editor: mode, model, context used, cache hits and cost.
+//! The line under the editor: mode, model, branch, jobs, context used, cache hits and cost.
 
 use nur_protocol::{Mode, Status};
-
-use crate::text::{Line, Style, width};
+use nur_text::{Line, Style, count, rows, width};
 
 const SEPARATOR: &str = " · ";
 /// The share of the context window, in percent, from which it is drawn as a warning.
 const CROWDED: u64 = 80;
+const BRANCH_COLUMNS: usize = 32;
 
 pub(crate) fn mode_style(mode: Mode) -> Style {
     match mode {
@@ -19,7 +19,8 @@ pub(crate) fn mode_style(mode: Mode) -> Style {
 
 /// One line if all fits, else two.
 pub(crate) fn lines(status: &Status, columns: usize) -> Vec<Line> {
-    let (setup, spend) = (setup(status), spend(status));
+    let setup = setup(status);
+    let spend = spend(status);
     let whole = joined(setup.iter().chain(&spend));
     if whole.width() <= columns || spend.is_empty() {
         return vec![whole];
@@ -36,6 +37,13 @@ fn setup(status: &Status) -> Vec<Line> {
         "" => Line::new("no model: /login", Style::YELLOW),
         model => Line::new(model, Style::DIM),
     });
+    if status.jobs > 0 {
+        parts.push(Line::new(&count(status.jobs, "job"), Style::ACCENT));
+    }
+    if let Some(branch) = &status.branch {
+        let shown = rows(&Line::new(branch, Style::DIM).clipped(), BRANCH_COLUMNS);
+        parts.extend(shown.into_iter().map(|row| row.line));
+    }
     parts
 }
 

@@ -19,65 +19,25 @@
 //! ```
 
 mod app;
+mod attention;
+mod background;
 mod composer;
 mod conversation;
 mod dialog;
+mod diff;
+mod directories;
 mod editor;
 mod external;
 mod footer;
-mod markdown;
+mod highlighting;
 mod menu;
+mod options;
 mod pager;
-mod places;
+mod review;
 mod runner;
 mod terminal;
-mod text;
+mod timer;
 
-use std::{ffi::OsString, io, path::PathBuf};
-
-use nur_protocol::Connection;
-use tokio::time::{Instant, sleep_until};
-
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// Draws without colours, as `NO_COLOR` asks.
-    pub no_color: bool,
-    /// Shown as `~`. Files are never scanned in it, or above it.
-    pub home: Option<PathBuf>,
-    /// The shell command that Ctrl+G runs, with a file's name appended. `vi` if there is none.
-    pub editor: Option<OsString>,
-}
-
-/// Why the UI ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    /// The person quit, or the session closed.
-    Quit,
-    /// A signal of this number arrived. A terminal that has gone counts as `SIGHUP`.
-    Signal(i32),
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("could not use the terminal")]
-pub struct Error(#[from] io::Error);
-
-/// Runs the UI on standard input and output, which must be a terminal, then shuts the session
-/// down. The terminal is restored however it ends.
-pub async fn run(connection: Connection, options: Options) -> Result<Exit, Error> {
-    Ok(runner::run(connection, options).await?)
-}
-
-/// A result from one of the UI's own threads or tasks.
-enum Background {
-    Highlighted(text::Line),
-    Files { query: String, paths: Vec<String> },
-    Clipboard(Option<nur_model::Image>),
-}
-
-/// Waits for a deadline, or for ever.
-async fn until(deadline: Option<Instant>) {
-    match deadline {
-        Some(deadline) => sleep_until(deadline).await,
-        None => std::future::pending().await,
-    }
-}
+pub use attention::Notifications;
+pub use options::Options;
+pub use runner::{Error, Exit, run};

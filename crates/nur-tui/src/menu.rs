@@ -4,26 +4,32 @@ use nucleo_matcher::{
     Config, Matcher, Utf32Str,
     pattern::{AtomKind, CaseMatching, Normalization, Pattern},
 };
+use nur_text::{Line, Style, width};
 
-use crate::{
-    terminal::{Frame, Key},
-    text::{Line, Style, width},
-};
+use crate::terminal::{Frame, Key};
 
 const PAGE: usize = 8;
 /// A detail is left out rather than cut shorter than this.
 const LEAST_DETAIL: usize = 20;
 
+#[derive(Clone)]
 pub(crate) struct Entry {
     /// A key to press, or a box to tick.
     pub(crate) mark: String,
     pub(crate) label: String,
     pub(crate) detail: String,
+    /// Whether it takes as many rows as it needs, wherever the cursor is.
+    pub(crate) is_whole: bool,
 }
 
 impl Entry {
     pub(crate) fn new(mark: &str, label: &str, detail: &str) -> Self {
-        Self { mark: mark.into(), label: label.replace('\n', " "), detail: detail.replace('\n', " ") }
+        Self {
+            mark: mark.into(),
+            label: label.replace('\n', " "),
+            detail: detail.replace('\n', " "),
+            is_whole: false,
+        }
     }
 }
 
@@ -65,15 +71,16 @@ impl Menu {
             let gutter = label.clone().padded(indent + labels).with("  ", Style::PLAIN);
             let room = columns.saturating_sub(gutter.width());
             let detail = Line::new(&entry.detail, Style::DIM);
+            let is_whole = entry.is_whole || (current && unfold);
             let lines = match detail.width() {
-                0 if current && unfold => vec![label.hanging(indent)],
-                needed if needed > room && current && unfold => {
+                0 if is_whole => vec![label.hanging(indent)],
+                needed if needed > room && is_whole => {
                     vec![label.hanging(indent), Line::default().padded(indent).join(&detail).hanging(indent)]
                 }
                 needed if needed == 0 || needed.min(LEAST_DETAIL) > room => vec![label.clipped()],
                 _ => vec![gutter.join(&detail).clipped()],
             };
-            lines.iter().for_each(|line| frame.push(line, columns));
+            frame.extend(&lines, columns);
         }
         frame
     }

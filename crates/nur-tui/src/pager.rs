@@ -1,16 +1,18 @@
 //! Ctrl+O: the whole transcript, with nothing folded, on the alternate screen.
 
+use nur_text::{Line, Row, Style, rows};
+
 use crate::{
     conversation::Transcript,
     editor::Editor,
     terminal::{Frame, Key, Size},
-    text::{Line, Row, Style, rows},
 };
 
 pub(crate) struct Pager {
     rows: Vec<Row>,
-    /// How many lines of the transcript `rows` holds, and at what size.
-    wrapped: (usize, Size),
+    /// How many lines of the transcript `rows` holds.
+    lines: usize,
+    size: Size,
     /// The first row in view. `None` follows the end.
     top: Option<usize>,
     search: Option<Editor>,
@@ -20,14 +22,7 @@ pub(crate) struct Pager {
 
 impl Pager {
     pub(crate) fn new(size: Size) -> Self {
-        Self {
-            rows: Vec::new(),
-            wrapped: (0, size),
-            top: None,
-            search: None,
-            query: String::new(),
-            found: None,
-        }
+        Self { rows: Vec::new(), lines: 0, size, top: None, search: None, query: String::new(), found: None }
     }
 
     /// Returns whether the pager stays open.
@@ -35,7 +30,8 @@ impl Pager {
         if let Some(search) = &mut self.search {
             match key {
                 Key::Enter => {
-                    (self.query, self.found) = (search.text().to_lowercase(), None);
+                    self.query = search.text().to_lowercase();
+                    self.found = None;
                     self.search = None;
                     self.find(true);
                 }
@@ -44,7 +40,8 @@ impl Pager {
             }
             return true;
         }
-        let (top, page) = (self.first_row(), self.page());
+        let top = self.first_row();
+        let page = self.page();
         match key {
             Key::Esc | Key::Char('q') | Key::Ctrl('o' | 'c') => return false,
             Key::Up | Key::Char('k') => self.scroll_to(top.saturating_sub(1)),
@@ -62,11 +59,14 @@ impl Pager {
     }
 
     pub(crate) fn view(&mut self, transcript: &Transcript, size: Size) -> Frame {
-        if self.wrapped.1.columns != size.columns {
-            (self.rows, self.wrapped.0, self.found) = (Vec::new(), 0, None);
+        if self.size.columns != size.columns {
+            self.rows.clear();
+            self.lines = 0;
+            self.found = None;
         }
-        self.rows.extend(transcript.lines_from(self.wrapped.0).flat_map(|line| rows(&line, size.columns)));
-        self.wrapped = (transcript.len(), size);
+        self.rows.extend(transcript.lines_from(self.lines).flat_map(|line| rows(&line, size.columns)));
+        self.lines = transcript.len();
+        self.size = size;
 
         let top = self.first_row();
         let end = (top + self.page()).min(self.rows.len());
@@ -74,10 +74,7 @@ impl Pager {
         if let Some(row) = self.found.and_then(|found| frame.rows.get_mut(found.checked_sub(top)?)) {
             row.line = Line::new(row.line.text(), Style::PLAIN.reversed());
         }
-        frame.rows.resize_with(self.page(), Row::default);
-        if let Some(last) = frame.rows.last_mut() {
-            last.runs_on = false;
-        }
+        frame.fill(self.page());
         match &self.search {
             Some(search) => frame.append(search.view(&Line::new("/ ", Style::ACCENT), size.columns, 1)),
             None => frame.push(&self.status(end), size.columns),
@@ -94,7 +91,7 @@ impl Pager {
     }
 
     fn page(&self) -> usize {
-        self.wrapped.1.rows - 1
+        self.size.rows - 1
     }
 
     fn last_top(&self) -> usize {

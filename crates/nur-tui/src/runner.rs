@@ -10,11 +10,12 @@ use tokio::{
 };
 
 use crate::{
-    Background, Exit, Options,
     app::{App, Effect},
+    background::Background,
     external,
+    options::Options,
     terminal::{self, Frame, Keyboard, Modes, Screen, Signals},
-    until,
+    timer::until,
 };
 
 /// Events are drawn at most this often. A key is drawn at once.
@@ -24,6 +25,19 @@ const SLICE: Duration = Duration::from_millis(2);
 /// How long the session gets to save and to end its children.
 const SHUTDOWN: Duration = Duration::from_secs(5);
 
+/// Why the UI ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// The person quit, or the session closed.
+    Quit,
+    /// A signal of this number arrived. A terminal that has gone counts as `SIGHUP`.
+    Signal(i32),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("could not use the terminal")]
+pub struct Error(#[from] io::Error);
+
 struct Runner {
     app: App,
     session: Connection,
@@ -32,21 +46,26 @@ struct Runner {
     keyboard: Keyboard,
     signals: Signals,
     screen: Screen,
-    /// The alternate screen, while the pager is open.
-    pager_screen: Option<Screen>,
-    background: (UnboundedSender<Background>, UnboundedReceiver<Background>),
+    /// The alternate screen, while it is in use.
+    alternate_screen: Option<Screen>,
+    replies: UnboundedSender<Background>,
+    background: UnboundedReceiver<Background>,
 }
 
-pub(crate) async fn run(session: Connection, options: Options) -> io::Result<Exit> {
-    let (size, background) = (terminal::size(), unbounded_channel());
+/// Runs the UI on standard input and output, which must be a terminal, then shuts the session
+/// down. The terminal is restored however it ends.
+pub async fn run(session: Connection, options: Options) -> Result<Exit, Error> {
+    let size = terminal::size();
+    let (replies, background) = unbounded_channel();
     let mut runner = Runner {
-        app: App::new(&options, size, background.0.clone()),
+        app: App::new(&options, size, replies.clone()),
         session,
         signals: Signals::new()?,
         keyboard: Keyboard::new()?,
         modes: Modes::take()?,
         screen: Screen::new(size, !options.no_color),
-        pager_screen: None,
+        alternate_screen: None,
+        replies,
         background,
         options,
     };
@@ -61,7 +80,8 @@ impl Runner {
         // A row of spaces wraps only if the cursor is not at the margin, which spares an unfinished line.
         terminal::write(&" ".repeat(terminal::size().columns))?;
         self.take_events();
-        let (mut due, mut pace) = (Some(Instant::now()), Pace::default());
+        let mut due = Some(Instant::now());
+        let mut limiter = FrameLimiter::default();
         loop {
             if due.is_some_and(|due| due <= Instant::now()) {
                 // Asked first, so that a change that falls due during the drawing is not missed.
@@ -81,23 +101,26 @@ impl Runner {
                     due = at_once;
                 }
                 keys = self.keyboard.next() => {
-                    keys?.into_iter().for_each(|key| self.app.key(key));
+                    for key in keys? {
+                        self.app.key(key);
+                    }
                     due = at_once;
                 }
-                Some(result) = self.background.1.recv() => {
-                    due = if matches!(result, Background::Highlighted(_)) { pace.next() } else { at_once };
+                Some(result) = self.background.recv() => {
+                    due = if matches!(result, Background::Highlighted(_)) { limiter.next() } else { at_once };
                     self.app.background(result);
                 }
                 event = self.session.events.recv() => {
                     let Some(event) = event else { return Ok(Exit::Quit) };
                     self.app.event(event);
                     self.take_events();
-                    due = pace.next();
+                    due = limiter.next();
                     // Lets the executor look for keys before the next slice.
                     tokio::task::yield_now().await;
                 }
                 () = until(due) => {}
             }
+            self.app.tick();
             for effect in std::mem::take(&mut self.app.effects) {
                 if let Some(exit) = self.perform(effect).await? {
                     return Ok(exit);
@@ -120,7 +143,15 @@ impl Runner {
             // A session that has gone closes its events, which ends the loop.
             Effect::Send(op) => _ = self.session.ops.send(op),
             Effect::Bell => terminal::write("\x07")?,
-            Effect::Copy(text) => terminal::write(&external::copy_sequence(&text))?,
+            Effect::Notify(text) => {
+                if let Some(notifications) = self.options.notifications {
+                    terminal::write(&notifications.sequence(&text))?;
+                }
+            }
+            Effect::Copy(text) => {
+                terminal::write(&external::copy_sequence(&text))?;
+                self.spawn(async move { Background::Copied { confirmed: external::copy(&text).await } });
+            }
             Effect::ClearScreen => {
                 self.erase()?;
                 // Scrolled away rather than erased, so it all stays in the scrollback.
@@ -128,10 +159,7 @@ impl Runner {
             }
             Effect::EditDraft => return self.edit_draft().await,
             Effect::PasteImage => {
-                let replies = self.background.0.clone();
-                tokio::spawn(async move {
-                    _ = replies.send(Background::Clipboard(external::clipboard_image().await))
-                });
+                self.spawn(async { Background::Clipboard(external::clipboard_image().await) })
             }
             Effect::Suspend => {
                 self.erase()?;
@@ -141,6 +169,11 @@ impl Runner {
             Effect::Quit => return Ok(Some(Exit::Quit)),
         }
         Ok(None)
+    }
+
+    fn spawn(&self, work: impl Future<Output = Background> + Send + 'static) {
+        let replies = self.replies.clone();
+        tokio::spawn(async move { _ = replies.send(work.await) });
     }
 
     async fn edit_draft(&mut self) -> io::Result<Option<Exit>> {
@@ -176,24 +209,28 @@ impl Runner {
             self.screen.forget();
             self.resume()?;
         }
+        if let Some(title) = self.app.title().filter(|_| self.options.title) {
+            self.modes.set_title(&title)?;
+        }
         let page = self.app.page();
         self.modes.use_alternate_screen(page.is_some())?;
         let Some(page) = page else {
-            if self.pager_screen.take().is_some() {
+            if self.alternate_screen.take().is_some() {
                 self.screen.resize(terminal::size());
             }
             let (finished, frame) = self.app.view();
             return terminal::write(&self.screen.draw(&finished, frame));
         };
-        let home = if self.pager_screen.is_none() { "\x1b[H" } else { "" };
-        let screen =
-            self.pager_screen.get_or_insert_with(|| Screen::new(terminal::size(), !self.options.no_color));
+        let home = if self.alternate_screen.is_none() { "\x1b[H" } else { "" };
+        let screen = self
+            .alternate_screen
+            .get_or_insert_with(|| Screen::new(terminal::size(), !self.options.no_color));
         terminal::write(&[home, &screen.draw(&[], page)].concat())
     }
 
     /// Removes the live area, and leaves the cursor where it began.
     fn erase(&mut self) -> io::Result<()> {
-        self.pager_screen = None;
+        self.alternate_screen = None;
         self.modes.use_alternate_screen(false)?;
         terminal::write(&self.screen.draw(&[], Frame::default()))
     }
@@ -202,7 +239,7 @@ impl Runner {
         let size = terminal::size();
         self.app.resize(size);
         self.screen.resize(size);
-        self.pager_screen = None;
+        self.alternate_screen = None;
     }
 
     fn resume(&mut self) -> io::Result<()> {
@@ -227,9 +264,9 @@ impl Runner {
 
 /// Spaces out the frames that events cause. The first after a lull is not delayed.
 #[derive(Default)]
-struct Pace(Option<Instant>);
+struct FrameLimiter(Option<Instant>);
 
-impl Pace {
+impl FrameLimiter {
     fn next(&mut self) -> Option<Instant> {
         let now = Instant::now();
         if self.0.is_none_or(|slot| slot <= now) {

@@ -17,7 +17,7 @@ async fn a_panic_is_reported_on_a_restored_terminal() {
     let mut command = Command::new(env::current_exe().unwrap());
     let mut terminal = Terminal::start(command.arg("--nocapture").env(INSIDE, "1").current_dir("/"), 80, 24);
 
-    terminal.wait_for("Ask anything").send("\x1b[Z");
+    terminal.wait_for("Ask anything").send("\x1b");
 
     assert_eq!(terminal.wait(), 101);
     assert!(terminal.is_restored());

@@ -18,6 +18,9 @@ pub(crate) struct Arguments {
     /// Do the task without the UI and print the answer; piped input is added to it
     #[arg(short, long, value_name = "PROMPT", num_args = 0..=1, default_missing_value = "")]
     pub print: Option<String>,
+    /// Pick a provider, a key and a model, and then exit
+    #[arg(long, global = true)]
+    pub login: bool,
     #[command(flatten)]
     pub flags: Flags,
     #[command(subcommand)]

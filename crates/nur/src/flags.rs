@@ -32,6 +32,9 @@ pub(crate) struct Flags {
     /// The directory to work in
     #[arg(long, global = true, value_name = "DIR")]
     pub cwd: Option<PathBuf>,
+    /// Another directory to read, edit and run commands in, with undo
+    #[arg(long, global = true, value_name = "DIR")]
+    pub add_dir: Vec<PathBuf>,
     /// Go on with the last session in this directory
     #[arg(short = 'c', long = "continue", global = true, conflicts_with = "resume")]
     pub continue_last: bool,
@@ -89,6 +92,11 @@ impl Flags {
             if let Some(value) = value {
                 overrides.set(flag, key, value);
             }
+        }
+        for directory in &self.add_dir {
+            let path = nur_fs::absolute(directory, &current_directory()?, std::env::home_dir().as_deref());
+            nur_settings::add_directory(&mut overrides, "--add-dir", &path)
+                .map_err(|error| Misuse(format!("--add-dir: {error}")))?;
         }
         Ok(overrides)
     }

@@ -77,7 +77,13 @@ struct Printer {
 impl Printer {
     fn progress(&mut self, event: Event) -> io::Result<()> {
         if self.output == Output::Ndjson
-            && !matches!(event, Event::PromptHistory { .. } | Event::Completions { .. } | Event::Ready)
+            && !matches!(
+                event,
+                Event::PromptHistory { .. }
+                    | Event::Completions { .. }
+                    | Event::Ready
+                    | Event::ToolCleared { .. }
+            )
         {
             print_json(&event)?;
         }

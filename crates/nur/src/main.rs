@@ -20,8 +20,9 @@ use clap::CommandFactory;
 
 fn main() -> ExitCode {
     nur_runtime::become_helper_if_asked();
-    let Arguments { prompt, print, flags, subcommand } = Arguments::from_process();
+    let Arguments { prompt, print, login, flags, subcommand } = Arguments::from_process();
     let ended = match (subcommand, print) {
+        _ if login => session::log_in(&flags),
         (Some(subcommand), _) => subcommand.run(&flags, Arguments::command),
         (None, Some(first)) => session::headless(&flags, &[vec![first], prompt].concat()),
         (None, None) => session::interactive(&flags, &prompt),

@@ -6,8 +6,9 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use nur_checks::OutputSchema;
+use nur_config::{Config, EditorMode};
 use nur_hub::Role;
 use nur_protocol::{Input, Op};
 use nur_runtime::{Launch, Resume};
@@ -37,33 +38,61 @@ pub(crate) fn headless(flags: &Flags, words: &[String]) -> Result<ExitCode> {
 }
 
 pub(crate) fn interactive(flags: &Flags, words: &[String]) -> Result<ExitCode> {
-    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-        return Err(Misuse("there is no terminal; to run without one, use `nur -p PROMPT`".into()).into());
-    }
+    check_terminal()?;
     if flags.output != Output::Text || flags.output_schema.is_some() {
         return Err(Misuse("--output and --output-schema are for headless runs; add -p".into()).into());
     }
     let launch = launch(flags, Role::Person)?;
     let input = input(flags, words)?;
-    let env = &launch.workspace.config.env;
-    let options = nur_tui::Options {
-        no_color: env.get("NO_COLOR").is_some(),
-        home: env.home().map(Path::to_path_buf),
-        editor: env.first(&["VISUAL", "EDITOR"]).map(|(_, editor)| editor.into()),
-    };
+    run_ui(launch, (input != Input::default()).then_some(Op::Submit(input)))
+}
+
+/// `nur --login`, which an editor runs in a terminal and judges by its exit code.
+pub(crate) fn log_in(flags: &Flags) -> Result<ExitCode> {
+    check_terminal()?;
+    let launch = Launch { role: Role::Person, ..Launch::new(flags.workspace()?, nur_commands::COMMANDS) };
+    // A session that needs a login asks for it as it opens.
+    let login = (!launch.workspace.needs_login()).then_some("/login");
+    let code = run_ui(launch, login.into_iter().chain(["/exit"]).map(|line| Op::Queue(Input::text(line))))?;
+    ensure!(!flags.workspace()?.needs_login(), "nur is not logged in");
+    Ok(code)
+}
+
+fn check_terminal() -> Result<()> {
+    let is_there = io::stdin().is_terminal() && io::stdout().is_terminal();
+    ensure!(is_there, Misuse("there is no terminal; to run without one, use `nur -p PROMPT`".into()));
+    Ok(())
+}
+
+fn run_ui(launch: Launch, first_ops: impl IntoIterator<Item = Op>) -> Result<ExitCode> {
+    let options = ui_options(&launch.workspace.config);
     block_on(async {
         let news = update::check_daily(&launch.workspace);
         let connection = nur_runtime::start(launch)?.view;
-        if input != Input::default() {
-            connection.ops.send(Op::Submit(input))?;
+        for op in first_ops {
+            connection.ops.send(op)?;
         }
         let exit = nur_tui::run(connection, options).await?;
-        news.try_iter().for_each(|line| note(&line));
+        for line in news.try_iter() {
+            note(&line);
+        }
         Ok(match exit {
             nur_tui::Exit::Quit => ExitCode::SUCCESS,
             nur_tui::Exit::Signal(number) => ExitCode::from(128 + number as u8),
         })
     })
+}
+
+pub(crate) fn ui_options(Config { env, settings, .. }: &Config) -> nur_tui::Options {
+    nur_tui::Options {
+        no_color: env.get("NO_COLOR").is_some(),
+        home: env.home().map(Path::to_path_buf),
+        editor: env.first(&["VISUAL", "EDITOR"]).map(|(_, editor)| editor.into()),
+        vim: settings.editor_mode == EditorMode::Vim,
+        notifications: nur_tui::Notifications::detect(|name| env.get(name))
+            .filter(|_| settings.terminal_notifications),
+        title: settings.terminal_title,
+    }
 }
 
 fn launch(flags: &Flags, role: Role) -> Result<Launch> {

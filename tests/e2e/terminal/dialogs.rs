@@ -20,7 +20,7 @@ fn keys_meant_for_a_draft_approve_nothing() {
     release.send(()).unwrap();
     drop(release);
 
-    terminal.wait_for("Run this command?").send(ENTER);
+    terminal.wait_for("Run this command?").send_now(ENTER);
     terminal.wait_until("the pause in typing", |screen| screen.hide_cursor()).send(ENTER);
     terminal.send(UP).wait_for("❯ n");
 
@@ -35,9 +35,31 @@ fn a_message_begun_over_an_approval_goes_to_the_draft() {
     test.script([Reply::bash("touch made")]);
     let terminal = ready(&test, &[]);
 
-    terminal.submit("go").wait_for("Run this command?").send("wait, not yet\r").wait_for("› wait, not yet");
+    terminal
+        .submit("go")
+        .wait_for("Run this command?")
+        .send_now("wait, not yet\r")
+        .wait_for("› wait, not yet");
 
     assert!(terminal.screen().contains("Run this command?") && !test.exists("made"));
+}
+
+#[test]
+fn a_word_that_starts_with_an_answer_goes_to_the_draft_whole() {
+    let question = json!({ "question": "Which one?", "choices": ["This", "That"] });
+    for (reply, title, word) in [
+        (Reply::bash("touch made"), "Run this command?", "you should"),
+        (Reply::bash("touch made"), "Run this command?", "also this"),
+        (Reply::call("ask_user", question), "Which one?", "1st of all"),
+    ] {
+        let test = context();
+        test.script([reply]);
+        let terminal = ready(&test, &[]);
+
+        terminal.submit("go").wait_for(title).send(word).wait_for(&format!("› {word}"));
+
+        assert!(terminal.screen().contains(title) && test.requests().len() == 1 && !test.exists("made"));
+    }
 }
 
 #[test]

@@ -131,6 +131,25 @@ fn code_is_coloured_from_the_palette_unless_no_color_is_set() {
 }
 
 #[test]
+fn a_diff_is_coloured_by_syntax_and_by_word_in_its_question_and_afterwards() {
+    let test = context();
+    test.write("a.rs", "return one + 1;\n");
+    let edit = serde_json::json!({ "path": "a.rs", "old_string": "one", "new_string": "two" });
+    test.script([Reply::call("edit_file", edit), Reply::text("Bye")]);
+    let terminal = ready(&test, &[]);
+    let is_coloured = |screen: &nur_testkit::vt100::Screen| {
+        screen.rows(0, 80).position(|row| row == "  1 + return two + 1;").is_some_and(|row| {
+            let cell = |column| screen.cell(row as u16, column).unwrap();
+            cell(6).fgcolor() == Color::Idx(5) && !cell(6).inverse() && cell(13).inverse()
+        })
+    };
+
+    terminal.submit("go").wait_for("Make this change?").wait_until("colours in the question", is_coloured);
+
+    terminal.send("y").wait_for_done("Bye").wait_until("colours in the scrollback", is_coloured);
+}
+
+#[test]
 fn ctrl_o_pages_what_a_card_folded_away() {
     let test = context();
     test.script([Reply::bash("seq 1000 1100"), Reply::text("Bye")]);

@@ -31,6 +31,54 @@ fn a_long_paste_is_folded_and_sent_whole() {
 }
 
 #[test]
+fn tab_opens_a_folded_paste_for_editing() {
+    let text: String = (1..=40).map(|n| format!("line {n}\n")).collect();
+    let test = context();
+    test.script([Reply::text("Bye")]);
+    let terminal = ready(&test, &[]);
+
+    terminal.send(&paste(&text)).wait_for("tab opens the paste").send("\t").wait_for("line 40");
+    terminal.send("\x7f\x7fX").wait_for("line 4X").send(ENTER).wait_for_done("Bye");
+
+    assert!(
+        test.last_request().contains("line 1\nline 2\n") && test.last_request().contains("line 39\nline 4X")
+    );
+}
+
+#[test]
+fn vim_keys_edit_the_draft_and_esc_still_interrupts() {
+    let test = context();
+    test.config("editor_mode = 'vim'");
+    test.script([Reply::text("Half a reply").stall()]);
+    let terminal = ready(&test, &[]);
+
+    terminal.send("fix the tests").wait_for("› fix the tests").send(ESC).wait_for("NORMAL");
+    terminal
+        .send("0cwrun")
+        .wait_for("› run the tests")
+        .send(ENTER)
+        .wait_for("Half a reply")
+        .wait_for("INSERT");
+
+    assert!(test.last_request().contains("run the tests"));
+    terminal.send(ESC).wait_for("Interrupted");
+}
+
+#[test]
+fn a_mention_is_completed_and_attached_inside_japanese_text() {
+    let test = context();
+    test.write("notes.md", "the notes");
+    test.write("設計.md", "the design");
+    test.script([Reply::text("Bye")]);
+    let terminal = ready(&test, &[]);
+
+    terminal.send("まず@nts").wait_for("❯ notes.md").send("\t").wait_for("まず@notes.md");
+    terminal.send("と@設計.mdを読んで").wait_for("読んで").send(ENTER).wait_for_done("Bye");
+
+    assert!(test.last_request().contains("the notes") && test.last_request().contains("the design"));
+}
+
+#[test]
 fn the_real_cursor_sits_at_the_caret_among_wide_characters() {
     let test = context();
     let terminal = ready(&test, &[]);
@@ -126,7 +174,7 @@ fn ctrl_g_edits_the_draft_in_the_users_editor() {
 }
 
 #[test]
-fn shift_tab_cycles_manual_auto_and_plan() {
+fn shift_tab_cycles_the_everyday_modes() {
     let test = context();
     test.script([Reply::bash("touch made"), Reply::text("Bye")]);
     let terminal = ready(&test, &[]);
@@ -152,7 +200,7 @@ fn passing_through_auto_on_the_way_to_plan_does_not_make_it_the_default() {
     test.script([Reply::call("submit_plan", serde_json::json!({ "plan": "Do it" }))]);
     let terminal = ready(&test, &[]);
 
-    terminal.send(SHIFT_TAB).send(SHIFT_TAB).wait_for("plan ·").submit("go");
+    terminal.send(&SHIFT_TAB.repeat(2)).wait_for("plan ·").submit("go");
 
     terminal.wait_for("❯ 1  Yes, in manual mode");
 }
@@ -171,13 +219,30 @@ fn typing_during_a_turn_steers_it_at_the_next_step() {
 }
 
 #[test]
+fn tab_queues_a_message_for_after_the_turn_and_enter_still_steers() {
+    let test = context();
+    test.script([waiting_command(), Reply::text("One"), Reply::text("Two")]);
+    let terminal = ready(&test, &["-y"]);
+
+    terminal.submit("go").wait_for("waiting").send("then tidy\t").wait_for("after this turn: then tidy");
+    terminal.submit("use tabs").wait_for("next: use tabs");
+    test.write("go", "");
+
+    terminal.wait_for_done("Two");
+    let requests = test.requests();
+    assert!(requests[1].contains("use tabs") && !requests[1].contains("then tidy"));
+    assert!(requests[2].contains("then tidy") && !terminal.screen().contains("after this turn"));
+}
+
+#[test]
 fn esc_interrupts_and_gives_back_steering_that_was_not_read() {
     let test = context();
     test.script([Reply::text("Half a reply").stall()]);
     let terminal = ready(&test, &[]);
 
     terminal.submit("go").wait_for("Half a reply").submit("also this").wait_for("next: also this");
+    terminal.send("and later\t").wait_for("after this turn: and later");
 
-    terminal.send(ESC).wait_for("Interrupted").wait_for("› also this");
+    terminal.send(ESC).wait_for("Interrupted").wait_for("› also this\n  and later");
     assert_eq!(test.requests().len(), 1);
 }

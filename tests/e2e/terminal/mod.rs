@@ -1,10 +1,12 @@
 //! The terminal UI, through an emulator.
 
+mod attention;
 mod dialogs;
 mod drawing;
 mod editing;
 mod lifetime;
 mod looks;
+mod pickers;
 
 use std::fs;
 

@@ -52,11 +52,13 @@ fn start_and_idle(test: &Context) -> Result<()> {
     let terminal = test.terminal(&[]);
     terminal.wait_for_done("mock");
     thread::sleep(Duration::from_secs(1));
-    let before = (cpu(&terminal)?, terminal.output().len());
+    let cpu_before = cpu(&terminal)?;
+    let written_before = terminal.output().len();
     thread::sleep(Duration::from_secs(2));
     let status = fs::read_to_string(format!("/proc/{}/status", terminal.id()))?;
     let memory = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("no VmRSS")?.trim();
-    let (used, written) = (cpu(&terminal)? - before.0, terminal.output().len() - before.1);
+    let used = cpu(&terminal)? - cpu_before;
+    let written = terminal.output().len() - written_before;
     println!("idle for 2 s: {used:?} of CPU, {written} bytes written, {memory} resident");
     Ok(())
 }
@@ -77,7 +79,8 @@ fn keys(test: &Context, lines: usize) {
     let terminal = test.terminal(&["--set", "context_window=2000000"]);
     terminal.submit("talk").wait_for_done("The end.");
 
-    let (mut typed, mut escapes) = (Vec::new(), Vec::new());
+    let mut typed = Vec::new();
+    let mut escapes = Vec::new();
     for _ in 0..10 {
         terminal.submit("stream").wait_for("esc to interrupt");
         for key in ["α", "β", "γ", "δ", "ε"] {

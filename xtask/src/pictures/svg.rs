@@ -2,7 +2,8 @@
 
 use nur_testkit::vt100::{Cell, Color, Screen};
 
-const CELL: (f64, f64) = (8.4, 19.0);
+const CELL_WIDTH: f64 = 8.4;
+const CELL_HEIGHT: f64 = 19.0;
 const MARGIN: f64 = 18.0;
 
 /// The background, the border, the text, then the palette's red to cyan.
@@ -28,7 +29,8 @@ pub(super) fn draw(screen: &Screen) -> String {
         .filter(|(_, row)| !row.is_empty())
         .last()
         .map_or(0, |(at, _)| at + 1);
-    let (width, height) = (x(columns) + MARGIN, y(rows as u16) + MARGIN);
+    let width = x(columns) + MARGIN;
+    let height = y(rows as u16) + MARGIN;
     let runs =
         (0..rows as u16).flat_map(|row| runs(screen, row).into_iter().map(move |run| element(&run, row)));
     let body: String = runs.collect();
@@ -62,13 +64,18 @@ fn runs(screen: &Screen, row: u16) -> Vec<Run> {
     let mut runs: Vec<Run> = Vec::new();
     let cells = (0..screen.size().1.get()).filter_map(|column| Some((column, screen.cell(row, column)?)));
     for (column, cell) in cells.filter(|(_, cell)| cell.has_contents()) {
-        let (class, inverse, cells) = (class(cell), cell.inverse(), 1 + u16::from(cell.is_wide()));
+        let class = class(cell);
+        let inverse = cell.inverse();
+        let cells = 1 + u16::from(cell.is_wide());
         let text = cell.contents().replace('&', "&amp;").replace('<', "&lt;");
         // A symbol may come from another font, with another width, so it is placed by itself.
         let alike =
             |run: &Run| (run.text.is_ascii() && text.is_ascii()) || (text == "─" && run.text.ends_with('─'));
         match runs.last_mut().filter(|run| run.class == class && run.inverse == inverse && alike(run)) {
-            Some(run) => (run.text, run.cells) = (format!("{}{text}", run.text), run.cells + cells),
+            Some(run) => {
+                run.text += &text;
+                run.cells += cells;
+            }
             None => runs.push(Run { column, cells, text, class, inverse }),
         }
     }
@@ -82,13 +89,15 @@ fn class(cell: &Cell) -> String {
 }
 
 fn element(run: &Run, row: u16) -> String {
-    let width = f64::from(run.cells) * CELL.0;
-    let (behind, class) = match run.inverse {
-        true => (rectangle(&run.class, run.column, row, width), "inverse"),
-        false if run.text.trim().is_empty() => return String::new(),
-        false => (String::new(), run.class.as_str()),
-    };
-    let (x, y, text) = (x(run.column), y(row) + 14.0, &run.text);
+    let width = f64::from(run.cells) * CELL_WIDTH;
+    if !run.inverse && run.text.trim().is_empty() {
+        return String::new();
+    }
+    let behind = if run.inverse { rectangle(&run.class, run.column, row, width) } else { String::new() };
+    let class = if run.inverse { "inverse" } else { &run.class };
+    let x = x(run.column);
+    let y = y(row) + 14.0;
+    let text = &run.text;
     format!(
         "{behind}<text class=\"{class}\" x=\"{x:.1}\" y=\"{y}\" textLength=\"{width:.1}\">{text}</text>\n"
     )
@@ -99,14 +108,14 @@ fn rectangle(class: &str, column: u16, row: u16, width: f64) -> String {
         "<rect class=\"{class}\" x=\"{:.1}\" y=\"{}\" width=\"{width:.1}\" height=\"{}\"/>\n",
         x(column),
         y(row),
-        CELL.1
+        CELL_HEIGHT
     )
 }
 
 fn x(column: u16) -> f64 {
-    MARGIN + f64::from(column) * CELL.0
+    MARGIN + f64::from(column) * CELL_WIDTH
 }
 
 fn y(row: u16) -> f64 {
-    MARGIN + f64::from(row) * CELL.1
+    MARGIN + f64::from(row) * CELL_HEIGHT
 }

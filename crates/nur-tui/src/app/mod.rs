@@ -5,31 +5,37 @@ mod view;
 
 use std::time::{Duration, Instant};
 
-use nur_protocol::{Event, Level, Mode, Op, Status};
+use nur_model::Question;
+use nur_protocol::{Event, Level, Mode, Op, Outcome, Review, Status, StopReason, Typed};
+use nur_text::{Line, Style};
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::{
-    Background, Options,
+    attention::{self, State},
+    background::Background,
     composer::Composer,
     conversation::Conversation,
-    dialog::Dialog,
-    markdown::Highlighter,
+    dialog::{self, Arrival, Dialog},
+    directories::Directories,
+    highlighting::Highlighting,
+    options::Options,
     pager::Pager,
-    places::Places,
+    review::ReviewScreen,
     terminal::Size,
-    text::{Line, Style},
 };
 
-/// After this long without a key, the person may be looking elsewhere, so the bell is rung.
+/// After this long without a key, the person may be looking elsewhere.
 const AWAY: Duration = Duration::from_secs(10);
-/// A dialog that opens over a draft takes keys once the typing has paused for this long.
-const TYPING_PAUSE: Duration = Duration::from_millis(600);
+/// A list that comes this soon after a command, or after an answer to its last list, was waited for.
+const PICKER_DELAY: Duration = Duration::from_secs(3);
 
 /// Something for the runner to do.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Effect {
     Send(Op),
     Bell,
+    /// A desktop notification.
+    Notify(String),
     Copy(String),
     ClearScreen,
     EditDraft,
@@ -43,68 +49,84 @@ pub(crate) struct App {
     pub(crate) conversation: Conversation,
     pub(crate) composer: Composer,
     size: Size,
+    highlighting: Highlighting,
     /// `None` until the session has said.
     status: Option<Status>,
     dialog: Option<Dialog>,
-    /// Until then, keys go on to the draft although a dialog is open.
-    typing_until: Option<Instant>,
-    pager: Option<Pager>,
+    overlay: Option<Overlay>,
     /// Takes the footer's place until the next key.
     hint: Option<Hint>,
     last_key: Instant,
-    /// The session's id, and whether it holds anything to resume.
-    session: (String, bool),
+    /// `None` where the terminal does not say.
+    has_focus: Option<bool>,
+    /// When the person last did something that a picker may follow.
+    picker_requested: Option<Instant>,
+    /// Whether the work in hand is a command of the person's with no model at work in it.
+    in_command: bool,
+    /// What the title says when nothing is under way.
+    resting_state: State,
+    session_id: String,
+    is_resumable: bool,
+}
+
+/// What has the alternate screen.
+enum Overlay {
+    Pager(Pager),
+    Review(Box<ReviewScreen>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Hint {
     Quit,
+    Rewind,
     NoImage,
 }
 
 impl App {
     pub(crate) fn new(options: &Options, size: Size, replies: UnboundedSender<Background>) -> Self {
-        let places = Places { home: options.home.clone(), ..Places::default() };
+        let directories = Directories { home: options.home.clone(), ..Directories::default() };
+        let highlighting = Highlighting::new(replies.clone());
         Self {
             effects: Vec::new(),
-            conversation: Conversation::new(places, size.columns, Highlighter::new(replies.clone())),
-            composer: Composer::new(replies),
+            conversation: Conversation::new(directories, size.columns, highlighting.clone()),
+            composer: Composer::new(replies, options.vim),
             size,
+            highlighting,
             status: None,
             dialog: None,
-            typing_until: None,
-            pager: None,
+            overlay: None,
             hint: None,
             last_key: Instant::now(),
-            session: Default::default(),
+            has_focus: None,
+            picker_requested: None,
+            in_command: false,
+            resting_state: State::Idle,
+            session_id: String::new(),
+            is_resumable: false,
         }
     }
 
     pub(crate) fn resize(&mut self, size: Size) {
-        (self.size, self.conversation.columns) = (size, size.columns);
+        self.size = size;
+        self.conversation.columns = size.columns;
     }
 
     pub(crate) fn event(&mut self, event: Event) {
-        self.conversation.activity = None;
+        self.conversation.end_activity();
         match event {
             Event::Status(status) => self.status = Some(status),
             Event::Completions { commands, mentions } => self.composer.set_completions(commands, mentions),
             Event::PromptHistory { prompts } => self.composer.load_history(prompts),
             Event::Draft { text } => self.restore_draft(&text),
-            Event::Copy { text } => {
-                self.effects.push(Effect::Copy(text));
-                self.conversation.notice(Level::Info, "Copied to the clipboard.");
-            }
-            Event::Ask { id, question } => {
-                let intrudes = !self.composer.draft().is_empty();
-                let dialog = Dialog::new(id, question, intrudes, &mut self.conversation);
-                if dialog.call_id().is_some() || self.conversation.is_calling() || self.is_away() {
-                    self.effects.push(Effect::Bell);
-                }
-                self.typing_until = (intrudes || self.pager.is_some()).then(|| Instant::now() + TYPING_PAUSE);
-                self.dialog = Some(dialog);
-            }
+            Event::Copy { text } => self.effects.push(Effect::Copy(text)),
+            Event::Ask { id, question } => self.ask(id, question),
             Event::Withdrawn { id } => _ = self.dialog.take_if(|dialog| dialog.id == id),
+            Event::Review(review) => self.open_review(review),
+            Event::Reviewed { path, file, error } => match (&mut self.overlay, error) {
+                (Some(Overlay::Review(review)), error) => review.reviewed(&path, file, error),
+                (_, Some(error)) => self.fail(&error),
+                (_, None) => {}
+            },
             event => {
                 self.observe(&event);
                 self.conversation.event(event);
@@ -115,17 +137,46 @@ impl App {
     pub(crate) fn background(&mut self, result: Background) {
         match result {
             Background::Highlighted(line) => self.conversation.scrollback.colour(line),
+            Background::HighlightedDocument { id, lines } => {
+                if let Some(dialog) = &mut self.dialog {
+                    dialog.document.colour(id, &lines);
+                }
+                if let Some(Overlay::Review(review)) = &mut self.overlay {
+                    review.colour(id, &lines);
+                }
+            }
             Background::Files { query, paths } => self.composer.files_found(&query, &paths),
             Background::Clipboard(Some(image)) => self.composer.attach(image),
             Background::Clipboard(None) => self.hint = Some(Hint::NoImage),
+            Background::Copied { confirmed } => {
+                let text = if confirmed {
+                    "Copied to the clipboard."
+                } else {
+                    "Copied, if your terminal lets programs set the clipboard. No clipboard program worked here."
+                };
+                self.conversation.notice(Level::Info, text);
+            }
         }
+    }
+
+    /// For the terminal's window. `None` until the session has said where it is.
+    pub(crate) fn title(&self) -> Option<String> {
+        let project = self.conversation.directories.cwd.components().next_back()?;
+        let state = if self.dialog.is_some() {
+            State::NeedsYou
+        } else if self.conversation.is_busy() {
+            State::Working
+        } else {
+            self.resting_state
+        };
+        Some(attention::title(state, &project.as_os_str().to_string_lossy()))
     }
 
     /// The last lines to print.
     pub(crate) fn finish(mut self) -> Vec<Line> {
-        self.conversation.settle();
-        if let (id, true) = &self.session {
-            let command = format!("nur -r {}", id.get(..8).unwrap_or(id));
+        self.conversation.flush();
+        if self.is_resumable {
+            let command = format!("nur -r {}", self.session_id.get(..8).unwrap_or(&self.session_id));
             self.conversation
                 .print(vec![Line::new("Resume with ", Style::DIM).with(&command, Style::ACCENT)]);
         }
@@ -136,16 +187,75 @@ impl App {
         self.conversation.notice(Level::Error, message);
     }
 
+    fn ask(&mut self, id: u64, question: Question) {
+        let is_for_call = matches!(question, Question::Approval { .. }) || self.conversation.is_calling();
+        let was_requested = self.picker_requested.take().is_some_and(|at| at.elapsed() < PICKER_DELAY);
+        // With no model, logging in is all that there is to do. A key must never land in the draft.
+        let needs_login = self.status.as_ref().is_some_and(|status| status.model.is_empty());
+        let is_login = (needs_login && dialog::starts_as_filter(&question))
+            || matches!(question, Question::Input { secret: true, .. });
+        let arrival = if !self.composer.draft().is_empty() {
+            Arrival::OverDraft
+        } else if !is_for_call && (was_requested || is_login) {
+            Arrival::Expected
+        } else {
+            Arrival::Unexpected
+        };
+        if is_for_call || self.is_away() {
+            self.effects.push(Effect::Bell);
+            let is_watching = self.has_focus == Some(true) && !self.is_away();
+            if !is_watching {
+                self.effects.push(Effect::Notify(question.headline().trim_start_matches("nur ").into()));
+            }
+        }
+        self.dialog = Some(Dialog::new(id, question, arrival, &mut self.conversation, &self.highlighting));
+    }
+
+    fn open_review(&mut self, review: Review) {
+        if review.files.is_empty() {
+            return self.conversation.notice(Level::Info, "No file has changed.");
+        }
+        let screen =
+            ReviewScreen::new(review, self.conversation.directories.clone(), self.highlighting.clone());
+        self.overlay = Some(Overlay::Review(Box::new(screen)));
+    }
+
     fn observe(&mut self, event: &Event) {
         match event {
             Event::Session(session) => {
-                self.session = (session.session_id.clone(), false);
-                self.conversation.places.cwd.clone_from(&session.cwd);
-                self.composer.set_places(&self.conversation.places);
+                self.session_id.clone_from(&session.session_id);
+                self.is_resumable = false;
+                self.conversation.directories.cwd.clone_from(&session.cwd);
+                self.composer.set_directories(&self.conversation.directories);
             }
-            Event::Replay { .. } | Event::ReplyEnded | Event::Text { .. } => self.session.1 = true,
-            Event::Done(_) if self.is_away() => self.effects.push(Effect::Bell),
+            Event::User { text } => self.in_command = Typed::read(text) != Typed::Prompt,
+            Event::Replay { .. } => self.is_resumable = true,
+            Event::ReplyEnded | Event::Text { .. } => {
+                self.is_resumable = true;
+                self.in_command = false;
+                self.picker_requested = None;
+            }
+            Event::Done(outcome) => self.done(outcome),
             _ => {}
+        }
+    }
+
+    fn done(&mut self, outcome: &Outcome) {
+        let state = match outcome.stop_reason {
+            StopReason::Interrupted => State::Idle,
+            StopReason::Done => State::Done,
+            _ => State::Failed,
+        };
+        let is_away = self.is_away();
+        self.resting_state = if self.in_command && !is_away { State::Idle } else { state };
+        let text = match state {
+            State::Done if self.conversation.has_queue() => return,
+            State::Done => format!("done. {}", outcome.result),
+            State::Failed => format!("failed. {}", outcome.error.as_deref().unwrap_or_default()),
+            _ => return,
+        };
+        if is_away {
+            self.effects.extend([Effect::Bell, Effect::Notify(text)]);
         }
     }
 
@@ -154,7 +264,7 @@ impl App {
     }
 
     fn is_away(&self) -> bool {
-        self.last_key.elapsed() >= AWAY
+        self.has_focus == Some(false) || self.last_key.elapsed() >= AWAY
     }
 
     /// Text that comes back to the editor joins what is there.

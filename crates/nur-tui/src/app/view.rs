@@ -3,37 +3,45 @@
 use std::time::Instant;
 
 use nur_protocol::Typed;
+use nur_text::{Line, Style, width};
 
-use super::{App, Hint};
-use crate::{
-    conversation::SPINNER_STEP,
-    footer,
-    terminal::Frame,
-    text::{Line, Style},
-};
+use super::{App, Hint, Overlay};
+use crate::{footer, terminal::Frame};
 
 const POPUP_ROWS: usize = 8;
 
-const KEYS: [(&str, &str); 12] = [
-    ("/", "commands"),
-    ("@", "files"),
-    ("!", "shell command"),
-    ("#", "note to remember"),
-    ("ctrl+j", "new line"),
-    ("shift+tab", "change mode"),
-    ("ctrl+r", "search history"),
-    ("ctrl+o", "transcript"),
-    ("ctrl+g", "open $EDITOR"),
-    ("ctrl+v", "paste image"),
-    ("esc", "interrupt"),
-    ("ctrl+d", "quit"),
+/// Each key with what it does.
+const KEYS: [[&str; 2]; 14] = [
+    ["/", "commands"],
+    ["@", "files"],
+    ["!", "shell command"],
+    ["#", "note to remember"],
+    ["ctrl+j", "new line"],
+    ["shift+tab", "change mode"],
+    ["tab", "queue for later"],
+    ["esc esc", "rewind"],
+    ["ctrl+r", "search history"],
+    ["ctrl+o", "transcript"],
+    ["ctrl+g", "open $EDITOR"],
+    ["ctrl+v", "paste image"],
+    ["esc", "interrupt"],
+    ["ctrl+d", "quit"],
 ];
 const KEY_WIDTH: usize = 29;
 
 impl App {
-    /// The pager's screen, while it is open.
+    /// The alternate screen, while something is on it.
     pub(crate) fn page(&mut self) -> Option<Frame> {
-        Some(self.pager.as_mut()?.view(self.conversation.scrollback.transcript(), self.size))
+        let mut frame = match self.overlay.as_mut()? {
+            Overlay::Pager(pager) => pager.view(self.conversation.scrollback.transcript(), self.size),
+            Overlay::Review(review) => review.view(self.size),
+        };
+        if self.dialog.is_some() && frame.caret.is_none() {
+            frame.fill(self.size.rows - 1);
+            let line = Line::new(" A question is waiting. q goes back to it. ", Style::YELLOW.reversed());
+            frame.push(&line.clipped(), self.size.columns);
+        }
+        Some(frame)
     }
 
     /// The lines that are finished since the last call, and the live area below them.
@@ -51,11 +59,10 @@ impl App {
 
     /// When the view will next change by itself.
     pub(crate) fn next_change(&self) -> Option<Instant> {
-        match self.dialog {
-            Some(_) => self.typing_until.filter(|_| self.is_typing()),
-            None => {
-                (self.conversation.is_busy() && self.pager.is_none()).then(|| Instant::now() + SPINNER_STEP)
-            }
+        match &self.dialog {
+            _ if self.overlay.is_some() => None,
+            Some(dialog) => dialog.next_change(),
+            None => self.conversation.animation_step().map(|step| Instant::now() + step),
         }
     }
 
@@ -64,7 +71,8 @@ impl App {
         if !self.composer.draft().is_empty() {
             draft.gap();
             draft.append(self.composer.view(Style::DIM, "", self.size.columns, 2));
-            draft.caret = draft.caret.filter(|_| self.is_typing());
+            draft.caret =
+                draft.caret.filter(|_| self.dialog.as_ref().is_some_and(|dialog| dialog.is_behind_typing()));
         }
         let room = height.saturating_sub(draft.rows.len() + 1);
         let dialog = self.dialog.as_mut().map(|dialog| dialog.view(room, &mut self.conversation));
@@ -78,19 +86,35 @@ impl App {
         let placeholder =
             if self.conversation.is_busy() { "Type to steer" } else { "Ask anything, or ? for keys" };
         let mut frame = self.composer.view(footer::mode_style(self.mode()), placeholder, columns, height / 2);
-        frame.push(&Line::new(&"─".repeat(columns), Style::DIM), columns);
+        frame.push(&self.rule(), columns);
         let popup = self.composer.popup(columns, POPUP_ROWS.min(height / 3));
         if popup.rows.is_empty() {
-            self.footer().iter().for_each(|line| frame.push(line, columns));
+            frame.extend(&self.footer(), columns);
         }
         frame.append(popup);
         frame
+    }
+
+    /// The line under the editor. It says what Tab would do, and names Vim's mode.
+    fn rule(&self) -> Line {
+        let tab = if self.composer.is_on_paste() {
+            Some("tab opens the paste")
+        } else {
+            let has_draft = !self.composer.draft().is_empty();
+            (has_draft && self.conversation.is_busy())
+                .then_some("enter steers · tab queues for after the turn")
+        };
+        let labels = self.composer.vim_mode().into_iter().chain(tab);
+        let text: String = labels.map(|label| format!("── {label} ")).collect();
+        let rest = "─".repeat(self.size.columns.saturating_sub(width(&text)));
+        Line::new(&(text + &rest), Style::DIM).clipped()
     }
 
     fn footer(&self) -> Vec<Line> {
         let hint = |text| vec![Line::new(text, Style::YELLOW).hanging(2)];
         match (self.hint, self.composer.draft()) {
             (Some(Hint::Quit), _) => hint("  Press ctrl+c again to quit"),
+            (Some(Hint::Rewind), _) => hint("  Press esc again to rewind"),
             (Some(Hint::NoImage), _) => hint(NO_IMAGE),
             (_, "?") => self.key_table(),
             (_, draft) if matches!(Typed::read(draft), Typed::Shell(_)) => hint("  Runs as a shell command"),
@@ -103,8 +127,8 @@ impl App {
     }
 
     fn key_table(&self) -> Vec<Line> {
-        let row = |keys: &[(&str, &str)]| {
-            let cells = keys.iter().enumerate().fold(Line::default(), |line, (index, (key, action))| {
+        let row = |keys: &[[&str; 2]]| {
+            let cells = keys.iter().enumerate().fold(Line::default(), |line, (index, [key, action])| {
                 line.padded(index * KEY_WIDTH)
                     .with(&format!("  {key:<10}"), Style::ACCENT)
                     .with(action, Style::DIM)

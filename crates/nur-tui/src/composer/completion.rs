@@ -1,22 +1,22 @@
 //! Suggestions for the `/command` or `@mention` at the caret.
 
-use nur_protocol::{CommandInfo, Mention};
+use nur_protocol::{CommandInfo, Mention, TypedMention};
+use nur_text::{Line, Style};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::files::Finder;
 use crate::{
-    Background,
+    background::Background,
+    directories::Directories,
     editor::Editor,
     menu::{Entry, Fuzzy, Menu},
-    places::Places,
     terminal::{Frame, Key},
-    text::{Line, Style},
 };
 
 pub(super) struct Completion {
     pub(super) commands: Vec<CommandInfo>,
     pub(super) mentions: Vec<Mention>,
-    places: Places,
+    directories: Directories,
     finder: Option<Finder>,
     replies: UnboundedSender<Background>,
     /// What is being completed, from its `/` or `@` to the caret. Empty when nothing is.
@@ -29,23 +29,23 @@ pub(super) struct Completion {
 
 impl Completion {
     pub(super) fn new(replies: UnboundedSender<Background>) -> Self {
-        let (commands, mentions, places, word, entries) = Default::default();
         Self {
-            commands,
-            mentions,
-            places,
+            commands: Vec::new(),
+            mentions: Vec::new(),
+            directories: Directories::default(),
             finder: None,
             replies,
-            word,
-            entries,
+            word: String::new(),
+            entries: Vec::new(),
             current: true,
             menu: Menu::TOP,
         }
     }
 
-    pub(super) fn set_places(&mut self, places: &Places) {
-        if self.places != *places {
-            (self.places, self.finder) = (places.clone(), None);
+    pub(super) fn set_directories(&mut self, directories: &Directories) {
+        if self.directories != *directories {
+            self.directories = directories.clone();
+            self.finder = None;
         }
     }
 
@@ -61,13 +61,16 @@ impl Completion {
         if word == self.word {
             return;
         }
-        let begins = !self.word.starts_with('@');
-        (self.word, self.menu) = (word.into(), Menu::TOP);
+        let begins = mention_query(&self.word).is_none();
+        self.word = word.into();
+        self.menu = Menu::TOP;
         if let Some(query) = word.strip_prefix('/').filter(|_| word == before) {
-            (self.entries, self.current) = (self.matching_commands(query), true);
+            self.entries = self.matching_commands(query);
+            self.current = true;
         } else if let Some(query) = mention_query(word) {
-            let finder =
-                self.finder.get_or_insert_with(|| Finder::start(self.places.clone(), self.replies.clone()));
+            let finder = self
+                .finder
+                .get_or_insert_with(|| Finder::start(self.directories.clone(), self.replies.clone()));
             finder.query(query, begins);
             self.current = false;
         } else {
@@ -92,7 +95,7 @@ impl Completion {
         let Some(entry) = self.menu.cursor.and_then(|at| self.entries.get(at)) else { return false };
         let typed = mention_query(&self.word).unwrap_or(&self.word);
         // An ignored file is not among the suggestions, but its name is whole all the same.
-        let is_file = || self.word.starts_with('@') && self.places.resolve(typed).is_file();
+        let is_file = || mention_query(&self.word).is_some() && self.directories.resolve(typed).is_file();
         let is_whole = || self.entries.iter().any(|entry| entry.label == typed) || is_file();
         match key {
             Key::Enter if (self.menu.cursor == Some(0) && is_whole()) || !self.current => return false,
@@ -127,25 +130,27 @@ impl Completion {
     }
 }
 
-/// The last word of a text. A mention in quotes may hold spaces.
+/// The mention that a text ends in, or else its last word.
 fn word_ending(text: &str) -> &str {
-    match text.rfind("@\"") {
-        Some(at) if !text[at + 2..].contains(['"', '\n']) => &text[at..],
-        _ => text.rsplit(char::is_whitespace).next().unwrap_or_default(),
+    let line = text.rsplit('\n').next().unwrap_or_default();
+    match TypedMention::all(line).filter(|mention| mention.is_open).last() {
+        Some(mention) => &line[mention.start..],
+        None => line.rsplit(char::is_whitespace).next().unwrap_or_default(),
     }
 }
 
 fn mention_query(word: &str) -> Option<&str> {
-    Some(word.strip_prefix('@')?.trim_start_matches('"'))
+    TypedMention::all(word)
+        .next()
+        .filter(|mention| mention.start == 0 && mention.is_open)
+        .map(|mention| mention.word)
 }
 
 /// A directory is left open, to go on into it.
 fn completed(word: &str, label: &str) -> String {
-    match (word.starts_with('/'), label.contains(' '), label.ends_with('/')) {
-        (true, ..) => format!("{label} "),
-        (_, false, false) => format!("@{label} "),
-        (_, false, true) => format!("@{label}"),
-        (_, true, false) => format!("@\"{label}\" "),
-        (_, true, true) => format!("@\"{label}"),
+    if word.starts_with('/') {
+        return format!("{label} ");
     }
+    let quote = if label.contains(' ') { "\"" } else { "" };
+    if label.ends_with('/') { format!("@{quote}{label}") } else { format!("@{quote}{label}{quote} ") }
 }

@@ -15,7 +15,7 @@ use std::{
 use ignore::WalkBuilder;
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::{Background, menu::Fuzzy, places::Places};
+use crate::{background::Background, directories::Directories, menu::Fuzzy};
 
 const RESULTS: usize = 50;
 const BATCH: usize = 4_096;
@@ -37,11 +37,11 @@ enum Message {
 pub(super) struct Finder(Sender<Message>);
 
 impl Finder {
-    pub(super) fn start(places: Places, replies: UnboundedSender<Background>) -> Self {
+    pub(super) fn start(directories: Directories, replies: UnboundedSender<Background>) -> Self {
         let (sender, messages) = channel();
         let own = sender.clone();
         // Without the thread there are no suggestions, and a typed path still works.
-        let _ = thread::Builder::new().spawn(move || serve(&places, &messages, &own, &replies));
+        let _ = thread::Builder::new().spawn(move || serve(&directories, &messages, &own, &replies));
         Self(sender)
     }
 
@@ -57,13 +57,16 @@ impl Drop for Finder {
 }
 
 fn serve(
-    places: &Places,
+    directories: &Directories,
     messages: &Receiver<Message>,
     own: &Sender<Message>,
     replies: &UnboundedSender<Background>,
 ) {
-    let (mut known, mut next) = (Vec::new(), Vec::new());
-    let (mut query, mut walking, mut walked) = (String::new(), false, None::<Instant>);
+    let mut known = Vec::new();
+    let mut next = Vec::new();
+    let mut query = String::new();
+    let mut walking = false;
+    let mut walked = None::<Instant>;
     while let Ok(first) = messages.recv() {
         for message in [first].into_iter().chain(messages.try_iter()) {
             match message {
@@ -71,10 +74,11 @@ fn serve(
                     query = text;
                     if begins
                         && !walking
-                        && places.is_project()
+                        && directories.is_project()
                         && walked.is_none_or(|at| at.elapsed() > FRESH)
                     {
-                        let (root, own) = (places.cwd.clone(), own.clone());
+                        let root = directories.cwd.clone();
+                        let own = own.clone();
                         walking = thread::Builder::new().spawn(move || walk(&root, &own)).is_ok();
                     }
                 }
@@ -85,14 +89,18 @@ fn serve(
                         known = std::mem::take(&mut next);
                     }
                     known.extend(paths);
-                    (walking, walked) = (false, Some(Instant::now()));
+                    walking = false;
+                    walked = Some(Instant::now());
                 }
                 Message::Stop => return,
             }
         }
         let outside = query.starts_with(['/', '~']) || query.starts_with("./") || query.starts_with("../");
-        let paths =
-            if outside || !places.is_project() { list(places, &query) } else { search(&known, &query) };
+        let paths = if outside || !directories.is_project() {
+            list(directories, &query)
+        } else {
+            search(&known, &query)
+        };
         let _ = replies.send(Background::Files { query: query.clone(), paths });
     }
 }
@@ -112,9 +120,9 @@ fn walk(root: &Path, found: &Sender<Message>) {
 }
 
 /// Completes one directory at a time, as a shell does.
-fn list(places: &Places, query: &str) -> Vec<String> {
+fn list(directories: &Directories, query: &str) -> Vec<String> {
     let (directory, name) = query.split_at(query.rfind('/').map_or(0, |slash| slash + 1));
-    let entries = fs::read_dir(places.resolve(directory)).into_iter().flatten().flatten();
+    let entries = fs::read_dir(directories.resolve(directory)).into_iter().flatten().flatten();
     let names =
         entries.filter_map(|entry| Some(with_slash(entry.file_name().to_str()?, entry.path().is_dir())));
     let paths: Vec<_> = names.filter(|found| name.starts_with('.') || !found.starts_with('.')).collect();
@@ -125,6 +133,12 @@ fn with_slash(path: &str, is_directory: bool) -> String {
     [path, if is_directory { "/" } else { "" }].concat()
 }
 
+/// A path that matches, with what decides whether it is worth a score.
+struct Candidate<'a> {
+    pieces: usize,
+    path: &'a String,
+}
+
 fn search(paths: &[String], query: &str) -> Vec<String> {
     let mut fuzzy = Fuzzy::new(query);
     let words: Vec<_> = query.split_whitespace().map(str::to_ascii_lowercase).collect();
@@ -132,23 +146,22 @@ fn search(paths: &[String], query: &str) -> Vec<String> {
     let mut likely: Vec<_> = paths
         .iter()
         .filter_map(|path| {
-            let pieces = match is_plain && path.is_ascii() {
-                true => words.iter().map(|word| pieces(word, path)).sum::<Option<usize>>()?,
-                false => fuzzy.score(path).map(|_| words.len())?,
+            let pieces = if is_plain && path.is_ascii() {
+                words.iter().map(|word| pieces(word, path)).sum::<Option<usize>>()?
+            } else {
+                fuzzy.score(path).map(|_| words.len())?
             };
-            Some((pieces, path.len(), path))
+            Some(Candidate { pieces, path })
         })
         .collect();
     if likely.len() > SHORTLIST {
-        likely.select_nth_unstable_by_key(SHORTLIST, |&(pieces, len, _)| (pieces, len));
+        likely.select_nth_unstable_by_key(SHORTLIST, |candidate| (candidate.pieces, candidate.path.len()));
         likely.truncate(SHORTLIST);
     }
-    let mut ranked: Vec<_> = likely
-        .into_iter()
-        .filter_map(|(_, len, path)| Some((Reverse(fuzzy.score(path)?), path.starts_with('.'), len, path)))
-        .collect();
-    ranked.sort_unstable();
-    ranked.into_iter().take(RESULTS).map(|(.., path)| path.clone()).collect()
+    likely.sort_by_cached_key(|&Candidate { path, .. }| {
+        (Reverse(fuzzy.score(path)), path.starts_with('.'), path.len(), path)
+    });
+    likely.into_iter().take(RESULTS).map(|candidate| candidate.path.clone()).collect()
 }
 
 /// Into about how many pieces a word in lower case must be cut to be found in a path, if it can be.

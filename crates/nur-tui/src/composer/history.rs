@@ -4,8 +4,14 @@
 pub(super) struct History {
     /// Oldest first.
     prompts: Vec<String>,
-    /// The prompt on show, and the draft that it displaced.
-    browsing: Option<(usize, String)>,
+    browsing: Option<Browsing>,
+}
+
+struct Browsing {
+    /// Of the prompt on show.
+    index: usize,
+    /// What it displaced.
+    draft: String,
 }
 
 impl History {
@@ -23,15 +29,16 @@ impl History {
     }
 
     pub(super) fn older(&mut self, draft: &str) -> Option<String> {
-        let index = self.browsing.as_ref().map_or(self.prompts.len(), |(index, _)| *index).checked_sub(1)?;
-        self.browsing.get_or_insert_with(|| (index, draft.into())).0 = index;
+        let index =
+            self.browsing.as_ref().map_or(self.prompts.len(), |browsing| browsing.index).checked_sub(1)?;
+        self.browsing.get_or_insert_with(|| Browsing { index, draft: draft.into() }).index = index;
         Some(self.prompts[index].clone())
     }
 
     pub(super) fn newer(&mut self) -> Option<String> {
-        let (index, draft) = self.browsing.take()?;
+        let Browsing { index, draft } = self.browsing.take()?;
         let Some(prompt) = self.prompts.get(index + 1) else { return Some(draft) };
-        self.browsing = Some((index + 1, draft));
+        self.browsing = Some(Browsing { index: index + 1, draft });
         Some(prompt.clone())
     }
 

@@ -10,33 +10,59 @@ use completion::Completion;
 use history::History;
 use nur_model::Image;
 use nur_protocol::{CommandInfo, Input, Mention};
+use nur_text::{Line, Style};
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::{
-    Background,
-    editor::Editor,
+    background::Background,
+    directories::Directories,
+    editor::{Editor, Vim},
     menu::{Entry, Menu},
-    places::Places,
     terminal::{Frame, Key},
-    text::{Line, Style},
 };
 
 const SEARCH_RESULTS: usize = 50;
 
 pub(crate) struct Composer {
     editor: Editor,
+    vim: Option<Vim>,
     history: History,
     completion: Completion,
     attachments: Attachments,
-    /// Ctrl+R.
-    search: Option<(Editor, Menu)>,
-    places: Places,
+    search: Option<Search>,
+    directories: Directories,
+}
+
+/// Ctrl+R.
+struct Search {
+    query: Editor,
+    menu: Menu,
 }
 
 impl Composer {
-    pub(crate) fn new(replies: UnboundedSender<Background>) -> Self {
-        let (editor, history, attachments, search, places) = Default::default();
-        Self { editor, history, completion: Completion::new(replies), attachments, search, places }
+    pub(crate) fn new(replies: UnboundedSender<Background>, has_vim_keys: bool) -> Self {
+        Self {
+            editor: Editor::default(),
+            vim: has_vim_keys.then(Vim::default),
+            history: History::default(),
+            completion: Completion::new(replies),
+            attachments: Attachments::default(),
+            search: None,
+            directories: Directories::default(),
+        }
+    }
+
+    pub(crate) fn vim_mode(&self) -> Option<&'static str> {
+        self.vim.as_ref().map(Vim::mode_name)
+    }
+
+    /// Whether Esc would leave one of Vim's modes, with a draft to go on editing.
+    pub(crate) fn needs_esc(&self) -> bool {
+        !self.draft().is_empty() && self.vim.as_ref().is_some_and(|vim| !vim.is_at_rest())
+    }
+
+    pub(crate) fn is_on_paste(&self) -> bool {
+        self.attachments.paste_at(self.draft(), self.editor.caret()).is_some()
     }
 
     pub(crate) fn draft(&self) -> &str {
@@ -51,21 +77,26 @@ impl Composer {
     pub(crate) fn set_draft(&mut self, text: &str) {
         self.editor.set(text);
         self.completion.close();
+        self.text_replaced();
     }
 
     /// Empties the editor. The draft stays in the history.
     pub(crate) fn clear(&mut self) {
         self.history.add(self.editor.text());
         self.set_draft("");
+        if let Some(vim) = &mut self.vim {
+            vim.restart();
+        }
     }
 
-    pub(crate) fn set_places(&mut self, places: &Places) {
-        self.completion.set_places(places);
-        self.places = places.clone();
+    pub(crate) fn set_directories(&mut self, directories: &Directories) {
+        self.completion.set_directories(directories);
+        self.directories = directories.clone();
     }
 
     pub(crate) fn set_completions(&mut self, commands: Vec<CommandInfo>, mentions: Vec<Mention>) {
-        (self.completion.commands, self.completion.mentions) = (commands, mentions);
+        self.completion.commands = commands;
+        self.completion.mentions = mentions;
     }
 
     pub(crate) fn load_history(&mut self, prompts: Vec<String>) {
@@ -78,11 +109,15 @@ impl Composer {
 
     pub(crate) fn attach(&mut self, image: Image) {
         self.editor.insert(&self.attachments.image(image));
+        self.text_replaced();
     }
 
     /// Offers a key to the history search or the suggestions. Returns whether it was used.
     pub(crate) fn popup_key(&mut self, key: &Key) -> bool {
-        let Some((query, menu)) = &mut self.search else { return self.completion.key(key, &mut self.editor) };
+        let needs_key = *key == Key::Esc && self.needs_esc();
+        let Some(Search { query, menu }) = &mut self.search else {
+            return !needs_key && self.completion.key(key, &mut self.editor);
+        };
         let found = self.history.search(query.text(), SEARCH_RESULTS);
         match key {
             Key::Esc | Key::Ctrl('c' | 'g') => self.search = None,
@@ -91,6 +126,7 @@ impl Composer {
                     self.editor.set(prompt);
                 }
                 self.search = None;
+                self.text_replaced();
             }
             key => {
                 if !menu.key(if *key == Key::Ctrl('r') { &Key::Down } else { key }, found.len()) {
@@ -104,7 +140,25 @@ impl Composer {
 
     /// Edits the draft, and returns it if the key submits it.
     pub(crate) fn key(&mut self, key: Key, columns: usize) -> Option<Input> {
+        let key = match &mut self.vim {
+            Some(vim) => vim.key(key, &mut self.editor),
+            None => Some(key),
+        };
+        let input = key.and_then(|key| self.edit(key, columns));
+        if self.vim.as_ref().is_some_and(|vim| !vim.is_inserting()) {
+            self.completion.close();
+        }
+        input
+    }
+
+    fn edit(&mut self, key: Key, columns: usize) -> Option<Input> {
         match key {
+            Key::Tab => {
+                if let Some(paste) = self.attachments.paste_at(self.editor.text(), self.editor.caret()) {
+                    self.editor.splice(paste.label, paste.text);
+                    return None;
+                }
+            }
             Key::Enter if self.editor.before_caret().ends_with('\\') => self.editor.replace_back(1, "\n"),
             Key::Enter => return self.submit(),
             Key::Up | Key::Down | Key::Ctrl('p' | 'n') => {
@@ -112,13 +166,13 @@ impl Composer {
                 return None;
             }
             Key::Ctrl('r') => {
-                self.search = Some((Editor::default(), Menu::TOP));
+                self.search = Some(Search { query: Editor::default(), menu: Menu::TOP });
                 self.completion.close();
                 return None;
             }
             // A path pasted into a command is an argument, not a picture.
             Key::Paste(text) if !self.draft().starts_with('!') => {
-                self.editor.insert(&self.attachments.paste(text, &self.places));
+                self.editor.insert(&self.attachments.paste(text, &self.directories));
             }
             Key::Backspace => match self.attachments.label_ending(self.editor.before_caret()) {
                 Some(label) => self.editor.replace_back(label, ""),
@@ -131,22 +185,16 @@ impl Composer {
     }
 
     pub(crate) fn view(&self, style: Style, placeholder: &str, columns: usize, height: usize) -> Frame {
-        let (editor, mark, placeholder) = match &self.search {
-            Some((query, _)) => (query, "? ", "Search earlier prompts"),
-            None => (&self.editor, "› ", placeholder),
-        };
-        let prompt = Line::new(mark, style.bold());
-        let mut frame = editor.view(&prompt, columns, height);
-        if editor.text().is_empty() {
-            frame.rows.clear();
-            frame.push(&prompt.with(placeholder, Style::DIM).clipped(), columns);
+        let prompt = |mark| Line::new(mark, style.bold());
+        match &self.search {
+            Some(search) => search.query.view_or("Search earlier prompts", prompt("? "), columns, height),
+            None => self.editor.view_or(placeholder, prompt("› "), columns, height),
         }
-        frame
     }
 
     /// What takes the footer's place, if anything does.
     pub(crate) fn popup(&self, columns: usize, height: usize) -> Frame {
-        let Some((query, menu)) = &self.search else {
+        let Some(Search { query, menu }) = &self.search else {
             return self.completion.view(self.draft(), columns, height);
         };
         let found = self.history.search(query.text(), SEARCH_RESULTS);
@@ -158,15 +206,22 @@ impl Composer {
         frame
     }
 
-    fn submit(&mut self) -> Option<Input> {
-        let draft = self.editor.text().trim_end().trim_start_matches('\n');
+    /// Takes the draft, unless it is blank.
+    pub(crate) fn submit(&mut self) -> Option<Input> {
+        let draft = self.editor.text().trim_end().trim_start_matches('\n').to_owned();
         if draft.is_empty() {
             return None;
         }
-        let input = self.attachments.input(draft);
-        self.history.add(draft);
-        self.set_draft("");
+        let input = self.attachments.input(&draft);
+        self.editor.set(&draft);
+        self.clear();
         Some(input)
+    }
+
+    fn text_replaced(&mut self) {
+        if let Some(vim) = &mut self.vim {
+            vim.text_replaced(&mut self.editor);
+        }
     }
 
     /// Moves within the draft, and past its edge through the history.

@@ -2,17 +2,15 @@
 
 use nur_model::{Todo, TodoStatus};
 use nur_protocol::{Level, SessionInfo};
+use nur_text::{Line, Style, count};
 
-use crate::{
-    places::Places,
-    text::{Line, Style, count},
-};
+use crate::directories::Directories;
 
-pub(super) fn header(session: &SessionInfo, places: &Places) -> Vec<Line> {
+pub(super) fn header(session: &SessionInfo, directories: &Directories) -> Vec<Line> {
     let name = Line::new("nur", Style::ACCENT.bold()).with(&format!(" {} · ", session.version), Style::DIM);
-    let mut lines = vec![name.with(&places.show(&session.cwd), Style::PLAIN).hanging(0)];
+    let mut lines = vec![name.with(&directories.show(&session.cwd), Style::PLAIN).hanging(0)];
     if !session.files.is_empty() {
-        let files: Vec<_> = session.files.iter().map(|file| places.show(file)).collect();
+        let files: Vec<_> = session.files.iter().map(|file| directories.show(file)).collect();
         lines.push(Line::new(&format!("Using {}", files.join(", ")), Style::DIM).hanging(0));
     }
     lines
@@ -39,12 +37,13 @@ pub(super) fn tasks_title(items: &[Todo]) -> Line {
 }
 
 pub(super) fn task(item: &Todo) -> Line {
-    let (mark, mark_style, style) = match item.status {
-        TodoStatus::Completed => ("  ✓ ", Style::GREEN, Style::DIM),
-        TodoStatus::InProgress => ("  ▸ ", Style::ACCENT, Style::BOLD),
-        TodoStatus::Pending => ("  ○ ", Style::DIM, Style::PLAIN),
+    let content = item.content.replace('\n', " ");
+    let line = match item.status {
+        TodoStatus::Completed => Line::new("  ✓ ", Style::GREEN).with(&content, Style::DIM),
+        TodoStatus::InProgress => Line::new("  ▸ ", Style::ACCENT).with(&content, Style::BOLD),
+        TodoStatus::Pending => Line::new("  ○ ", Style::DIM).with(&content, Style::PLAIN),
     };
-    Line::new(mark, mark_style).with(&item.content.replace('\n', " "), style).hanging(4)
+    line.hanging(4)
 }
 
 pub(super) fn tasks(items: &[Todo]) -> Vec<Line> {
@@ -56,7 +55,9 @@ pub(super) fn fold(lines: &[Line], head: usize, tail: usize) -> Vec<Line> {
     if lines.len() <= head + tail + 1 {
         return lines.to_vec();
     }
-    let hidden = count(lines.len() - head - tail, "more line");
-    let note = Line::new(&format!("  … {hidden} (ctrl+o)"), Style::DIM);
-    [&lines[..head], &[note], &lines[lines.len() - tail..]].concat()
+    [&lines[..head], &[more_lines(lines.len() - head - tail)], &lines[lines.len() - tail..]].concat()
+}
+
+pub(super) fn more_lines(hidden: usize) -> Line {
+    Line::new(&format!("  … {} (ctrl+o)", count(hidden, "more line")), Style::DIM)
 }

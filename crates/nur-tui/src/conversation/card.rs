@@ -3,19 +3,14 @@
 use std::{collections::VecDeque, path::Path, time::Instant};
 
 use nur_model::{Details, OutputClass};
+use nur_text::{Line, Style, count, printed, tail};
 
-use super::{
-    blocks::{fold, marked, tasks},
-    diff::Diff,
-};
-use crate::{
-    places::Places,
-    text::{self, Line, Style, count, printed, tail},
-};
+use super::blocks::{fold, marked, tasks};
+use crate::directories::Directories;
 
 const LIVE_LINES: usize = 5;
 const LIVE_BYTES: usize = 4_096;
-const DIFF_LINES: usize = 40;
+const LIVE_STEPS: usize = 3;
 const COMMAND_LINES: usize = 8;
 /// A quicker call shows no duration, unless it is a command.
 const NOTABLE_MS: u64 = 500;
@@ -32,18 +27,25 @@ pub(super) struct Card {
     is_command: bool,
     /// The end of the output so far.
     output: String,
-    /// A subagent's calls: how many, and the latest.
-    steps: (usize, VecDeque<Line>),
+    /// How many calls a subagent has made.
+    steps: usize,
+    latest_steps: VecDeque<Line>,
 }
 
-pub(super) struct Ending {
+/// A card as the screen shows it, and as the pager does.
+pub(super) struct Folded {
+    pub(super) short: Vec<Line>,
+    pub(super) whole: Vec<Line>,
+}
+
+pub(super) struct CallResult {
     pub(super) text: String,
     pub(super) is_error: bool,
     pub(super) details: Option<Details>,
     pub(super) duration_ms: u64,
 }
 
-impl Ending {
+impl CallResult {
     /// The result's lines, less the note to the model of an exit code, which the title gives.
     fn output(&self) -> impl Iterator<Item = &str> {
         Details::output_lines(self.details.as_ref(), &self.text)
@@ -57,10 +59,10 @@ impl Card {
         subject: String,
         is_command: bool,
         class: OutputClass,
-        places: &Places,
+        directories: &Directories,
     ) -> Self {
         let is_path = matches!(class, OutputClass::Read | OutputClass::Edit | OutputClass::List);
-        let subject = if is_path { places.show(Path::new(&subject)) } else { subject };
+        let subject = if is_path { directories.show(Path::new(&subject)) } else { subject };
         Self {
             id,
             parent: None,
@@ -71,7 +73,8 @@ impl Card {
             subject,
             is_command,
             output: String::new(),
-            steps: Default::default(),
+            steps: 0,
+            latest_steps: VecDeque::new(),
         }
     }
 
@@ -81,55 +84,50 @@ impl Card {
     }
 
     pub(super) fn add_step(&mut self, step: &Self) {
-        self.steps.0 += 1;
-        self.steps.1.push_back(Line::new("  │ ", Style::DIM).with(step.brief().text(), Style::DIM).clipped());
-        if self.steps.1.len() > 3 {
-            self.steps.1.pop_front();
+        self.steps += 1;
+        self.latest_steps
+            .push_back(Line::new("  │ ", Style::DIM).with(step.brief().text(), Style::DIM).clipped());
+        if self.latest_steps.len() > LIVE_STEPS {
+            self.latest_steps.pop_front();
         }
     }
 
     pub(super) fn live(&self, spinner: &str) -> Vec<Line> {
         let mut title = Line::new(spinner, Style::ACCENT).join(&self.brief());
         if let elapsed @ 1.. = self.started.elapsed().as_secs() {
-            title.push(&format!(" · {}", text::seconds(elapsed)), Style::DIM);
+            title.push(&format!(" · {}", nur_text::seconds(elapsed)), Style::DIM);
         }
         let mut lines = vec![title.clipped()];
-        lines.extend(self.steps.1.iter().cloned());
+        lines.extend(self.latest_steps.iter().cloned());
         let output: Vec<_> = self.output.trim_end().lines().rev().take(LIVE_LINES).collect();
         lines.extend(output.into_iter().rev().map(|line| output_line(line, Style::DIM).clipped()));
         lines
     }
 
-    /// The folded card and the whole one.
-    pub(super) fn finished(&self, ending: &Ending, places: &Places) -> (Vec<Line>, Vec<Line>) {
-        let failed = ending.is_error || ending.details.as_ref().is_some_and(Details::is_failed_command);
+    /// What comes before the name of each file that the call changed.
+    pub(super) fn diff_lead(&self) -> Line {
+        Line::new("● ", Style::GREEN).join(&self.verb())
+    }
+
+    pub(super) fn finished(&self, result: &CallResult) -> Folded {
+        let failed = result.is_error || result.details.as_ref().is_some_and(Details::is_failed_command);
         let mark = if failed { Line::new("✗ ", Style::RED) } else { Line::new("● ", Style::GREEN) };
-        match &ending.details {
-            Some(Details::Todos { items }) if !failed => return (Vec::new(), tasks(items)),
-            Some(Details::Diff { files }) if !failed && !files.is_empty() => {
-                let (mut short, mut whole) = (Vec::new(), Vec::new());
-                for Diff { title, lines } in files.iter().map(|file| Diff::new(file, places)) {
-                    let title = mark.clone().join(&self.verb()).join(&title).hanging(2);
-                    short.extend([vec![title.clone()], fold(&lines, DIFF_LINES, 0)].concat());
-                    whole.extend([vec![title], lines].concat());
-                }
-                return (short, whole);
-            }
-            _ => {}
+        if let Some(Details::Todos { items }) = result.details.as_ref().filter(|_| !failed) {
+            return Folded { short: Vec::new(), whole: tasks(items) };
         }
-        let title = self.title(&mark, &self.facts(ending));
+        let title = self.title(&mark, &self.facts(result));
         let style = if failed || self.by_user { Style::PLAIN } else { Style::DIM };
-        let output: Vec<_> = ending.output().map(|line| output_line(line, style)).collect();
-        let summarised = match ending.details {
+        let output: Vec<_> = result.output().map(|line| output_line(line, style)).collect();
+        let summarised = match result.details {
             Some(Details::Summary { .. }) => true,
             Some(Details::LiveJob { .. }) => self.is_command,
             _ => self.is_lookup(),
         };
-        let (head, tail) = match self.class {
-            _ if self.by_user => (100, 100),
-            _ if failed => (3, 7),
-            OutputClass::Shell => (2, 4),
-            _ => (3, 0),
+        let excerpt = match self.class {
+            _ if self.by_user => fold(&output, 100, 100),
+            _ if failed => fold(&output, 3, 7),
+            OutputClass::Shell => fold(&output, 2, 4),
+            _ => fold(&output, 3, 0),
         };
         let mut short = fold(&title, COMMAND_LINES, 1);
         if failed || !summarised {
@@ -137,9 +135,9 @@ impl Card {
             let fit = |line: Line| {
                 if (failed || self.by_user) && line.text().len() < 600 { line } else { line.clipped() }
             };
-            short.extend(fold(&output, head, tail).into_iter().map(fit));
+            short.extend(excerpt.into_iter().map(fit));
         }
-        (short, [title, output].concat())
+        Folded { short, whole: [title, output].concat() }
     }
 
     fn is_lookup(&self) -> bool {
@@ -161,19 +159,20 @@ impl Card {
         lines
     }
 
-    fn facts(&self, ending: &Ending) -> String {
-        let outcome = match &ending.details {
+    fn facts(&self, result: &CallResult) -> String {
+        let outcome = match &result.details {
             Some(Details::Command { exit_code: Some(0) }) => None,
             Some(Details::Command { exit_code: Some(code) }) => Some(format!("exit {code}")),
             Some(Details::Command { exit_code: None }) => Some("stopped".into()),
             Some(Details::LiveJob { id }) => Some(format!("running as job {id}")),
             Some(Details::Summary { text }) => Some(text.clone()),
-            _ if self.steps.0 > 0 => Some(count(self.steps.0, "call")),
-            _ if self.is_lookup() && !ending.is_error => Some(count(ending.text.lines().count(), "line")),
+            _ if self.steps > 0 => Some(count(self.steps, "call")),
+            _ if self.is_lookup() && !result.is_error => Some(count(result.text.lines().count(), "line")),
             _ => None,
         };
-        let ran = matches!(ending.details, Some(Details::Command { .. })) && ending.duration_ms > 0;
-        let duration = (ran || ending.duration_ms >= NOTABLE_MS).then(|| text::duration(ending.duration_ms));
+        let ran = matches!(result.details, Some(Details::Command { .. })) && result.duration_ms > 0;
+        let duration =
+            (ran || result.duration_ms >= NOTABLE_MS).then(|| nur_text::duration(result.duration_ms));
         outcome.into_iter().chain(duration).flat_map(|fact| [" · ".into(), fact]).collect()
     }
 
@@ -188,6 +187,6 @@ impl Card {
 
 fn output_line(text: &str, style: Style) -> Line {
     let mut line = Line::new("  │ ", Style::DIM).with(&printed(text), style);
-    line.flow = text::Flow::Words("  │ ".into());
+    line.flow = nur_text::Flow::Words("  │ ".into());
     line
 }

@@ -3,12 +3,14 @@
 use std::time::{Duration, Instant};
 
 use nur_model::TodoStatus;
+use nur_text::{self, Line, Row, Style, last_rows, tail};
 
 use super::{Conversation, Streaming, blocks};
-use crate::text::{self, Line, Row, Style, last_rows, tail};
 
 const SPINNER: [&str; 10] = ["⠋ ", "⠙ ", "⠹ ", "⠸ ", "⠼ ", "⠴ ", "⠦ ", "⠧ ", "⠇ ", "⠏ "];
-pub(crate) const SPINNER_STEP: Duration = Duration::from_millis(100);
+const SPINNER_STEP: Duration = Duration::from_millis(100);
+/// An outage may last for hours, and is drawn only as often as its countdown changes.
+const OUTAGE_STEP: Duration = Duration::from_secs(1);
 const LIVE_TASKS: usize = 6;
 const THOUGHT_ROWS: usize = 3;
 
@@ -42,12 +44,18 @@ impl Conversation {
         last_rows(self.scrollback.unwritten().chain(&lines), self.columns, height)
     }
 
+    /// How soon the live area changes by itself, if it does.
+    pub(crate) fn animation_step(&self) -> Option<Duration> {
+        self.is_busy().then_some(if self.outage.is_some() { OUTAGE_STEP } else { SPINNER_STEP })
+    }
+
     fn since(&self) -> Option<Instant> {
-        self.busy_since.or(self.activity.as_ref().map(|(_, since)| *since))
+        self.busy_since.or(self.activity.as_ref().map(|activity| activity.since))
     }
 
     fn spinner(&self) -> &'static str {
-        let steps = self.since().map_or(0, |since| since.elapsed().as_millis() / SPINNER_STEP.as_millis());
+        let step = self.animation_step().unwrap_or(SPINNER_STEP);
+        let steps = self.since().map_or(0, |since| since.elapsed().as_millis() / step.as_millis());
         SPINNER[steps as usize % SPINNER.len()]
     }
 
@@ -70,13 +78,21 @@ impl Conversation {
         let Some(since) = self.since() else { return Vec::new() };
         let doing = match &self.streaming {
             Streaming::Thought { .. } => "Thinking",
-            _ => self.activity.as_ref().map_or("Working", |(text, _)| text),
+            _ => self.activity.as_ref().map_or("Working", |activity| &activity.text),
         };
-        let facts = format!(" {} · esc to interrupt", text::seconds(since.elapsed().as_secs()));
-        let status = Line::new(spinner, Style::ACCENT).with(doing, Style::PLAIN).with(&facts, Style::DIM);
-        let queued = |text: &String| {
-            Line::new("  ↳ next: ", Style::DIM).with(&text.replace('\n', " "), Style::PLAIN).clipped()
+        let facts = format!(" {} · esc to interrupt", nur_text::seconds(since.elapsed().as_secs()));
+        let status = match &self.outage {
+            Some(outage) => outage.line(),
+            None => Line::new(doing, Style::PLAIN).with(&facts, Style::DIM),
         };
-        [status.clipped()].into_iter().chain(self.steering.iter().map(queued)).collect()
+        let waiting = |when: &str, text: &String| {
+            Line::new(&format!("  ↳ {when}: "), Style::DIM)
+                .with(&text.replace('\n', " "), Style::PLAIN)
+                .clipped()
+        };
+        let mut lines = vec![Line::new(spinner, Style::ACCENT).join(&status).clipped()];
+        lines.extend(self.steering.iter().map(|text| waiting("next", text)));
+        lines.extend(self.queued.iter().map(|text| waiting("after this turn", text)));
+        lines
     }
 }

@@ -2,40 +2,47 @@
 
 mod blocks;
 mod card;
-mod diff;
 mod live;
+mod outage;
 mod scrollback;
 mod transcript;
 
-use std::{collections::VecDeque, time::Instant};
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
-use card::{Card, Ending};
-pub(crate) use diff::Diff;
-pub(crate) use live::SPINNER_STEP;
-use nur_model::{Details, Todo};
+use card::{CallResult, Card, Folded};
+use nur_model::{Details, FileDiff, Todo};
 use nur_protocol::{Event, Level, Outcome, StopReason, Typed};
+use nur_text::{
+    Line, Piece, Style,
+    markdown::{self, Stream},
+};
+use outage::Outage;
 pub(crate) use scrollback::Scrollback;
 pub(crate) use transcript::Transcript;
 
-use crate::{
-    markdown::{self, Highlighter, Stream},
-    places::Places,
-    text::{self, Line, Style},
-};
+use crate::{diff::Diff, directories::Directories, highlighting::Highlighting};
 
 const PROMPT_LINES: usize = 20;
+const DIFF_LINES: usize = 40;
+/// Of a replay, only this many of the last events are coloured, so that a long one opens at once.
+const COLOURED_EVENTS: usize = 100;
 
 pub(crate) struct Conversation {
     pub(crate) scrollback: Scrollback,
-    pub(crate) places: Places,
+    pub(crate) directories: Directories,
     pub(crate) columns: usize,
     busy_since: Option<Instant>,
     /// Sent during a turn, and not yet read by the agent.
     steering: VecDeque<String>,
+    /// Waiting for the turn to end.
+    queued: Vec<String>,
 
     streaming: Streaming,
-    /// What the session last said it is doing, which may be outside any submission, and since when.
-    pub(crate) activity: Option<(String, Instant)>,
+    activity: Option<Activity>,
+    outage: Option<Outage>,
     cards: Vec<Card>,
     tasks: Vec<Todo>,
     tasks_changed: bool,
@@ -43,6 +50,12 @@ pub(crate) struct Conversation {
     after_brief_card: bool,
     /// The work in hand is a `!command`.
     in_shell: bool,
+}
+
+/// What the session last said it is doing, which may be outside any submission.
+struct Activity {
+    text: String,
+    since: Instant,
 }
 
 #[derive(Default)]
@@ -57,16 +70,18 @@ enum Streaming {
 }
 
 impl Conversation {
-    pub(crate) fn new(places: Places, columns: usize, highlighter: Highlighter) -> Self {
+    pub(crate) fn new(directories: Directories, columns: usize, highlighting: Highlighting) -> Self {
         Self {
-            scrollback: Scrollback::new(highlighter),
-            places,
+            scrollback: Scrollback::new(highlighting),
+            directories,
             columns,
             busy_since: None,
             steering: VecDeque::new(),
+            queued: Vec::new(),
 
             streaming: Streaming::Nothing,
             activity: None,
+            outage: None,
             cards: Vec::new(),
             tasks: Vec::new(),
             tasks_changed: false,
@@ -83,34 +98,45 @@ impl Conversation {
         !self.cards.is_empty()
     }
 
+    pub(crate) fn has_queue(&self) -> bool {
+        !self.queued.is_empty()
+    }
+
+    /// Any event ends an activity.
+    pub(crate) fn end_activity(&mut self) {
+        self.activity = None;
+    }
+
     pub(crate) fn event(&mut self, event: Event) {
+        if matches!(
+            event,
+            Event::Text { .. }
+                | Event::Reasoning { .. }
+                | Event::ReplyEnded
+                | Event::ToolStarted { .. }
+                | Event::ToolEnded { .. }
+                | Event::Done(_)
+        ) && let Some(summary) = self.outage.take().and_then(|outage| outage.summary())
+        {
+            self.notice(Level::Info, &summary);
+        }
         match event {
             Event::Session(session) => {
-                (self.tasks, self.tasks_changed) = (Vec::new(), false);
-                self.print(blocks::header(&session, &self.places));
+                self.tasks.clear();
+                self.tasks_changed = false;
+                self.print(blocks::header(&session, &self.directories));
             }
-            Event::Replay { events } => {
-                events.into_iter().for_each(|event| self.event(event));
-                self.settle();
-            }
+            Event::Replay { events } => self.replay(events),
+            Event::Queued { texts } => self.queued = texts,
             Event::Started => self.busy_since = Some(Instant::now()),
             Event::User { text } => self.user(&text),
-            Event::Activity { text } => self.activity = Some((text, Instant::now())),
+            Event::Activity { text } => self.activity = Some(Activity { text, since: Instant::now() }),
             Event::Text { text } => self.reply(&text),
             Event::Reasoning { text } => self.think(&text),
             Event::ReplyEnded => self.end_stream(),
-            Event::Retry { attempt, max_attempts, delay_ms, reason } => {
-                let cut = matches!(std::mem::take(&mut self.streaming), Streaming::Reply(_));
-                let again = if cut { "Starting the reply again" } else { "Retrying" };
-                let (reason, delay) = (reason.trim_end_matches('.'), text::duration(delay_ms));
-                self.notice(
-                    Level::Warning,
-                    &format!("{reason}. {again} in {delay} ({attempt}/{max_attempts})."),
-                );
-                self.activity = Some(("Retrying".into(), Instant::now()));
-            }
+            Event::Retry { delay_ms, reason, .. } => self.retry(&reason, Duration::from_millis(delay_ms)),
             Event::ToolStarted { call_id, verb, subject, class, is_command, parent, .. } => {
-                let mut card = Card::new(call_id, verb, subject, is_command, class, &self.places);
+                let mut card = Card::new(call_id, verb, subject, is_command, class, &self.directories);
                 if let Some(agent) = parent.as_deref().and_then(|id| self.card(id)) {
                     agent.add_step(&card);
                     card.parent = parent;
@@ -118,18 +144,21 @@ impl Conversation {
                 card.by_user = self.in_shell;
                 self.cards.push(card);
             }
+            Event::ToolCleared { call_id } => self.restart_clock(&call_id),
             Event::ToolOutput { call_id, text } => {
                 if let Some(card) = self.card(&call_id) {
                     card.add_output(&text);
                 }
             }
             Event::ToolEnded { call_id, text, is_error, details, duration_ms, .. } => {
-                self.end_card(&call_id, Ending { text, is_error, details, duration_ms });
+                self.end_card(&call_id, CallResult { text, is_error, details, duration_ms });
             }
             Event::Done(outcome) => self.done(outcome),
             Event::Notice { level, text } => self.notice(level, &text),
             Event::Report { markdown } => self.report(&markdown),
-            Event::Show { details: Details::Diff { files } } => self.print(Diff::all(&files, &self.places)),
+            Event::Show { details: Details::Diff { files } } => {
+                self.print_pieces(Diff::all(&files, &self.directories))
+            }
             Event::Show { details: Details::Todos { items } } => self.print(blocks::tasks(&items)),
             Event::Show { details: Details::Summary { text } } => self.notice(Level::Info, &text),
             _ => {}
@@ -147,8 +176,12 @@ impl Conversation {
     }
 
     pub(crate) fn report(&mut self, source: &str) {
+        self.print_pieces(markdown::render(source, self.columns));
+    }
+
+    pub(crate) fn print_pieces(&mut self, pieces: Vec<Piece>) {
         self.begin_block();
-        self.scrollback.print_markdown(markdown::render(source, self.columns));
+        self.scrollback.print_pieces(pieces);
         self.end_block();
     }
 
@@ -159,21 +192,40 @@ impl Conversation {
     }
 
     /// Time spent waiting for the person is not the call's.
-    pub(crate) fn restart_clock(&mut self, call_id: &str) {
+    fn restart_clock(&mut self, call_id: &str) {
         if let Some(card) = self.card(call_id) {
             card.started = Instant::now();
         }
     }
 
     /// Prints whatever is unfinished, as it stands.
-    pub(crate) fn settle(&mut self) {
+    pub(crate) fn flush(&mut self) {
         self.end_stream();
         while let Some(id) = self.cards.first().map(|card| card.id.clone()) {
-            self.end_card(&id, Ending { text: String::new(), is_error: true, details: None, duration_ms: 0 });
+            self.end_card(
+                &id,
+                CallResult { text: String::new(), is_error: true, details: None, duration_ms: 0 },
+            );
         }
         if std::mem::take(&mut self.tasks_changed) && !self.tasks.is_empty() {
             self.print(blocks::tasks(&self.tasks));
         }
+    }
+
+    fn replay(&mut self, events: Vec<Event>) {
+        let first_coloured = events.len().saturating_sub(COLOURED_EVENTS);
+        for (index, event) in events.into_iter().enumerate() {
+            self.scrollback.is_hurried = index < first_coloured;
+            self.event(event);
+        }
+        self.flush();
+    }
+
+    fn retry(&mut self, reason: &str, delay: Duration) {
+        if matches!(std::mem::take(&mut self.streaming), Streaming::Reply(_)) {
+            self.notice(Level::Warning, "The reply was cut off, and will start again.");
+        }
+        self.outage = Some(Outage::after(self.outage.take(), reason, delay));
     }
 
     fn begin_block(&mut self) {
@@ -206,7 +258,7 @@ impl Conversation {
             self.streaming = Streaming::Reply(Stream::default());
         }
         if let Streaming::Reply(stream) = &mut self.streaming {
-            self.scrollback.print_markdown(stream.push(text, self.columns));
+            self.scrollback.print_pieces(stream.push(text, self.columns));
         }
     }
 
@@ -222,11 +274,11 @@ impl Conversation {
     fn end_stream(&mut self) {
         match std::mem::take(&mut self.streaming) {
             Streaming::Nothing => {}
-            Streaming::Reply(stream) => self.scrollback.print_markdown(stream.finish(self.columns)),
+            Streaming::Reply(stream) => self.scrollback.print_pieces(stream.finish(self.columns)),
             Streaming::Thought { text, since } => {
                 let title = match since.elapsed().as_secs() {
                     0 => "∴ Thought: ".into(),
-                    elapsed => format!("∴ Thought for {}: ", text::seconds(elapsed)),
+                    elapsed => format!("∴ Thought for {}: ", nur_text::seconds(elapsed)),
                 };
                 let whole = blocks::marked(
                     &Line::new(&title, Style::DIM),
@@ -244,18 +296,22 @@ impl Conversation {
         self.cards.iter_mut().find(|card| card.id == id)
     }
 
-    fn end_card(&mut self, id: &str, ending: Ending) {
+    fn end_card(&mut self, id: &str, result: CallResult) {
         let Some(index) = self.cards.iter().rposition(|card| card.id == id) else { return };
         let card = self.cards.remove(index);
-        let (mut short, whole) = card.finished(&ending, &self.places);
-        match ending.details {
-            Some(Details::Todos { items }) if card.parent.is_none() => {
-                (self.tasks, self.tasks_changed) = (items, true)
-            }
+        if let Some(Details::Diff { files }) = &result.details
+            && !result.is_error
+            && !files.is_empty()
+        {
+            return self.print_changes(&card.diff_lead(), files);
+        }
+        let Folded { mut short, whole } = card.finished(&result);
+        if card.parent.is_some() {
             // Of a subagent's work, only what it changes is worth a place on the screen.
-            Some(Details::Diff { .. }) => {}
-            _ if card.parent.is_some() => short.clear(),
-            _ => {}
+            short.clear();
+        } else if let Some(Details::Todos { items }) = result.details {
+            self.tasks = items;
+            self.tasks_changed = true;
         }
         if !short.is_empty() {
             let brief = short.len() == 1;
@@ -267,8 +323,19 @@ impl Conversation {
         self.scrollback.print_folded(short, whole);
     }
 
+    fn print_changes(&mut self, lead: &Line, files: &[FileDiff]) {
+        self.begin_block();
+        for file in files {
+            let Diff { title, pieces, .. } = Diff::new(file, &self.directories);
+            let hidden = Some(pieces.len().saturating_sub(DIFF_LINES)).filter(|&hidden| hidden > 1);
+            self.scrollback.print([lead.clone().join(&title).hanging(2)]);
+            self.scrollback.print_first(pieces.len() - hidden.unwrap_or(0), pieces);
+            self.scrollback.print_folded(hidden.map(blocks::more_lines).into_iter().collect(), Vec::new());
+        }
+    }
+
     fn done(&mut self, outcome: Outcome) {
-        self.settle();
+        self.flush();
         self.busy_since = None;
         self.steering.clear();
         match (outcome.stop_reason, outcome.error) {

@@ -3,7 +3,7 @@
 
 use std::{fs::File, io, os::unix::fs::FileExt};
 
-use crate::text::Line;
+use nur_text::Line;
 
 /// About how much memory the recent lines may take.
 const RECENT_BYTES: usize = 128 * 1024;
@@ -11,20 +11,20 @@ const RECENT_BYTES: usize = 128 * 1024;
 #[derive(Default)]
 pub(crate) struct Transcript {
     file: Option<File>,
-    shelves: Vec<Shelf>,
+    chunks: Vec<Chunk>,
     recent: Vec<Line>,
     recent_bytes: usize,
 }
 
 /// Some lines in the file.
-struct Shelf {
+struct Chunk {
     offset: u64,
     bytes: usize,
     lines: usize,
 }
 
 impl Transcript {
-    /// Returns the line's place, which holds until the next [`Self::shelve`].
+    /// Returns the line's place, which holds until the next [`Self::spill`].
     pub(super) fn push(&mut self, line: Line) -> usize {
         self.recent_bytes += 2 * size_of::<Line>() + line.text().len();
         self.recent.push(line);
@@ -40,7 +40,7 @@ impl Transcript {
     }
 
     /// Where the file cannot be written, the lines stay in memory.
-    pub(super) fn shelve(&mut self) {
+    pub(super) fn spill(&mut self) {
         if self.recent_bytes > RECENT_BYTES {
             self.recent_bytes = 0;
             let _ = self.write_all_but_last();
@@ -50,32 +50,32 @@ impl Transcript {
     fn write_all_but_last(&mut self) -> io::Result<()> {
         let lines = self.recent.len() - 1;
         let bytes = postcard::to_stdvec(&self.recent[..lines]).map_err(io::Error::other)?;
-        let offset = self.shelves.last().map_or(0, |shelf| shelf.offset + shelf.bytes as u64);
+        let offset = self.chunks.last().map_or(0, |chunk| chunk.offset + chunk.bytes as u64);
         let file = self.file.take().map_or_else(tempfile::tempfile, Ok)?;
         self.file.insert(file).write_all_at(&bytes, offset)?;
-        self.shelves.push(Shelf { offset, bytes: bytes.len(), lines });
+        self.chunks.push(Chunk { offset, bytes: bytes.len(), lines });
         self.recent.drain(..lines);
         Ok(())
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.shelved() + self.recent.len()
+        self.spilled() + self.recent.len()
     }
 
     pub(crate) fn lines_from(&self, start: usize) -> impl Iterator<Item = Line> {
-        let shelved = self.shelved();
-        let shelves = if start < shelved { &self.shelves[..] } else { &[] };
-        let older = shelves.iter().flat_map(|shelf| self.read(shelf).unwrap_or_default()).skip(start);
-        older.chain(self.recent[start.saturating_sub(shelved)..].iter().cloned())
+        let spilled = self.spilled();
+        let chunks = if start < spilled { &self.chunks[..] } else { &[] };
+        let older = chunks.iter().flat_map(|chunk| self.read(chunk).unwrap_or_default()).skip(start);
+        older.chain(self.recent[start.saturating_sub(spilled)..].iter().cloned())
     }
 
-    fn shelved(&self) -> usize {
-        self.shelves.iter().map(|shelf| shelf.lines).sum()
+    fn spilled(&self) -> usize {
+        self.chunks.iter().map(|chunk| chunk.lines).sum()
     }
 
-    fn read(&self, shelf: &Shelf) -> Option<Vec<Line>> {
-        let mut bytes = vec![0; shelf.bytes];
-        self.file.as_ref()?.read_exact_at(&mut bytes, shelf.offset).ok()?;
+    fn read(&self, chunk: &Chunk) -> Option<Vec<Line>> {
+        let mut bytes = vec![0; chunk.bytes];
+        self.file.as_ref()?.read_exact_at(&mut bytes, chunk.offset).ok()?;
         postcard::from_bytes(&bytes).ok()
     }
 }
@@ -83,7 +83,7 @@ impl Transcript {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::text::Style;
+    use nur_text::Style;
 
     #[test]
     fn every_line_comes_back_though_few_stay_in_memory() {
@@ -92,7 +92,7 @@ mod tests {
         let mut transcript = Transcript::default();
         for line in &lines {
             transcript.push(line.clone());
-            transcript.shelve();
+            transcript.spill();
         }
         assert!(transcript.recent.len() < 1_000);
         assert_eq!(transcript.len(), lines.len());

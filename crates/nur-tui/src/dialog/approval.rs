@@ -1,28 +1,37 @@
 //! May a call run?
 
-use std::time::{Duration, Instant};
+use nur_model::{Answer, Widening};
+use nur_text::{Line, Piece, Style};
 
-use nur_model::{Answer, FileDiff, Seeking};
-
-use super::{field::Field, hint};
+use super::{field::Field, guard::Role, hint};
 use crate::{
-    conversation::Diff,
+    directories::Directories,
     menu::{Entry, Menu},
-    places::Places,
     terminal::{Frame, Key},
-    text::{Line, Style},
 };
 
-/// A key that comes sooner was pressed before the question could be read.
-const READING_TIME: Duration = Duration::from_millis(400);
-
 pub(super) struct Approval {
-    pub(super) call_id: String,
+    pub(super) menu: Menu,
     rules: Vec<String>,
-    /// When it opened, until the person moves the cursor and so shows that they have seen it.
-    unread_since: Option<Instant>,
-    menu: Menu,
+    options: Vec<Offer>,
     step: Step,
+}
+
+/// A row of the menu.
+struct Offer {
+    key: char,
+    kind: Kind,
+    entry: Entry,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Once,
+    AcceptEdits,
+    AddDirectory,
+    Session,
+    Always,
+    No,
 }
 
 enum Step {
@@ -31,75 +40,76 @@ enum Step {
     Message(Field),
 }
 
-/// The title and the body. A command has no margin and wraps by itself, so it copies as it is.
-pub(super) fn describe(
-    tool: &str,
-    seeking: Seeking,
-    subject: &str,
-    reason: &str,
-    diffs: &[FileDiff],
-    places: &Places,
-) -> (String, Vec<Line>) {
-    let (title, mut body) = match seeking {
-        _ if !diffs.is_empty() => ("Make this change?".into(), Diff::all(diffs, places)),
-        Seeking::Command => ("Run this command?".into(), verbatim(subject)),
-        Seeking::Connection => ("Connect to this host?".into(), verbatim(subject)),
-        Seeking::Call => (format!("Allow {tool}?"), verbatim(subject)),
-    };
-    if !reason.is_empty() {
-        body.push(Line::default());
-        body.push(explanation(reason, subject));
-    }
-    (title, body)
-}
-
 /// The reason as a sentence that does not repeat the subject. What it quotes stands out.
-fn explanation(reason: &str, subject: &str) -> Line {
+pub(super) fn explanation(reason: &str, subject: &str) -> Line {
     let mut reason =
         reason.strip_prefix(&format!("`{subject}`")).map_or(reason.into(), |rest| format!("it{rest}"));
-    reason.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    if let Some(first) = reason.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
     let parts =
         reason.trim_end_matches('.').split('`').zip([Style::PLAIN, Style::ACCENT].into_iter().cycle());
     let line = parts.fold(Line::default(), |line, (text, style)| line.with(&text.replace('\n', " "), style));
     line.with(".", Style::PLAIN).hanging(0)
 }
 
-fn verbatim(text: &str) -> Vec<Line> {
-    text.split_terminator('\n').map(|line| Line::new(line, Style::ACCENT)).collect()
+/// With no margin, and left for the terminal to wrap, so that a command copies as it is.
+pub(super) fn verbatim(text: &str) -> Vec<Piece> {
+    text.split_terminator('\n').map(|line| Line::new(line, Style::ACCENT).into()).collect()
+}
+
+impl Offer {
+    fn new(key: char, kind: Kind, label: &str, detail: &str) -> Self {
+        Self { key, kind, entry: Entry { is_whole: true, ..Entry::new(&format!("{key}  "), label, detail) } }
+    }
 }
 
 impl Approval {
-    pub(super) fn new(call_id: String, rules: Vec<String>, intrudes: bool) -> Self {
-        let menu = if intrudes { Menu::default() } else { Menu::TOP };
-        Self { call_id, rules, unread_since: Some(Instant::now()), menu, step: Step::Choosing }
+    pub(super) fn new(rules: Vec<String>, widening: Option<&Widening>, directories: &Directories) -> Self {
+        let mut options = vec![Offer::new('y', Kind::Once, "Yes, once", "")];
+        options.extend(widening.map(|widening| match widening {
+            Widening::AcceptEdits => {
+                Offer::new('e', Kind::AcceptEdits, "Accept edits", "in the project, for this session")
+            }
+            Widening::AddDirectory(path) => {
+                let detail = format!("{}, for this session", directories.show(path));
+                Offer::new('d', Kind::AddDirectory, "Add directory", &detail)
+            }
+        }));
+        if !rules.is_empty() {
+            options.push(Offer::new('s', Kind::Session, "This session", &rules.join(", ")));
+            options.push(Offer::new('a', Kind::Always, "Always", "edit the rule first"));
+        }
+        options.push(Offer::new('n', Kind::No, "No", "and say why"));
+        Self { menu: Menu::TOP, rules, options, step: Step::Choosing }
     }
 
-    /// Whether the key begins a message, such as "stop" or "also", rather than answers. If so,
-    /// the Enter that ends the message will choose nothing.
-    pub(super) fn yields_to(&mut self, key: &Key) -> bool {
-        let is_text = match key {
-            Key::Char('y' | 'Y' | 'n' | 'N') => false,
-            Key::Char('s' | 'S' | 'a' | 'A') => !self.is_read(),
-            key => matches!(key, Key::Char(_) | Key::Paste(_)),
-        };
-        let yields = is_text && matches!(self.step, Step::Choosing);
-        self.menu.cursor = self.menu.cursor.filter(|_| !yields);
-        yields
+    pub(super) fn role(&self, key: &Key) -> Role {
+        match (&self.step, key) {
+            (Step::Choosing, Key::Char(letter)) => match self.kind_of(*letter) {
+                Some(Kind::No) => Role::Other,
+                Some(_) => Role::Shortcut,
+                None => Role::Text,
+            },
+            (Step::Choosing, Key::Paste(_) | Key::Backspace) => Role::Text,
+            _ => Role::Other,
+        }
     }
 
     pub(super) fn key(&mut self, key: &Key) -> Option<Answer> {
-        let is_read = self.is_read();
         match (&mut self.step, key) {
             (Step::Choosing, Key::Esc) => return Some(Answer::Dismissed),
-            (Step::Choosing, Key::Char(letter)) => return self.choose(letter.to_ascii_lowercase()),
-            (Step::Choosing, Key::Enter) if is_read => {
-                return self.choose(self.options()[self.menu.cursor?].0);
+            (Step::Choosing, Key::Char(letter)) => return self.choose(self.kind_of(*letter)?),
+            (Step::Choosing, Key::Enter) => return self.choose(self.options[self.menu.cursor?].kind),
+            // It would go to that mode if no question were open.
+            (Step::Choosing, Key::BackTab) => {
+                return self
+                    .options
+                    .iter()
+                    .any(|offer| offer.kind == Kind::AcceptEdits)
+                    .then_some(Answer::Widen);
             }
-            (Step::Choosing, key) => {
-                if self.menu.key(key, self.options().len()) {
-                    self.unread_since = None;
-                }
-            }
+            (Step::Choosing, key) => _ = self.menu.key(key, self.options.len()),
             (_, Key::Esc) => self.step = Step::Choosing,
             (Step::Message(field), key) => return field.key(key).map(Answer::No),
             (Step::Rules(field), key) => {
@@ -111,14 +121,12 @@ impl Approval {
         None
     }
 
-    pub(super) fn view(&self, columns: usize) -> Frame {
+    pub(super) fn view(&self, columns: usize, height: usize) -> Frame {
         match &self.step {
-            Step::Rules(field) => field.view(columns, "enter to save · esc to go back"),
-            Step::Message(field) => field.view(columns, "enter to refuse · esc to go back"),
+            Step::Rules(field) => field.view(columns, height, "enter to save · esc to go back"),
+            Step::Message(field) => field.view(columns, height, "enter to refuse · esc to go back"),
             Step::Choosing => {
-                let entry =
-                    |(key, label, detail): (char, _, String)| Entry::new(&format!("{key}  "), label, &detail);
-                let entries: Vec<_> = self.options().into_iter().map(entry).collect();
+                let entries: Vec<_> = self.options.iter().map(|offer| offer.entry.clone()).collect();
                 let mut frame = self.menu.view(&entries, columns, entries.len(), true);
                 frame.push(&hint("esc to stop"), columns);
                 frame
@@ -126,34 +134,20 @@ impl Approval {
         }
     }
 
-    fn is_read(&self) -> bool {
-        self.unread_since.is_none_or(|since| since.elapsed() >= READING_TIME)
+    fn kind_of(&self, letter: char) -> Option<Kind> {
+        self.options.iter().find(|offer| offer.key == letter.to_ascii_lowercase()).map(|offer| offer.kind)
     }
 
-    fn options(&self) -> Vec<(char, &'static str, String)> {
-        let mut options = vec![('y', "Yes, once", String::new())];
-        if !self.rules.is_empty() {
-            options.push(('s', "This session", self.rules.join(", ")));
-            options.push(('a', "Always", "edit the rule first".into()));
-        }
-        options.push(('n', "No", "and say why".into()));
-        options
-    }
-
-    fn choose(&mut self, letter: char) -> Option<Answer> {
-        match letter {
-            'y' => return Some(Answer::Once),
-            's' if !self.rules.is_empty() => return Some(Answer::Session),
-            'a' if !self.rules.is_empty() => {
-                self.step = Step::Rules(Field::new(
-                    "Always allow (* matches anything):",
-                    &self.rules.join("\n"),
-                    false,
-                ));
+    fn choose(&mut self, kind: Kind) -> Option<Answer> {
+        self.step = match kind {
+            Kind::Once => return Some(Answer::Once),
+            Kind::AcceptEdits | Kind::AddDirectory => return Some(Answer::Widen),
+            Kind::Session => return Some(Answer::Session),
+            Kind::Always => {
+                Step::Rules(Field::new("Always allow (* matches anything):", &self.rules.join("\n"), false))
             }
-            'n' => self.step = Step::Message(Field::new("What should nur do instead? (optional)", "", false)),
-            _ => {}
-        }
+            Kind::No => Step::Message(Field::new("What should nur do instead? (optional)", "", false)),
+        };
         None
     }
 }

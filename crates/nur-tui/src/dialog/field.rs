@@ -1,13 +1,12 @@
 //! A dialog's text field.
 
+use nur_text::{Line, Style};
+
 use super::hint;
 use crate::{
     editor::Editor,
     terminal::{Frame, Key},
-    text::{Line, Style},
 };
-
-const HEIGHT: usize = 5;
 
 pub(super) struct Field {
     label: String,
@@ -33,13 +32,13 @@ impl Field {
         None
     }
 
-    pub(super) fn view(&self, columns: usize, keys: &str) -> Frame {
+    pub(super) fn view(&self, columns: usize, height: usize, keys: &str) -> Frame {
         let mut frame = Frame::default();
         if !self.label.is_empty() {
             frame.push(&Line::new(&self.label, Style::PLAIN).hanging(0), columns);
         }
         let editor = if self.secret { &self.editor.masked() } else { &self.editor };
-        frame.append(editor.view(&Line::new("❯ ", Style::ACCENT.bold()), columns, HEIGHT));
+        frame.append(editor.view(&Line::new("❯ ", Style::ACCENT.bold()), columns, height / 2));
         frame.push(&hint(keys), columns);
         frame
     }

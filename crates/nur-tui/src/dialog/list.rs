@@ -1,16 +1,16 @@
 //! One of a list, or any number of it. A short list is numbered; any list filters as one types.
 
 use nur_model::{Answer, Choice};
+use nur_text::{Line, Style};
 
-use super::{field::Field, hint};
+use super::{field::Field, guard::Role, hint};
 use crate::{
     editor::Editor,
     menu::{Entry, Fuzzy, Menu},
     terminal::{Frame, Key},
-    text::{Line, Style},
 };
 
-const NUMBERED: usize = 9;
+pub(super) const NUMBERED: usize = 9;
 const HEIGHT: usize = 10;
 
 pub(super) struct List {
@@ -22,13 +22,13 @@ pub(super) struct List {
     filter: Editor,
     /// Positions in `choices`; one past its end is the other answer.
     shown: Vec<usize>,
-    menu: Menu,
+    pub(super) menu: Menu,
     own_words: Option<Field>,
 }
 
 impl List {
-    pub(super) fn one_of(choices: Vec<Choice>, other: Option<String>, intrudes: bool) -> Self {
-        let cursor = (!intrudes).then(|| choices.iter().position(|choice| choice.selected).unwrap_or(0));
+    pub(super) fn one_of(choices: Vec<Choice>, other: Option<String>) -> Self {
+        let cursor = Some(choices.iter().position(|choice| choice.selected).unwrap_or(0));
         let shown = (0..choices.len() + usize::from(other.is_some())).collect();
         Self {
             choices,
@@ -41,9 +41,18 @@ impl List {
         }
     }
 
-    pub(super) fn any_of(choices: Vec<Choice>, intrudes: bool) -> Self {
-        let menu = if intrudes { Menu::default() } else { Menu::TOP };
-        Self { ticks: true, menu, ..Self::one_of(choices, None, intrudes) }
+    pub(super) fn any_of(choices: Vec<Choice>) -> Self {
+        Self { ticks: true, menu: Menu::TOP, ..Self::one_of(choices, None) }
+    }
+
+    /// With no row picked, the person was writing a draft, and text goes on to it.
+    pub(super) fn role(&self, key: &Key) -> Role {
+        match key {
+            _ if self.own_words.is_some() => Role::Other,
+            Key::Char('1'..='9') if self.is_numbered() => Role::Shortcut,
+            Key::Char(_) | Key::Paste(_) | Key::Backspace if self.menu.cursor.is_none() => Role::Text,
+            _ => Role::Other,
+        }
     }
 
     pub(super) fn key(&mut self, key: &Key) -> Option<Answer> {
@@ -76,16 +85,12 @@ impl List {
 
     pub(super) fn view(&self, columns: usize, height: usize) -> Frame {
         if let Some(field) = &self.own_words {
-            return field.view(columns, "enter to confirm · esc to go back");
+            return field.view(columns, height, "enter to confirm · esc to go back");
         }
         let mut frame = Frame::default();
         let is_long = self.choices.len() > NUMBERED;
         if is_long || !self.filter.text().is_empty() {
-            frame = self.filter.view(&Line::new("/ ", Style::DIM), columns, 1);
-            if self.filter.text().is_empty() {
-                frame.rows.clear();
-                frame.push(&Line::new("/ type to filter", Style::DIM).clipped(), columns);
-            }
+            frame = self.filter.view_or("type to filter", Line::new("/ ", Style::DIM), columns, 1);
         }
         let entries: Vec<_> = self.shown.iter().map(|&at| self.entry(at)).collect();
         let height = height.saturating_sub(2).clamp(3, HEIGHT);
@@ -95,7 +100,11 @@ impl List {
             Some(at) if entries.len() > height => format!("{}/{} · ", at + 1, entries.len()),
             _ => String::new(),
         };
-        let keys = if self.ticks { "space to tick · enter to confirm" } else { "enter to choose" };
+        let keys = match self.menu.cursor {
+            None => "↑↓ to pick a row",
+            Some(_) if self.ticks => "space to tick · enter to confirm",
+            Some(_) => "enter to choose",
+        };
         frame.push(&hint(&format!("{position}{keys} · esc to cancel")), columns);
         frame
     }

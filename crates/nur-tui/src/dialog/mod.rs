@@ -2,18 +2,23 @@
 
 mod approval;
 mod field;
+mod guard;
 mod list;
+
+use std::time::Instant;
 
 use approval::Approval;
 use field::Field;
+use guard::{Guard, Role, Route};
 use list::List;
-use nur_model::{Answer, Question};
+use nur_model::{Answer, Question, Seeking};
+use nur_text::{Line, Piece, Style, last_rows, markdown};
 
 use crate::{
     conversation::Conversation,
-    markdown::{self, Piece},
+    diff::Diff,
+    highlighting::{Document, Highlighting},
     terminal::{Frame, Key},
-    text::{Line, Style, last_rows},
 };
 
 /// A longer text, such as a plan, is a document: it goes to the scrollback, and stays there.
@@ -21,9 +26,16 @@ const LONGEST_BODY: usize = 6;
 
 pub(crate) struct Dialog {
     pub(crate) id: u64,
-    title: Line,
-    body: Vec<Line>,
+    /// The body as it is drawn.
+    pub(crate) document: Document,
+    title: String,
+    body: Vec<Piece>,
+    /// Whether the body has gone to the scrollback.
+    is_printed: bool,
+    /// How many of its shortcuts came too early, and went to the draft.
+    early_shortcuts: usize,
     shape: Shape,
+    guard: Guard,
 }
 
 enum Shape {
@@ -32,53 +44,94 @@ enum Shape {
     Field(Field),
 }
 
+/// What the person was doing when a question came.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Arrival {
+    /// Waiting for it, as for a picker.
+    Expected,
+    Unexpected,
+    OverDraft,
+}
+
+/// What came of a key.
+pub(crate) enum Handled {
+    Answered(Answer),
+    ForDraft(Vec<Key>),
+    Nothing,
+}
+
 impl Dialog {
-    /// A dialog that `intrudes` on a draft starts with nothing chosen, so Enter answers nothing.
-    pub(crate) fn new(id: u64, question: Question, intrudes: bool, conversation: &mut Conversation) -> Self {
-        let mut text = |title: String, body: String| {
-            if body.lines().count() > LONGEST_BODY {
-                conversation.report(&body);
-                return (title, Vec::new());
+    pub(crate) fn new(
+        id: u64,
+        question: Question,
+        arrival: Arrival,
+        conversation: &mut Conversation,
+        highlighting: &Highlighting,
+    ) -> Self {
+        let title = title(&question);
+        let body = body(&question, conversation);
+        let shape = match question {
+            Question::Approval { rules, widening, .. } => {
+                Shape::Approval(Approval::new(rules, widening.as_ref(), &conversation.directories))
             }
-            (title, markdown::render(&body, conversation.columns).into_iter().map(Piece::into_line).collect())
+            Question::Choose { choices, other, .. } => Shape::List(List::one_of(choices, other)),
+            Question::Check { choices, .. } => Shape::List(List::any_of(choices)),
+            Question::Input { initial, secret, .. } => Shape::Field(Field::new("", &initial, secret)),
         };
-        let ((title, body), shape) = match question {
-            Question::Approval { call_id, tool, seeking, subject, reason, diffs, rules } => (
-                approval::describe(&tool, seeking, &subject, &reason, &diffs, &conversation.places),
-                Shape::Approval(Approval::new(call_id, rules, intrudes)),
-            ),
-            Question::Choose { title, body, choices, other } => {
-                (text(title, body), Shape::List(List::one_of(choices, other, intrudes)))
-            }
-            Question::Check { title, body, choices } => {
-                (text(title, body), Shape::List(List::any_of(choices, intrudes)))
-            }
-            Question::Input { title, body, initial, secret } => {
-                (text(title, body), Shape::Field(Field::new("", &initial, secret)))
-            }
-        };
-        let title =
-            Line::new("? ", Style::YELLOW.bold()).with(&title.replace('\n', " "), Style::BOLD).hanging(2);
-        Self { id, title, body, shape }
+        let guard = Guard::new(arrival == Arrival::Expected, arrival == Arrival::OverDraft, Instant::now());
+        let document = highlighting.document(&body);
+        let mut dialog =
+            Self { id, document, title, body, is_printed: false, early_shortcuts: 0, shape, guard };
+        if arrival == Arrival::OverDraft {
+            dialog.clear_cursor();
+        }
+        dialog
     }
 
-    /// The call that waits on this dialog, if it is an approval.
-    pub(crate) fn call_id(&self) -> Option<&str> {
-        match &self.shape {
-            Shape::Approval(approval) => Some(&approval.call_id),
-            _ => None,
+    pub(crate) fn is_approval(&self) -> bool {
+        matches!(self.shape, Shape::Approval(_))
+    }
+
+    /// Whether keys are going to the draft.
+    pub(crate) fn is_behind_typing(&self) -> bool {
+        self.guard.is_typing(Instant::now())
+    }
+
+    /// Whether the draft is no more than answers that came too early.
+    pub(crate) fn has_only_caught(&self, draft: &str) -> bool {
+        draft.len() == self.early_shortcuts && draft.chars().all(|letter| draft.starts_with(letter))
+    }
+
+    pub(crate) fn next_change(&self) -> Option<Instant> {
+        self.guard.next_change(Instant::now())
+    }
+
+    pub(crate) fn key(&mut self, key: Key, has_draft: bool) -> Handled {
+        let role = match &self.shape {
+            Shape::Approval(approval) => approval.role(&key),
+            Shape::List(list) => list.role(&key),
+            Shape::Field(_) => Role::Other,
+        };
+        match self.guard.route(key, role, has_draft, Instant::now()) {
+            Route::Dialog(keys) => {
+                keys.iter().find_map(|key| self.press(key)).map_or(Handled::Nothing, Handled::Answered)
+            }
+            Route::Draft(keys) => {
+                self.clear_cursor();
+                self.early_shortcuts += usize::from(role == Role::Shortcut);
+                Handled::ForDraft(keys)
+            }
+            Route::Nowhere => Handled::Nothing,
         }
     }
 
-    /// Whether the key is meant for the draft.
-    pub(crate) fn yields_to(&mut self, key: &Key) -> bool {
-        match &mut self.shape {
-            Shape::Approval(approval) => approval.yields_to(key),
-            _ => false,
-        }
+    /// Acts on a key that was held, once its time is up.
+    pub(crate) fn tick(&mut self) -> Option<Answer> {
+        let key = self.guard.release(Instant::now())?;
+        self.press(&key)
     }
 
-    pub(crate) fn key(&mut self, key: &Key) -> Option<Answer> {
+    fn press(&mut self, key: &Key) -> Option<Answer> {
         match (&mut self.shape, key) {
             (_, Key::Ctrl('c')) => Some(Answer::Dismissed),
             (Shape::Approval(approval), key) => approval.key(key),
@@ -88,29 +141,84 @@ impl Dialog {
         }
     }
 
+    /// So that the Enter which ends a message chooses nothing.
+    fn clear_cursor(&mut self) {
+        match &mut self.shape {
+            Shape::Approval(approval) => approval.menu.cursor = None,
+            Shape::List(list) => list.menu.cursor = None,
+            Shape::Field(_) => {}
+        }
+    }
+
     /// Nobody should approve what they cannot see, so a body too tall for the live area is
-    /// printed whole to the scrollback.
+    /// printed whole to the scrollback, and the question waits until it is there.
     pub(crate) fn view(&mut self, height: usize, conversation: &mut Conversation) -> Frame {
         let columns = conversation.columns;
+        let now = Instant::now();
+        let mark = if self.guard.takes_keys(now) { Style::YELLOW.bold() } else { Style::DIM };
         let mut frame = Frame::default();
-        frame.push(&self.title, columns);
+        frame.push(&Line::new("? ", mark).with(&self.title, Style::BOLD).hanging(2), columns);
         let room = height.saturating_sub(frame.rows.len());
         let controls = match &self.shape {
-            Shape::Approval(approval) => approval.view(columns),
+            Shape::Approval(approval) => approval.view(columns, room),
             Shape::List(list) => list.view(columns, room.saturating_sub(self.body.len() + 2)),
-            Shape::Field(field) => field.view(columns, "enter to confirm · esc to cancel"),
+            Shape::Field(field) => field.view(columns, room, "enter to confirm · esc to cancel"),
         };
         let room = room.saturating_sub(controls.rows.len() + 2);
-        let body = last_rows(self.body.iter(), columns, room + 1);
+        let body = last_rows(self.document.lines.iter(), columns, room + 1);
         if body.len() > room {
-            conversation.print(std::mem::take(&mut self.body));
+            conversation.print_pieces(std::mem::take(&mut self.body));
+            self.document = Document::default();
+            self.is_printed = true;
         } else if !body.is_empty() {
             frame.gap();
             frame.rows.extend(body);
             frame.gap();
         }
+        if self.is_printed && conversation.scrollback.is_held_back() {
+            return Frame::default();
+        }
+        self.guard.shown(now);
         frame.append(controls);
         frame
+    }
+}
+
+/// Whether the question is a list so long that it is searched, and no one key answers it.
+pub(crate) fn starts_as_filter(question: &Question) -> bool {
+    matches!(question, Question::Choose { choices, .. } if choices.len() > list::NUMBERED)
+}
+
+fn title(question: &Question) -> String {
+    match question {
+        Question::Approval { diffs, .. } if !diffs.is_empty() => "Make this change?".into(),
+        Question::Approval { seeking: Seeking::Command, .. } => "Run this command?".into(),
+        Question::Approval { seeking: Seeking::Connection, .. } => "Connect to this host?".into(),
+        Question::Approval { tool, .. } => format!("Allow {tool}?"),
+        other => other.headline().replace('\n', " "),
+    }
+}
+
+fn body(question: &Question, conversation: &mut Conversation) -> Vec<Piece> {
+    match question {
+        Question::Approval { subject, reason, diffs, .. } => {
+            let mut body = if diffs.is_empty() {
+                approval::verbatim(subject)
+            } else {
+                Diff::all(diffs, &conversation.directories)
+            };
+            if !reason.is_empty() {
+                body.extend([Line::default(), approval::explanation(reason, subject)].map(Piece::Text));
+            }
+            body
+        }
+        Question::Choose { body, .. } | Question::Check { body, .. } | Question::Input { body, .. } => {
+            if body.lines().count() > LONGEST_BODY {
+                conversation.report(body);
+                return Vec::new();
+            }
+            markdown::render(body, conversation.columns)
+        }
     }
 }
 

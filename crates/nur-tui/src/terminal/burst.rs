@@ -66,7 +66,9 @@ mod tests {
             (&["a", "\r", "b"], 80, vec![Char('a'), Enter, Char('b')]),
         ];
         for (reads, gap_ms, expected) in table {
-            let (mut burst, mut now, mut keys) = (Burst::default(), Instant::now(), Vec::new());
+            let mut burst = Burst::default();
+            let mut now = Instant::now();
+            let mut keys = Vec::new();
             for read in reads {
                 now += Duration::from_millis(gap_ms);
                 keys.extend(burst.feed(Decoder::default().feed(read.as_bytes()), now));

@@ -11,10 +11,10 @@ use tokio::{
 };
 
 use super::{Key, burst::Burst, keys::Decoder};
-use crate::until;
+use crate::timer::until;
 
 /// How long the rest of a sequence or of a marked paste may take to arrive.
-const PATIENCE: Duration = Duration::from_secs(1);
+const SEQUENCE_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Keyboard {
     input: AsyncFd<BorrowedFd<'static>>,
@@ -32,7 +32,7 @@ impl Keyboard {
 
     /// The next keys, which may be none. An error means that the terminal has gone. Cancel-safe.
     pub(crate) async fn next(&mut self) -> io::Result<Vec<Key>> {
-        let patience = self.decoder.is_waiting().then_some(self.last_read + PATIENCE);
+        let deadline = self.decoder.is_waiting().then_some(self.last_read + SEQUENCE_TIMEOUT);
         tokio::select! {
             biased;
             bytes = read(&self.input) => {
@@ -41,7 +41,7 @@ impl Keyboard {
                 Ok(self.burst.feed(keys, self.last_read))
             }
             () = until(self.burst.deadline()) => Ok(self.burst.release()),
-            () = until(patience) => Ok(self.decoder.give_up().into_iter().collect()),
+            () = until(deadline) => Ok(self.decoder.give_up().into_iter().collect()),
         }
     }
 }

@@ -25,6 +25,8 @@ pub(crate) enum Key {
     End,
     PageUp,
     PageDown,
+    /// The window gained or lost the focus, where the terminal reports that.
+    Focus(bool),
 }
 
 impl Key {
@@ -46,7 +48,8 @@ impl Decoder {
         if self.unfinished.starts_with(PASTE_START) && paste_end(&self.unfinished[unsearched..]).is_none() {
             return Vec::new();
         }
-        let (mut keys, mut at) = (Vec::new(), 0);
+        let mut keys = Vec::new();
+        let mut at = 0;
         while let Some((key, length)) = decode(&self.unfinished[at..]) {
             keys.extend(key);
             at += length;
@@ -120,6 +123,8 @@ fn sequence(parameters: &str, last: u8) -> Option<Key> {
         (b'F', _) | (b'~', [4 | 8, ..]) => Key::End,
         (b'Z', _) | (b'u', [9, 2]) | (b'~', [27, 2, 9]) => Key::BackTab,
         (b'u', [13, 2..=16]) | (b'~', [27, 2..=16, 13]) => Key::Newline,
+        (b'I', []) => Key::Focus(true),
+        (b'O', []) => Key::Focus(false),
         (b'M', []) => Key::Enter,
         (b'~', [3, 3..=16]) => Key::Alt('d'),
         (b'~', [3, ..]) => Key::Delete,

@@ -10,5 +10,5 @@ mod signals;
 pub(crate) use keyboard::Keyboard;
 pub(crate) use keys::Key;
 pub(crate) use modes::{Modes, size, write};
-pub(crate) use screen::{Frame, Screen, Size};
+pub(crate) use screen::{Frame, Position, Screen, Size};
 pub(crate) use signals::Signals;

@@ -10,6 +10,7 @@ use std::{
     thread,
 };
 
+use parking_lot::Mutex;
 use rustix::{
     event::{PollFd, PollFlags, poll},
     io::Errno,
@@ -19,9 +20,13 @@ use rustix::{
 
 use super::Size;
 
-const BRACKETED_PASTE: &str = "\x1b[?2004h";
-/// Ends synchronized output and bracketed paste, and brings back wrapping, plain text and the cursor.
-const RESET: &str = "\x1b[?2026l\x1b[?2004l\x1b[?7h\x1b[0m\x1b[?25h";
+/// Asks for pastes to be marked, and for changes of focus to be reported.
+const REPORTS: &str = "\x1b[?2004h\x1b[?1004h";
+const SAVE_TITLE: &str = "\x1b[22;2t";
+/// The title is cleared first, for a terminal that did not save the earlier one.
+const RESTORE_TITLE: &str = "\x1b]2;\x07\x1b[23;2t";
+/// Ends synchronized output and the reports, and brings back wrapping, plain text and the cursor.
+const RESET: &str = "\x1b[?2026l\x1b[?2004l\x1b[?1004l\x1b[?7h\x1b[0m\x1b[?25h";
 
 /// Holds the terminal in raw mode, and restores it when dropped or when this thread panics.
 pub(crate) struct Modes(Arc<Saved>);
@@ -30,14 +35,23 @@ struct Saved {
     termios: Termios,
     raw: AtomicBool,
     alternate: AtomicBool,
+    /// The title that is on show, once nur has set one.
+    title: Mutex<Option<String>>,
 }
 
 impl Modes {
     pub(crate) fn take() -> io::Result<Self> {
         let termios = tcgetattr(stdin())?;
-        let modes = Self(Arc::new(Saved { termios, raw: false.into(), alternate: false.into() }));
+        let modes = Self(Arc::new(Saved {
+            termios,
+            raw: false.into(),
+            alternate: false.into(),
+            title: Mutex::default(),
+        }));
         // A guard alone would restore the terminal after the panic's message, not before it.
-        let (saved, owner, report) = (Arc::downgrade(&modes.0), thread::current().id(), panic::take_hook());
+        let saved = Arc::downgrade(&modes.0);
+        let owner = thread::current().id();
+        let report = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
             if let Some(saved) = saved.upgrade().filter(|_| thread::current().id() == owner) {
                 saved.restore();
@@ -53,7 +67,7 @@ impl Modes {
         raw.make_raw();
         tcsetattr(stdin(), OptionalActions::Now, &raw)?;
         self.0.raw.store(true, Ordering::Relaxed);
-        write(BRACKETED_PASTE)
+        write(REPORTS)
     }
 
     pub(crate) fn leave(&self) {
@@ -63,6 +77,16 @@ impl Modes {
     /// False after a panic in another task of this thread, which the UI outlives.
     pub(crate) fn is_raw(&self) -> bool {
         self.0.raw.load(Ordering::Relaxed)
+    }
+
+    /// The title must hold no control character.
+    pub(crate) fn set_title(&self, title: &str) -> io::Result<()> {
+        let save = match self.0.title.lock().replace(title.into()) {
+            Some(shown) if shown == title => return Ok(()),
+            Some(_) => "",
+            None => SAVE_TITLE,
+        };
+        write(&format!("{save}\x1b]2;{title}\x07"))
     }
 
     pub(crate) fn use_alternate_screen(&self, wanted: bool) -> io::Result<()> {
@@ -82,6 +106,9 @@ impl Saved {
     fn restore(&self) {
         if self.raw.swap(false, Ordering::Relaxed) {
             let _ = self.use_alternate_screen(false);
+            if self.title.lock().take().is_some() {
+                let _ = write(RESTORE_TITLE);
+            }
             let _ = write(RESET);
             let _ = tcsetattr(stdin(), OptionalActions::Now, &self.termios);
         }

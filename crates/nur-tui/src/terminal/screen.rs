@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use crate::text::{Line, Row, rows};
+use nur_text::{Line, Row, rows};
 
 /// Erases from this row down. It steps right first, because tmux takes an erase from the top
 /// left corner as a request to copy the screen into its history.
@@ -21,8 +21,14 @@ pub(crate) struct Size {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Frame {
     pub(crate) rows: Vec<Row>,
-    /// Row and column. The cursor is hidden without one.
-    pub(crate) caret: Option<(usize, usize)>,
+    /// The cursor is hidden without one.
+    pub(crate) caret: Option<Position>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Position {
+    pub(crate) row: usize,
+    pub(crate) column: usize,
 }
 
 impl Frame {
@@ -30,22 +36,35 @@ impl Frame {
         self.rows.extend(rows(line, columns));
     }
 
+    pub(crate) fn extend(&mut self, lines: &[Line], columns: usize) {
+        self.rows.extend(lines.iter().flat_map(|line| rows(line, columns)));
+    }
+
+    /// Pads or cuts it to exactly this height.
+    pub(crate) fn fill(&mut self, height: usize) {
+        self.rows.resize_with(height, Row::default);
+        if let Some(last) = self.rows.last_mut() {
+            last.runs_on = false;
+        }
+    }
+
     pub(crate) fn gap(&mut self) {
         self.rows.push(Row::default());
     }
 
     pub(crate) fn append(&mut self, other: Self) {
-        self.caret = other.caret.map(|(row, column)| (row + self.rows.len(), column)).or(self.caret);
+        self.caret =
+            other.caret.map(|caret| Position { row: caret.row + self.rows.len(), ..caret }).or(self.caret);
         self.rows.extend(other.rows);
     }
 
     /// Drops rows from the top, and from the bottom once the caret is at the top.
     pub(crate) fn limit(&mut self, height: usize) {
         let excess = self.rows.len().saturating_sub(height);
-        let dropped = self.caret.map_or(excess, |(row, _)| excess.min(row));
+        let dropped = self.caret.map_or(excess, |caret| excess.min(caret.row));
         self.rows.drain(..dropped);
         self.rows.truncate(height);
-        self.caret = self.caret.map(|(row, column)| (row - dropped, column));
+        self.caret = self.caret.map(|caret| Position { row: caret.row - dropped, ..caret });
     }
 
     /// Each group of rows that the terminal sees as one line, with its first row.
@@ -79,7 +98,7 @@ impl Screen {
                 rows.iter().map(|row| row.line.width()).sum::<usize>().div_ceil(size.columns).max(1)
             };
             let above = self.shown.lines().take_while(|&(top, rows)| top + rows.len() <= self.row);
-            let column = self.shown.caret.map_or(0, |(_, column)| column);
+            let column = self.shown.caret.map_or(0, |caret| caret.column);
             self.row = above.map(|(_, rows)| height(rows)).sum::<usize>() + column / size.columns;
             self.shown = Frame::default();
         }
@@ -116,8 +135,8 @@ impl Screen {
             }
         }
         let last_line = frame.lines().last().map_or(0, |(top, _)| top);
-        self.move_to(frame.caret.map_or(last_line, |(row, _)| row), &mut out);
-        if let Some((_, column)) = frame.caret {
+        self.move_to(frame.caret.map_or(last_line, |caret| caret.row), &mut out);
+        if let Some(Position { column, .. }) = frame.caret {
             let _ = write!(out, "\x1b[{}G\x1b[?25h", column + 1);
         }
         self.shown = frame;
@@ -133,7 +152,9 @@ impl Screen {
         // A terminal may think an emoji wider than we do; that must not push a row onto the next.
         let guarded = rows.len() == 1 && !rows[0].line.text().is_ascii();
         out.push_str(if guarded { "\x1b[?7l" } else { "" });
-        rows.iter().for_each(|row| self.paint(row, out));
+        for row in rows {
+            self.paint(row, out);
+        }
         out.push_str(if guarded { "\x1b[?7h" } else { "" });
         self.row += rows.len() - 1;
     }
@@ -149,7 +170,9 @@ impl Screen {
     }
 
     fn paint(&self, row: &Row, out: &mut String) {
-        row.line.spans().for_each(|(text, style)| style.paint(text, self.coloured, out));
+        for (text, style) in row.line.spans() {
+            style.paint(text, self.coloured, out);
+        }
     }
 }
 
@@ -158,7 +181,7 @@ mod tests {
     use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 
     use super::*;
-    use crate::text::Style;
+    use nur_text::Style;
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
@@ -172,7 +195,9 @@ mod tests {
             let mut expected = Vec::new();
             for (finished, live) in steps {
                 let mut frame = Frame::default();
-                live.iter().for_each(|text| frame.push(&Line::new(text, Style::DIM), 10));
+                for text in &live {
+                    frame.push(&Line::new(text, Style::DIM), 10);
+                }
                 let lines: Vec<_> = finished.iter().map(|text| Line::new(text, Style::BOLD)).collect();
                 terminal.process(screen.draw(&lines, frame.clone()).as_bytes());
                 expected.extend(finished);

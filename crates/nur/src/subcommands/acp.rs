@@ -3,54 +3,49 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use nur_acp::{Opening, Refusal, Sessions, Stored};
+use nur_acp::{LoginCommand, OpenRequest, SessionError, Sessions, StoredSession};
 use nur_hub::Role;
 use nur_protocol::Connection;
 use nur_runtime::{Launch, Resume};
+use nur_settings::Workspace;
 
-use crate::{executor::block_on, flags::Flags, session};
+use crate::{executor::block_on, flags::Flags};
 
-#[derive(Debug, clap::Args)]
-pub(crate) struct Acp {
-    /// Log in, in the terminal UI; an editor adds this itself
-    #[arg(long)]
-    login: bool,
-}
-
-impl Acp {
-    pub(super) fn run(self, flags: &Flags) -> Result<ExitCode> {
-        if self.login {
-            return session::interactive(flags, &[]);
-        }
-        let sessions = Runtime(flags.clone());
-        block_on(async { Ok(nur_acp::serve(sessions, tokio::io::stdin(), tokio::io::stdout()).await?) })?;
-        Ok(ExitCode::SUCCESS)
-    }
+pub(super) fn run(flags: &Flags) -> Result<ExitCode> {
+    let sessions = Runtime(flags.clone());
+    block_on(async { Ok(nur_acp::serve(sessions, tokio::io::stdin(), tokio::io::stdout()).await?) })?;
+    Ok(ExitCode::SUCCESS)
 }
 
 struct Runtime(Flags);
 
 impl Sessions for Runtime {
-    fn open(&self, Opening { cwd, resume, mcp_servers, editor }: Opening) -> Result<Connection, Refusal> {
+    fn open(&self, request: OpenRequest) -> Result<Connection, SessionError> {
+        let OpenRequest { cwd, directories, resume, mcp_servers, editor } = request;
         let mut flags = Flags { cwd: Some(cwd), ..self.0.clone() };
+        flags.add_dir.extend(directories);
         if !mcp_servers.is_empty() {
             flags.set.push(format!("mcp_servers={}", serde_json::Value::Object(mcp_servers)));
         }
-        let workspace = flags.workspace().map_err(failed)?;
-        if workspace.needs_login() {
-            return Err(Refusal::NotLoggedIn(
-                "nur is not logged in. Run `nur` in a terminal once, and it will ask.".into(),
-            ));
+        let workspace = logged_in(&flags)?;
+        if let Some(Err(missing @ nur_session::Error::NotFound(_))) =
+            resume.as_ref().map(|id| workspace.sessions().head(id))
+        {
+            return Err(SessionError::NotFound(missing.to_string()));
         }
-        let resume = resume.map_or(Resume::No, Resume::Session);
-        let launch =
-            Launch { resume, role: Role::Person, editor, ..Launch::new(workspace, nur_commands::COMMANDS) };
+        let launch = Launch {
+            resume: resume.map_or(Resume::No, Resume::Session),
+            role: Role::Person,
+            editor,
+            replays_all: true,
+            ..Launch::new(workspace, nur_commands::COMMANDS)
+        };
         Ok(nur_runtime::start(launch).map_err(failed)?.view)
     }
 
-    fn list(&self) -> Result<Vec<Stored>, Refusal> {
+    fn list(&self) -> Result<Vec<StoredSession>, SessionError> {
         let heads = self.0.workspace().map_err(failed)?.sessions().list().map_err(failed)?;
-        let stored = heads.into_iter().map(|head| Stored {
+        let stored = heads.into_iter().map(|head| StoredSession {
             updated_at: head.updated_at.to_string(),
             id: head.id,
             cwd: head.cwd,
@@ -59,11 +54,28 @@ impl Sessions for Runtime {
         Ok(stored.collect())
     }
 
-    fn login_arguments(&self) -> Vec<String> {
-        vec!["--login".into()]
+    fn check_login(&self) -> Result<(), SessionError> {
+        logged_in(&self.0).map(drop)
+    }
+
+    fn login_command(&self) -> LoginCommand {
+        LoginCommand {
+            program: std::env::current_exe().unwrap_or("nur".into()),
+            arguments: vec!["--login".into()],
+        }
     }
 }
 
-fn failed(error: impl ToString) -> Refusal {
-    Refusal::Failed(error.to_string())
+fn logged_in(flags: &Flags) -> Result<Workspace, SessionError> {
+    let workspace = flags.workspace().map_err(failed)?;
+    if workspace.needs_login() {
+        return Err(SessionError::NotLoggedIn(
+            "nur is not logged in. Run `nur --login` in a terminal.".into(),
+        ));
+    }
+    Ok(workspace)
+}
+
+fn failed(error: impl ToString) -> SessionError {
+    SessionError::Failed(error.to_string())
 }

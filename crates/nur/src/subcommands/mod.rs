@@ -49,7 +49,7 @@ pub(crate) enum Subcommand {
     /// Add, list, remove or log in to MCP servers
     Mcp(mcp::Mcp),
     /// Serve an editor over the Agent Client Protocol
-    Acp(acp::Acp),
+    Acp,
     /// Build the code index, or show, search or delete it
     Index(index::Index),
     /// Add a pack of skills, or check and repair those installed
@@ -83,7 +83,7 @@ impl Subcommand {
             Self::Config(config) => config.run(flags)?,
             Self::Trust(trust) => trust.run(flags)?,
             Self::Mcp(mcp) => mcp.run(flags)?,
-            Self::Acp(acp) => return acp.run(flags),
+            Self::Acp => return acp::run(flags),
             Self::Index(index) => index.run(&flags.workspace()?, flags.output)?,
             Self::Install(install) => install.run(&flags.workspace()?)?,
             Self::Usage(usage) => usage.run(&flags.workspace()?.home, flags.output)?,

@@ -26,6 +26,7 @@ async function connect(work: (nur: acp.ClientContext) => Promise<void>): Promise
     .onRequest(client.session.requestPermission, ({ params }): acp.RequestPermissionResponse => {
       const allow = params.options.find((option) => option.kind === "allow_once");
       assert(allow);
+      assert.equal(params.toolCall.status, "pending");
       console.log(`approved ${params.toolCall.toolCallId}`);
       return { outcome: { outcome: "selected", optionId: allow.optionId } };
     })
@@ -45,14 +46,18 @@ async function prompt(nur: acp.ClientContext, sessionId: string, text: string): 
 
 let sessionId = "";
 const first = await connect(async (nur): Promise<void> => {
-  ({ sessionId } = await nur.request(agent.session.new, { cwd, mcpServers: [] }));
+  const opened = await nur.request(agent.session.new, { cwd, mcpServers: [] });
+  sessionId = opened.sessionId;
+  assert.deepEqual(opened.configOptions?.map((option) => option.category), ["mode", "model", "thought_level"]);
+  const set = await nur.request(agent.session.setConfigOption, { sessionId, configId: "mode", value: "manual" });
+  assert.equal(set.configOptions[0].currentValue, "manual");
   assert.equal(await prompt(nur, sessionId, "fix the greeting"), "end_turn");
   assert.equal(readFileSync("greeting.txt", "utf8"), "hello\n");
   await nur.request(agent.session.setMode, { sessionId, modeId: "auto" });
   assert.equal(await prompt(nur, sessionId, "now wait"), "cancelled");
 });
 const kinds = new Set<string>(first.map((update) => update.sessionUpdate));
-for (const kind of ["agent_message_chunk", "tool_call", "tool_call_update", "plan", "available_commands_update", "current_mode_update"]) {
+for (const kind of ["agent_message_chunk", "tool_call", "tool_call_update", "plan", "available_commands_update", "current_mode_update", "config_option_update"]) {
   assert(kinds.has(kind), `no ${kind}`);
 }
 

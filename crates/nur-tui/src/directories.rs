@@ -2,12 +2,12 @@ use std::path::{Path, PathBuf};
 
 /// The directories that paths are shown and typed relative to.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Places {
+pub(crate) struct Directories {
     pub(crate) cwd: PathBuf,
     pub(crate) home: Option<PathBuf>,
 }
 
-impl Places {
+impl Directories {
     pub(crate) fn show(&self, path: &Path) -> String {
         if let Ok(inside) = path.strip_prefix(&self.cwd)
             && !inside.as_os_str().is_empty()

@@ -3,39 +3,25 @@
 //! A line that has reached the scrollback cannot be changed, so each is drawn when its newline
 //! arrives, knowing only what came before. Tables alone wait for their end, to size their columns.
 
-mod highlight;
+mod literal;
 mod prose;
 mod table;
 
-pub(crate) use highlight::Highlighter;
-
-use crate::text::{Line, Style, tail};
+use crate::{
+    line::Line,
+    piece::{Code, Piece, Side},
+    style::Style,
+    units::tail,
+};
 
 /// A paragraph is broken at a sentence past this size, to bound the work of a frame.
 const LONGEST_PARAGRAPH: usize = 2_048;
 /// The rows of an unfinished table that are shown.
 const PREVIEWED_ROWS: usize = 40;
 
-/// A finished piece of a document.
-#[derive(Debug, PartialEq)]
-pub(crate) enum Piece {
-    Text(Line),
-    /// A line of a code block. The first names the language.
-    Code {
-        line: Line,
-        opens: Option<String>,
-    },
-}
-
-impl Piece {
-    pub(crate) fn into_line(self) -> Line {
-        let (Self::Text(line) | Self::Code { line, .. }) = self;
-        line
-    }
-}
-
+/// A document that arrives in parts.
 #[derive(Default)]
-pub(crate) struct Stream {
+pub struct Stream {
     /// The source since the last newline.
     partial: String,
     fence: Option<Fence>,
@@ -55,7 +41,7 @@ struct Fence {
 }
 
 /// A whole document.
-pub(crate) fn render(source: &str, columns: usize) -> Vec<Piece> {
+pub fn render(source: &str, columns: usize) -> Vec<Piece> {
     let mut stream = Stream::default();
     let mut pieces = stream.push(source, columns);
     pieces.extend(stream.finish(columns));
@@ -63,7 +49,7 @@ pub(crate) fn render(source: &str, columns: usize) -> Vec<Piece> {
 }
 
 impl Stream {
-    pub(crate) fn push(&mut self, text: &str, columns: usize) -> Vec<Piece> {
+    pub fn push(&mut self, text: &str, columns: usize) -> Vec<Piece> {
         for part in text.split_inclusive('\n') {
             self.partial.push_str(part);
             if let Some(end) = self.line_end(part) {
@@ -89,7 +75,7 @@ impl Stream {
         (separator == " " || (closed("`") && closed("**"))).then_some(end)
     }
 
-    pub(crate) fn finish(mut self, columns: usize) -> Vec<Piece> {
+    pub fn finish(mut self, columns: usize) -> Vec<Piece> {
         let last = std::mem::take(&mut self.partial);
         if !last.is_empty() {
             self.line(&last, columns);
@@ -99,7 +85,7 @@ impl Stream {
     }
 
     /// How the unfinished part looks so far.
-    pub(crate) fn preview(&self, columns: usize) -> Vec<Line> {
+    pub fn preview(&self, columns: usize) -> Vec<Line> {
         let (head, body) = self.table.split_at(self.table.len().min(2));
         let rest = Self {
             partial: tail(&self.partial, 4 * LONGEST_PARAGRAPH).to_owned(),
@@ -117,11 +103,12 @@ impl Stream {
         if let Some(fence) = &mut self.fence {
             let closes = text.starts_with(&fence.marker) && indent < fence.indent + 4;
             if closes && text.trim_end().chars().all(|c| fence.marker.starts_with(c)) {
-                (self.fence, self.owes_gap) = (None, true);
+                self.fence = None;
+                self.owes_gap = true;
             } else {
                 let line = Line::new(&source[indent.min(fence.indent)..], Style::PLAIN);
                 let opens = fence.language.take();
-                self.emit(Piece::Code { line, opens });
+                self.emit(Piece::Code(Code { line, margin: 0, side: Side::Both, opens }));
             }
             return;
         }
@@ -132,7 +119,8 @@ impl Stream {
         if text.is_empty() {
             self.owes_gap = true;
         } else if let Some(fence) = Fence::opened_by(text, indent) {
-            (self.fence, self.owes_gap) = (Some(fence), true);
+            self.fence = Some(fence);
+            self.owes_gap = true;
         } else {
             self.prose(source, columns);
         }
@@ -144,7 +132,7 @@ impl Stream {
         if !self.in_list && (margin.len() >= 4 || margin.contains('\t')) {
             return self.emit(Piece::Text(Line::new(source, Style::PLAIN)));
         }
-        let (line, is_item) = prose::line(margin, text, columns);
+        let prose::Prose { line, is_item } = prose::line(margin, text, columns);
         self.in_list = is_item || (self.in_list && !margin.is_empty());
         self.emit(Piece::Text(line));
     }
@@ -159,9 +147,14 @@ impl Stream {
 
     fn end_table(&mut self, columns: usize) {
         let rows = std::mem::take(&mut self.table);
-        match table::render(&rows, columns) {
-            Some(lines) => lines.into_iter().for_each(|line| self.emit(Piece::Text(line))),
-            None => rows.iter().for_each(|row| self.prose(row, columns)),
+        if let Some(lines) = table::render(&rows, columns) {
+            for line in lines {
+                self.emit(Piece::Text(line));
+            }
+        } else {
+            for row in &rows {
+                self.prose(row, columns);
+            }
         }
     }
 
@@ -189,7 +182,7 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
-    use crate::text::rows;
+    use crate::wrap::rows;
 
     fn shown(source: &str) -> String {
         let rows = render(source, 24).into_iter().flat_map(|piece| rows(&piece.into_line(), 24));
@@ -218,6 +211,52 @@ mod tests {
             ("|a|b|\n|-|-|\n|abcdefghijklmnop|qrstuvwxyzabcdef|", "a: abcdefghijklmnop\nb: qrstuvwxyzabcdef"),
         ] {
             assert_eq!(shown(source), expected, "{source:?}");
+        }
+    }
+
+    fn drawn(source: &str) -> Line {
+        render(source, 200).pop().unwrap().into_line()
+    }
+
+    #[test]
+    fn paths_globs_and_code_keep_their_characters() {
+        for source in [
+            "Edit pkg/__init__.py, then src/*.rs and lib/*.rs.",
+            "__init__.py, __main__ and obj.__dict__; __pycache__/ and __tests__/a.ts",
+            "*.rs, *.py and foo.*",
+            "**/*.rs and **/*.py, src/**/*.ts and lib/**/*.ts, **/tests/** and \"src/**\", \"lib/**\"",
+            "test_*.py or *_test.go, a/*/b and c/*/d",
+            "2*3*4, x**2 + y**2, (a+b)*(c+d)*e, f(*args, **kwargs), COUNT(*) and COUNT(*)",
+            "*args, **kwargs and *ptr = a*b",
+            "~/a and ~/b~, _posts/a_.md",
+            r"C:\Users\_me\.venv and \\host\share and \.rs$",
+            "修改__init__.py和src/*.rs以及lib/*.rs",
+        ] {
+            assert_eq!(drawn(source).text(), source);
+            assert_eq!(drawn(&format!("|a|\n|-|\n|{source}|")).text(), source);
+        }
+    }
+
+    #[test]
+    fn emphasis_is_still_emphasis() {
+        for (source, text, style) in [
+            ("a *word*.", "word", Style::PLAIN.italic()),
+            ("(_word_)", "word", Style::PLAIN.italic()),
+            ("__two words__", "two words", Style::BOLD),
+            ("**__init__.py**", "__init__.py", Style::BOLD),
+            ("**Edit src/*.rs**", "Edit src/*.rs", Style::BOLD),
+            ("**src/** and", "src/", Style::BOLD),
+            ("**.env**", ".env", Style::BOLD),
+            ("**/help**", "/help", Style::BOLD),
+            ("**`*.rs`**", "*.rs", Style::BOLD.code()),
+            ("* ***both***", "both", Style::BOLD.italic()),
+            ("**a *b***", "b", Style::BOLD.italic()),
+            ("这是**重点**内容", "重点", Style::BOLD),
+            ("~~old~~", "old", Style::PLAIN.struck()),
+            (r"\_\_init\_\_", "__init__", Style::PLAIN),
+        ] {
+            let line = drawn(source);
+            assert!(line.spans().any(|span| span == (text, style)), "{source}: {line:?}");
         }
     }
 

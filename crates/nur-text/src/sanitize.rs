@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 const TAB: &str = "    ";
 
-pub(super) fn push_harmless(out: &mut String, text: &str) {
+pub(crate) fn push_sanitized(out: &mut String, text: &str) {
     for c in text.chars() {
         match c {
             '\t' => out.push_str(TAB),
@@ -15,8 +15,8 @@ pub(super) fn push_harmless(out: &mut String, text: &str) {
     }
 }
 
-/// The columns that one grapheme takes once it is harmless.
-pub(crate) fn cells(grapheme: &str) -> usize {
+/// The columns that one grapheme takes once it is sanitized.
+pub fn cells(grapheme: &str) -> usize {
     match grapheme {
         "\t" => TAB.len(),
         _ if grapheme.len() == 1 || grapheme.chars().any(|c| stand_in(c).is_some()) => 1,
@@ -24,13 +24,13 @@ pub(crate) fn cells(grapheme: &str) -> usize {
     }
 }
 
-pub(crate) fn width(text: &str) -> usize {
+pub fn width(text: &str) -> usize {
     text.graphemes(true).map(cells).sum()
 }
 
 /// What a terminal would show of a line of a program's output: the last state of a progress
 /// bar, without colour codes.
-pub(crate) fn printed(line: &str) -> String {
+pub fn printed(line: &str) -> String {
     let last = line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
     let mut pieces = last.split("\x1b[");
     let mut out = pieces.next().unwrap_or_default().to_owned();

@@ -2,17 +2,29 @@ use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Flow, Line, Style, cells, width};
+use crate::{
+    line::{Flow, Line},
+    sanitize::{cells, width},
+    style::Style,
+};
 
 /// What fits on one row of the screen.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Row {
-    pub(crate) line: Line,
+pub struct Row {
+    pub line: Line,
     /// The row is full, and runs on into the next without a line break.
-    pub(crate) runs_on: bool,
+    pub runs_on: bool,
 }
 
-pub(crate) fn rows(line: &Line, columns: usize) -> Vec<Row> {
+/// The part of a text that one row takes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Break {
+    pub range: Range<usize>,
+    /// It had to end in the middle of a word, so the next row is not indented.
+    pub runs_on: bool,
+}
+
+pub fn rows(line: &Line, columns: usize) -> Vec<Row> {
     let text = line.text();
     if text.len() <= columns || (text.len() <= 4 * columns && line.width() <= columns) {
         return vec![Row { line: line.clone(), runs_on: false }];
@@ -26,7 +38,7 @@ pub(crate) fn rows(line: &Line, columns: usize) -> Vec<Row> {
     let may_break = |at| line.flow != Flow::Soft && at >= indent && !line.style_at(at).whole;
     let mut lead = "";
     let mut rows = Vec::new();
-    for (range, runs_on) in breaks(text, columns, indent, may_break) {
+    for Break { range, runs_on } in breaks(text, columns, indent, may_break) {
         let end =
             if runs_on { range.end } else { range.start + text[range.clone()].trim_end_matches(' ').len() };
         let end = if line.flow == Flow::Soft { range.end } else { end };
@@ -37,7 +49,7 @@ pub(crate) fn rows(line: &Line, columns: usize) -> Vec<Row> {
 }
 
 /// The last `count` rows of some lines, without wrapping those that come before them.
-pub(crate) fn last_rows<'a>(
+pub fn last_rows<'a>(
     lines: impl DoubleEndedIterator<Item = &'a Line>,
     columns: usize,
     count: usize,
@@ -48,20 +60,16 @@ pub(crate) fn last_rows<'a>(
     last
 }
 
-/// Splits a text into rows, after a space or a wide character where `may_break` allows it. Each
-/// range says whether it had to end in the middle of a word; if not, the next is indented.
-pub(crate) fn breaks(
-    text: &str,
-    columns: usize,
-    indent: usize,
-    may_break: impl Fn(usize) -> bool,
-) -> Vec<(Range<usize>, bool)> {
+/// Splits a text into rows, after a space or a wide character where `may_break` allows it.
+pub fn breaks(text: &str, columns: usize, indent: usize, may_break: impl Fn(usize) -> bool) -> Vec<Break> {
     let mut ranges = Vec::new();
-    let (mut start, mut used) = (0, 0);
+    let mut start = 0;
+    let mut used = 0;
     loop {
         let mut chance = None;
         let overflow = text[start..].grapheme_indices(true).find_map(|(offset, grapheme)| {
-            let (at, cells) = (start + offset, cells(grapheme));
+            let at = start + offset;
+            let cells = cells(grapheme);
             used += cells;
             let fits = used <= columns || offset == 0;
             // A space may hang past the edge, since it is never drawn there.
@@ -71,12 +79,13 @@ pub(crate) fn breaks(
             (!fits).then_some(at)
         });
         let Some(overflow) = overflow.filter(|_| chance != Some(text.len())) else {
-            ranges.push((start..text.len(), false));
+            ranges.push(Break { range: start..text.len(), runs_on: false });
             return ranges;
         };
         let end = chance.unwrap_or(overflow);
-        ranges.push((start..end, chance.is_none()));
-        (start, used) = (end, if chance.is_some() { indent } else { 0 });
+        ranges.push(Break { range: start..end, runs_on: chance.is_none() });
+        start = end;
+        used = if chance.is_some() { indent } else { 0 };
     }
 }
 

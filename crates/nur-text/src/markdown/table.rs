@@ -2,8 +2,13 @@
 
 use pulldown_cmark::{Alignment, Event, Options, Parser, Tag, TagEnd};
 
-use super::prose::Inline;
-use crate::text::{Line, Style, breaks, width};
+use super::{literal::protect, prose::Inline};
+use crate::{
+    line::Line,
+    sanitize::width,
+    style::Style,
+    wrap::{Break, breaks},
+};
 
 const GUTTER: &str = "  ";
 /// A longer word, such as an address, may be broken to keep the columns.
@@ -27,10 +32,12 @@ pub(super) fn render(source: &[String], columns: usize) -> Option<Vec<Line>> {
 impl Table {
     fn parse(source: &[String]) -> Option<Self> {
         source.get(1)?;
-        let source: String = source.iter().flat_map(|row| [row.trim(), "\n"]).collect();
+        let source: String = source.iter().map(|row| protect(row.trim()) + "\n").collect();
         let mut events = Parser::new_ext(&source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH);
         let Event::Start(Tag::Table(alignments)) = events.next()? else { return None };
-        let (mut rows, mut row, mut inline) = (Vec::new(), Vec::new(), Inline::default());
+        let mut rows = Vec::new();
+        let mut row = Vec::new();
+        let mut inline = Inline::default();
         for event in events.by_ref().take_while(|event| *event != Event::End(TagEnd::Table)) {
             match event {
                 Event::End(TagEnd::TableCell) => row.push(std::mem::take(&mut inline.line)),
@@ -77,7 +84,8 @@ impl Table {
     }
 
     fn row(&self, cells: impl Iterator<Item = Line>, widths: &[usize]) -> Line {
-        let (mut line, mut left) = (Line::default(), 0);
+        let mut line = Line::default();
+        let mut left = 0;
         for ((cell, width), alignment) in cells.zip(widths).zip(&self.alignments) {
             let slack = width.saturating_sub(cell.width());
             let offset = match alignment {
@@ -108,6 +116,6 @@ impl Table {
 fn wrap(cell: &Line, columns: usize) -> Vec<Line> {
     let ranges = breaks(cell.text(), columns, 0, |_| true).into_iter();
     ranges
-        .map(|(range, _)| cell.slice(range.start..range.start + cell.text()[range].trim_end().len()))
+        .map(|Break { range, .. }| cell.slice(range.start..range.start + cell.text()[range].trim_end().len()))
         .collect()
 }

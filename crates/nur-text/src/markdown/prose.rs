@@ -2,15 +2,26 @@
 
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
-use crate::text::{Flow, Line, Style};
+use super::literal::{protect, restore};
+use crate::{
+    line::{Flow, Line},
+    style::Style,
+};
 
-/// Draws a line after its margin, and says whether it is an item of a list.
-pub(super) fn line(margin: &str, source: &str, columns: usize) -> (Line, bool) {
+pub(super) struct Prose {
+    pub(super) line: Line,
+    /// Whether it is an item of a list.
+    pub(super) is_item: bool,
+}
+
+/// Draws a line after its margin.
+pub(super) fn line(margin: &str, source: &str, columns: usize) -> Prose {
     let mut lead = Line::new(margin, Style::PLAIN);
     let mut hang = lead.text().to_owned();
     let mut inline = Inline::default();
     let mut is_item = false;
-    for event in Parser::new_ext(source, Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS) {
+    let protected = protect(source);
+    for event in Parser::new_ext(&protected, Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS) {
         match event {
             Event::Start(Tag::BlockQuote(_)) => {
                 lead.push("│ ", Style::DIM);
@@ -30,7 +41,9 @@ pub(super) fn line(margin: &str, source: &str, columns: usize) -> (Line, bool) {
                 }
                 if done { lead.push("✓ ", Style::GREEN) } else { lead.push("○ ", Style::DIM) }
             }
-            Event::Rule => return (Line::new(&"─".repeat(columns.min(40)), Style::DIM), false),
+            Event::Rule => {
+                return Prose { line: Line::new(&"─".repeat(columns.min(40)), Style::DIM), is_item: false };
+            }
             event => inline.push(event),
         }
     }
@@ -42,7 +55,7 @@ pub(super) fn line(margin: &str, source: &str, columns: usize) -> (Line, bool) {
     };
     let mut line = lead.join(&text);
     line.flow = Flow::Words(hang);
-    (line, is_item)
+    Prose { line, is_item }
 }
 
 /// Gathers emphasis, code and links into a line.
@@ -65,7 +78,7 @@ impl Inline {
                 Tag::Emphasis => (style.italic(), None),
                 Tag::Strikethrough => (style.struck(), None),
                 Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
-                    (style.underlined(), Some(dest_url.into_string()))
+                    (style.underlined(), Some(restore(&dest_url)))
                 }
                 _ => (style, None),
             }),
@@ -76,11 +89,13 @@ impl Inline {
                     self.line.push(&format!(" ({address})"), Style::DIM);
                 }
             }
-            Event::Code(text) => self.line.push(&text, style.code()),
+            Event::Code(text) => self.line.push(&restore(&text), style.code()),
             Event::InlineHtml(tag) if matches!(&*tag, "<br>" | "<br/>" | "<br />") => {
                 self.line.push(" ", style)
             }
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.line.push(&text, style),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
+                self.line.push(&restore(&text), style)
+            }
             Event::SoftBreak | Event::HardBreak => self.line.push(" ", style),
             _ => {}
         }

@@ -1,13 +1,14 @@
 //! A text field, with the keys of readline.
 
+mod vim;
+
 use std::ops::Range;
 
+use nur_text::{Line, Row, Style, breaks, cells, width};
 use unicode_segmentation::UnicodeSegmentation;
+pub(crate) use vim::Vim;
 
-use crate::{
-    terminal::{Frame, Key},
-    text::{Line, Row, Style, breaks, cells, width},
-};
+use crate::terminal::{Frame, Key, Position};
 
 #[derive(Default)]
 pub(crate) struct Editor {
@@ -16,11 +17,13 @@ pub(crate) struct Editor {
     caret: usize,
     /// What Ctrl+Y brings back.
     killed: String,
+    /// Drawn in reverse.
+    selection: Range<usize>,
 }
 
 impl Editor {
     pub(crate) fn new(text: &str) -> Self {
-        Self { text: text.into(), caret: text.len(), killed: String::new() }
+        Self { text: text.into(), caret: text.len(), ..Self::default() }
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -29,6 +32,10 @@ impl Editor {
 
     pub(crate) fn before_caret(&self) -> &str {
         &self.text[..self.caret]
+    }
+
+    pub(crate) fn caret(&self) -> usize {
+        self.caret
     }
 
     pub(crate) fn set(&mut self, text: &str) {
@@ -49,7 +56,7 @@ impl Editor {
             Key::Char(c) => self.insert(c.encode_utf8(&mut [0; 4])),
             Key::Paste(text) => self.insert(text),
             Key::Newline => self.insert("\n"),
-            Key::Backspace => self.splice(self.previous()..self.caret, ""),
+            Key::Backspace => self.splice(self.backspace_start()..self.caret, ""),
             Key::Delete | Key::Ctrl('d') => self.splice(self.caret..self.next(), ""),
             Key::Left | Key::Ctrl('b') => self.caret = self.previous(),
             Key::Right | Key::Ctrl('f') => self.caret = self.next(),
@@ -69,7 +76,7 @@ impl Editor {
     /// Moves the caret up or down by a row. False if there is no such row.
     pub(crate) fn move_rows(&mut self, by: isize, columns: usize) -> bool {
         let rows = self.rows(columns);
-        let (row, column) = self.locate(&rows);
+        let Position { row, column } = self.locate(&rows);
         let Some(target) = row.checked_add_signed(by).filter(|&row| row < rows.len()) else { return false };
         let Range { start, end } = rows[target];
         let mut used = 0;
@@ -87,13 +94,26 @@ impl Editor {
     /// Draws the text after a prompt of two columns, scrolled to keep the caret in view.
     pub(crate) fn view(&self, prompt: &Line, columns: usize, height: usize) -> Frame {
         let ranges = self.rows(columns);
-        let (row, column) = self.locate(&ranges);
+        let Position { row, column } = self.locate(&ranges);
         let first = (row + 1).saturating_sub(height.max(1));
         let rows = ranges.into_iter().enumerate().skip(first).take(height.max(1)).map(|(index, range)| {
             let lead = if index == 0 { prompt.clone() } else { Line::new("  ", Style::PLAIN) };
-            Row { line: lead.with(self.text[range].trim_end(), Style::PLAIN), runs_on: false }
+            Row { line: lead.join(&self.styled(range)), runs_on: false }
         });
-        Frame { rows: rows.collect(), caret: Some((row - first, (column + 2).min(columns - 1))) }
+        Frame {
+            rows: rows.collect(),
+            caret: Some(Position { row: row - first, column: (column + 2).min(columns - 1) }),
+        }
+    }
+
+    /// As [`Self::view`], with a placeholder while there is no text.
+    pub(crate) fn view_or(&self, placeholder: &str, prompt: Line, columns: usize, height: usize) -> Frame {
+        let mut frame = self.view(&prompt, columns, height);
+        if self.text.is_empty() {
+            frame.rows.clear();
+            frame.push(&prompt.with(placeholder, Style::DIM).clipped(), columns);
+        }
+        frame
     }
 
     /// The same field with a dot for each character.
@@ -102,24 +122,34 @@ impl Editor {
         Self { caret: dots(self.before_caret()).len(), ..Self::new(&dots(&self.text)) }
     }
 
+    fn styled(&self, row: Range<usize>) -> Line {
+        let end = row.start + self.text[row.clone()].trim_end().len();
+        let from = self.selection.start.clamp(row.start, end);
+        let to = self.selection.end.clamp(from, end);
+        Line::new(&self.text[row.start..from], Style::PLAIN)
+            .with(&self.text[from..to], Style::PLAIN.reversed())
+            .with(&self.text[to..end], Style::PLAIN)
+    }
+
     /// One column is kept free for the caret.
     fn rows(&self, columns: usize) -> Vec<Range<usize>> {
         let mut start = 0;
         let mut rows = Vec::new();
         for line in self.text.split('\n') {
             let ranges = breaks(line, columns.saturating_sub(3), 0, |_| true);
-            rows.extend(ranges.into_iter().map(|(range, _)| start + range.start..start + range.end));
+            rows.extend(ranges.into_iter().map(|row| start + row.range.start..start + row.range.end));
             start += line.len() + 1;
         }
         rows
     }
 
-    fn locate(&self, rows: &[Range<usize>]) -> (usize, usize) {
+    fn locate(&self, rows: &[Range<usize>]) -> Position {
         let row = rows.partition_point(|row| row.start <= self.caret) - 1;
-        (row, width(&self.text[rows[row].start..self.caret]))
+        Position { row, column: width(&self.text[rows[row].start..self.caret]) }
     }
 
-    fn splice(&mut self, range: Range<usize>, text: &str) {
+    pub(crate) fn splice(&mut self, range: Range<usize>, text: &str) {
+        self.selection = 0..0;
         self.caret = range.start + text.len();
         self.text.replace_range(range, text);
     }
@@ -133,6 +163,17 @@ impl Editor {
 
     fn previous(&self) -> usize {
         self.caret - self.before_caret().graphemes(true).next_back().map_or(0, str::len)
+    }
+
+    /// Where vowels and tones are typed one by one onto a letter, they are taken back one by one.
+    fn backspace_start(&self) -> usize {
+        let cluster = &self.text[self.previous()..self.caret];
+        // From Hebrew through the scripts of India to Myanmar, and Khmer.
+        let is_typed_in_parts = |c| matches!(c, '\u{590}'..='\u{109f}' | '\u{1780}'..='\u{17ff}');
+        match cluster.chars().next_back() {
+            Some(last) if cluster.contains(is_typed_in_parts) => self.caret - last.len_utf8(),
+            _ => self.previous(),
+        }
     }
 
     fn next(&self) -> usize {
@@ -165,11 +206,16 @@ mod tests {
             ("one/two", vec![Alt('b'), Ctrl('k')], "one/|"),
             ("a\nbc", vec![Ctrl('u'), Ctrl('u')], "a|"),
             ("e\u{301}👩‍💻", vec![Backspace, Left], "|e\u{301}"),
+            ("ก่อนที่", vec![Backspace], "ก่อนที|"),
+            ("नमस्ते", vec![Backspace, Backspace], "नमस्|"),
+            ("cafe\u{301}🇹🇭", vec![Backspace, Backspace], "caf|"),
             ("a b", vec![Home, Alt('d'), Delete], "|b"),
             ("", vec![Backspace, Delete, Left, Right, Ctrl('u')], "|"),
         ] {
             let mut editor = Editor::new(text);
-            keys.iter().for_each(|key| editor.key(key));
+            for key in &keys {
+                editor.key(key);
+            }
             editor.insert("|");
             assert_eq!(editor.text(), expected);
         }
@@ -179,7 +225,7 @@ mod tests {
     fn the_caret_moves_by_rows_and_counts_wide_characters_twice() {
         let mut editor = Editor::new("한국어 입력\nabcd");
         assert!(editor.move_rows(-1, 10));
-        assert_eq!(editor.view(&Line::default(), 10, 5).caret, Some((1, 6)));
+        assert_eq!(editor.view(&Line::default(), 10, 5).caret, Some(Position { row: 1, column: 6 }));
         assert!(editor.move_rows(-1, 10));
         assert_eq!(editor.before_caret(), "한국");
         assert!(!editor.move_rows(-1, 10));

@@ -2,21 +2,24 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Style, harmless::push_harmless, width};
+use crate::{
+    sanitize::{push_sanitized, width},
+    style::Style,
+};
 
 /// One line of styled text, of any length. It cannot hold a control character, and nothing else
 /// reaches the screen.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Line {
+pub struct Line {
     text: String,
     /// Each style with the offset at which it ends.
     runs: Vec<(usize, Style)>,
-    pub(crate) flow: Flow,
+    pub flow: Flow,
 }
 
 /// What becomes of a line that is wider than the window.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Flow {
+pub enum Flow {
     /// The terminal wraps it, so it is copied as one line.
     #[default]
     Soft,
@@ -27,62 +30,64 @@ pub(crate) enum Flow {
 }
 
 impl Line {
-    pub(crate) fn new(text: &str, style: Style) -> Self {
+    pub fn new(text: &str, style: Style) -> Self {
         Self::default().with(text, style)
     }
 
-    pub(crate) fn push(&mut self, text: &str, style: Style) {
+    pub fn push(&mut self, text: &str, style: Style) {
         if text.is_empty() {
             return;
         }
-        push_harmless(&mut self.text, text);
+        push_sanitized(&mut self.text, text);
         match self.runs.last_mut() {
             Some((end, last)) if *last == style => *end = self.text.len(),
             _ => self.runs.push((self.text.len(), style)),
         }
     }
 
-    pub(crate) fn with(mut self, text: &str, style: Style) -> Self {
+    pub fn with(mut self, text: &str, style: Style) -> Self {
         self.push(text, style);
         self
     }
 
-    pub(crate) fn join(mut self, other: &Self) -> Self {
-        other.spans().for_each(|(text, style)| self.push(text, style));
+    pub fn join(mut self, other: &Self) -> Self {
+        for (text, style) in other.spans() {
+            self.push(text, style);
+        }
         self
     }
 
     /// Breaks between words, with later rows indented.
-    pub(crate) fn hanging(self, indent: usize) -> Self {
+    pub fn hanging(self, indent: usize) -> Self {
         Self { flow: Flow::Words(" ".repeat(indent)), ..self }
     }
 
-    pub(crate) fn clipped(self) -> Self {
+    pub fn clipped(self) -> Self {
         Self { flow: Flow::Clip, ..self }
     }
 
-    pub(crate) fn padded(self, columns: usize) -> Self {
+    pub fn padded(self, columns: usize) -> Self {
         let missing = columns.saturating_sub(self.width());
         self.with(&" ".repeat(missing), Style::PLAIN)
     }
 
-    pub(crate) fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         &self.text
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.text.is_empty()
     }
 
-    pub(crate) fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         width(&self.text)
     }
 
-    pub(crate) fn spans(&self) -> impl Iterator<Item = (&str, Style)> {
+    pub fn spans(&self) -> impl Iterator<Item = (&str, Style)> {
         self.spans_in(0..self.text.len())
     }
 
-    fn spans_in(&self, range: Range<usize>) -> impl Iterator<Item = (&str, Style)> {
+    pub(crate) fn spans_in(&self, range: Range<usize>) -> impl Iterator<Item = (&str, Style)> {
         let mut at = range.start;
         self.runs[self.run_at(at)..].iter().map_while(move |&(end, style)| {
             let start = std::mem::replace(&mut at, end);
@@ -94,11 +99,11 @@ impl Line {
         self.runs.partition_point(|&(end, _)| end <= offset)
     }
 
-    pub(super) fn style_at(&self, offset: usize) -> Style {
+    pub(crate) fn style_at(&self, offset: usize) -> Style {
         self.runs.get(self.run_at(offset)).map_or(Style::PLAIN, |&(_, style)| style)
     }
 
-    pub(crate) fn slice(&self, range: Range<usize>) -> Self {
+    pub fn slice(&self, range: Range<usize>) -> Self {
         self.spans_in(range).fold(Self::default(), |line, (text, style)| line.with(text, style))
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// Colours come from the terminal's own palette and there are no backgrounds, so any theme,
 /// light or dark, stays readable without being asked what it is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Style {
+pub struct Style {
     /// An SGR colour code, or 0 for the default.
     colour: u8,
     /// Bit `n` is SGR attribute `n`.
@@ -15,15 +15,15 @@ pub(crate) struct Style {
 }
 
 impl Style {
-    pub(crate) const PLAIN: Self = Self::colour(0);
-    pub(crate) const RED: Self = Self::colour(31);
-    pub(crate) const GREEN: Self = Self::colour(32);
-    pub(crate) const YELLOW: Self = Self::colour(33);
-    pub(crate) const BLUE: Self = Self::colour(34);
-    pub(crate) const MAGENTA: Self = Self::colour(35);
-    pub(crate) const ACCENT: Self = Self::colour(36);
-    pub(crate) const BOLD: Self = Self::PLAIN.bold();
-    pub(crate) const DIM: Self = Self::PLAIN.with(2);
+    pub const PLAIN: Self = Self::colour(0);
+    pub const RED: Self = Self::colour(31);
+    pub const GREEN: Self = Self::colour(32);
+    pub const YELLOW: Self = Self::colour(33);
+    pub const BLUE: Self = Self::colour(34);
+    pub const MAGENTA: Self = Self::colour(35);
+    pub const ACCENT: Self = Self::colour(36);
+    pub const BOLD: Self = Self::PLAIN.bold();
+    pub const DIM: Self = Self::PLAIN.dimmed();
 
     const fn colour(colour: u8) -> Self {
         Self { colour, attributes: 0, whole: false }
@@ -33,32 +33,44 @@ impl Style {
         Self { attributes: self.attributes | 1 << attribute, ..self }
     }
 
-    pub(crate) const fn bold(self) -> Self {
+    pub const fn bold(self) -> Self {
         self.with(1)
     }
 
-    pub(crate) const fn italic(self) -> Self {
+    pub const fn italic(self) -> Self {
         self.with(3)
     }
 
-    pub(crate) const fn underlined(self) -> Self {
+    pub const fn underlined(self) -> Self {
         self.with(4)
     }
 
-    pub(crate) const fn reversed(self) -> Self {
+    pub const fn reversed(self) -> Self {
         self.with(7)
     }
 
-    pub(crate) const fn struck(self) -> Self {
+    pub const fn struck(self) -> Self {
         self.with(9)
     }
 
-    pub(crate) const fn code(self) -> Self {
+    pub const fn dimmed(self) -> Self {
+        self.with(2)
+    }
+
+    /// This style, with another's colour and attributes unless it has a colour of its own.
+    pub(crate) const fn over(self, other: Self) -> Self {
+        if self.colour != 0 {
+            return self;
+        }
+        Self { colour: other.colour, attributes: self.attributes | other.attributes, ..self }
+    }
+
+    pub const fn code(self) -> Self {
         Self { colour: Self::ACCENT.colour, whole: true, ..self }
     }
 
     /// Appends `text` in this style, and leaves the terminal in the plain one.
-    pub(crate) fn paint(self, text: &str, coloured: bool, out: &mut String) {
+    pub fn paint(self, text: &str, coloured: bool, out: &mut String) {
         let attributes = (1..=9).filter(|n| self.attributes & 1 << n != 0);
         let colour = Some(self.colour).filter(|&colour| coloured && colour != 0);
         let start = out.len();
