@@ -33,12 +33,11 @@ pub(crate) fn make(work: &Work, changes: &Changes, name: &str, message: &str) ->
     let directories = directories.ok_or_else(|| Error::NoRepository(project.clone()))?;
     let user = Git::new(&directories.own, project);
     let reference = format!("refs/heads/{name}");
-    let refusal = |message: String| Error::Git { command: "branch".into(), message };
     if name.starts_with('-') || name == "HEAD" || user.run(&["check-ref-format", &reference], b"").is_err() {
-        return Err(refusal(format!("`{name}` is not a valid name for a branch")));
+        return Err(Error::BranchName(format!("`{name}` is not a valid name for a branch")));
     }
     if user.run(&["rev-parse", "--verify", "--quiet", &reference], b"").is_ok() {
-        return Err(refusal(format!("a branch named `{name}` already exists")));
+        return Err(Error::BranchName(format!("a branch named `{name}` already exists")));
     }
 
     let scratch = tempfile::tempdir_in(&work.paths.directory).on("write in", &work.paths.directory)?;

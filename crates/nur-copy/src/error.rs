@@ -16,6 +16,8 @@ pub enum Error {
     Unfinished(PathBuf),
     #[error("{} is not a git repository", .0.display())]
     NoRepository(PathBuf),
+    #[error("{0}")]
+    BranchName(String),
     #[error("`git {command}` failed: {message}")]
     Git { command: String, message: String },
     #[error(transparent)]

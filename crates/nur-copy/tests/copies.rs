@@ -149,7 +149,7 @@ fn a_branch_has_the_commits_and_the_rest_and_names_the_users_work() {
 
     assert_eq!((branch.commits, branch.uncommitted), (2, vec![PathBuf::from("b")]));
     assert_eq!(place.run(&place.project, state), before);
-    assert!(matches!(copy.branch("work", ""), Err(Error::Git { .. })));
+    assert!(matches!(copy.branch("work", ""), Err(Error::BranchName(_))));
     nur_copy::remove_tree(&place.home.path().join(".copies")).unwrap();
     let found = place.run(
         &place.project,

@@ -139,6 +139,7 @@ impl Tests {
                     Verdict::PutBack(Version::Absent)
                 }
                 Some(Role::Case) => Verdict::Added(Version::Absent),
+                _ if is_named => Verdict::Added(Version::Absent),
                 _ => Verdict::Keep,
             });
         }
