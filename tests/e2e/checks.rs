@@ -22,12 +22,23 @@ fn a_failure_goes_back_to_the_model_until_it_is_fixed() {
 fn checks_that_still_fail_after_three_tries_exit_with_4() {
     let test = Context::new();
     test.config("auto_lint = 'false'");
-    test.respond(|request| if request.results().is_empty() { write("a.txt") } else { Reply::text("Done.") });
+    test.script(["a", "b", "c", "d"].into_iter().flat_map(|name| [write(name), Reply::text("Done.")]));
 
     let run = test.run(&["-p", "work", "-y", "--output", "json"]).exits(4);
 
     assert_eq!(run.json()["stop_reason"], "checks_failed");
-    assert_eq!(test.requests().len(), 2 + 3);
+    assert_eq!(test.requests().len(), 8);
+}
+
+#[test]
+fn a_failing_check_is_not_run_again_when_nothing_has_happened() {
+    let test = Context::new();
+    test.config("auto_test = 'echo run >> runs; false'");
+    test.script([write("a.txt"), Reply::text("Done."), Reply::text("It failed before my change.")]);
+
+    let run = test.run(&["-p", "work", "-y"]).exits(4);
+
+    assert_eq!((run.stdout.as_str(), test.read("runs").as_str()), ("It failed before my change.\n", "run\n"));
 }
 
 #[test]

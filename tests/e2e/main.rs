@@ -26,6 +26,8 @@ mod sessions;
 mod settings;
 mod skills;
 mod subagents;
+#[cfg(target_os = "linux")]
+mod tasks;
 mod terminal;
 mod tools;
 mod trust;

@@ -2,19 +2,21 @@
 
 use std::path::Path;
 
-use nur_agent::{Call, Ending, FinishCheck, Gate, Halt};
+use nur_agent::{Ending, FinishCheck, Gate, Halt};
 use nur_config::Check;
 use nur_hub::Hub;
-use nur_model::{CancellationToken, Content, Details, async_trait};
+use nur_model::{CancellationToken, async_trait};
 use nur_protocol::StopReason;
 use nur_rewind::Undo;
 use nur_settings::LiveSettings;
-use serde_json::json;
 
-use crate::detect::{self, Kind};
+use crate::{
+    activity::{Activity, Mark},
+    command,
+    detect::{self, Kind},
+};
 
 const MAX_COMPLAINTS: u32 = 3;
-const TIMEOUT_MS: u64 = 600_000;
 
 /// The checks of one prompt. They run only if it has changed a file.
 pub struct ProjectChecks<'a> {
@@ -24,8 +26,17 @@ pub struct ProjectChecks<'a> {
     /// Each check is a command like any other.
     pub gate: &'a dyn Gate,
     pub cancel: &'a CancellationToken,
+    pub activity: &'a Activity,
+    pub rounds: Rounds,
+}
+
+/// What the checks of a prompt have come to so far.
+#[derive(Debug, Default)]
+pub struct Rounds {
     /// How often the model has been sent back.
-    pub complaints: u32,
+    complaints: u32,
+    /// When they last ended, and the commands that failed then.
+    last: Option<(Mark, Vec<String>)>,
 }
 
 #[async_trait]
@@ -38,6 +49,18 @@ impl FinishCheck for ProjectChecks<'_> {
         {
             return Ok(None);
         }
+        if let Some((_, failed)) = self.rounds.last.as_ref().filter(|(mark, _)| *mark == self.activity.mark())
+        {
+            let message = format!(
+                "Checks are still failing, and nothing has changed since they ran: {}",
+                failed.join(", ")
+            );
+            return if failed.is_empty() {
+                Ok(None)
+            } else {
+                Err(Halt::new(StopReason::ChecksFailed, message))
+            };
+        }
         let mut failed = Vec::new();
         let mut outputs = String::new();
         for (command, directory) in checks.into_iter().filter_map(|(kind, check)| self.resolve(kind, check)) {
@@ -46,21 +69,22 @@ impl FinishCheck for ProjectChecks<'_> {
                 failed.push(command);
             }
         }
+        self.rounds.last = Some((self.activity.mark(), failed.clone()));
         if failed.is_empty() {
             return Ok(None);
         }
-        if self.complaints == MAX_COMPLAINTS {
+        if self.rounds.complaints == MAX_COMPLAINTS {
             let message = format!(
                 "Checks are still failing after {MAX_COMPLAINTS} tries to fix them: {}",
                 failed.join(", ")
             );
             return Err(Halt::new(StopReason::ChecksFailed, message));
         }
-        self.complaints += 1;
+        self.rounds.complaints += 1;
         Ok(Some(format!(
             "The project's checks failed (try {} of {MAX_COMPLAINTS}). Fix the cause, and do not weaken or skip a check. \
-            If the failure is not from your changes, say so. They run again when you finish.{outputs}",
-            self.complaints
+            If the failure is not from your changes, say so. They run again if you change anything.{outputs}",
+            self.rounds.complaints
         )))
     }
 }
@@ -93,18 +117,10 @@ impl ProjectChecks<'_> {
 
     /// A check that the gate refuses has not failed, and the model could do nothing about it.
     async fn failure(&self, command: &str, directory: &Path) -> Result<Option<String>, Halt> {
-        let arguments =
-            json!({ "command": command, "cwd": directory.to_string_lossy(), "timeout_ms": TIMEOUT_MS });
-        let call = Call::made_by("check", "bash", arguments);
-        let output = self.gate.run(&call, self.cancel).await;
-        match output.details {
-            _ if self.cancel.is_cancelled() => Err(Halt::interrupted()),
-            Some(Details::Command { exit_code: Some(0) }) => Ok(None),
-            Some(Details::Command { .. }) => Ok(Some(Content::join_text(&output.content))),
-            _ => {
-                self.hub.warn(format!("The changes are unchecked, since this did not run: {command}"));
-                Ok(None)
-            }
+        let result = command::run(self.gate, command, directory, self.cancel).await?;
+        if !result.ran {
+            self.hub.warn(format!("The changes are unchecked, since this did not run: {command}"));
         }
+        Ok((result.ran && !result.passed()).then_some(result.output))
     }
 }

@@ -21,6 +21,7 @@ pub mod permissions;
 mod sessions;
 pub mod settings;
 mod table;
+mod task;
 mod undo;
 mod work;
 

@@ -15,7 +15,10 @@ const MAX_CHOICES: usize = 500;
 pub(crate) async fn new(scope: &Scope, _: &str) -> Result<Next, Error> {
     let notice =
         stored_id(scope).ok().map(|old| format!("Started a new session. /resume {} goes back.", short(&old)));
-    Ok(Next::Switch { journal: scope.services.store.create(&scope.places().cwd).into(), notice })
+    Ok(Next::Switch {
+        journal: scope.services.store.create(&scope.settings().current().config.cwd_in_project()).into(),
+        notice,
+    })
 }
 
 pub(crate) async fn resume(scope: &Scope, id: &str) -> Result<Next, Error> {
@@ -28,6 +31,7 @@ pub(crate) async fn resume(scope: &Scope, id: &str) -> Result<Next, Error> {
         scope.hub().inform("That is this session.");
         return Ok(Next::Nothing);
     }
+    scope.services.verification.admit(&id)?;
     let opened = open_or_offer_fork(&scope.services.store, scope.hub(), &id).await?;
     Ok(opened.map_or(Next::Nothing, |journal| Next::Switch { journal: journal.into(), notice: None }))
 }

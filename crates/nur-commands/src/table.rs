@@ -3,7 +3,7 @@ use nur_runtime::{Command, Timing};
 
 use crate::{
     arguments::Error, basic, budget, context, directories, doctor, extensions, help, mcp, memory, mode,
-    model, permissions, sessions, settings, undo, work,
+    model, permissions, sessions, settings, task, undo, work,
 };
 
 /// A handler takes the scope and the trimmed arguments, and returns `()` or what comes `Next`.
@@ -61,6 +61,7 @@ pub static COMMANDS: &[Command] = commands! {
     "todos" "" "Show the task list" Anytime work::todos;
     "trust" "[show|revoke]" "Consent to this project's settings" Idle settings::trust;
     "undo" "" "Take back the file changes of the last prompt" Idle undo::undo;
+    "until" "[--protect GLOB] [--unprotect GLOB] [COMMAND|off]" "Go on with each prompt until a command passes" Idle task::until;
 };
 
 fn explain(error: Error, name: &str, usage: &str) -> Halt {

@@ -42,6 +42,18 @@ impl Config {
         self.root.as_deref().unwrap_or(&self.cwd)
     }
 
+    /// The same, but in a private copy it is the project that was copied. Whatever is kept for a project
+    /// is kept under this name.
+    pub fn project(&self) -> &Path {
+        self.overrides.copy.as_ref().map_or(self.workspace(), |copy| &copy.project)
+    }
+
+    /// The working directory, as a path in [`project`](Self::project).
+    pub fn cwd_in_project(&self) -> PathBuf {
+        let inside = self.cwd.strip_prefix(self.workspace()).unwrap_or(Path::new(""));
+        self.project().iter().chain(inside).collect()
+    }
+
     /// The directories whose settings apply, from the project's root down to the working one.
     pub fn project_dirs(&self) -> Vec<&Path> {
         let inside = |dir: &&Path| self.root.as_ref().is_some_and(|root| dir.starts_with(root));

@@ -63,7 +63,7 @@ pub use mask::{inline, mask_url};
 pub use mcp::{McpGrant, McpOAuth, McpServer, McpTransport};
 pub use nur_rule::PROJECT_SETTINGS;
 pub use origin::{Diagnostic, Error, Origin};
-pub use overrides::Overrides;
+pub use overrides::{CopyOf, Overrides};
 pub use reference::{json_schema, markdown_reference};
 pub use settings::{
     Browser, DEFAULT_WINDOW, Embeddings, OutputLimits, Permissions, Sandbox, Settings, ShellEnvironment,

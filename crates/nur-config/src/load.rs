@@ -107,7 +107,12 @@ impl Inputs<'_> {
     fn empty(&self, cwd: PathBuf) -> Config {
         Config {
             settings: Settings::default(),
-            root: project_root(&cwd, self.env.home()),
+            root: self
+                .overrides
+                .copy
+                .as_ref()
+                .map(|copy| copy.root.clone())
+                .or_else(|| project_root(&cwd, self.env.home())),
             cwd,
             data_home: self.data_home.clone(),
             env: self.env.clone(),

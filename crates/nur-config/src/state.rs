@@ -34,7 +34,7 @@ impl Config {
     }
 
     fn project_state_path(&self) -> PathBuf {
-        let id = blake3::hash(self.workspace().as_os_str().as_encoded_bytes()).to_hex();
+        let id = blake3::hash(self.project().as_os_str().as_encoded_bytes()).to_hex();
         self.data_home.join(format!("state/projects/{}.json", &id[..32]))
     }
 

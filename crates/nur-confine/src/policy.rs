@@ -1,14 +1,17 @@
 //! From settings to what the sandbox is told.
 
-use std::{ffi::OsStr, path::PathBuf};
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+};
 
 use nur_config::{Config, PROJECT_SETTINGS};
 use nur_permissions::Access;
 use nur_sandbox::{Backend, Options, Policy};
 use nur_settings::Resolved;
 
-/// In the data home. Settings can hold keys, and undo holds copies of files that rules may deny.
-const SECRET: &[&str] = &["auth.json", "config.toml", "hooks.toml", "mcp-auth", "undo"];
+/// In the data home. Settings can hold keys, and tasks and undo hold copies of files that rules may deny.
+const SECRET: &[&str] = &["auth.json", "config.toml", "hooks.toml", "mcp-auth", "tasks", "undo"];
 /// In the data home, which a command could otherwise change when it lies in the project.
 const SETTINGS: &[&str] = &["agents", "permissions.toml", "state"];
 
@@ -20,7 +23,7 @@ pub fn missing_backend(config: &Config) -> Option<String> {
 pub fn options(config: &Config) -> Options {
     let text = |(name, value): (&OsStr, &OsStr)| Some((name.to_str()?.into(), value.to_str()?.into()));
     let set = config.settings.shell_environment.set_vars.clone();
-    let project = blake3::hash(config.workspace().as_os_str().as_encoded_bytes()).to_hex();
+    let project = blake3::hash(config.project().as_os_str().as_encoded_bytes()).to_hex();
     let name = config.workspace().file_name().unwrap_or_default().to_string_lossy();
     let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(24).collect();
     Options {
@@ -61,7 +64,7 @@ pub(crate) fn walls(resolved: &Resolved) -> Walls {
     let settings = (config.project_dirs().into_iter())
         .flat_map(|dir| PROJECT_SETTINGS.map(|name| dir.join(name)))
         .filter(|path| !config.data_home.starts_with(path));
-    let policy = Policy {
+    let mut policy = Policy {
         project: config.workspace().into(),
         read_only: false,
         lends_git_records: false,
@@ -72,5 +75,25 @@ pub(crate) fn walls(resolved: &Resolved) -> Walls {
             .collect(),
         open_network: wanted.network,
     };
+    if config.project() != config.workspace() {
+        keep_out_of(config.project(), config.workspace(), &mut policy);
+    }
     Walls { policy, backs_up_rules }
+}
+
+/// For a copy at another path. The original is hidden too, so that nothing can run its code by mistake.
+fn keep_out_of(original: &Path, copy: &Path, policy: &mut Policy) {
+    let in_copy = |path: &PathBuf| path.strip_prefix(original).map(|inside| copy.join(inside)).ok();
+    policy.hidden.extend(policy.hidden.iter().filter_map(in_copy).collect::<Vec<_>>());
+    policy.hidden.push(original.into());
+    let mut pending = std::mem::take(&mut policy.writable);
+    while let Some(path) = pending.pop() {
+        // Nothing can be carved out of a writable tree, so one that holds the original is opened in parts.
+        if original.starts_with(&path) && path != original {
+            let entries = std::fs::read_dir(&path).into_iter().flatten().flatten();
+            pending.extend(entries.map(|entry| entry.path()).filter(|entry| !entry.is_symlink()));
+        } else {
+            policy.writable.push(in_copy(&path).unwrap_or(path));
+        }
+    }
 }

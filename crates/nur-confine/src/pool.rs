@@ -190,7 +190,12 @@ impl Pool {
         let pool = self.clone();
         let decide = ask_the_gate(self.0.approver.clone());
         off_thread(move || {
-            Sandbox::new(policy::options(&pool.settings().current().config), pool.backend()?, decide)
+            let config = &pool.settings().current().config;
+            let sandbox = Sandbox::new(policy::options(config), pool.backend()?, decide)?;
+            if config.overrides.copy.as_ref().is_some_and(|copy| copy.is_unattended) {
+                sandbox.isolate_ports();
+            }
+            Ok(sandbox)
         })
         .await
     }

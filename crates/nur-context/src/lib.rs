@@ -9,7 +9,7 @@
 //! use nur_context::{Places, Skills};
 //!
 //! let nowhere = std::path::PathBuf::from("/nonexistent");
-//! let places = Places { data_home: nowhere.clone(), user_home: None, project: None, cwd: nowhere };
+//! let places = Places { data_home: nowhere.clone(), user_home: None, project: None, copy_state: None, cwd: nowhere };
 //! let (skills, skipped) = Skills::find(&places);
 //! assert!(skills.get("review").is_some() && skipped.is_empty());
 //! ```

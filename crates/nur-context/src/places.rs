@@ -17,6 +17,8 @@ pub struct Places {
     /// The project's root, if `cwd` is in a project.
     pub project: Option<PathBuf>,
     pub cwd: PathBuf,
+    /// In a private copy of the project, the directory for what is kept of the copy alone.
+    pub copy_state: Option<PathBuf>,
 }
 
 impl Places {

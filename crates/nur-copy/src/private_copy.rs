@@ -212,13 +212,21 @@ impl PrivateCopy {
 
     /// Empties a copy that could not be finished, to give its room back.
     pub fn discard(&self) -> Result<(), Error> {
-        self.state.lock().captured = None;
+        let mut state = self.state.lock();
+        state.captured = None;
+        for large in std::mem::take(&mut state.large).iter().filter(|_| self.covered.is_some()) {
+            let _ = mounts::unmount(&self.root().join(&large.path));
+        }
         for entry in Entry::all_in(Path::new(""), &self.paths.tree).on("read", &self.paths.tree)? {
-            let removed = if entry.metadata.is_dir() { disk::remove_tree(&entry.path) } else { fs::remove_file(&entry.path) };
+            let removed = if entry.metadata.is_dir() {
+                disk::remove_tree(&entry.path)
+            } else {
+                fs::remove_file(&entry.path)
+            };
             removed.on("remove", &entry.path)?;
         }
         disk::remove_tree(&self.paths.baseline()).on("remove", &self.paths.baseline())?;
-        Ok(self.state.lock().write(&self.paths.directory)?)
+        Ok(state.write(&self.paths.directory)?)
     }
 
     /// Copies or mounts the large directories. Each process that enters a copy calls this once.

@@ -1,6 +1,6 @@
 //! What the person has allowed, and what was refused.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use nur_model::ToolError;
 use nur_permissions::{Decision, Rule, RuleError};
@@ -14,6 +14,7 @@ pub struct Approvals {
     pub(crate) asking: tokio::sync::Mutex<()>,
     /// By host and port, since the last command began. One download opens many connections.
     pub(crate) connections: Mutex<HashMap<(String, u16), Result<(), ToolError>>>,
+    pub(crate) reached: Mutex<BTreeSet<String>>,
     granted: Mutex<Vec<Rule>>,
 }
 
@@ -21,6 +22,11 @@ impl Approvals {
     /// The allow rules that last as long as the conversation.
     pub fn granted(&self) -> Vec<Rule> {
         self.granted.lock().clone()
+    }
+
+    /// Each `HOST:PORT` that a command has been let connect to.
+    pub fn hosts_reached(&self) -> Vec<String> {
+        self.reached.lock().iter().cloned().collect()
     }
 
     pub(crate) fn grant(&self, rule: &str) -> Result<(), RuleError> {

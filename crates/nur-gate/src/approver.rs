@@ -52,6 +52,12 @@ impl Approver {
 
     /// For a connection that a running command opens.
     pub async fn permit_connection(&self, host: &str, port: u16) -> Result<(), ToolError> {
+        self.judge_connection(host, port).await?;
+        self.approvals.reached.lock().insert(format!("{host}:{port}"));
+        Ok(())
+    }
+
+    async fn judge_connection(&self, host: &str, port: u16) -> Result<(), ToolError> {
         if self.policy().decide_connection(host, port).decision == Decision::Allow {
             return Ok(());
         }

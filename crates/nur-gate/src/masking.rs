@@ -7,7 +7,7 @@ use std::{borrow::Cow, sync::Arc};
 use nur_hub::Filter;
 use nur_model::{Choice, Content, Details, FileDiff, Message, Part, Question, ToolOutput};
 use nur_permissions::{MaskedStream, Masker};
-use nur_protocol::{ChangedFile, Event, Outcome};
+use nur_protocol::{ChangedFile, Denial, Event, Outcome, Receipt};
 use serde_json::Value;
 
 /// Something with text in it.
@@ -157,9 +157,22 @@ impl Mask for Question {
 impl Mask for Outcome {
     fn mask(&mut self, masker: &Masker) -> bool {
         let found = each!(masker: self.result, self.structured_output, self.error);
-        self.denied
-            .iter_mut()
-            .fold(found, |found, denial| each!(masker: denial.subject, denial.reason) | found)
+        let found =
+            self.receipt.iter_mut().fold(found, |found, receipt| receipt.as_mut().mask(masker) | found);
+        self.denied.iter_mut().fold(found, |found, denial| denial.mask(masker) | found)
+    }
+}
+
+impl Mask for Denial {
+    fn mask(&mut self, masker: &Masker) -> bool {
+        each!(masker: self.subject, self.reason)
+    }
+}
+
+impl Mask for Receipt {
+    fn mask(&mut self, masker: &Masker) -> bool {
+        let found = each!(masker: self.until, self.refused, self.hosts);
+        self.checks.iter_mut().fold(found, |found, run| run.command.mask(masker) | found)
     }
 }
 

@@ -41,6 +41,7 @@ struct State {
     present: Present,
     questions: Questions,
     waiting: WaitClock,
+    answers_given: u64,
     warned: HashSet<String>,
 }
 
@@ -200,8 +201,17 @@ impl Hub {
     /// An answer to a question that is no longer open is ignored.
     pub fn answer(&self, id: u64, answer: Answer) {
         let mut state = self.0.lock();
+        state.answers_given += u64::from(answer != Answer::Dismissed);
         let changes = state.questions.close(id, answer);
         state.emit(changes);
+    }
+
+    pub fn answers_given(&self) -> u64 {
+        self.0.lock().answers_given
+    }
+
+    pub fn has_open_questions(&self) -> bool {
+        self.0.lock().questions.shown().is_some()
     }
 
     /// How long work has waited for answers so far. The difference of two readings is time that a

@@ -36,7 +36,7 @@ pub(crate) fn notes_file(config: &Config) -> PathBuf {
 
 fn notes_with(config: &Config, model: Option<Model>) -> Notes {
     let store = RufloPaths::of(config).folder.join("nur-notes");
-    Notes::new(NotesOptions { file: notes_file(config), store, project: config.workspace().into(), model })
+    Notes::new(NotesOptions { file: notes_file(config), store, project: config.project().into(), model })
 }
 
 pub(crate) fn index_with(config: &Config, model: Option<Model>) -> Option<CodeIndex> {

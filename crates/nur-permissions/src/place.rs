@@ -99,7 +99,9 @@ impl Place {
             let below = &names[at + 1..];
             below.is_empty() || below.iter().any(|name| GIT_CONTROLS.contains(&name.as_str()))
         });
-        let is_own = |directory: &PathBuf| path.starts_with(directory) && !self.root.starts_with(directory);
+        let is_own = |directory: &PathBuf| {
+            path.starts_with(directory) && !(self.root.starts_with(directory) && path.starts_with(&self.root))
+        };
         is_git_control
             || names.iter().any(|name| is_settings_name(name))
             || self.data_home.as_ref().is_some_and(is_own)

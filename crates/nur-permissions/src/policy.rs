@@ -45,6 +45,8 @@ pub(crate) struct Entry {
     pub(crate) rule: Rule,
     pub(crate) command: Option<CommandPattern>,
     pub(crate) path: Option<PathPattern>,
+    /// Whether it allows nothing on this machine, whatever its pattern matches.
+    pub(crate) spares_localhost: bool,
 }
 
 impl Policy {
@@ -66,7 +68,7 @@ impl Policy {
     }
 
     pub fn add(&mut self, rule: Rule) {
-        if self.rules().any(|known| *known == rule) {
+        if self.entries.iter().any(|known| known.rule == rule && !known.spares_localhost) {
             return;
         }
         let is_command = rule.is_for("bash") || rule.is_named("unsandboxed");
@@ -77,7 +79,17 @@ impl Policy {
             Some(glob) => PathPattern::of_glob(glob),
             None => PathPattern::new(&self.place.absolute(pattern.as_ref())),
         });
-        self.entries.push(Entry { rule, command, path });
+        self.entries.push(Entry { rule, command, path, spares_localhost: false });
+    }
+
+    /// Keeps the allow rules that have been added so far from letting a command out of the sandbox, or
+    /// through to a port of this machine.
+    pub fn narrow_allow_rules(&mut self) {
+        let allows = |entry: &Entry| entry.rule.decision() == Decision::Allow;
+        self.entries.retain(|entry| !allows(entry) || !entry.rule.is_named("unsandboxed"));
+        for entry in &mut self.entries {
+            entry.spares_localhost = allows(entry);
+        }
     }
 
     /// Names commands that need the user's credentials, and so ask at once to leave the sandbox.

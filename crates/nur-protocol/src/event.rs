@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     mode::Mode,
+    receipt::{Denial, Receipt},
     review::{ChangedFile, Review},
 };
 
@@ -241,6 +242,38 @@ pub struct Outcome {
     pub cost_usd: Option<f64>,
     pub changed_files: Vec<PathBuf>,
     pub denied: Vec<Denial>,
+    /// Whether the command of `--until` passed on the final tree. `None` without one.
+    #[serde(default)]
+    pub verified: Option<bool>,
+    /// For work in a private copy, or with `--until`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<Box<Receipt>>,
+}
+
+impl Outcome {
+    /// What the exit code goes by. Work that a limit ended before it was verified has failed its check.
+    pub fn reason_for_exit(&self) -> StopReason {
+        use StopReason::{Budget, ChecksFailed, ContextFull, Done, MaxTurns, Repetition};
+        match self.stop_reason {
+            Done | MaxTurns | Budget | Repetition | ContextFull if self.verified == Some(false) => {
+                ChecksFailed
+            }
+            reason => reason,
+        }
+    }
+
+    /// For work that has changed since its check passed.
+    pub fn withdraw_verification(&mut self) {
+        self.verified = Some(false);
+        if self.stop_reason == StopReason::Done {
+            self.stop_reason = StopReason::ChecksFailed;
+            self.error = Some("Not verified: files changed after the last check that passed.".into());
+        }
+        if let Some(receipt) = &mut self.receipt {
+            receipt.verified = Some(false);
+            receipt.changed_after_pass = true;
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -260,12 +293,4 @@ pub enum StopReason {
     /// A mistake in the request or the settings.
     Invalid,
     Error,
-}
-
-/// A call that was refused.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Denial {
-    pub tool: String,
-    pub subject: String,
-    pub reason: String,
 }

@@ -19,17 +19,19 @@ mod mentions;
 mod mode;
 mod op;
 mod printable;
+mod receipt;
 mod review;
 mod typed;
 
 pub use connection::{
     Closed, Connection, EventReceiver, EventSender, OpSender, SessionEnd, event_queue, op_queue,
 };
-pub use event::{CommandInfo, Denial, Event, Level, Mention, Outcome, SessionInfo, Status, StopReason};
+pub use event::{CommandInfo, Event, Level, Mention, Outcome, SessionInfo, Status, StopReason};
 pub use mentions::TypedMention;
 pub use mode::Mode;
 pub use op::{Input, Op};
 pub use printable::{printable, stand_in};
+pub use receipt::{CheckMoment, CheckRun, Denial, Receipt, ReceiptFile};
 pub use review::{ChangedFile, FileKind, Review, ReviewAction};
 pub use typed::Typed;
 

@@ -11,9 +11,10 @@ use crate::wording::{self, Direction};
 const MAX_ENTRIES_WITHOUT_GIT: usize = 100_000;
 
 pub(crate) fn options(places: &Places) -> Options {
-    let mut options =
-        Options::new(places.project.as_ref().unwrap_or(&places.cwd), places.data_home.join("undo"));
-    options.excluded.push(places.data_home.clone());
+    // A copy may be seen at its project's path, so its records are kept apart.
+    let store = places.copy_state.as_ref().unwrap_or(&places.data_home).join("undo");
+    let mut options = Options::new(places.project.as_ref().unwrap_or(&places.cwd), store);
+    options.excluded.extend(places.copy_state.is_none().then(|| places.data_home.clone()));
     match &places.project {
         None => options.max_entries = 0,
         Some(project) if !project.join(".git").exists() => options.max_entries = MAX_ENTRIES_WITHOUT_GIT,

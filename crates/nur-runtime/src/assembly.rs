@@ -24,6 +24,8 @@ pub(crate) fn toolbox(scope: &Scope, agent: &AgentState, spawner: Entry) -> Tool
 
 pub(crate) fn gate(scope: &Scope, agent: &AgentState, tools: Arc<Toolbox>) -> Gate {
     let observers: Vec<Arc<dyn Observer>> = vec![
+        scope.services.verification.observer(),
+        Arc::new(scope.services.verification.activity().clone()),
         agent.instructions.clone(),
         // Outside the hooks, so that what a formatter did is undone too.
         Arc::new(scope.services.undo.clone()),

@@ -37,6 +37,7 @@ pub struct Launch {
     pub editor: Option<Arc<dyn Editor>>,
     /// Whether a resumed conversation is shown with what was compacted out of it.
     pub replays_all: bool,
+    pub brief: nur_until::Brief,
 }
 
 impl Launch {
@@ -50,6 +51,7 @@ impl Launch {
             output_schema: None,
             editor: None,
             replays_all: false,
+            brief: nur_until::Brief::default(),
         }
     }
 }
@@ -85,14 +87,20 @@ fn start_with<F: Future<Output = Scope> + Send + 'static>(
     launch: Launch,
     open: fn(Scope, Option<String>) -> F,
 ) -> Result<Session, Halt> {
-    let Launch { workspace, commands, resume, role, output_schema, editor, replays_all } = launch;
+    let Launch { workspace, commands, resume, role, output_schema, editor, replays_all, brief } = launch;
     let (sender, events) = event_queue();
     let hub = ClosingHub(Hub::default());
     hub.0.add_view(sender, role);
-    let Opening { journal, in_use } =
-        resume::at_start(&workspace.sessions(), &workspace.config.cwd, &resume, hub.0.is_watched())?;
-    let services =
-        Arc::new(Services { replays_all, ..Services::new(workspace, hub.0.clone(), output_schema, editor) });
+    let Opening { journal, in_use } = resume::at_start(
+        &workspace.sessions(),
+        &workspace.config.cwd_in_project(),
+        &resume,
+        hub.0.is_watched(),
+    )?;
+    let services = Arc::new(Services {
+        replays_all,
+        ..Services::new(workspace, hub.0.clone(), output_schema, editor, brief)
+    });
     let conversation = Conversation::new(&services, journal);
     let scope = Scope { services, commands, conversation: conversation.into(), turn: Arc::default() };
     lifecycle::greet(&scope);

@@ -133,7 +133,7 @@ fn take_up_history(scope: &Scope) {
         hub.warn(format!("Skipped {damaged} damaged records in the journal of this session."));
     }
     let before = journal.head().cwd;
-    let now = &scope.places().cwd;
+    let now = &scope.settings().current().config.cwd_in_project();
     if before != *now {
         // A journal that lost its first line names no directory.
         if before.is_absolute() {

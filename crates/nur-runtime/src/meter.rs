@@ -42,7 +42,8 @@ impl Metered {
         {
             return Err(Halt::invalid(refusal));
         }
-        let spend = conversation.journal().spend();
+        let mut spend = conversation.journal().spend();
+        spend += services.verification.spent_elsewhere();
         match ceilings.exceeded_by(&spend) {
             Some(exceeded) => Err(Halt::new(
                 StopReason::Budget,
@@ -56,6 +57,7 @@ impl Metered {
         let Scope { services, conversation, turn, .. } = &self.scope;
         let cost = self.chosen.price.map(|price| price.cost(usage));
         *turn.spend.lock() += Spend::of_request(*usage, cost);
+        services.verification.add_spend(nur_session::Spend::of_request(*usage, cost));
         let journalled = conversation.journal().add_request(purpose, self.chosen.name(), *usage, cost);
         journalled.unwrap_or_else(|error| services.hub.warn_once(error));
         let record = SpendRecord {
@@ -63,7 +65,7 @@ impl Metered {
             session_id: conversation.id().into(),
             provider: self.chosen.destination().id().into(),
             model: self.chosen.name().into(),
-            project: services.settings.places().root().to_string_lossy().into(),
+            project: services.settings.current().config.project().to_string_lossy().into(),
             purpose: purpose.as_str().into(),
             response_id: response_id.clone(),
             usage: *usage,
@@ -100,6 +102,8 @@ impl Model for Metered {
         });
         let reply = self.chosen.client.reply(request, on_delta).await?;
         self.record(request.purpose, request_number, &reply);
+        // The first request overlaps with the copying, but no call may be judged on half a tree.
+        services.verification.wait_for_copy(&self.scope.turn.cancel).await;
         // A headless run ends with its first answer, and has no use for the window.
         if services.hub.is_watched() || reply.calls().next().is_some() {
             services.models.ask_for_window(&self.chosen, Moment::AfterReply).await;

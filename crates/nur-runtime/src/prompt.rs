@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use nur_agent::{Agent, Ending, FinishCheck, Halt};
-use nur_checks::{ProjectChecks, SchemaCheck};
+use nur_checks::{ProjectChecks, Rounds, SchemaCheck};
 use nur_endpoint::Moment;
 use nur_hook_runner::StopHooks;
 use nur_memory::Recall;
@@ -28,7 +28,8 @@ const READS: Key<BTreeMap<String, String>> = Key::new("reads");
 pub(crate) async fn run(scope: &Scope, input: Input) -> Result<Ending, Halt> {
     let model = check_ready(scope).await?;
     record_request(&model, input).await?;
-    let mut ending = work(&model).await;
+    let mut ending =
+        work(&model).await.unwrap_or_else(|halt| Ending { halt: Some(halt), ..Ending::default() });
     // From here a change may be the person's. With nobody there, jobs are watched to their end.
     if scope.hub().is_watched() {
         scope.conversation.main.confined.release(None);
@@ -72,7 +73,9 @@ async fn record_request(Metered { scope, chosen }: &Metered, input: Input) -> Re
     };
     let recalled =
         turn.interruptible(recall.note(&typed, &conversation.context().messages)).await.unwrap_or_default();
-    for note in recalled.into_iter().chain(nur_rewind::note_for_model(scope.places(), conversation.id())) {
+    let of_copy = services.verification.open(&mut conversation.journal())?;
+    let of_undo = nur_rewind::note_for_model(scope.places(), conversation.id());
+    for note in [of_copy, recalled, of_undo].into_iter().flatten() {
         conversation.note(note);
     }
     updates::before_request(services, conversation)?;
@@ -84,10 +87,15 @@ async fn record_request(Metered { scope, chosen }: &Metered, input: Input) -> Re
     Ok(())
 }
 
-async fn work(model: &Metered) -> Ending {
+async fn work(model: &Metered) -> Result<Ending, Halt> {
     let scope = &model.scope;
     let Scope { services, turn, .. } = scope;
     let gate = main_agent::gate(scope);
+    let (examiner, briefing) = services.verification.begin(&gate, &turn.cancel).await?;
+    if let Some(note) = briefing {
+        services.verification.save(&mut scope.conversation.journal(), None)?;
+        scope.conversation.note(note);
+    }
     // In the order in which they run. A new check at the finish is added here.
     let mut checks: Vec<Box<dyn FinishCheck>> = vec![
         Box::new(ProjectChecks {
@@ -96,9 +104,12 @@ async fn work(model: &Metered) -> Ending {
             undo: &services.undo,
             gate: &gate,
             cancel: &turn.cancel,
-            complaints: 0,
+            activity: services.verification.activity(),
+            rounds: Rounds::default(),
         }),
         Box::new(StopHooks::new(scope.hooks(), turn.request.lock().clone(), None)),
+        // After the hooks, which may change files.
+        Box::new(examiner),
     ];
     if let Some(schema) = &services.output_schema {
         checks.push(Box::new(SchemaCheck::new(schema)));
@@ -116,11 +127,11 @@ async fn work(model: &Metered) -> Ending {
     loop {
         let ending = agent.run_until_accepted(&mut checks).await;
         if ending.halt.as_ref().is_none_or(|halt| halt.reason != StopReason::MaxTurns) {
-            return ending;
+            return Ok(ending);
         }
         match more_turns(scope).await {
             Ok(turns) => agent.turns_left = turns,
-            Err(halt) => return Ending { halt: Some(halt), ..ending },
+            Err(halt) => return Ok(Ending { halt: Some(halt), ..ending }),
         }
     }
 }

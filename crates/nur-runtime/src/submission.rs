@@ -111,7 +111,7 @@ async fn conclude(scope: &Scope, Ending { answer, structured, halt }: Ending) ->
     }
     announce::status(services, conversation);
     let spend = *turn.spend.lock();
-    Outcome {
+    let mut outcome = Outcome {
         session_id: conversation.id().into(),
         result: answer,
         structured_output: structured,
@@ -121,7 +121,13 @@ async fn conclude(scope: &Scope, Ending { answer, structured, halt }: Ending) ->
         cost_usd: spend.cost_usd(),
         changed_files,
         denied: turn.denials.take(),
-    }
+        ..Outcome::default()
+    };
+    let total = conversation.journal().spend();
+    services.verification.conclude(&mut outcome, &conversation.approvals, total).await;
+    let saved = services.verification.save(&mut conversation.journal(), Some(&outcome));
+    saved.unwrap_or_else(|halt| services.hub.warn(halt));
+    outcome
 }
 
 /// The prompt that `/name arguments` stands for.

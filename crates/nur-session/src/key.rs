@@ -7,7 +7,7 @@ use crate::{error::Error, journal::Journal};
 /// The name of one of a journal's values, with the type that it holds.
 #[derive(Debug)]
 pub struct Key<T> {
-    name: &'static str,
+    pub(crate) name: &'static str,
     value: PhantomData<fn() -> T>,
 }
 

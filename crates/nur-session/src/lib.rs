@@ -40,7 +40,7 @@ mod store;
 mod transcript;
 
 pub use error::Error;
-pub use export::Format;
+pub use export::{Format, PREFACE};
 pub use head::Head;
 pub use journal::{Journal, Mark};
 pub use key::Key;

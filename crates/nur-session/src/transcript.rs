@@ -4,9 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use nur_model::{Message, UserKind};
 use regex::{Regex, RegexBuilder, bytes};
+use serde::de::DeserializeOwned;
 
 use crate::{
-    Change, Error, Head, Store,
+    Change, Error, Head, Key, Store,
     files::JOURNAL,
     legacy::Legacy,
     record::{Record, title},
@@ -65,6 +66,26 @@ impl Store {
             }
         }
         Ok(by_offset.into_values().collect())
+    }
+
+    /// What a value was last set to, read without opening the session.
+    pub(crate) fn last_value<T: DeserializeOwned>(&self, id: &str, key: Key<T>) -> Result<Option<T>, Error> {
+        let found = self.find(id)?;
+        if !found.has_journal {
+            return Ok(None);
+        }
+        let path = found.files.path(JOURNAL);
+        let mut reader = Reader::open(&path)?;
+        let mut last = None;
+        while let Some(line) = reader.next_line().map_err(Error::reading(&path))? {
+            if line.starts_with(br#"{"type":"value""#)
+                && let Ok(Record::Value { name, value }) = serde_json::from_slice(line)
+                && name == key.name
+            {
+                last = serde_json::from_value(value).ok();
+            }
+        }
+        Ok(last)
     }
 
     /// The sessions whose prompts, replies, calls or results hold `text`, in any letter case.

@@ -31,6 +31,10 @@ pub fn policy(config: &Config) -> Policy {
     policy.plan_asks = config.plan_asks;
     policy.open_network = settings.sandbox.network;
     rules(config).for_each(|rule| policy.add(rule));
+    if config.overrides.copy.as_ref().is_some_and(|copy| copy.is_unattended) {
+        // A copy isolates only files, and these reach the user's own servers, remotes and project.
+        policy.narrow_allow_rules();
+    }
     match &settings.sandbox.outside {
         Some(patterns) => patterns.iter().for_each(|pattern| policy.add_outside(pattern)),
         None => OUTSIDE.iter().for_each(|pattern| policy.add_outside(pattern)),
@@ -54,9 +58,25 @@ fn rules(config: &Config) -> impl Iterator<Item = Rule> {
             Some(Rule::exact_command(decision, text, source))
         }),
     ];
-    readers.into_iter().flat_map(|(decision, list, read)| {
-        list.iter().filter_map(move |rule| read(decision, &rule.text, &rule.origin.to_string()))
+    readers.into_iter().flat_map(move |(decision, list, read)| {
+        list.iter().flat_map(move |rule| {
+            let texts = spellings(config, &rule.text);
+            texts.into_iter().filter_map(move |text| read(decision, &text, &rule.origin.to_string()))
+        })
     })
+}
+
+/// A rule that names the project by its path holds for a copy at another path too.
+fn spellings(config: &Config, rule: &str) -> Vec<String> {
+    let mut texts = vec![rule.to_owned()];
+    if config.project() != config.workspace() {
+        let from_home = config.env.home().and_then(|home| config.project().strip_prefix(home).ok());
+        let names = [Some(config.project().into()), from_home.map(|path| Path::new("~").join(path))];
+        let copy = config.workspace().to_string_lossy();
+        let relocated = names.into_iter().flatten().map(|name| rule.replace(&*name.to_string_lossy(), &copy));
+        texts.extend(relocated.filter(|text| text != rule));
+    }
+    texts
 }
 
 /// Where git is set to sign every commit, a plain `git commit` needs the user's keys too. This blocks.

@@ -36,6 +36,7 @@ impl Workspace {
             user_home: self.config.env.home().and_then(|home| home.canonicalize().ok()),
             project: self.config.root.clone(),
             cwd: self.config.cwd.clone(),
+            copy_state: self.config.overrides.copy.as_ref().map(|copy| copy.state.clone()),
         }
     }
 

@@ -12,6 +12,7 @@ use nur_rewind::Undo;
 use nur_session::Store;
 use nur_settings::{LiveSettings, Workspace};
 use nur_toolbox::mcp::Servers;
+use nur_until::{Brief, Verification};
 use parking_lot::Mutex;
 
 use crate::host_files::HostFiles;
@@ -24,6 +25,7 @@ pub struct Services {
     pub budget: Budget,
     pub mcp: Servers,
     pub undo: Undo,
+    pub verification: Verification,
     pub children: Supervisor,
     pub sandboxes: Pool,
     pub models: Models,
@@ -42,6 +44,7 @@ impl Services {
         hub: Hub,
         output_schema: Option<OutputSchema>,
         editor: Option<Arc<dyn Editor>>,
+        brief: Brief,
     ) -> Self {
         let store = workspace.sessions();
         let settings = LiveSettings::new(workspace, hub.clone());
@@ -53,6 +56,7 @@ impl Services {
             budget: Budget::default(),
             mcp: Servers::new(settings.clone(), hub.clone(), children.clone()),
             undo: Undo::new(settings.places().clone(), hub.clone()),
+            verification: Verification::new(settings.clone(), hub.clone(), brief),
             sandboxes: Pool::new(settings.clone()),
             models: Models::default(),
             host_files: HostFiles::new(settings.home(), &hub),
@@ -86,6 +90,7 @@ impl Services {
 
     /// Ends every child.
     pub async fn stop(&self) {
+        self.verification.start_afresh();
         self.mcp.stop().await;
         let ((), put_back) = tokio::join!(self.children.shutdown(), self.sandboxes.close());
         for note in put_back {

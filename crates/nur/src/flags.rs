@@ -59,6 +59,8 @@ pub(crate) struct Flags {
     /// Hold the answer to a JSON Schema
     #[arg(long, global = true, value_name = "FILE")]
     pub output_schema: Option<PathBuf>,
+    #[command(flatten)]
+    pub task: nur_task_cli::TaskFlags,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]

@@ -61,7 +61,7 @@ fn print_all(mut events: EventReceiver, ops: &OpSender, output: Output) -> io::R
     }
     written?;
     let outcome = outcome.unwrap_or(Outcome { stop_reason: StopReason::Interrupted, ..Outcome::default() });
-    let reason = outcome.stop_reason;
+    let reason = outcome.reason_for_exit();
     printer.finish(outcome).map(|()| reason)
 }
 

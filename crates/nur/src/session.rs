@@ -23,8 +23,9 @@ use crate::{
 };
 
 pub(crate) fn headless(flags: &Flags, words: &[String]) -> Result<ExitCode> {
-    let launch = launch(flags, Role::Script)?;
+    let mut launch = launch(flags, Role::Script)?;
     let mut input = input(flags, words)?;
+    let placed = nur_task_cli::place(&mut launch, &flags.task, &input)?;
     let piped = piped::read(input.text.is_empty())?;
     if !piped.trim().is_empty() {
         input.attached.push(piped);
@@ -34,7 +35,9 @@ pub(crate) fn headless(flags: &Flags, words: &[String]) -> Result<ExitCode> {
         )
         .into());
     }
-    block_on(headless::run(|| Ok(nur_runtime::start(launch)?.view), input, flags.output))
+    let code = block_on(headless::run(|| Ok(nur_runtime::start(launch)?.view), input, flags.output));
+    note(&placed.parting_note().unwrap_or_default());
+    code
 }
 
 pub(crate) fn interactive(flags: &Flags, words: &[String]) -> Result<ExitCode> {
@@ -42,9 +45,12 @@ pub(crate) fn interactive(flags: &Flags, words: &[String]) -> Result<ExitCode> {
     if flags.output != Output::Text || flags.output_schema.is_some() {
         return Err(Misuse("--output and --output-schema are for headless runs; add -p".into()).into());
     }
-    let launch = launch(flags, Role::Person)?;
+    let mut launch = launch(flags, Role::Person)?;
     let input = input(flags, words)?;
-    run_ui(launch, (input != Input::default()).then_some(Op::Submit(input)))
+    let placed = nur_task_cli::place(&mut launch, &flags.task, &input)?;
+    let code = run_ui(launch, (input != Input::default()).then_some(Op::Submit(input)));
+    note(&placed.parting_note().unwrap_or_default());
+    code
 }
 
 /// `nur --login`, which an editor runs in a terminal and judges by its exit code.

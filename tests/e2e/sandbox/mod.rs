@@ -19,14 +19,14 @@ use nur_testkit::{Context, Output, Reply, Running, System, nur_binary};
 const NOBODY: u32 = 65534;
 
 #[derive(Clone, Copy, Debug)]
-struct Setup {
-    system: System,
+pub(crate) struct Setup {
+    pub(crate) system: System,
     /// Whether a test run by root becomes an ordinary user.
     drops_root: bool,
 }
 
 /// Runs a test on both back ends, as this user and, for root, as an ordinary one too.
-fn everywhere(test: impl Fn(Setup)) {
+pub(crate) fn everywhere(test: impl Fn(Setup)) {
     let mut setups = vec![Setup::on(System::Full), Setup::on(System::Container)];
     setups.push(Setup { system: System::NoNamespaces, drops_root: is_root() });
     setups.extend(is_root().then_some(Setup { system: System::Full, drops_root: true }));
@@ -46,11 +46,11 @@ impl Setup {
         Self { system, drops_root: false }
     }
 
-    fn has_namespaces(self) -> bool {
+    pub(crate) fn has_namespaces(self) -> bool {
         self.system == System::Full
     }
 
-    fn command(self, test: &Context, args: &[&str]) -> Command {
+    pub(crate) fn command(self, test: &Context, args: &[&str]) -> Command {
         let mut command = test.program(if self.drops_root { public_binary() } else { nur_binary() });
         command.args(args).env("PATH", "/usr/local/bin:/usr/bin:/bin");
         if self.drops_root {

@@ -34,7 +34,8 @@ impl Address {
             let glob = Glob::new(&pattern);
             glob.matches(&self.host) || glob.matches(&format!("{}:{}", self.host, self.port))
         };
-        entry.rule.is_named("net") && entry.rule.pattern().is_none_or(matches)
+        let is_spared = entry.spares_localhost && self.host == "localhost";
+        !is_spared && entry.rule.is_named("net") && entry.rule.pattern().is_none_or(matches)
     }
 }
 

@@ -22,6 +22,10 @@ impl Style for Html {
         )
     }
 
+    fn preface(&self, text: &str) -> String {
+        format!("<section class=\"preface\">{}</section>\n", block(text))
+    }
+
     fn person(&self, content: &[Content]) -> String {
         let part = |content: &Content| match content {
             Content::Text { text } => format!("<p>{}</p>", escape(text.trim_end())),

@@ -14,6 +14,10 @@ impl Style for Markdown {
         format!("# {}\n\n{facts}", title.replace('<', "\\<"))
     }
 
+    fn preface(&self, text: &str) -> String {
+        text.lines().map(|line| format!("\n    {line}")).collect::<String>() + "\n"
+    }
+
     fn person(&self, content: &[Content]) -> String {
         let texts: Vec<_> = content.iter().map(|content| content.as_text().unwrap_or("(image)")).collect();
         format!("\n## User\n{}", quote(&texts.join("\n\n")))

@@ -12,7 +12,10 @@ use std::{
 use nur_model::{Content, Details, FileDiff, Message, Part, ToolCall, ToolResult, UserKind};
 use serde_json::{Map, Value};
 
-use crate::{Change, Entry, Error, Head, Store, record::title};
+use crate::{Change, Entry, Error, Head, Key, Store, record::title};
+
+/// The value that holds plain text for an export to open with, such as a receipt.
+pub const PREFACE: Key<String> = Key::new("preface");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -48,6 +51,7 @@ impl Format {
 
 trait Style {
     fn opening(&self, title: &str, facts: &[(&str, String)]) -> String;
+    fn preface(&self, text: &str) -> String;
     fn person(&self, content: &[Content]) -> String;
     /// Comes before the first thing that the agent says or does after the person.
     fn agent_starts(&self) -> String;
@@ -88,6 +92,9 @@ impl Store {
             agent_started: false,
         };
         document.write(document.style.opening(&head.title, &facts(&head))).map_err(Error::Export)?;
+        if let Some(text) = self.last_value(&head.id, PREFACE)? {
+            document.write(document.style.preface(&text)).map_err(Error::Export)?;
+        }
         for entry in self.transcript(&head.id)? {
             document.add(entry?).map_err(Error::Export)?;
         }

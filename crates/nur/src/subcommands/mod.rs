@@ -9,6 +9,7 @@ mod install;
 mod mcp;
 mod permissions;
 mod sessions;
+mod task;
 mod trust;
 mod undo;
 mod usage;
@@ -33,6 +34,12 @@ pub(crate) enum Subcommand {
     },
     /// List, show, search, export, fork or delete sessions
     Sessions(sessions::Sessions),
+    /// Merge a task's work into the project, as one step that undo takes back
+    Land(nur_task_cli::Land),
+    /// Delete a task with its copy, and any work that was not landed
+    Drop(nur_task_cli::Drop),
+    #[command(name = "check-in-copy", hide = true)]
+    CheckInCopy { scratch: PathBuf },
     /// Take back the file changes of the last prompt in this project
     Undo,
     /// Bring back what the last undo replaced
@@ -79,6 +86,11 @@ impl Subcommand {
             Self::Permissions(permissions) => permissions.run(&flags.workspace()?, flags.output)?,
             Self::Undo => return undo::run(&flags.workspace()?, Direction::Undo),
             Self::Redo => return undo::run(&flags.workspace()?, Direction::Redo),
+            Self::Land(land) => return task::land(&land, flags),
+            Self::Drop(drop) => return task::print_report(drop.run(&flags.workspace()?)?, flags),
+            Self::CheckInCopy { scratch } => {
+                nur_task_cli::check_in_copy(&scratch, &std::env::vars_os().collect())?
+            }
             Self::Auth(auth) => auth.run(flags)?,
             Self::Config(config) => config.run(flags)?,
             Self::Trust(trust) => trust.run(flags)?,

@@ -1,0 +1,114 @@
+//! Deciding where a session works, and moving there.
+
+use std::sync::Arc;
+
+use nur_agent::Halt;
+use nur_hub::Role;
+use nur_protocol::Input;
+use nur_runtime::{Launch, Resume};
+use nur_settings::Workspace;
+use nur_task::{ActiveAttempt, Assignment, Attempt, Store};
+use nur_until::Brief;
+
+use crate::{flags::TaskFlags, report::halt};
+
+/// The copy that a session works in, if any. Keep it until the session has ended: one that was never
+/// used is then deleted.
+#[derive(Debug, Default)]
+pub struct Placed(Option<Arc<ActiveAttempt>>);
+
+impl Drop for Placed {
+    fn drop(&mut self) {
+        if let Some(attempt) = &self.0 {
+            attempt.remove_if_unused();
+        }
+    }
+}
+
+impl Placed {
+    /// What to tell the person once the session has ended.
+    pub fn parting_note(&self) -> Option<String> {
+        let active = self.0.as_ref().filter(|active| !active.is_unused())?;
+        let name = active.attempt().name();
+        Some(format!(
+            "The work is in a private copy: `nur diff {name}` shows it, `nur land {name}` merges it, and `nur drop {name}` deletes it."
+        ))
+    }
+}
+
+/// Gives `launch` its goal. For `--worktree`, or a session that was in a copy, it also moves this
+/// process there, which must therefore have only one thread.
+pub fn place(launch: &mut Launch, flags: &TaskFlags, input: &Input) -> Result<Placed, Halt> {
+    let goal = flags.goal()?;
+    launch.brief.goal.clone_from(&goal);
+    let config = &launch.workspace.config;
+    let store = Store::new(&config.data_home);
+    if launch.resume == Resume::Latest
+        && let Some(id) = latest_beside_tasks(&launch.workspace, &store)
+    {
+        launch.resume = Resume::Session(id);
+    }
+    let earlier = match &launch.resume {
+        Resume::Session(id) => {
+            launch.workspace.sessions().head(id).ok().and_then(|head| store.of_session(&head.id))
+        }
+        _ => None,
+    };
+    let attempt = match earlier {
+        Some(attempt) => attempt,
+        None if flags.worktree => {
+            let assignment = Assignment::new(config, Input::text(&input.text), goal).map_err(halt)?;
+            store.create(assignment).and_then(|task| task.add_attempt(None)).map_err(halt)?
+        }
+        None => return Ok(Placed::default()),
+    };
+    let is_new = attempt.copy().is_err();
+    let task = attempt.task.clone();
+    let entered = enter(launch, attempt, input);
+    if entered.is_err() && is_new {
+        let _ = task.remove();
+    }
+    entered.map(Placed)
+}
+
+/// `None` if the attempt was queued, and is not needed any more.
+pub(crate) fn enter(
+    launch: &mut Launch,
+    attempt: Attempt,
+    input: &Input,
+) -> Result<Option<Arc<ActiveAttempt>>, Halt> {
+    let config = &launch.workspace.config;
+    let assignment = attempt.task.assignment.clone();
+    let overrides = if assignment.is_unattended {
+        assignment.overrides.clone().and(&config.overrides)
+    } else {
+        config.overrides.clone()
+    };
+    // Whatever may run before the first request needs the whole copy, and so does consent to it.
+    let runs_early = !config.settings.hooks.is_empty()
+        || !config.settings.mcp_servers.is_empty()
+        || !config.consent.terms.is_empty();
+    let is_plain_prompt =
+        !input.text.is_empty() && !input.text.starts_with(['/', '!', '#']) && input.files.is_empty();
+    let (active, inside) = ActiveAttempt::enter(attempt, &config.env, overrides).map_err(halt)?;
+    if !active.complete(is_plain_prompt && !runs_early && launch.role != Role::Person).map_err(halt)? {
+        return Ok(None);
+    }
+    launch.workspace.config = Workspace::open(&inside.cwd, &inside.env, &inside.overrides)?.config;
+    launch.brief = Brief { attempt: Some(active.clone()), goal: launch.brief.goal.take() };
+    Ok(Some(active))
+}
+
+/// A task that ran in the background is not what `--continue` means, unless there is nothing else.
+fn latest_beside_tasks(workspace: &Workspace, store: &Store) -> Option<String> {
+    let tasks = store.all();
+    if tasks.is_empty() {
+        return None;
+    }
+    let unattended = tasks.iter().filter(|task| task.assignment.is_unattended);
+    let attempts = unattended.flat_map(|task| task.attempts().unwrap_or_default());
+    let in_tasks: Vec<_> = attempts.flat_map(|attempt| attempt.progress.sessions).collect();
+    let mut heads = workspace.sessions().list().ok()?;
+    heads.retain(|head| head.cwd == workspace.config.cwd);
+    heads.iter().find(|head| !in_tasks.contains(&head.id)).or(heads.first()).map(|head| head.id.clone())
+}

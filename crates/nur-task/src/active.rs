@@ -1,0 +1,242 @@
+//! An attempt, as the process that works in it holds it.
+
+use std::{sync::Arc, thread};
+
+use nur_changes::OnPath;
+use nur_config::{CopyOf, Environment, Overrides};
+use nur_copy::PrivateCopy;
+use nur_protocol::{Input, Outcome};
+use nur_session::Spend;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use crate::{
+    early,
+    error::Error,
+    inside::{self, Inside},
+    lock::Lock,
+    records::{Goal, Progress, Stage},
+    task::{Attempt, Holding, Task},
+};
+
+#[derive(Debug)]
+pub struct ActiveAttempt {
+    task: Task,
+    attempt: Mutex<Attempt>,
+    copy: PrivateCopy,
+    /// Whether the files that a session starts with are there before the rest.
+    has_head_start: bool,
+    /// Once the copy is whole, or cannot be.
+    readiness: watch::Sender<Option<Result<(), String>>>,
+    turn: Mutex<Option<Lock>>,
+    work: Mutex<Option<Lock>>,
+    _copy_lock: Lock,
+}
+
+impl ActiveAttempt {
+    /// Moves this process, which must have only one thread, into the attempt's copy, and changes its
+    /// working directory. A copy that is yet to be made stays nearly empty until it is
+    /// [completed](Self::complete).
+    pub fn enter(
+        attempt: Attempt,
+        env: &Environment,
+        overrides: Overrides,
+    ) -> Result<(Arc<Self>, Inside), Error> {
+        if attempt.is_in_use() {
+            return Err(Error::Working(attempt.name()));
+        }
+        let task = attempt.task.clone();
+        let assignment = &task.assignment;
+        let copy_lock = Lock::take(&attempt.lock_path(Holding::Copy))?;
+        let is_new = attempt.progress.stage == Stage::Copying && attempt.copy().is_err();
+        let turn = (attempt.progress.outcome.is_none())
+            .then(|| Lock::take(&attempt.lock_path(Holding::Turn)))
+            .transpose()?;
+        let mut early = None;
+        let mut copy = if is_new {
+            early = early::paths(&assignment.project, &assignment.directory, &assignment.input.text);
+            // A process that was killed while it copied has left files that may be cut short.
+            let remains = attempt.copy_directory();
+            nur_copy::remove_tree(&remains).on("remove", &remains)?;
+            PrivateCopy::create(inside::copy_options(&assignment.project, &remains, env))?
+        } else {
+            attempt.copy()?
+        };
+        copy.enter()?;
+        copy.copy_early(early.as_deref().unwrap_or_default())?;
+        let copy_of = CopyOf {
+            project: assignment.project.clone(),
+            root: copy.root().into(),
+            state: attempt.directory(),
+            is_unattended: assignment.is_unattended,
+        };
+        let inside = inside::settle(&copy, &assignment.directory, copy_of, env, overrides)?;
+        let active = Self {
+            has_head_start: early.is_some(),
+            task,
+            attempt: Mutex::new(attempt),
+            copy,
+            readiness: watch::Sender::new(None),
+            turn: Mutex::new(turn),
+            work: Mutex::default(),
+            _copy_lock: copy_lock,
+        };
+        Ok((active.into(), inside))
+    }
+
+    /// Makes the rest of the copy. With `may_overlap` it does that in the background if it can, so that
+    /// the first request need not wait. Returns false if the attempt was queued, is not needed any more
+    /// and has been deleted.
+    pub fn complete(self: &Arc<Self>, may_overlap: bool) -> Result<bool, Error> {
+        let attempt = self.attempt();
+        let is_fresh = attempt.progress.stage == Stage::Copying && attempt.progress.redoes.is_none();
+        let is_queued = is_fresh && attempt.number > 1 && !self.task.assignment.is_parallel;
+        if is_queued {
+            self.noting_failure(|| self.capture(Stage::Queued))?;
+            if !self.wait_for_turn()? {
+                return Ok(false);
+            }
+        }
+        let this = self.clone();
+        let finish = move || {
+            let finished =
+                this.noting_failure(|| this.capture(Stage::Started).and_then(|()| Ok(this.copy.fill()?)));
+            this.readiness.send_replace(Some(finished.as_ref().map_err(ToString::to_string).copied()));
+            finished
+        };
+        if may_overlap && self.has_head_start {
+            thread::Builder::new().name("copy".into()).spawn(finish).on("copy", self.copy.project())?;
+        } else {
+            finish()?;
+        }
+        Ok(true)
+    }
+
+    /// Returns once the copy is whole. Nothing may run in it before.
+    pub async fn ready(&self) -> Result<(), Error> {
+        let mut readiness = self.readiness.subscribe();
+        let ready = readiness.wait_for(Option::is_some).await.ok().and_then(|ready| ready.clone());
+        ready.unwrap_or(Ok(())).map_err(Error::Failed)
+    }
+
+    pub fn task(&self) -> &Task {
+        &self.task
+    }
+
+    pub fn attempt(&self) -> Attempt {
+        self.attempt.lock().clone()
+    }
+
+    pub fn copy(&self) -> &PrivateCopy {
+        &self.copy
+    }
+
+    /// The task's prompt, as it reads in this copy.
+    pub fn input(&self) -> Input {
+        let mut input = self.task.assignment.input.clone();
+        input.text = self.copy.relocate(&input.text);
+        input.attached.extend(self.attempt().progress.redoes);
+        input
+    }
+
+    /// Notes that a conversation works in the copy, so that resuming it leads back here.
+    pub fn begin_prompt(&self, session_id: &str, goal: Option<Goal>) -> Result<(), Error> {
+        let mut work = self.work.lock();
+        if work.is_none() {
+            *work = Some(Lock::take(&self.attempt().lock_path(Holding::Work))?);
+        }
+        self.update(|progress| {
+            progress.sessions.retain(|known| known != session_id);
+            progress.sessions.push(session_id.into());
+            progress.goal = goal;
+            progress.outcome = None;
+        })
+    }
+
+    /// `is_final` is false while questions are open, since an answer may yet turn the attempt round.
+    pub fn end_prompt(&self, outcome: &Outcome, fingerprint: String, is_final: bool) -> Result<(), Error> {
+        let saved = self.update(|progress| {
+            progress.outcome = Some(outcome.clone());
+            progress.fingerprint = fingerprint;
+            progress.ended_at = Some(jiff::Timestamp::now());
+        });
+        self.work.lock().take();
+        if is_final {
+            self.turn.lock().take();
+        }
+        saved
+    }
+
+    /// Adds to what this attempt has spent, which counts against its rivals' budget too.
+    pub fn add_spend(&self, spend: Spend) -> Result<(), Error> {
+        self.update(|progress| progress.spend += spend)
+    }
+
+    /// Whether it was never given a prompt, and holds no change.
+    pub fn is_unused(&self) -> bool {
+        let is_unchanged = || {
+            self.copy.changes().is_ok_and(|changes| changes.sources.is_empty() && changes.ignored.is_empty())
+        };
+        let attempt = self.attempt();
+        attempt.progress.ended_at.is_none()
+            && self.work.lock().is_none()
+            && (!self.copy.is_captured() || is_unchanged())
+    }
+
+    /// For the end of a session that merely had a copy.
+    pub fn remove_if_unused(&self) {
+        if !self.task.assignment.is_unattended && self.is_unused() && self.copy.discard().is_ok() {
+            let _ = self.task.remove();
+        }
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Progress)) -> Result<(), Error> {
+        let mut attempt = self.attempt.lock();
+        change(&mut attempt.progress);
+        attempt.save()
+    }
+
+    fn capture(&self, next: Stage) -> Result<(), Error> {
+        if !self.copy.is_captured() {
+            self.copy.capture()?;
+        }
+        self.update(|progress| progress.stage = next)
+    }
+
+    fn noting_failure(&self, work: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+        let is_new = self.attempt().progress.stage != Stage::Started;
+        work().inspect_err(|error| {
+            if is_new {
+                // The room comes first, since the disk may be too full for the record.
+                let _ = self.copy.discard();
+                let _ = self.update(|progress| progress.stage = Stage::CopyFailed(error.to_string()));
+            }
+        })
+    }
+
+    fn wait_for_turn(&self) -> Result<bool, Error> {
+        let own = self.attempt();
+        for earlier in self.task.attempts()?.iter().filter(|attempt| attempt.number < own.number) {
+            Lock::wait_until_free(&earlier.lock_path(Holding::Turn));
+        }
+        let rivals = self.task.attempts().unwrap_or_default();
+        let ends_task = |rival: &Attempt| {
+            rival.progress.outcome.as_ref().is_some_and(|outcome| !is_worth_another_try(outcome))
+        };
+        if self.task.is_called_off() || rivals.iter().any(ends_task) {
+            tracing::debug!(attempt = own.number, "not needed any more");
+            for directory in [own.directory(), own.copy_directory()] {
+                nur_copy::remove_tree(&directory).on("remove", &directory)?;
+            }
+            return Ok(false);
+        }
+        Ok(true)
+    }
+}
+
+/// Another attempt would meet the same budget, settings and provider, and a person who has stopped
+/// one wants no more.
+fn is_worth_another_try(outcome: &Outcome) -> bool {
+    use nur_protocol::StopReason::{ChecksFailed, ContextFull, MaxTurns, Repetition};
+    matches!(outcome.stop_reason, ChecksFailed | ContextFull | MaxTurns | Repetition)
+}

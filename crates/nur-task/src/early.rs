@@ -1,0 +1,72 @@
+//! The files that a session reads before its first request, which are copied ahead of the rest.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Component, Path, PathBuf},
+};
+
+use nur_changes::Entry;
+
+/// Where settings, skills and instructions are, beside the Markdown files.
+const SETTINGS: &[&str] = &[
+    ".agents",
+    ".claude",
+    ".clinerules",
+    ".codex",
+    ".cursor",
+    ".cursorrules",
+    ".gemini",
+    ".github",
+    ".gitignore",
+    ".windsurfrules",
+];
+const MAX_ENTRIES: usize = 500;
+const MAX_SCANNED_BYTES: u64 = 512 << 10;
+
+/// Relative paths, or `None` if there are too many to be worth copying first.
+pub(crate) fn paths(project: &Path, directory: &Path, prompt: &str) -> Option<Vec<PathBuf>> {
+    let mut pending: Vec<PathBuf> = mentions(project, directory, prompt).collect();
+    for level in directory.ancestors() {
+        for name in fs::read_dir(project.join(level)).ok()?.flatten().map(|entry| entry.file_name()) {
+            let is_settings =
+                SETTINGS.iter().chain(&nur_config::PROJECT_SETTINGS).any(|known| name == *known);
+            pending.extend((is_settings || is_markdown(name.as_ref())).then(|| level.join(name)));
+        }
+    }
+    let mut found = BTreeSet::new();
+    while let Some(path) = pending.pop() {
+        if found.len() + pending.len() > MAX_ENTRIES {
+            return None;
+        }
+        let file = project.join(&path);
+        if !found.insert(path.clone()) || file.is_symlink() && file.is_dir() {
+            continue;
+        }
+        pending.extend(Entry::all_in(project, &path).into_iter().flatten().map(|entry| entry.path));
+        if is_markdown(&path)
+            && file.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_SCANNED_BYTES)
+        {
+            let text = fs::read_to_string(&file).unwrap_or_default();
+            pending.extend(mentions(project, path.parent()?, &text));
+        }
+    }
+    Some(found.into_iter().collect())
+}
+
+fn is_markdown(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"))
+}
+
+/// What `@path` names in a text that is read in `directory`.
+fn mentions<'a>(project: &'a Path, directory: &'a Path, text: &'a str) -> impl Iterator<Item = PathBuf> + 'a {
+    let words = text
+        .split('@')
+        .skip(1)
+        .filter_map(|rest| rest.split(|c: char| c.is_whitespace() || ",;:)`\"".contains(c)).next());
+    words.map(|word| word.trim_end_matches('.')).filter(|word| !word.is_empty()).filter_map(move |word| {
+        let real = project.join(directory).join(word).canonicalize().ok()?;
+        let inside = real.strip_prefix(project).ok()?;
+        (inside.components().next() != Some(Component::Normal(".git".as_ref()))).then(|| inside.to_owned())
+    })
+}

@@ -1,0 +1,125 @@
+use nur_testkit::Reply;
+
+use super::{CHECK, done, fingerprint, fix, project, run, work_in_copy};
+use crate::sandbox::everywhere;
+
+#[test]
+fn a_landing_merges_with_later_edits_and_is_one_step_to_undo() {
+    let test = project();
+    let id = work_in_copy(
+        &test,
+        "sed -i s/one/ONE/ notes; mkdir -p a/b; echo new > a/b/c; chmod +x check.sh; rm -r tests; ln -s notes link",
+        &[],
+    );
+    test.sh("sed -i s/five/FIVE/ notes");
+    let before = fingerprint(&test);
+
+    test.run(&["land", &id]).success().says("5 files").says("not verified");
+
+    assert_eq!(test.read("link"), "ONE\ntwo\nthree\nfour\nFIVE\n");
+    test.sh("test -x check.sh && test ! -e tests && test -s a/b/c");
+    test.run(&["undo"]).success();
+    assert_eq!(fingerprint(&test), before);
+    test.run(&["land", &id]).success().says("5 files");
+}
+
+#[test]
+fn a_conflict_changes_nothing_and_names_the_files() {
+    let test = project();
+    let id = work_in_copy(&test, "echo 42 > answer; echo more >> notes", &[]);
+    test.write("answer", "43\n");
+    let before = fingerprint(&test);
+
+    test.run(&["land", &id]).exits(1).says("- answer").says("--redo");
+
+    assert_eq!(fingerprint(&test), before);
+}
+
+#[test]
+fn a_project_that_has_moved_on_is_checked_with_the_work_merged() {
+    everywhere(|setup| {
+        let test = project();
+        test.script([fix(), done()]);
+        let result = run(setup, &test, &["-w", "-p", "work", "-y", "--output", "json", "--until", CHECK])
+            .success()
+            .json();
+        let id = result["session_id"].as_str().unwrap();
+
+        test.write("tests/answer.sh", "grep -qx 43 answer || { echo another answer; exit 1; }");
+        run(setup, &test, &["land", id]).exits(4).says("another answer");
+        assert_eq!(test.read("answer"), "41\n");
+
+        test.write("tests/answer.sh", "touch litter; grep -q 42 answer");
+        run(setup, &test, &["land", id]).success().says("is verified").says("passes");
+        assert_eq!((test.read("answer").as_str(), test.exists("litter")), ("42\n", false));
+    });
+}
+
+#[test]
+fn work_that_changed_after_its_pass_lands_as_not_verified() {
+    let test = project();
+    let id = work_in_copy(&test, "echo 42 > answer", &["--until", CHECK]);
+    test.sh("echo 0 | tee ~/.nur/tasks/*/copy-1/copy/project/answer");
+    test.run(&["land", &id]).success().says("not verified").says("changed after");
+}
+
+#[test]
+fn paths_land_a_part_and_ignored_files() {
+    let test = project();
+    test.sh("echo A=1 > .env");
+    let id = work_in_copy(
+        &test,
+        "echo 42 > answer; echo true > tests/more.sh; echo B=2 >> .en[v]; mkdir deps; echo 1 > deps/a",
+        &[],
+    );
+
+    test.run(&["land", &id, "check.sh"]).exits(2).says("check.sh");
+    test.run(&["land", &id, "../elsewhere"]).exits(2);
+    test.run(&["land", &id, "./tests/"]).success().says("only a part").says("- deps");
+    assert_eq!((test.read("answer").as_str(), test.exists("tests/more.sh")), ("41\n", true));
+
+    test.run(&["land", &id]).success();
+    assert_eq!((test.read("answer").as_str(), test.exists("deps")), ("42\n", false));
+    test.run(&["land", &id, "deps/a"]).success();
+    assert_eq!(test.read("deps/a"), "1\n");
+}
+
+#[test]
+fn work_can_go_on_after_a_landing() {
+    let test = project();
+    let id = work_in_copy(&test, "echo 42 > answer", &[]);
+    test.run(&["land", &id]).success();
+    test.script([Reply::bash("echo 43 > answer"), done()]);
+    test.run(&["-c", "-p", "more", "-y"]).success();
+
+    test.run(&["land", &id]).success();
+
+    assert_eq!(test.read("answer"), "43\n");
+}
+
+#[test]
+fn a_branch_has_the_commits_and_touches_no_file() {
+    everywhere(|setup| {
+        let test = project();
+        test.sh(
+            "mkdir many; cd many; for n in $(seq 600); do echo $n > $n; done; git add .; git commit -qm many",
+        );
+        test.sh("echo mine >> notes");
+        test.script([
+            Reply::bash("echo 42 > answer; git commit -qm 'Fix it' answer; echo new > rest"),
+            done(),
+        ]);
+        let result =
+            run(setup, &test, &["-w", "-p", "Find the answer", "-y", "--output", "json"]).success().json();
+        let id = result["session_id"].as_str().unwrap();
+
+        run(setup, &test, &["land", id, "--branch", "main"]).exits(2).says("already exists");
+        run(setup, &test, &["land", id, "--branch", "work"]).success().says("uncommitted").says("- notes");
+        run(setup, &test, &["drop", id]).success();
+
+        let state = test.sh(
+            "git fsck --no-dangling; git status --short; git log -3 --format=%s work; git show work:rest",
+        );
+        assert_eq!(state, " M notes\nFind the answer\nFix it\nmany\nnew\n");
+    });
+}
