@@ -23,17 +23,23 @@ fn main() {
         ("refused: too long", "x".repeat(MAX_COMMAND_BYTES + 1)),
         ("refused: 10,000 levels", format!("{}ls{}", "$(".repeat(10_000), ")".repeat(10_000))),
         ("200 kB of broken syntax", "$( ` ${ [[ ".repeat(18_000)),
+        ("200 kB of stray keywords", "if then ) fi ;; do ".repeat(10_500)),
+        ("200 kB of open quotes", "echo \"a $( 'b ".repeat(14_000)),
+        ("200 kB of open braces", "{a, ${b ".repeat(25_000)),
+        ("200 kB of broken backquotes", "echo `if ) (`; ".repeat(13_000)),
+        ("200 kB, broken at its end", format!("{}) fi", "echo a b | cat; ".repeat(12_500))),
     ] {
         report(name, || drop(black_box(policy.decide_command(&command))));
     }
     let secrets: Vec<String> = (0..20).map(|number| format!("secret-value-{number:020}")).collect();
-    let (masker, output) =
-        (Masker::new(secrets.iter().map(String::as_str)), "a line of output\n".repeat(60_000));
+    let masker = Masker::new(secrets.iter().map(String::as_str));
+    let output = "a line of output\n".repeat(60_000);
     report("masking 20 secrets in 1 MB", || drop(black_box(masker.mask(&output))));
 }
 
 fn report(name: &str, mut work: impl FnMut()) {
-    let (start, mut times) = (Instant::now(), Vec::new());
+    let start = Instant::now();
+    let mut times = Vec::new();
     while start.elapsed().as_millis() < 200 {
         let before = Instant::now();
         work();

@@ -1,6 +1,6 @@
-use std::{fmt, path::PathBuf};
+use std::path::PathBuf;
 
-use crate::Rule;
+use crate::{Decision, Rule};
 
 /// One use of a tool.
 #[derive(Clone, Copy, Debug)]
@@ -37,30 +37,6 @@ pub enum Action {
         action: String,
         read_only: bool,
     },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    Read,
-    Write,
-}
-
-/// Ordered from the loosest to the strictest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Decision {
-    Allow,
-    Ask,
-    Deny,
-}
-
-impl fmt::Display for Decision {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Allow => "allow",
-            Self::Ask => "ask",
-            Self::Deny => "deny",
-        })
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -28,7 +28,13 @@
 //!
 //! [`Masker`] and [`SecretFiles`] keep the values of secrets out of what commands print.
 
+#![forbid(unsafe_code)]
+
 mod call;
+mod command_pattern;
+mod decide;
+mod decision;
+mod fold;
 mod foreign;
 mod glob;
 mod judge;
@@ -41,8 +47,11 @@ mod programs;
 mod rule;
 mod secrets;
 mod shell;
+mod word;
 
-pub use call::{Access, Action, Call, Decision, Verdict};
+pub use call::{Action, Call, Verdict};
+pub use decide::GitWork;
+pub use decision::{Access, Decision};
 pub use mask::{MaskedStream, Masker};
 pub use mode::{Mode, UnknownMode};
 pub use nur_rule::RuleError;

@@ -26,7 +26,8 @@ impl Masker {
         if spans.is_empty() {
             return text.into();
         }
-        let (mut masked, mut done) = (String::new(), 0);
+        let mut masked = String::new();
+        let mut done = 0;
         for (start, end) in spans {
             masked.extend([&text[done..start], MASK]);
             done = end;

@@ -10,6 +10,8 @@ pub enum Mode {
     /// Reading the project runs, and the rest asks.
     #[default]
     Manual,
+    /// As `Manual`, and edits in the project run.
+    AcceptEdits,
     /// As `Manual`, and known build and test commands run.
     AutoEdit,
     /// Everything inside the project and the sandbox runs.
@@ -21,14 +23,23 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub const ALL: [Self; 7] =
-        [Self::Manual, Self::AutoEdit, Self::Auto, Self::OnFailure, Self::Plan, Self::Never, Self::Yolo];
+    pub const ALL: [Self; 8] = [
+        Self::Manual,
+        Self::AcceptEdits,
+        Self::AutoEdit,
+        Self::Auto,
+        Self::OnFailure,
+        Self::Plan,
+        Self::Never,
+        Self::Yolo,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Plan => "plan",
             Self::Never => "never",
             Self::Manual => "manual",
+            Self::AcceptEdits => "accept-edits",
             Self::AutoEdit => "auto-edit",
             Self::Auto => "auto",
             Self::OnFailure => "on-failure",

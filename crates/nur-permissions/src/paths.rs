@@ -9,6 +9,7 @@ use std::{
 use nur_rule::PathGlob;
 
 use crate::{
+    fold::{self, fold, fold_path},
     foreign::{self, ExactGlob},
     glob::{self, Glob},
 };
@@ -22,7 +23,8 @@ const MAX_SEARCHED_OUTSIDE: usize = 100_000;
 
 /// Follows links and `..` as the kernel would, through files that do not exist yet too.
 pub(crate) fn resolve(path: &Path) -> PathBuf {
-    let (mut resolved, mut links) = (PathBuf::new(), MAX_LINKS);
+    let mut resolved = PathBuf::new();
+    let mut links = MAX_LINKS;
     follow(&mut resolved, path, &mut links);
     resolved
 }
@@ -44,7 +46,9 @@ fn follow(resolved: &mut PathBuf, path: &Path, links: &mut usize) {
 /// Removes `.` and `..` without following links.
 pub(crate) fn normalize(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
-    path.components().for_each(|component| step(&mut normal, component));
+    for component in path.components() {
+        step(&mut normal, component);
+    }
     normal
 }
 
@@ -86,6 +90,8 @@ pub(crate) fn expand(cwd: &Path, pattern: &str) -> Option<Vec<PathBuf>> {
 pub(crate) struct PathPattern {
     /// As written and with links resolved, each with and without the directories of a `**/`.
     globs: Vec<Glob>,
+    /// The same, folded, each with the part of its spelling that has no wildcard.
+    folded: Vec<(Glob, PathBuf)>,
     /// For a rule from another product, which matches less than `globs` do.
     exact: Option<ExactGlob>,
 }
@@ -97,16 +103,18 @@ impl PathPattern {
             text.find('*').map_or(text.len(), |star| text[..star].rfind('/').map_or(0, |at| at + 1));
         let (fixed, wild) = text.split_at(fixed_end);
         let mut spellings = Vec::new();
+        let mut folded = Vec::new();
         for base in [resolve(Path::new(fixed)), normalize(Path::new(fixed))] {
             for wild in [wild.replace("**/", "*/"), wild.replace("**/", "")] {
                 let whole = Path::new(&glob::escape(&base.to_string_lossy())).join(wild.replace("**", "*"));
                 let whole = normalize(&whole).to_string_lossy().into_owned();
                 if !spellings.contains(&whole) {
+                    folded.push((Glob::new(&fold(&whole)), base.clone()));
                     spellings.push(whole);
                 }
             }
         }
-        Self { globs: spellings.iter().map(|spelling| Glob::new(spelling)).collect(), exact: None }
+        Self { globs: spellings.iter().map(|spelling| Glob::new(spelling)).collect(), folded, exact: None }
     }
 
     pub(crate) fn of_glob(glob: &PathGlob) -> Self {
@@ -116,18 +124,26 @@ impl PathPattern {
         Self { exact, ..Self::new(&fixed.join(foreign::widen(wild))) }
     }
 
+    /// For allow rules: the path as it is spelled.
     pub(crate) fn covers(&self, path: &Path) -> bool {
-        let as_directory = format!("{}/", path.display());
-        self.globs.iter().any(|glob| {
-            (glob.head() == as_directory && glob.matches(&as_directory))
-                || path.ancestors().any(|ancestor| glob.matches(&ancestor.to_string_lossy()))
-        }) && self.exact.as_ref().is_none_or(|exact| exact.covers(path))
+        self.globs.iter().any(|glob| glob_covers(glob, path)) && self.is_exact_for(path)
+    }
+
+    /// For deny and ask rules: the path in any case and Unicode form.
+    pub(crate) fn guards(&self, path: &Path) -> bool {
+        let folded = fold_path(path);
+        let mut alike = self.folded.iter().filter(|(glob, _)| glob_covers(glob, &folded));
+        alike.any(|(_, base)| !fold::is_known_apart(path, base)) && self.is_exact_for(path)
+    }
+
+    fn is_exact_for(&self, path: &Path) -> bool {
+        self.exact.as_ref().is_none_or(|exact| exact.covers(path))
     }
 
     /// Whether something below `directory` could be covered.
     pub(crate) fn reaches_into(&self, directory: &Path) -> bool {
-        let start = directory.join("");
-        self.globs.iter().any(|glob| glob.could_follow(&start.to_string_lossy()))
+        let start = fold(&directory.join("").to_string_lossy());
+        self.folded.iter().any(|(glob, _)| glob.could_follow(&start))
     }
 
     /// The outermost paths that it covers. Those with no `*` in their names need not exist.
@@ -153,7 +169,7 @@ impl PathPattern {
             for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
                 let path = entry.path();
                 limit = limit.saturating_sub(1);
-                if self.covers(&path) {
+                if self.guards(&path) {
                     found.insert(path);
                 } else if entry.file_type().is_ok_and(|kind| kind.is_dir())
                     && self.reaches_into(&path)
@@ -169,4 +185,10 @@ impl PathPattern {
     pub(crate) fn stem(&self) -> PathBuf {
         self.globs[0].without_stars().into()
     }
+}
+
+fn glob_covers(glob: &Glob, path: &Path) -> bool {
+    let as_directory = format!("{}/", path.display());
+    (glob.head() == as_directory && glob.matches(&as_directory))
+        || path.ancestors().any(|ancestor| glob.matches(&ancestor.to_string_lossy()))
 }

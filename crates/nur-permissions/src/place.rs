@@ -1,8 +1,20 @@
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
-use nur_rule::{GIT_CONTROLS, HOME_SETTINGS, is_settings_name};
+use nur_rule::{CONFIG_CREDENTIALS, GIT_CONTROLS, HOME_CREDENTIALS, holds_settings, is_secret_name};
 
-use crate::{paths, secrets};
+use crate::{
+    fold::{self, fold},
+    paths,
+};
+
+/// In the data home: what holds keys, or what was said and seen in other sessions and projects.
+const OWN_SECRETS: &[&str] =
+    &["auth.json", "config.toml", "hooks.toml", "mcp-auth", "history.jsonl", "sessions"];
+/// In the data home: copies of a project's files, under names that no rule on those files covers.
+const OWN_STORES: &[&str] = &["undo", "index", "sandbox", "tasks"];
 
 /// Where the agent works.
 #[derive(Clone, Debug)]
@@ -14,6 +26,7 @@ pub struct Place {
     readable: Vec<PathBuf>,
     writable: Vec<PathBuf>,
     secret: Vec<PathBuf>,
+    started: Option<SystemTime>,
 }
 
 impl Place {
@@ -26,6 +39,7 @@ impl Place {
             readable: Vec::new(),
             writable: Vec::new(),
             secret: Vec::new(),
+            started: None,
         }
     }
 
@@ -37,6 +51,11 @@ impl Place {
     /// Names the directory that holds the agent's own settings and keys.
     pub fn with_data_home(self, directory: &Path) -> Self {
         Self { data_home: Some(paths::resolve(directory)), ..self }
+    }
+
+    /// Says when the session began. A repository that is younger counts as the agent's own.
+    pub fn with_start(self, time: SystemTime) -> Self {
+        Self { started: Some(time), ..self }
     }
 
     /// Adds a directory that is read as freely as the project.
@@ -81,32 +100,55 @@ impl Place {
     }
 
     pub(crate) fn is_secret(&self, path: &Path) -> bool {
-        let own = self.data_home.as_ref().and_then(|directory| path.strip_prefix(directory).ok());
-        secrets::is_secret_file(path)
+        // `.env` is also a common name for a Python environment.
+        let has_secret_name =
+            path.file_name().is_some_and(|name| is_secret_name(&fold(&name.to_string_lossy())));
+        (has_secret_name && !path.is_dir())
             || (path.starts_with("/proc") && path.ends_with("environ"))
-            || self.secret.iter().any(|secret| path.starts_with(secret))
-            || path.strip_prefix(&self.home).is_ok_and(secrets::is_home_credential)
-            || own.is_some_and(secrets::is_own_credential)
+            || self.secret.iter().any(|secret| fold::is_within(path, secret))
+            || is_among(path, &self.home, HOME_CREDENTIALS)
+            || is_among(path, &self.home.join(".config"), CONFIG_CREDENTIALS)
+            || self.is_own(path, OWN_SECRETS)
+            || self.is_own_store(path)
     }
 
-    /// Whether writing here would change the agent's settings, or git's hooks or configuration.
+    /// Whether it lies in one of the agent's own stores, which are closed to file tools.
+    pub(crate) fn is_own_store(&self, path: &Path) -> bool {
+        let is_workplace =
+            |directory: &PathBuf| path.starts_with(directory) && self.is_own(directory, OWN_STORES);
+        self.is_own(path, OWN_STORES) && ![&self.root].into_iter().chain(&self.writable).any(is_workplace)
+    }
+
+    fn is_own(&self, path: &Path, names: &[&str]) -> bool {
+        self.data_home.as_ref().is_some_and(|directory| is_among(path, directory, names))
+    }
+
+    /// Whether the repository around a path was made during the session.
+    pub(crate) fn is_in_new_repository(&self, path: &Path) -> bool {
+        let store = path.ancestors().find_map(|directory| directory.join(".git").metadata().ok());
+        let born = store.filter(|store| store.is_dir()).and_then(|store| store.created().ok());
+        born.zip(self.started).is_some_and(|(born, started)| born >= started)
+    }
+
+    /// Whether writing here would change an agent's settings, or git's hooks or configuration.
     pub(crate) fn is_protected(&self, path: &Path) -> bool {
-        let below_root = path.strip_prefix(&self.root).unwrap_or(path);
-        // Lower case, because some file systems take `.GIT` for `.git`.
-        let names: Vec<String> =
-            below_root.iter().map(|name| name.to_string_lossy().to_lowercase()).collect();
-        let is_git_control = names.iter().position(|name| name == ".git").is_some_and(|at| {
+        let below_root = fold(&path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy());
+        let names: Vec<&str> = below_root.split('/').filter(|name| !name.is_empty()).collect();
+        let is_git_control = names.iter().position(|name| *name == ".git").is_some_and(|at| {
             let below = &names[at + 1..];
-            below.is_empty() || below.iter().any(|name| GIT_CONTROLS.contains(&name.as_str()))
+            below.is_empty() || below.iter().any(|name| GIT_CONTROLS.contains(name))
         });
         let is_own = |directory: &PathBuf| {
-            path.starts_with(directory) && !(self.root.starts_with(directory) && path.starts_with(&self.root))
+            fold::is_within(path, directory) && !(self.root.starts_with(directory) && path.starts_with(&self.root))
         };
-        is_git_control
-            || names.iter().any(|name| is_settings_name(name))
-            || self.data_home.as_ref().is_some_and(is_own)
-            || path
-                .strip_prefix(&self.home)
-                .is_ok_and(|rest| HOME_SETTINGS.iter().any(|own| rest.starts_with(own)))
+        is_git_control || holds_settings(&names) || self.data_home.as_ref().is_some_and(is_own)
     }
+}
+
+/// Whether `path` is at or below one of `names` in `directory`.
+fn is_among(path: &Path, directory: &Path, names: &[&str]) -> bool {
+    let Some(rest) = fold::below(path, directory) else { return false };
+    names.iter().any(|name| {
+        fold::below(rest, name.as_ref()).is_some() && !fold::is_known_apart(path, &directory.join(name))
+    })
 }

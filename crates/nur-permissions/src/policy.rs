@@ -3,10 +3,9 @@ use std::path::{Path, PathBuf};
 use nur_registry::{Target, ToolInfo};
 
 use crate::{
-    Access, Action, Call, Decision, Mode, Place, Rule, Verdict,
-    judge::{self, CommandPattern},
+    Access, Decision, Mode, Place, Rule,
+    command_pattern::CommandPattern,
     paths::{self, PathPattern},
-    shell::Script,
 };
 
 /// How far the commands that are allowed will be confined.
@@ -28,7 +27,7 @@ pub enum Confinement {
 pub struct Policy {
     pub mode: Mode,
     pub confinement: Confinement,
-    /// Sandboxed commands run unasked in `manual` and `auto-edit`.
+    /// Sandboxed commands run unasked in `manual`, `accept-edits` and `auto-edit`.
     pub bash_auto_approve: bool,
     /// In `plan`, a command that is not known to be read-only asks before it runs.
     pub plan_asks: bool,
@@ -101,8 +100,9 @@ impl Policy {
 
     /// Allows a port of this machine on which a confined command listens.
     pub fn add_own_server(&mut self, port: u16) {
-        let rule = Rule::parse(Decision::Allow, &format!("net:localhost:{port}"), "the sandbox");
-        rule.into_iter().for_each(|rule| self.add(rule));
+        if let Ok(rule) = Rule::parse(Decision::Allow, &format!("net:localhost:{port}"), "the sandbox") {
+            self.add(rule);
+        }
     }
 
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {
@@ -113,45 +113,6 @@ impl Policy {
         &self.place
     }
 
-    pub fn decide(&self, call: Call<'_>) -> Verdict {
-        let mut verdict = judge::judge(self, call);
-        if verdict.decision != Decision::Ask || !self.would_allow(call, &verdict.offers) {
-            verdict.offers.clear();
-        }
-        verdict
-    }
-
-    /// Whether the deny rule `rule` covers a call, or might once its variables are known.
-    pub fn catches(&self, rule: Rule, call: Call<'_>) -> bool {
-        let mut alone = Self::new(Mode::Yolo, self.place.clone());
-        alone.add(rule);
-        judge::judge(&alone, call).rule.is_some()
-    }
-
-    /// The verdict on a command that starts at the project's root.
-    pub fn decide_command(&self, command: &str) -> Verdict {
-        let action =
-            Action::Command { command: command.into(), cwd: self.place.root.clone(), unsandboxed: false };
-        self.decide(Call { tool: "bash", subject: command, actions: &[action] })
-    }
-
-    /// For a sandbox: whether a line runs nothing but git, to tend branches, worktrees or
-    /// submodules. Git keeps its records of those in its config.
-    pub fn tends_git_records(&self, command: &str) -> bool {
-        command.contains("git")
-            && Script::parse(command, &self.place.root, &self.place.home)
-                .is_ok_and(|script| judge::tends_git_records(&script))
-    }
-
-    /// The verdict on a connection that a command opens.
-    pub fn decide_connection(&self, host: &str, port: u16) -> Verdict {
-        self.decide(Call {
-            tool: "net",
-            subject: host,
-            actions: &[Action::Connect { host: host.into(), port }],
-        })
-    }
-
     /// Whether a search may show what is in a file that it came upon. `path` is taken as it is
     /// and also resolved where a rule needs that, so the usual case makes no system call.
     pub fn may_search(&self, path: &Path) -> bool {
@@ -159,7 +120,7 @@ impl Policy {
         let mut guards = self.all_path_guards(Access::Read).peekable();
         if guards.peek().is_some() {
             let resolved = paths::resolve(&path);
-            if guards.any(|(_, pattern)| pattern.covers(&path) || pattern.covers(&resolved)) {
+            if guards.any(|(_, pattern)| pattern.guards(&path) || pattern.guards(&resolved)) {
                 return false;
             }
         }
@@ -183,14 +144,5 @@ impl Policy {
             .filter_map(|entry| Some((&entry.rule, entry.path.as_ref()?)))
             .filter(move |(rule, _)| rule.decision() != Decision::Allow)
             .filter(move |(rule, _)| rule.access() == Some(access) || rule.is_named("*"))
-    }
-
-    fn would_allow(&self, call: Call<'_>, offers: &[String]) -> bool {
-        let mut policy = self.clone();
-        offers
-            .iter()
-            .flat_map(|offer| Rule::parse(Decision::Allow, offer, ""))
-            .for_each(|rule| policy.add(rule));
-        judge::judge(&policy, call).decision == Decision::Allow
     }
 }

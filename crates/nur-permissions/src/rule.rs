@@ -87,7 +87,8 @@ impl fmt::Display for Rule {
 /// Whether `name`, as a person wrote it in a rule or a list of tools, means `tool`. It may be an
 /// alias such as `shell` or `Edit`, a glob, or `mcp__SERVER` for all of a server's tools.
 pub fn tool_matches(name: &str, tool: &str) -> bool {
-    let (name, tool) = (canonical(name), canonical(tool));
+    let name = canonical(name);
+    let tool = canonical(tool);
     let is_its_server = name.starts_with(nur_registry::MCP_PREFIX)
         && tool.strip_prefix(&name).is_some_and(|rest| rest.starts_with("__"));
     is_its_server || Glob::new(&name).matches(&tool)

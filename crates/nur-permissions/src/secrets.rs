@@ -7,16 +7,6 @@ use std::{
     time::SystemTime,
 };
 
-const SAMPLE_SUFFIXES: &[&str] = &["example", "sample", "template", "dist", "defaults", "schema"];
-const KEY_NAMES: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
-const KEY_EXTENSIONS: &[&str] = &["pem", "key", "p12", "pfx", "ppk", "jks", "keystore", "env"];
-const CREDENTIAL_NAMES: &[&str] = &[".envrc", ".netrc", ".git-credentials", ".pgpass", ".pypirc"];
-#[rustfmt::skip]
-const HOME_CREDENTIALS: &[&str] = &[
-    ".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".npmrc", ".config/gh", ".config/gcloud",
-    ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".muse/auth.json",
-    ".lurus/settings.json", ".config/flux-cli", "Library/Application Support/flux-cli",
-];
 const SECRET_WORDS: &[&str] = &["KEY", "TOKEN", "SECRET", "PASS", "PWD", "CREDENTIAL", "PRIVATE", "SALT"];
 const UNSEARCHED: &[&str] = &[".git", "node_modules", "target", "vendor", ".venv", "venv", "dist", "build"];
 
@@ -24,28 +14,8 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 /// How many directory entries are looked at in search of secret files, nearest to the root first.
 const MAX_ENTRIES: usize = 2_000;
 
-pub(crate) fn is_secret_file(path: &Path) -> bool {
-    let Some(name) = path.file_name().map(|name| name.to_string_lossy().to_lowercase()) else { return false };
-    if name.split('.').any(|part| part == "pub" || SAMPLE_SUFFIXES.contains(&part)) {
-        return false;
-    }
-    let has_secret_name = name.starts_with(".env.")
-        || name.rsplit_once('.').is_some_and(|(_, extension)| KEY_EXTENSIONS.contains(&extension))
-        || KEY_NAMES.iter().any(|key| name.starts_with(key))
-        || CREDENTIAL_NAMES.contains(&name.as_str());
-    // `.env` is also a common name for a Python environment.
-    has_secret_name && !path.is_dir()
-}
-
-pub(crate) fn is_home_credential(below_home: &Path) -> bool {
-    HOME_CREDENTIALS.iter().any(|credential| below_home.starts_with(credential))
-}
-
-pub(crate) fn is_own_credential(below_data_home: &Path) -> bool {
-    below_data_home
-        .iter()
-        .next()
-        .is_some_and(|name| name == "config.toml" || name.to_string_lossy().contains("auth"))
+fn is_secret_file(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| nur_rule::is_secret_name(&name.to_string_lossy()))
 }
 
 /// The secret files of a project and the values in them, kept current at the cost of one `stat`

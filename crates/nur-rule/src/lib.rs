@@ -13,12 +13,16 @@
 
 mod claude_tools;
 mod credentials;
+mod hosts;
 mod path_glob;
 mod protected;
 mod syntax;
 
 pub use claude_tools::{claude_names, tools_for_claude_name};
 pub use credentials::{CONFIG_CREDENTIALS, HOME_CREDENTIALS, is_secret_name};
+pub use hosts::{ALL_PACKAGES, HOST_GROUPS, HostGroup};
 pub use path_glob::{Anchors, PathGlob};
-pub use protected::{GIT_CONTROLS, HOME_SETTINGS, PROJECT_SETTINGS, is_settings_name};
+pub use protected::{
+    GIT_CONTROLS, HOME_SETTINGS, OTHER_AGENTS_SETTINGS, PLAIN_GIT_SETTINGS, PROJECT_SETTINGS, holds_settings,
+};
 pub use syntax::{RuleError, RuleText};

@@ -1,5 +1,7 @@
 use std::{fmt, str::FromStr};
 
+use crate::hosts::{HOST_GROUPS, group_names};
+
 /// A rule as it is written, `tool` or `tool:glob`, without what it decides.
 ///
 /// Parsing also takes the spellings of other agents: `Tool(glob)`, `Bash(words:*)` and
@@ -20,6 +22,8 @@ pub enum RuleError {
     OpenBracket { text: String },
     #[error("`{text}`, whose pattern is empty; for the whole tool, write `{tool}`")]
     EmptyPattern { text: String, tool: String },
+    #[error("`{text}`, which names no group of hosts; use one of {}", group_names())]
+    UnknownGroup { text: String },
 }
 
 impl FromStr for RuleText {
@@ -42,6 +46,11 @@ impl FromStr for RuleText {
             Some(None) => return Err(RuleError::OpenBracket { text: text.into() }),
             None => (tool, rest[1..].to_owned()),
         };
+        if let Some(name) = pattern.trim().strip_prefix('@').filter(|_| tool.eq_ignore_ascii_case("net"))
+            && !HOST_GROUPS.iter().any(|group| group.is_named(name))
+        {
+            return Err(RuleError::UnknownGroup { text: text.into() });
+        }
         match pattern.trim() {
             "" => Err(RuleError::EmptyPattern { text: text.into(), tool: tool.into() }),
             pattern => Ok(Self { tool: tool.into(), pattern: Some(pattern.into()) }),

@@ -1,4 +1,4 @@
-use nur_rule::{RuleError, RuleText, is_settings_name};
+use nur_rule::{HostGroup, RuleError, RuleText, holds_settings};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 #[test]
@@ -30,9 +30,26 @@ fn an_error_names_its_cause() {
 }
 
 #[test]
-fn settings_are_known_in_any_case() {
-    assert!([".nur", ".NUR", ".mcp.json", ".gitconfig"].into_iter().all(is_settings_name));
-    assert!(![".nurse", ".config", "nur"].into_iter().any(is_settings_name));
+fn settings_are_known_at_any_depth() {
+    let holds = |path: &str| holds_settings(&path.split('/').collect::<Vec<_>>());
+    assert!(
+        ["a/.nur/b", ".mcp.json", ".gitconfig", "a/.claude/settings.ci.json", ".codex/a"]
+            .into_iter()
+            .all(holds)
+    );
+    assert!(
+        ![".nurse", ".config", "nur", ".claude", ".claude/commands/a.md", "settings.json"]
+            .into_iter()
+            .any(holds)
+    );
+}
+
+#[test]
+fn a_group_of_hosts_is_found_by_host_or_manifest_and_cannot_be_misspelled() {
+    assert_eq!(HostGroup::of_host("pypi.org"), HostGroup::of_manifest("pyproject.toml"));
+    assert_eq!(HostGroup::of_manifest("App.csproj").unwrap().name, "nuget");
+    assert!("net:@Packages".parse::<RuleText>().is_ok());
+    assert!(matches!("net:@nmp".parse::<RuleText>(), Err(RuleError::UnknownGroup { .. })));
 }
 
 proptest! {

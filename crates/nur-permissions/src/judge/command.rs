@@ -2,12 +2,15 @@
 
 use std::path::Path;
 
-use super::{CommandPattern, Judge, offer, pattern::plain_words, quote};
+use super::{Judge, offer, quote};
 use crate::{
-    Access, Confinement, Decision, Mode, glob,
+    Access, Confinement, Decision, Mode,
+    command_pattern::{CommandPattern, is_git_step, usual_words},
+    glob,
     policy::Entry,
-    programs::{self, Class, Use},
-    shell::{FileUse, Part, Script, Word, loose_commands},
+    programs::{Class, Use},
+    shell::{FileUse, Part, Script},
+    word::{Word, loose_commands},
 };
 
 /// How many words are taken for one command, in a search of a program's arguments.
@@ -55,7 +58,7 @@ impl Judge<'_> {
             Ok(script) => script,
             Err(limit) => return self.find(Decision::Deny, limit.to_string(), None),
         };
-        let is_read_only = script.parts.iter().all(is_passive) && script.is_understood();
+        let is_read_only = script.parts.iter().all(Part::is_passive) && script.is_understood();
         let may_write = !is_read_only || script.files.iter().any(FileUse::is_written);
         self.may_write |= may_write;
         let is_granted = |entry: &Entry| {
@@ -100,14 +103,14 @@ impl Judge<'_> {
 
     /// Whether `outside` names it.
     fn needs_credentials(&self, part: &Part) -> bool {
-        !is_passive(part)
+        !part.is_passive()
             && usual_words(part)
                 .is_some_and(|words| self.policy.outside.iter().any(|pattern| pattern.catches(&words)))
     }
 
     /// Whether there is nothing around such commands but filters and git's everyday steps.
     fn may_leave_whole(&self, script: &Script) -> bool {
-        let may_leave = |part| is_passive(part) || is_git_step(part) || self.needs_credentials(part);
+        let may_leave = |part: &Part| part.is_passive() || is_git_step(part) || self.needs_credentials(part);
         script.is_understood() && script.parts.iter().all(may_leave)
     }
 
@@ -140,7 +143,8 @@ impl Judge<'_> {
     }
 
     fn part(&mut self, part: &Part, line: &Line<'_>, is_asked_to_leave: bool) {
-        let (class, shown) = (part.profile.class, part.shown());
+        let class = part.profile.class;
+        let shown = part.shown();
         let covers = |entry: &Entry| {
             line.is_named_by(entry) || line.pattern(entry).is_some_and(|pattern| pattern.allows(part))
         };
@@ -197,7 +201,9 @@ impl Judge<'_> {
     pub(super) fn runs_any_command(&self, line: &Line<'_>) -> bool {
         let by_mode = match self.mode() {
             Mode::Plan => return self.is_sandboxed() && !self.policy.plan_asks,
-            Mode::Manual | Mode::AutoEdit => self.policy.bash_auto_approve && self.is_sandboxed(),
+            Mode::Manual | Mode::AcceptEdits | Mode::AutoEdit => {
+                self.policy.bash_auto_approve && self.is_sandboxed()
+            }
             mode => mode.is_auto(),
         };
         by_mode && !line.leaves && self.policy.place.is_project
@@ -213,36 +219,6 @@ impl Judge<'_> {
             self.always_ask(reason, None);
         }
     }
-}
-
-fn is_passive(part: &Part) -> bool {
-    matches!(part.profile.class, Class::ReadOnly | Class::Wrapper)
-}
-
-/// The words of a part, unless something could make it run another program than the usual one.
-fn usual_words(part: &Part) -> Option<Vec<Word>> {
-    let words: Vec<Word> = plain_words(part).into_iter().map(Word::literal).collect();
-    let is_plain = part.loaders.is_empty() && words.first().is_some_and(|word| !word.text.contains('/'));
-    (is_plain && programs::without_global_options(&words).is_none()).then_some(words)
-}
-
-/// Such as `git add` or `git commit`, whose arguments are never commands.
-fn is_git_step(part: &Part) -> bool {
-    part.profile.is_known && usual_words(part).is_some_and(|words| words[0].text == "git")
-}
-
-pub(crate) fn tends_git_records(script: &Script) -> bool {
-    let tends = |part: &Part| {
-        let words = usual_words(part).unwrap_or_default();
-        match words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>()[..] {
-            ["git", "branch" | "checkout" | "switch" | "rm", ..]
-            | ["git", "worktree", "add" | "remove" | "prune", ..] => true,
-            ["git", "submodule", ref rest @ ..] => !rest.contains(&"foreach"),
-            _ => false,
-        }
-    };
-    let active = || script.parts.iter().filter(|part| !is_passive(part));
-    script.is_understood() && active().any(tends) && active().all(|part| tends(part) || is_git_step(part))
 }
 
 /// A part that might run the command: by filling in a hole, by passing on its own arguments, or by

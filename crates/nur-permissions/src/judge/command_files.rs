@@ -7,7 +7,8 @@ use crate::{
     Access, Decision, Mode, paths,
     policy::Entry,
     programs::{Class, Use},
-    shell::{FileUse, HOLE, Part, loose_commands},
+    shell::{FileUse, Part},
+    word::{HOLE, loose_commands},
 };
 
 /// One file that a word turned out to stand for.
@@ -90,7 +91,7 @@ impl Judge<'_> {
         };
         let mut guards = self.policy.path_guards(Access::Read).chain(self.policy.path_guards(Access::Write));
         if let Some((rule, _)) =
-            guards.find(|(_, pattern)| paths().any(|path| pattern.covers(&paths::resolve(&path))))
+            guards.find(|(_, pattern)| paths().any(|path| pattern.guards(&paths::resolve(&path))))
         {
             self.suspect(&file.word.text, rule);
         }
@@ -119,7 +120,8 @@ impl Judge<'_> {
     }
 
     fn command_write(&mut self, opened: &Opened<'_>, line: &mut Line<'_>) {
-        let (Opened { target, usage, part, .. }, place) = (opened, &self.policy.place);
+        let Opened { target, usage, part, .. } = opened;
+        let place = &self.policy.place;
         if *usage == Use::Remove && !self.has_walls(line) {
             self.suspect_below(Access::Write, target);
         }
@@ -129,7 +131,7 @@ impl Judge<'_> {
         if self.mode() == Mode::Plan && part.is_none() && !is_scratch {
             return self.refuse_in_plan(writes);
         }
-        if self.mode() == Mode::Plan || is_named {
+        if self.mode() == Mode::Plan || is_named || self.sets_up_own_repository(opened, line) {
             return;
         }
         if *usage == Use::Remove && (holds_history(&target.real) || place.root.starts_with(&target.real)) {
@@ -146,11 +148,26 @@ impl Judge<'_> {
         } else if part.is_none() && !self.allow_path(Access::Write, target) {
             // A redirection is an edit, where a program's own writes are judged with the program.
             let runs = self.runs_any_command(line) || (line.leaves && self.mode().is_auto());
-            match is_scratch {
-                true => self.by_mode(runs, writes, Some(line.exact_rule("bash"))),
-                false => self.write_by_mode(target, runs),
+            if is_scratch {
+                self.by_mode(runs, writes, Some(line.exact_rule("bash")));
+            } else {
+                self.write_by_mode(target, runs);
             }
         }
+    }
+
+    /// Whether it is a plain setting, such as a name, in a repository that the agent made or is making.
+    fn sets_up_own_repository(&self, Opened { target, part, .. }: &Opened<'_>, line: &Line<'_>) -> bool {
+        let is_being_made =
+            || !target.real.exists() && line.script.parts.iter().any(|part| part.profile.makes_repository);
+        // After a `cd` that may fail, the line is judged in the old directory too, where the sandbox guards.
+        let may_be_elsewhere = || {
+            self.has_walls(line)
+                && line.script.parts.iter().any(|part| part.profile.directory.is_some())
+                && line.script.parts.iter().any(|part| part.profile.makes_repository)
+        };
+        part.is_some_and(|part| part.profile.sets_plain_git_setting)
+            && (is_being_made() || may_be_elsewhere() || self.policy.place.is_in_new_repository(&target.real))
     }
 
     /// Where a write that the sandbox would stop is all there is to ask about, an approval that kept
@@ -172,7 +189,8 @@ impl Judge<'_> {
 
 /// The paths that a word may stand for. `None` when they cannot be told.
 fn locate(file: &FileUse) -> Option<Vec<PathBuf>> {
-    let (word, root) = (&file.word, [PathBuf::from("/")]);
+    let word = &file.word;
+    let root = [PathBuf::from("/")];
     let directories = if word.text.starts_with('/') { &root[..] } else { &file.directories };
     if word.has_hole() || directories.is_empty() {
         return None;
@@ -187,7 +205,7 @@ fn locate(file: &FileUse) -> Option<Vec<PathBuf>> {
 
 /// A repository, or a part of its `.git` other than a stale lock.
 fn holds_history(path: &Path) -> bool {
-    let is_in_git = path.iter().any(|name| name == ".git")
+    let is_in_git = path.iter().any(|name| name.eq_ignore_ascii_case(".git"))
         && path.extension().is_none_or(|extension| extension != "lock");
     is_in_git || (!path.is_symlink() && path.join(".git").is_dir())
 }

@@ -36,6 +36,13 @@ impl Judge<'_> {
     pub(super) fn file_tool(&mut self, access: Access, path: &Path) {
         let target = self.target(&self.policy.place.absolute(path));
         self.guard_path(access, &target);
+        if target.is(|path| self.policy.place.is_own_store(path)) {
+            let reason = format!(
+                "{} is in one of nur's own stores, which are closed to file tools",
+                quote(&target.shown)
+            );
+            return self.find(Decision::Deny, reason, None);
+        }
         match access {
             Access::Read => self.read(&target),
             Access::Write => {
@@ -50,7 +57,7 @@ impl Judge<'_> {
                             && entry
                                 .path
                                 .as_ref()
-                                .is_some_and(|pattern| target.is(|path| pattern.covers(path)))
+                                .is_some_and(|pattern| target.is(|path| pattern.guards(path)))
                     });
                 }
                 self.write(&target);
@@ -87,7 +94,7 @@ impl Judge<'_> {
                 self.always_ask(protected(target), Some(offer::exact_path(Access::Write, &target.shown)));
             }
         } else if !self.allow_path(Access::Write, target) {
-            self.write_by_mode(target, self.mode().is_auto());
+            self.write_by_mode(target, self.mode().is_auto() || self.mode() == Mode::AcceptEdits);
         }
     }
 
@@ -106,7 +113,7 @@ impl Judge<'_> {
         let tool = self.call.tool;
         self.guard(&target.shown, |entry| {
             governs(entry, tool, access)
-                && entry.path.as_ref().is_some_and(|pattern| target.is(|path| pattern.covers(path)))
+                && entry.path.as_ref().is_some_and(|pattern| target.is(|path| pattern.guards(path)))
         });
     }
 

@@ -8,12 +8,8 @@ mod command_files;
 mod file;
 mod network;
 mod offer;
-mod pattern;
 
 use std::path::PathBuf;
-
-pub(crate) use command::tends_git_records;
-pub(crate) use pattern::CommandPattern;
 
 use crate::{
     Access, Action, Call, Confinement, Decision, Mode, Policy, Rule, Verdict, glob::Glob, policy::Entry,

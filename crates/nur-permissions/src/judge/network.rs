@@ -1,4 +1,5 @@
 use nur_address::Scope;
+use nur_rule::HostGroup;
 use url::Url;
 
 use super::{Judge, quote};
@@ -27,8 +28,19 @@ impl Address {
         if self.host == "localhost" { format!("localhost:{}", self.port) } else { self.host.clone() }
     }
 
+    /// The rule to offer. A registry seldom works without the other hosts of its group.
+    fn rule(&self) -> String {
+        match HostGroup::of_host(&self.host) {
+            Some(group) => format!("net:@{}", group.name),
+            None => format!("net:{}", self.name()),
+        }
+    }
+
     fn is_covered_by(&self, entry: &Entry) -> bool {
         let matches = |pattern: &str| {
+            if let Some(name) = pattern.strip_prefix('@') {
+                return HostGroup::of_host(&self.host).is_some_and(|group| group.is_named(name));
+            }
             let pattern =
                 pattern.to_lowercase().replace("127.0.0.1", "localhost").replace("[::1]", "localhost");
             let glob = Glob::new(&pattern);
@@ -56,7 +68,7 @@ impl Judge<'_> {
         self.guard(&name, |entry| address.is_covered_by(entry));
         if !self.allow(&name, |entry| address.is_covered_by(entry)) {
             let fact = format!("a command connects to {}", quote(&name));
-            self.by_mode(self.policy.open_network, fact, Some(format!("net:{name}")));
+            self.by_mode(self.policy.open_network, fact, Some(address.rule()));
         }
     }
 
@@ -69,7 +81,8 @@ impl Judge<'_> {
         let _ = (url.set_username(""), url.set_password(None));
         let address =
             Address::new(url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0));
-        let (tool, name) = (self.call.tool, address.name());
+        let tool = self.call.tool;
+        let name = address.name();
         let covers = |entry: &Entry| {
             let spellings = [url.as_str(), url.as_str().trim_end_matches('/'), &address.host];
             let matches = |pattern| spellings.iter().any(|spelling| Glob::new(pattern).matches(spelling));
@@ -82,7 +95,7 @@ impl Judge<'_> {
             covers(entry)
                 && (tool != "browser" || entry.rule.pattern().is_some() || !entry.rule.is_named(tool))
         };
-        let offer = Some(format!("net:{name}"));
+        let offer = Some(address.rule());
         if resolved_private || address.is_private {
             let names_a_host = |pattern: &str| {
                 pattern.rsplit("://").next().is_some_and(|rest| rest.contains(char::is_alphanumeric))

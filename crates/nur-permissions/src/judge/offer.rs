@@ -2,11 +2,7 @@
 
 use std::path::Path;
 
-use super::pattern::plain_words;
-use crate::{
-    Access, Place, glob,
-    shell::{HOLE, Part},
-};
+use crate::{Access, Place, command_pattern::usual_spelling, glob, shell::Part, word::HOLE};
 
 /// A rule for one of these is for its subcommand.
 const HAVE_SUBCOMMANDS: &str = "git gh cargo rustup go npm pnpm yarn bun deno pip pip3 uv poetry docker podman kubectl helm \
@@ -18,7 +14,7 @@ const OPEN_ENDED: &str = "sudo doas su ssh sh bash zsh dash source . python pyth
     rm mv dd chmod chown kill pkill killall curl wget";
 
 pub(super) fn command(part: &Part) -> String {
-    let words = plain_words(part);
+    let words = usual_spelling(part);
     let is_in = |table: &str, index: usize| {
         words.get(index).is_some_and(|word| table.split_whitespace().any(|entry| entry == word))
     };

@@ -1,5 +1,5 @@
 use super::listed;
-use crate::shell::Word;
+use crate::word::Word;
 
 /// Arguments sorted the way `getopt` would.
 #[derive(Default)]
@@ -14,7 +14,8 @@ pub(super) struct Arguments<'a> {
 impl<'a> Arguments<'a> {
     /// `valued` lists the flags that take a value.
     pub(super) fn parse(words: &'a [Word], valued: &str) -> Self {
-        let (mut parsed, mut rest) = (Self::default(), words);
+        let mut parsed = Self::default();
+        let mut rest = words;
         loop {
             let (tail, has_ended) = parsed.take_flags(rest, valued);
             match tail.split_first() {

@@ -1,7 +1,7 @@
 //! The commands that build, test and lint a project.
 
 use super::listed;
-use crate::shell::Word;
+use crate::word::Word;
 
 /// They do nothing else, whatever their arguments.
 const CHECKERS: &str = "pytest tox nox mypy pyright pylint flake8 tsc eslint jest vitest mocha rspec phpunit ctest ninja shellcheck";

@@ -1,5 +1,7 @@
+use nur_rule::PLAIN_GIT_SETTINGS;
+
 use super::{Arguments, Class, Hazard, Inner, Profile, Use, listed};
-use crate::shell::Word;
+use crate::word::Word;
 
 const GLOBAL_VALUED: &str = "-C -c --git-dir --work-tree --namespace --config-env";
 /// Options before the subcommand that leave its meaning alone.
@@ -32,13 +34,23 @@ pub(super) fn profile(name: &str, words: &[Word]) -> Option<Profile> {
     let mut profile = Profile {
         class: if is_read_only { Class::ReadOnly } else { Class::Other },
         is_known: is_read_only || (is_plain && takes_data),
+        makes_repository: listed("init clone", subcommand),
         hazard: hazard(subcommand, rest),
         inner: global.values("-c").filter_map(|setting| alias(setting, rest)).collect(),
         ..Profile::default()
     };
     if subcommand == "config" && !only_reads(subcommand, &arguments) {
         let file = if arguments.has("--global --system") { "/etc/.gitconfig" } else { ".git/config" };
-        let file = arguments.values("--file").next().cloned().unwrap_or_else(|| Word::literal(file));
+        let file = match (arguments.values("--file").next(), global.values("-C").last()) {
+            (Some(named), _) => named.clone(),
+            (None, Some(directory)) if !file.starts_with('/') => {
+                directory.with_text(&format!("{}/{file}", directory.text))
+            }
+            (None, _) => Word::literal(file),
+        };
+        let key = arguments.operand(usize::from(arguments.operand(0) == "set")).to_lowercase();
+        profile.sets_plain_git_setting =
+            is_plain && arguments.has_only("--local") && PLAIN_GIT_SETTINGS.contains(&key.as_str());
         profile = profile.opening(Use::Write, [&file]);
     }
     if subcommand == "remote" && listed("add remove rm rename set-url", arguments.operand(0)) {

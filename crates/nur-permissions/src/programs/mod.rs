@@ -4,6 +4,7 @@
 mod arguments;
 mod build;
 mod git;
+pub(crate) mod python;
 mod readers;
 mod scripted;
 mod wrappers;
@@ -12,7 +13,7 @@ mod writers;
 use arguments::Arguments;
 pub(crate) use git::without_global_options;
 
-use crate::{Access, shell::Word};
+use crate::{Access, word::Word};
 
 /// Where a program is the system's own, and not a namesake.
 const SYSTEM_DIRECTORIES: &[&str] =
@@ -74,6 +75,9 @@ pub(crate) struct Profile {
     /// The directory that it changes to. An empty word is the home directory.
     pub(crate) directory: Option<Word>,
     pub(crate) hazard: Option<Hazard>,
+    pub(crate) makes_repository: bool,
+    /// Such as `git config user.name`, which runs no program later.
+    pub(crate) sets_plain_git_setting: bool,
 }
 
 #[derive(Debug)]
@@ -113,6 +117,11 @@ impl Profile {
 
 pub(crate) fn profile(words: &[Word]) -> Profile {
     let Some((program, arguments)) = words.split_first() else { return Profile::known(Class::ReadOnly) };
+    let texts: Vec<_> = words.iter().take(3).map(|word| word.text.as_str()).collect();
+    if let Some((tool, length)) = python::tool(&texts) {
+        let class = if build::is_build(tool, &words[length..]) { Class::Build } else { Class::Other };
+        return Profile::unknown(class, &words[length..]);
+    }
     let name = base_name(&program.text);
     let families = [wrappers::profile, git::profile, scripted::profile, readers::profile, writers::profile];
     let mut profile = families.iter().find_map(|family| family(name, arguments)).unwrap_or_else(|| {
@@ -144,13 +153,13 @@ pub(crate) fn is_loader(assignment: &str) -> bool {
         || name.starts_with("GIT_COMMITTER_")
         || assignment.ends_with("PAGER=cat");
     !is_harmless
-        && (name.contains(crate::shell::HOLE)
+        && (name.contains(crate::word::HOLE)
             || LOADERS.contains(&name)
             || LOADER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
             || LOADER_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)))
 }
 
 /// Whether a table of words, which is a string with spaces between them, holds `word`.
-fn listed(table: &str, word: &str) -> bool {
+pub(crate) fn listed(table: &str, word: &str) -> bool {
     table.split_ascii_whitespace().any(|entry| entry == word)
 }

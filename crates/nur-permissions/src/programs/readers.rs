@@ -1,7 +1,7 @@
 //! Programs that only read, and the flags that make them do more.
 
 use super::{Arguments, Class, Profile, Use, is_loader, listed};
-use crate::shell::Word;
+use crate::word::Word;
 
 /// They open no file, whatever their arguments.
 const INERT: &str = ": [ true false echo test pwd whoami id groups uname arch nproc uptime free df ps pgrep \

@@ -1,7 +1,7 @@
 //! `find`, `sed` and `awk`, whose own little languages can write files and run commands.
 
 use super::{Arguments, Class, Inner, Profile, Use, listed};
-use crate::shell::{HOLE, Word};
+use crate::word::{HOLE, Word};
 
 const FIND_RUNS: &str = "-exec -execdir -ok -okdir";
 const FIND_WRITES: &str = "-fprint -fprint0 -fprintf -fls";

@@ -1,7 +1,7 @@
 //! Programs that start the command in their arguments.
 
 use super::{Arguments, Class, Inner, Profile, listed};
-use crate::shell::{HOLE, Word};
+use crate::word::{HOLE, Word};
 
 const SHELLS: &str = "sh bash dash zsh ksh ash";
 

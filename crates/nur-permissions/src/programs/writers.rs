@@ -1,7 +1,7 @@
 //! Programs whose arguments say which files they write.
 
 use super::{Arguments, Class, Profile, Use, base_name};
-use crate::shell::Word;
+use crate::word::Word;
 
 pub(super) fn profile(name: &str, words: &[Word]) -> Option<Profile> {
     let writer = Profile::known(Class::Other);

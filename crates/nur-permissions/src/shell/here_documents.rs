@@ -24,7 +24,9 @@ pub(super) struct Document {
 }
 
 pub(super) fn lift(mut rest: &str) -> Lifted {
-    let (mut source, mut documents, mut misses) = (String::new(), BTreeMap::<usize, Document>::new(), 0);
+    let mut source = String::new();
+    let mut documents = BTreeMap::<usize, Document>::new();
+    let mut misses = 0;
     while let Some((mut line, below)) = rest.split_once('\n') {
         rest = below;
         let line_start = source.len();
@@ -77,7 +79,9 @@ impl<'a> Operator<'a> {
 
     /// The body, and the text after its closing line.
     fn body<'t>(&self, text: &'t str) -> Option<(String, &'t str)> {
-        let (mut body, mut line_start, mut offset) = (String::new(), 0, 0);
+        let mut body = String::new();
+        let mut line_start = 0;
+        let mut offset = 0;
         for piece in text.split_inclusive('\n') {
             offset += piece.len();
             let piece = if self.strips_tabs && body.len() == line_start {

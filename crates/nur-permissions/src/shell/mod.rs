@@ -1,12 +1,11 @@
 //! Takes a command line apart into the programs that it starts and the files that it opens.
 
 mod here_documents;
+mod parser;
 mod script;
 mod syntax;
-mod word;
 
 pub(crate) use script::{FileUse, Part, Script};
-pub(crate) use word::{HOLE, Word, loose_commands};
 
 /// A longer command is refused.
 pub const MAX_COMMAND_BYTES: usize = 256 * 1024;
@@ -19,6 +18,6 @@ pub(crate) enum TooComplex {
     Long,
     #[error("the command is nested more than {MAX_NESTING} levels deep; split it up")]
     Deep,
-    #[error("the command is too tangled to parse; split it up")]
+    #[error("the command is too tangled to parse; check its syntax, or split it up")]
     Tangled,
 }

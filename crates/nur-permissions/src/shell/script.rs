@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    HOLE, MAX_COMMAND_BYTES, MAX_NESTING, TooComplex, Word,
+    MAX_COMMAND_BYTES, MAX_NESTING, TooComplex,
+    parser::Parser,
     syntax::{self, Kind, Position},
 };
 use crate::{
     Access, paths,
     programs::{self, Class, Inner, Profile, Use},
+    word::{HOLE, Word},
 };
 
 /// Past this many places that the shell might be in, its directory counts as unknown.
@@ -69,6 +71,11 @@ impl Part {
         join(self.loaders.iter().chain(&self.words))
     }
 
+    /// Whether it changes nothing itself.
+    pub(crate) fn is_passive(&self) -> bool {
+        matches!(self.profile.class, Class::ReadOnly | Class::Wrapper)
+    }
+
     /// For people.
     pub(crate) fn shown(&self) -> String {
         self.text().replace(HOLE, "$…")
@@ -86,6 +93,7 @@ impl Script {
         }
         let mut reader = Reader {
             script: Self::default(),
+            parser: Parser::new(),
             home: &home.to_string_lossy(),
             anywhere: vec![cwd.to_owned()],
             in_chain: None,
@@ -107,6 +115,7 @@ struct Surroundings {
 
 struct Reader<'a> {
     script: Script,
+    parser: Parser,
     home: &'a str,
     /// Every directory that the shell may be in. Empty when that is not known.
     anywhere: Vec<PathBuf>,
@@ -118,7 +127,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn code(&mut self, source: &str, outer: Position) -> Result<(), TooComplex> {
         self.spend(source.len())?;
-        for step in syntax::steps(source, self.home, outer)? {
+        for step in syntax::steps(&self.parser, source, self.home, outer)? {
             let position = step.position;
             match step.kind {
                 Kind::Command { assignments, words, input } => {
@@ -164,7 +173,8 @@ impl Reader<'_> {
         if !around.loaders.is_empty() && profile.class != Class::Wrapper {
             profile.class = Class::Other;
         }
-        let (inner, directory) = (std::mem::take(&mut profile.inner), profile.directory.clone());
+        let inner = std::mem::take(&mut profile.inner);
+        let directory = profile.directory.clone();
         if let Some(directory) = directory {
             let is_cd = words.first().is_some_and(|program| program.text == "cd");
             self.change_directory(&directory, around.position, is_cd);
@@ -173,7 +183,8 @@ impl Reader<'_> {
         for (usage, word) in std::mem::take(&mut profile.files) {
             self.file(usage, word, Some(index), around.position);
         }
-        let (loaders, outer_spellings) = (around.loaders.clone(), around.spellings.clone());
+        let loaders = around.loaders.clone();
+        let outer_spellings = around.spellings.clone();
         self.script.parts.push(Part {
             loaders,
             words,

@@ -3,24 +3,20 @@
 //! The grammar was made for editors, and in a few corners it reads text otherwise than bash does.
 //! Each of those is checked for, and reported as [`Kind::Opaque`].
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    ops::ControlFlow,
-};
+use std::collections::{BTreeMap, HashMap};
 
-use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::Node;
 
 use super::{
     MAX_NESTING, TooComplex,
     here_documents::{self, Document, Lifted},
+    parser::Parser,
+};
+use crate::{
+    programs::Use,
     word::{HOLE, Spelling, Word},
 };
-use crate::programs::Use;
 
-/// The parser reports progress every hundred operations. Sound input needs under one a byte, so
-/// this leaves room for recovery from a few errors and stops the rest.
-const BYTES_PER_PROGRESS_REPORT: usize = 16;
-const SPARE_PROGRESS_REPORTS: usize = 200;
 #[rustfmt::skip]
 const NESTING: &[&str] = &[
     "subshell", "compound_statement", "command_substitution", "process_substitution", "expansion",
@@ -73,10 +69,16 @@ pub(super) struct Position {
     pub(super) substitution_end: Option<usize>,
 }
 
-pub(super) fn steps(original: &str, home: &str, outer: Position) -> Result<Vec<Step>, TooComplex> {
+pub(super) fn steps(
+    parser: &Parser,
+    original: &str,
+    home: &str,
+    outer: Position,
+) -> Result<Vec<Step>, TooComplex> {
     let Lifted { source, documents } = &here_documents::lift(original);
-    let tree = parse(source)?;
+    let tree = parser.parse(source)?;
     let mut walk = Walk {
+        parser,
         source,
         home,
         documents,
@@ -103,17 +105,6 @@ pub(super) fn steps(original: &str, home: &str, outer: Position) -> Result<Vec<S
         walk.steps.push(Step { kind: Kind::Opaque(original.into()), position: outer });
     }
     Ok(walk.steps)
-}
-
-fn parse(source: &str) -> Result<Tree, TooComplex> {
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar suits the library");
-    let mut allowance = 0..SPARE_PROGRESS_REPORTS + source.len() / BYTES_PER_PROGRESS_REPORT;
-    let mut spend =
-        |_: &ParseState| allowance.next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()));
-    let options = ParseOptions::new().progress_callback(&mut spend);
-    let mut read = |offset: usize, _| source.as_bytes().get(offset..).unwrap_or_default();
-    parser.parse_with_options(&mut read, None, Some(options)).ok_or(TooComplex::Tangled)
 }
 
 fn children(node: Node<'_>, position: Position) -> Vec<(Node<'_>, Position)> {
@@ -143,6 +134,7 @@ fn children(node: Node<'_>, position: Position) -> Vec<(Node<'_>, Position)> {
 }
 
 struct Walk<'a> {
+    parser: &'a Parser,
     source: &'a str,
     home: &'a str,
     root: Node<'a>,
@@ -194,7 +186,8 @@ impl<'a> Walk<'a> {
 
     /// Handles the nodes that are no step themselves.
     fn inspect(&mut self, node: Node<'a>, kind: &str) {
-        let (before, text) = (&self.source[..node.start_byte()], &self.source[node.byte_range()]);
+        let before = &self.source[..node.start_byte()];
+        let text = &self.source[node.byte_range()];
         match kind {
             "redirected_statement" => {
                 let redirects =
@@ -227,7 +220,9 @@ impl<'a> Walk<'a> {
     }
 
     fn command(&mut self, node: Node<'a>) -> Kind {
-        let (mut assignments, mut pieces, mut input) = (Vec::new(), Vec::new(), None);
+        let mut assignments = Vec::new();
+        let mut pieces = Vec::new();
+        let mut input = None;
         let trailing = self.trailing.remove(&node.id()).unwrap_or_default();
         let mut end = node.start_byte();
         for child in node.children(&mut node.walk()).chain(trailing) {
@@ -307,7 +302,7 @@ impl<'a> Walk<'a> {
             let length = match rest.as_bytes() {
                 [b'\\', ..] => rest.ceil_char_boundary(2),
                 [b'$', b'(', ..] | [b'`', ..] => {
-                    let Some(code) = substitution(rest) else { return self.is_misread = true };
+                    let Some(code) = substitution(self.parser, rest) else { return self.is_misread = true };
                     self.steps.push(Step { kind: Kind::Code(format!(": {code}")), position });
                     code.len()
                 }
@@ -319,7 +314,8 @@ impl<'a> Walk<'a> {
 
     /// Backquotes nest by escaping, so what they hold is unescaped and parsed afresh.
     fn backquoted(&mut self, text: &str, position: Position) {
-        let (mut chars, mut code) = (text.chars(), None::<String>);
+        let mut chars = text.chars();
+        let mut code = None::<String>;
         while let Some(c) = chars.next() {
             match (c, &mut code) {
                 ('`', None) => code = Some(String::new()),
@@ -344,9 +340,10 @@ fn hides_code(text: &str) -> bool {
 }
 
 /// The `$(…)` or backquoted command that `text` starts with: the shortest piece that parses.
-fn substitution(text: &str) -> Option<&str> {
+fn substitution<'a>(parser: &Parser, text: &'a str) -> Option<&'a str> {
     let closing = text.match_indices(if text.starts_with('`') { '`' } else { ')' }).filter(|(at, _)| *at > 0);
-    let parses = |code: &&str| parse(&format!(": {code}")).is_ok_and(|tree| !tree.root_node().has_error());
+    let parses =
+        |code: &&str| parser.parse(&format!(": {code}")).is_ok_and(|tree| !tree.root_node().has_error());
     closing.take(MAX_CLOSING_BRACKETS).map(|(at, _)| &text[..=at]).find(parses)
 }
 

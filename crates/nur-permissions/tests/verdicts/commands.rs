@@ -6,7 +6,8 @@ use crate::{Home, decision, rule};
 fn every_command_in_the_table_gets_its_verdict() {
     let home = Home::new();
     let mut policy = home.policy(Mode::Manual, &[]);
-    let (mut count, mut wrong) = (0, Vec::new());
+    let mut count = 0;
+    let mut wrong = Vec::new();
     for line in include_str!("commands.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
     {
         if let Some(heading) = line.strip_prefix("@ ") {

@@ -3,6 +3,7 @@
 mod commands;
 mod foreign;
 mod properties;
+mod snapshots;
 mod tools;
 
 use std::{fs, os::unix::fs::symlink, path::PathBuf};

@@ -69,7 +69,8 @@ fn a_denied_command_inside_any_construct_is_never_allowed() {
 fn bash_never_starts_a_denied_program_in_a_line_that_was_allowed() {
     let home = Home::new();
     let policy = home.policy(Mode::Auto, &["deny bash:zap *"]);
-    let (program, marker) = (home.root().join("zap"), home.root().join("ran"));
+    let program = home.root().join("zap");
+    let marker = home.root().join("ran");
     fs::write(&program, format!("#!/bin/sh\n: > {}\n", marker.display())).unwrap();
     fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
     let script = |command: &str| format!("PATH={}\n{command}\nwait", home.root().display());

@@ -44,6 +44,7 @@ fn each_mode_has_its_row() {
         (Mode::Plan, "allow deny allow allow allow ask deny deny ask"),
         (Mode::Never, "ask ask ask ask ask ask ask ask ask"),
         (Mode::Manual, "allow ask allow ask ask ask ask ask ask"),
+        (Mode::AcceptEdits, "allow allow allow ask ask ask ask ask ask"),
         (Mode::AutoEdit, "allow ask allow allow ask ask ask ask ask"),
         (Mode::Auto, "allow allow allow allow allow allow ask allow ask"),
         (Mode::OnFailure, "allow allow allow allow allow allow ask allow ask"),
@@ -179,4 +180,65 @@ fn rules_name_tools_by_alias_server_or_glob() {
     for text in ["", "bash:", "git push", "Bash(git push"] {
         assert!(Rule::parse(Decision::Deny, text, "").is_err(), "{text}");
     }
+}
+
+#[test]
+fn letter_case_and_unicode_form_get_past_no_guard() {
+    let home = Home::new();
+    let rules = [
+        "deny write_file:migrations/**",
+        "deny read_file:résumé/**",
+        "deny write_file:build",
+        "ask read_file:*.log",
+    ];
+    let policy = home.policy(Mode::Auto, &rules);
+    check(
+        &policy,
+        &[
+            "deny write_file Migrations/2.sql",
+            "deny read_file RE\u{301}sume\u{301}/a",
+            "ask read_file src/B.LOG",
+            "ask read_file ~/.ſsh/config",
+            "ask read_file ~/.NUR/auth.json",
+            "ask read_file ~/.config/GH/hosts.yml",
+            "ask write_file .Claude/Settings.json",
+        ],
+    );
+    assert!(!policy.may_search(Path::new("Résumé/a")));
+
+    std::fs::write(home.root().join("BUILD"), "").unwrap();
+    let expected = if home.root().join("build").exists() { "deny" } else { "allow" };
+    check(&policy, &[&format!("{expected} write_file BUILD")]);
+}
+
+#[test]
+fn own_stores_are_closed_to_file_tools_in_every_mode() {
+    let home = Home::new();
+    for mode in Mode::ALL {
+        let policy = home.policy(mode, &["allow read_file:~/.nur/undo/*"]);
+        check(
+            &policy,
+            &["deny read_file ~/.nur/undo/a/pack", "deny grep ~/.nur/index", "deny write_file ~/.nur/undo/a"],
+        );
+        assert!(!policy.may_search(Path::new("~/.nur/undo/a/pack")));
+    }
+}
+
+#[test]
+fn a_group_covers_its_hosts_and_is_what_a_question_offers() {
+    let home = Home::new();
+    let policy = home.policy(Mode::Auto, &["allow net:@npm", "deny net:@conda"]);
+    check(
+        &policy,
+        &[
+            "allow net Registry.NPMjs.org.",
+            "ask net registry.npmjs.org.example.test",
+            "deny net conda.anaconda.org",
+        ],
+    );
+    assert_eq!(policy.decide_connection("files.pythonhosted.org", 443).offers, ["net:@pypi"]);
+    check(
+        &home.policy(Mode::Auto, &["allow net:@packages"]),
+        &["allow net pypi.org", "allow web_fetch https://crates.io/", "ask net example.test"],
+    );
 }

@@ -3,7 +3,8 @@
 use crate::{
     glob::Glob,
     programs::{self, base_name},
-    shell::{HOLE, Part, Word},
+    shell::Part,
+    word::{HOLE, Word},
 };
 
 /// A longer run of letters after one dash is a flag's name, and not a bundle.
@@ -25,6 +26,8 @@ pub(crate) struct CommandPattern {
     exact: Glob,
     /// With quotes and stray spaces removed, as the words of a command are.
     whole: Glob,
+    /// With a Python tool under its own name, if it has another.
+    usual: Option<Glob>,
     /// The program and the words that are not flags.
     operands: Glob,
     /// Each entry must be present, in one of its spellings.
@@ -48,6 +51,7 @@ impl CommandPattern {
         Self {
             exact: Glob::new(pattern),
             whole: Glob::new(&words.join(" ")),
+            usual: usual_pattern(&words),
             operands: Glob::new(&operands.join(" ")),
             flags: flags
                 .iter()
@@ -59,7 +63,7 @@ impl CommandPattern {
     }
 
     /// For allow rules: the part as it is written, less what cannot change its meaning.
-    pub(super) fn allows(&self, part: &Part) -> bool {
+    pub(crate) fn allows(&self, part: &Part) -> bool {
         let matches = |text: &str| self.whole.matches_words(text) || self.exact.matches(text);
         if !part.loaders.is_empty() {
             return matches(&part.text());
@@ -67,20 +71,21 @@ impl CommandPattern {
         let program = part.words.first().map_or("", |word| word.text.as_str());
         matches(&plain_words(part).join(" "))
             || matches(&part.text())
+            || self.usual.as_ref().unwrap_or(&self.whole).matches_words(&usual_spelling(part).join(" "))
             // `timeout 5 make*` names `make`, but `timeout *` does not vouch for whatever follows.
             || (self.mentions(program) && part.outer_spellings.iter().any(|spelling| matches(spelling)))
     }
 
-    pub(super) fn is_exactly(&self, line: &str) -> bool {
+    pub(crate) fn is_exactly(&self, line: &str) -> bool {
         self.exact.is_literal() && self.exact.matches(line.trim())
     }
 
-    pub(super) fn mentions(&self, word: &str) -> bool {
+    pub(crate) fn mentions(&self, word: &str) -> bool {
         self.whole.without_stars().split(' ').any(|own| own == word || (word.len() > 2 && own.contains(word)))
     }
 
     /// For deny and ask rules such as `curl * | sh`.
-    pub(super) fn catches_line(&self, line: &str) -> bool {
+    pub(crate) fn catches_line(&self, line: &str) -> bool {
         let spaced = || {
             line.replace(['"', '\''], "").replace('|', " | ").split_whitespace().collect::<Vec<_>>().join(" ")
         };
@@ -89,12 +94,18 @@ impl CommandPattern {
     }
 
     /// For deny and ask rules such as `NODE_ENV=production *`.
-    pub(super) fn catches_assignment(&self, spelling: &str) -> bool {
+    pub(crate) fn catches_assignment(&self, spelling: &str) -> bool {
         self.whole.head().contains('=') && self.whole.matches_words(spelling)
     }
 
     /// For deny and ask rules: the command in any spelling.
-    pub(super) fn catches(&self, words: &[Word]) -> bool {
+    pub(crate) fn catches(&self, words: &[Word]) -> bool {
+        let start: Vec<_> = words.iter().take(3).map(|word| word.text.as_str()).collect();
+        if let Some((tool, length)) = programs::python::tool(&start)
+            && self.catches(&[&[Word::literal(tool)], &words[length..]].concat())
+        {
+            return true;
+        }
         self.could_start(words)
             && forms(words).iter().any(|form| {
                 self.whole.matches_words(&form.join(" "))
@@ -103,7 +114,7 @@ impl CommandPattern {
     }
 
     /// Whether the command could match once its holes and globs are filled in.
-    pub(super) fn may_catch(&self, words: &[Word]) -> bool {
+    pub(crate) fn may_catch(&self, words: &[Word]) -> bool {
         let Some(first_open) = words.iter().position(|word| word.has_hole() || word.is_glob) else {
             return false;
         };
@@ -159,13 +170,40 @@ impl CommandPattern {
 }
 
 /// The words of a part without a system directory or git's harmless global options.
-pub(super) fn plain_words(part: &Part) -> Vec<String> {
+pub(crate) fn plain_words(part: &Part) -> Vec<String> {
     let stripped = programs::without_global_options(&part.words).filter(|(_, is_harmless)| *is_harmless);
     let mut words = texts(stripped.as_ref().map_or(&part.words, |(words, _)| words));
     if let Some(program) = words.first_mut() {
         *program = programs::trusted_name(program).into();
     }
     words
+}
+
+/// As [`plain_words`], with `pytest` for `.venv/bin/pytest` and `python -m pytest`.
+pub(crate) fn usual_spelling(part: &Part) -> Vec<String> {
+    let words = plain_words(part);
+    match programs::python::tool(&words.iter().take(3).map(String::as_str).collect::<Vec<_>>()) {
+        Some((tool, length)) => [&[tool.to_owned()], &words[length..]].concat(),
+        None => words,
+    }
+}
+
+fn usual_pattern(words: &[&str]) -> Option<Glob> {
+    let start: Vec<_> = words.iter().take(3).map(|word| word.trim_end_matches('*')).collect();
+    let (_, length) = programs::python::tool(&start)?;
+    Some(Glob::new(&[&[base_name(words[length - 1])], &words[length..]].concat().join(" ")))
+}
+
+/// The words of a part, unless something could make it run another program than the usual one.
+pub(crate) fn usual_words(part: &Part) -> Option<Vec<Word>> {
+    let words: Vec<Word> = plain_words(part).into_iter().map(Word::literal).collect();
+    let is_plain = part.loaders.is_empty() && words.first().is_some_and(|word| !word.text.contains('/'));
+    (is_plain && programs::without_global_options(&words).is_none()).then_some(words)
+}
+
+/// Such as `git add` or `git commit`, whose arguments are never commands.
+pub(crate) fn is_git_step(part: &Part) -> bool {
+    part.profile.is_known && usual_words(part).is_some_and(|words| words[0].text == "git")
 }
 
 /// The ways to read a command: as written, by the program's bare name, and without the options

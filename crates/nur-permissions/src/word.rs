@@ -45,10 +45,10 @@ impl Word {
 
 /// A word before expansion: each character, and whether it was quoted.
 #[derive(Clone, Default)]
-pub(super) struct Spelling(Vec<(char, bool)>);
+pub(crate) struct Spelling(Vec<(char, bool)>);
 
 impl Spelling {
-    pub(super) fn push_node(&mut self, node: Node<'_>, source: &str, home: &str) {
+    pub(crate) fn push_node(&mut self, node: Node<'_>, source: &str, home: &str) {
         self.push_quoted(node, source, home, false);
     }
 
@@ -108,8 +108,9 @@ impl Spelling {
     }
 
     /// The words that brace and tilde expansion make of it.
-    pub(super) fn expand(self, home: &str) -> Vec<Word> {
-        let (mut pending, mut words) = (vec![self], Vec::new());
+    pub(crate) fn expand(self, home: &str) -> Vec<Word> {
+        let mut pending = vec![self];
+        let mut words = Vec::new();
         while let Some(spelling) = pending.pop() {
             let has_braces = spelling.0.contains(&('{', false));
             if has_braces
@@ -135,8 +136,9 @@ impl Spelling {
                 ('{', false) => open.push(at),
                 ('}', false) => {
                     let Some(start) = open.pop() else { continue };
-                    let (before, inside, after) =
-                        (&self.0[..start], &self.0[start + 1..at], &self.0[at + 1..]);
+                    let before = &self.0[..start];
+                    let inside = &self.0[start + 1..at];
+                    let after = &self.0[at + 1..];
                     let with = |choice: &[(char, bool)]| Self([before, choice, after].concat());
                     if inside.contains(&(',', false)) {
                         return Some(inside.split(|letter| *letter == (',', false)).map(with).collect());
@@ -150,7 +152,7 @@ impl Spelling {
         None
     }
 
-    pub(super) fn into_word(self, home: &str) -> Word {
+    pub(crate) fn into_word(self, home: &str) -> Word {
         let has = |c: char| self.0.contains(&(c, false));
         let mut text: String = self.0.iter().map(|(c, _)| c).collect();
         if self.0.first() == Some(&('~', false)) {
@@ -165,7 +167,8 @@ impl Spelling {
 
 /// The text of `$'…'`. An escape that is not known becomes a hole.
 fn decode_escapes(text: &str) -> String {
-    let (mut decoded, mut rest) = (String::new(), text);
+    let mut decoded = String::new();
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once('\\') {
         decoded.push_str(before);
         let Some(kind) = after.chars().next() else { return decoded };
