@@ -137,6 +137,8 @@ fn commands_past_the_limits_are_refused_and_those_within_them_are_not() {
         (nested(MAX_NESTING + 1), "nested"),
         (nested(10_000), "split it up"),
         ("env ".repeat(10_000) + "ls", "split it up"),
+        ("if then ) fi ;; do ".repeat(10_000), "check its syntax"),
+        ("echo `if ) (`; ".repeat(10_000), "check its syntax"),
     ] {
         let verdict = policy.decide_command(&command);
         assert!(verdict.decision == Decision::Deny && verdict.reason.contains(reason), "{}", verdict.reason);
@@ -144,6 +146,7 @@ fn commands_past_the_limits_are_refused_and_those_within_them_are_not() {
     for command in [
         nested(MAX_NESTING - 1),
         "ls && ".repeat(2_000) + "ls",
+        "if [[ -f é ]]; then echo \"$(wc -l é)\" | cat; fi\n".repeat(1_000),
         format!("cat > out <<'E'\n{}E", "a line\n".repeat(30_000)),
     ] {
         assert_eq!(policy.decide_command(&command).decision, Decision::Allow);
