@@ -21,7 +21,9 @@ pub(crate) struct Span {
 /// The spans cover every line, in order.
 pub(crate) fn split(lines: &[&str]) -> Vec<Span> {
     let mut spans = Vec::new();
-    let (mut start, mut headings, mut whole_until) = (0, Vec::new(), 0);
+    let mut start = 0;
+    let mut headings = Vec::new();
+    let mut whole_until = 0;
     for (index, line) in lines.iter().enumerate() {
         let defines = is_definition(line);
         let starts_paragraph = index > 0

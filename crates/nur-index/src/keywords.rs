@@ -30,7 +30,8 @@ pub(crate) struct Builder {
 impl Builder {
     /// Adds a document made of these texts, each word of which counts as often as its weight.
     pub(crate) fn add<'a>(&mut self, fields: impl IntoIterator<Item = (&'a str, u32)>) {
-        let (document, mut length) = (self.lengths.len() as u32, 0);
+        let document = self.lengths.len() as u32;
+        let mut length = 0;
         for (text, weight) in fields {
             for_each_term(text, |term| {
                 length += 1;
@@ -47,7 +48,8 @@ impl Builder {
     pub(crate) fn finish(self) -> Keywords {
         let mut lists: Vec<_> = self.postings.into_iter().collect();
         lists.sort_unstable_by_key(|(term, _)| *term);
-        let (mut terms, mut postings) = (Vec::with_capacity(lists.len()), Vec::new());
+        let mut terms = Vec::with_capacity(lists.len());
+        let mut postings = Vec::new();
         for (term, list) in lists {
             let mut previous = 0;
             for (document, count) in list {
@@ -82,7 +84,8 @@ pub(crate) fn scores(parts: &[&Keywords], eligible: &[bool], query: &str) -> Vec
     let total: u64 = parts.iter().flat_map(|part| &part.lengths).map(|&length| u64::from(length)).sum();
     let average = total as f32 / eligible.len() as f32;
     let documents = eligible.iter().filter(|&&eligible| eligible).count() as f32;
-    let (mut scores, mut matches) = (vec![0.0; eligible.len()], Vec::new());
+    let mut scores = vec![0.0; eligible.len()];
+    let mut matches = Vec::new();
     for term in query_terms(query) {
         let mut first = 0;
         for part in parts {

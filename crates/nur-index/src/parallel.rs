@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 
 /// The results keep the order of `items`.
 pub(crate) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::from_iter(items.iter().map(|_| None))));
+    let next = AtomicUsize::new(0);
+    let results = Mutex::new(Vec::from_iter(items.iter().map(|_| None)));
     let worker = || {
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);

@@ -13,7 +13,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{Error, Result, at};
 
 /// Goes up with any change to a stored type, or to how words, chunks or vectors are made.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// The parts of one kind in a folder.
 pub(crate) struct Store {
@@ -86,7 +86,8 @@ mod tests {
     #[test]
     fn a_newer_part_is_refused_and_kept() {
         let folder = tempfile::tempdir().unwrap();
-        let (path, body) = (folder.path().join("a.part"), (VERSION + 1).to_le_bytes());
+        let path = folder.path().join("a.part");
+        let body = (VERSION + 1).to_le_bytes();
         fs::write(&path, [blake3::hash(&body).as_bytes(), &body[..]].concat()).unwrap();
         let store = Store { folder: folder.path().into(), extension: "part".into() };
         assert_eq!(store.load::<u8>(), Err(Error::Newer(path.clone())));

@@ -38,7 +38,8 @@ impl Downloader {
     pub(crate) async fn manifest(&self) -> Result<(Vec<u8>, Vec<u8>), Error> {
         let mut signature_url = self.manifest.clone();
         signature_url.set_path(&format!("{}.minisig", self.manifest.path()));
-        let (mut text, mut signature) = (Vec::new(), Vec::new());
+        let mut text = Vec::new();
+        let mut signature = Vec::new();
         self.fetch(&self.manifest, MAX_MANIFEST_BYTES, &mut text).await?;
         self.fetch(&signature_url, MAX_MANIFEST_BYTES, &mut signature).await?;
         Ok((text, signature))
@@ -61,7 +62,8 @@ impl Downloader {
         if !response.status().is_success() {
             return Err(failure(url, format!("the server answered {}", response.status())));
         }
-        let (mut hash, mut size) = (Context::new(&SHA256), 0);
+        let mut hash = Context::new(&SHA256);
+        let mut size = 0;
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             size += chunk.len() as u64;
             if size > max_bytes {

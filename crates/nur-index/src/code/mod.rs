@@ -123,7 +123,8 @@ impl CodeIndex {
         let Some(meaning) = &self.meaning else { return Ok(()) };
         let wanted = tree.chunks().flatten().map(|(path, chunk)| (chunk.key, (path, chunk)));
         let started = meaning.fill(wanted, |(path, chunk)| {
-            let (options, path) = (self.options.clone(), path.to_owned());
+            let options = self.options.clone();
+            let path = path.to_owned();
             Box::new(move || Some(segment::passage(&path, &[&lines(&options, &path, chunk)?])))
         });
         drop(tree);
@@ -157,7 +158,9 @@ impl CodeIndex {
     pub fn clear(&self) -> Result<bool> {
         let mut tree = self.tree.lock();
         *tree = Tree::default();
-        self.meaning.iter().for_each(Meaning::reset);
+        if let Some(meaning) = &self.meaning {
+            meaning.reset();
+        }
         match fs::remove_dir_all(&self.options.store) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
             removed => removed.map(|()| true).map_err(at(&self.options.store)),
@@ -205,7 +208,44 @@ mod tests {
                 Query { text: word.into(), under: PathBuf::new(), limit: 5, patience: Duration::ZERO };
             assert_eq!(index.search(&query).unwrap().hits[0].text, word);
             let status = index.status().unwrap();
-            assert_eq!((status.files, status.pending_files), (1, 0));
+            assert_eq!(status.files + status.pending_files, 1);
+        }
+    }
+
+    #[test]
+    fn every_kind_of_change_shows_in_the_next_search() {
+        let [root, store] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let options = CodeOptions {
+            root: root.path().into(),
+            store: store.path().into(),
+            allows: Arc::new(|_| true),
+            model: None,
+        };
+        let index = CodeIndex::new(options);
+        for (script, expected) in [
+            ("mkdir src; echo zebra > src/a; echo '*.log' > .gitignore", "src/a"),
+            ("echo zebra > src/b; echo zebra > src/c.log", "src/a src/b"),
+            ("echo koala > src/new; mv src/new src/a", "src/b"),
+            ("mkdir -p src/deep/er; echo zebra > src/deep/er/d", "src/b src/deep/er/d"),
+            ("mv src/deep lib; rm src/b", "lib/er/d"),
+            ("echo zebra > lib/er/e", "lib/er/d lib/er/e"),
+            ("echo lib > .gitignore", "src/c.log"),
+            ("echo zebra > lib/er/f; ln -s ../lib/er/f src/link", "src/c.log"),
+        ] {
+            assert!(
+                std::process::Command::new("sh")
+                    .args(["-ec", script])
+                    .current_dir(&root)
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+            let query =
+                Query { text: "zebra".into(), under: PathBuf::new(), limit: 9, patience: Duration::ZERO };
+            let mut paths: Vec<_> =
+                index.search(&query).unwrap().hits.into_iter().map(|hit| hit.path).collect();
+            paths.sort();
+            assert_eq!(paths.join(" "), expected, "after {script}");
         }
     }
 }

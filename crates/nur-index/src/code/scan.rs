@@ -3,22 +3,25 @@
 use std::{
     fs::Metadata,
     os::unix::fs::MetadataExt,
-    path::Path,
+    path::{Path, PathBuf},
     time::{Duration, Instant, SystemTime},
 };
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use nur_fs::Watcher;
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::CodeOptions;
 
 /// A larger file is data or generated.
 const MAX_FILE_BYTES: u64 = 1 << 20;
-/// A watch misses changes to ignore files outside the tree.
-const WATCH_TRUSTED_FOR: Duration = Duration::from_secs(30);
+/// A watch misses changes to the user's global ignore file.
+const WATCH_TRUSTED_FOR: Duration = Duration::from_secs(300);
+/// With changes in more folders than this, one walk of the tree is quicker.
+const MAX_CHANGED_FOLDERS: usize = 64;
+const IGNORE_FILES: [&str; 3] = [".gitignore", ".ignore", ".git/info/exclude"];
 /// File times advance in ticks, so a second write this soon may leave them as they were.
 const CLOCK_TICK: Duration = Duration::from_millis(12);
 const SKIPPED_NAMES: &[&str] =
@@ -44,6 +47,12 @@ impl Stamp {
         CLOCK_TICK.saturating_sub(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().abs_diff(self.changed))
     }
 
+    /// Saves that wait where a watch tells of later writes: the result matches no file, so the
+    /// next full scan reads this one again.
+    fn without_waiting(self) -> Self {
+        if self.time_to_settle().is_zero() { self } else { Self { changed: Duration::ZERO, ..self } }
+    }
+
     pub(super) fn bytes(self) -> u64 {
         self.bytes
     }
@@ -52,38 +61,77 @@ impl Stamp {
 /// By path from the root.
 pub(super) type Listing = FxHashMap<String, Stamp>;
 
-/// Says whether a listing still holds.
+/// Keeps up with what has changed since a listing was made.
 pub(super) struct Scan {
     started: Instant,
     watcher: Watcher,
-    is_stale: bool,
+    /// From the root.
+    folders: FxHashSet<PathBuf>,
+    ignore_files: Vec<Option<Stamp>>,
 }
 
+/// The files that may have changed, each with its stamp if it is still to be indexed.
+pub(super) type Changes = FxHashMap<String, Option<Stamp>>;
+
 impl Scan {
-    pub(super) fn is_current(&mut self) -> bool {
-        self.is_stale |= self.watcher.drain().is_none_or(|paths| !paths.is_empty());
-        self.started.elapsed() < WATCH_TRUSTED_FOR && !self.is_stale
+    /// What has changed since the last call. `None` if only a new scan can tell.
+    pub(super) fn changes(&mut self, options: &CodeOptions) -> Option<Changes> {
+        let root = &options.root;
+        let paths = self.watcher.drain().filter(|_| self.started.elapsed() < WATCH_TRUSTED_FOR)?;
+        if self.ignore_files != outer_ignore_files(root) {
+            return None;
+        }
+        let mut changes = Changes::default();
+        let mut by_folder = FxHashMap::<&Path, FxHashSet<PathBuf>>::default();
+        for path in &paths {
+            let relative = path.strip_prefix(root).ok()?;
+            if self.folders.contains(relative) || IGNORE_FILES.iter().any(|name| path.ends_with(name)) {
+                return None;
+            }
+            // A folder that has come to be ignored still has its watch.
+            if self.folders.contains(relative.parent()?) {
+                by_folder.entry(path.parent()?).or_default().insert(path.clone());
+                changes.extend(relative.to_str().map(|path| (path.into(), None)));
+            }
+        }
+        if by_folder.len() > MAX_CHANGED_FOLDERS {
+            return None;
+        }
+        for (folder, changed) in by_folder {
+            let walk = walker(folder, options, move |path| changed.contains(path)).max_depth(Some(1)).build();
+            for entry in walk.flatten().filter(|entry| entry.depth() > 0) {
+                if is_folder(&entry) {
+                    return None;
+                }
+                changes.extend(
+                    describe(&entry, options).map(|(path, stamp)| (path, Some(stamp.without_waiting()))),
+                );
+            }
+        }
+        Some(changes)
     }
 }
 
 /// Lists the files to index. Links are not followed, so nothing outside the root is reached.
 pub(super) fn scan(options: &CodeOptions, last: Option<Scan>) -> (Listing, Scan) {
     let root = &options.root;
-    let started = Instant::now();
     let mut watcher = last.map_or_else(Watcher::new, |last| last.watcher);
     watcher.drain();
-    let watcher = Mutex::new(watcher);
+    let scan = Mutex::new(Scan {
+        started: Instant::now(),
+        watcher,
+        folders: FxHashSet::default(),
+        ignore_files: outer_ignore_files(root),
+    });
     let listing = Mutex::new(Listing::default());
-    let mut walker = WalkBuilder::new(root);
-    walker.hidden(false).require_git(root.ancestors().any(|folder| folder.join(".git").exists()));
-    let store = options.store.clone();
-    walker.filter_entry(move |entry| !is_skipped(entry, &store));
-    walker.build_parallel().run(|| {
+    walker(root, options, |_| true).build_parallel().run(|| {
         Box::new(|entry| {
             match entry {
-                Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {
+                Ok(entry) if is_folder(&entry) => {
+                    let mut scan = scan.lock();
                     // The slash leads through a root that is a link.
-                    watcher.lock().add(&entry.path().join(""));
+                    scan.watcher.add(&entry.path().join(""));
+                    scan.folders.extend(entry.path().strip_prefix(root).map(Path::to_owned));
                 }
                 Ok(entry) => {
                     let file = describe(&entry, options);
@@ -94,7 +142,30 @@ pub(super) fn scan(options: &CodeOptions, last: Option<Scan>) -> (Listing, Scan)
             WalkState::Continue
         })
     });
-    (listing.into_inner(), Scan { started, watcher: watcher.into_inner(), is_stale: false })
+    (listing.into_inner(), scan.into_inner())
+}
+
+/// Walks `start`, under the ignore files at and above it.
+fn walker(
+    start: &Path,
+    options: &CodeOptions,
+    is_wanted: impl Fn(&Path) -> bool + Send + Sync + 'static,
+) -> WalkBuilder {
+    let mut walker = WalkBuilder::new(start);
+    walker.hidden(false).require_git(options.root.ancestors().any(|folder| folder.join(".git").exists()));
+    let store = options.store.clone();
+    walker.filter_entry(move |entry| is_wanted(entry.path()) && !is_skipped(entry, &store));
+    walker
+}
+
+/// The ignore files that no watch covers.
+fn outer_ignore_files(root: &Path) -> Vec<Option<Stamp>> {
+    let paths = root.ancestors().flat_map(|folder| IGNORE_FILES.map(|name| folder.join(name)));
+    paths.map(|path| path.metadata().ok().as_ref().map(Stamp::of)).collect()
+}
+
+fn is_folder(entry: &DirEntry) -> bool {
+    entry.file_type().is_some_and(|kind| kind.is_dir())
 }
 
 fn is_skipped(entry: &DirEntry, store: &Path) -> bool {

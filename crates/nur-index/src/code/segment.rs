@@ -40,7 +40,8 @@ impl Segment {
     /// A file that is not text is listed with no chunks, so that it is not read again.
     pub(super) fn build(root: &Path, files: &[(String, Stamp)]) -> Self {
         thread::sleep(files.iter().map(|(_, stamp)| stamp.time_to_settle()).max().unwrap_or_default());
-        let (mut chunks, mut keywords) = (Vec::new(), Builder::default());
+        let mut chunks = Vec::new();
+        let mut keywords = Builder::default();
         for (file, (path, _)) in (0..).zip(files) {
             let text = read(root, path);
             let lines: Vec<_> = text.lines().collect();
@@ -48,7 +49,8 @@ impl Segment {
                 let passage = passage(path, &lines[span.lines.clone()]);
                 let headings = span.headings.iter().map(|&line| (lines[line], HEADING_WEIGHT - 1));
                 keywords.add(headings.chain([(passage.as_str(), 1)]));
-                let (start, end) = (span.lines.start as u32, span.lines.end as u32);
+                let start = span.lines.start as u32;
+                let end = span.lines.end as u32;
                 chunks.push(Chunk { file, start, end, key: fingerprint(passage) });
             }
         }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{
     CodeOptions,
-    scan::{Listing, Scan, Stamp, scan},
+    scan::{Changes, Listing, Scan, Stamp, scan},
     segment::{Chunk, Segment},
 };
 use crate::{
@@ -61,13 +61,23 @@ impl Tree {
     }
 
     pub(super) fn refresh(&mut self, options: &CodeOptions) -> Result<()> {
-        match self.scan.as_mut().map(Scan::is_current) {
-            Some(true) => return Ok(()),
-            // Another process may have cleared the store, or replaced parts of it.
-            Some(_) if self.parts.iter().all(|part| part.path.exists()) => {}
-            _ => self.parts = Self::stored(options)?.parts,
+        let changes = self.scan.as_mut().and_then(|scan| scan.changes(options));
+        if changes.as_ref().is_some_and(Changes::is_empty) {
+            return Ok(());
         }
-        let (listing, scan) = self.compare(options);
+        // Another process may have cleared the store, or replaced parts of it.
+        let is_whole = self.scan.is_some() && self.parts.iter().all(|part| part.path.exists());
+        // The scan is put back only after a build, so that a failed one is made up for.
+        let (listing, scan) =
+            match changes.filter(|_| is_whole).and_then(|changes| Some((changes, self.scan.take()?))) {
+                Some((changes, scan)) => (self.forget(changes), scan),
+                None => {
+                    if !is_whole {
+                        self.parts = Self::stored(options)?.parts;
+                    }
+                    self.compare(options)
+                }
+            };
         let mut files: Vec<_> = listing.into_iter().collect();
         for part in self.retire(options) {
             files.extend(part.files(true).cloned());
@@ -77,6 +87,16 @@ impl Tree {
         self.parts.extend(build(options, &files)?);
         self.scan = Some(scan);
         Ok(())
+    }
+
+    /// Marks the entries of changed files as stale, and returns those of the files that remain.
+    fn forget(&mut self, changes: Changes) -> Listing {
+        for Part { segment, live, .. } in &mut self.parts {
+            for ((path, _), live) in segment.files.iter().zip(live) {
+                *live &= !changes.contains_key(path);
+            }
+        }
+        changes.into_iter().filter_map(|(path, stamp)| Some((path, stamp?))).collect()
     }
 
     /// Takes out the parts that are mostly stale, that know of a file now forbidden, or that are

@@ -96,7 +96,8 @@ async fn download(
 
 /// Follows redirects, which carry no credential. Also returns the commit, if an answer names it.
 async fn get(http: &Http, url: &str) -> std::result::Result<(Response, Option<String>), Failure> {
-    let (mut url, mut commit) = (Url::parse(url)?, None);
+    let mut url = Url::parse(url)?;
+    let mut commit = None;
     for _ in 0..=MAX_REDIRECTS {
         let response = http.client.get(url.clone()).send().await?;
         let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
@@ -116,7 +117,9 @@ async fn save(
     path: &Path,
     report: &dyn Fn(Progress),
 ) -> std::result::Result<(), Failure> {
-    let (mut file, mut done, total) = (File::create(path)?, 0, response.content_length().unwrap_or_default());
+    let mut file = File::create(path)?;
+    let mut done = 0;
+    let total = response.content_length().unwrap_or_default();
     while let Some(bytes) = response.chunk().await? {
         done += bytes.len() as u64;
         if done.max(total) > MAX_FILE_BYTES {

@@ -160,6 +160,9 @@ struct Worker {
 
 impl Worker {
     fn run(self, missing: Vec<(u64, Passage)>) {
+        // Only Linux gives a thread a priority of its own, which the threads that it starts inherit.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::nice(10);
         let ended = self.embed_all(missing);
         if let Some(mut state) = self.state() {
             match ended {
@@ -177,8 +180,9 @@ impl Worker {
                 state.progress = Some(progress);
             }
         };
-        let (embedder, total, mut missing) =
-            (model.load(&report)?, self.keys.len() as u64, missing.into_iter());
+        let embedder = model.load(&report)?;
+        let total = self.keys.len() as u64;
+        let mut missing = missing.into_iter();
         while missing.len() > 0 && self.state().is_some() {
             report(Progress::Embedding { done: total - missing.len() as u64, total });
             let batch = missing.by_ref().take(BATCH).filter_map(|(key, passage)| Some((key, passage()?)));

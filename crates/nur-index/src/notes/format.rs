@@ -18,7 +18,9 @@ const SCOPE: [&str; 2] = ["<!-- project:", "-->"];
 pub(super) fn parse(text: &str) -> Vec<(Note, Range<usize>)> {
     let mut notes: Vec<(Note, Range<usize>)> = Vec::new();
     let body = text.trim_start_matches('\u{feff}');
-    let (mut at, mut is_headed, mut follows_gap) = (text.len() - body.len(), false, true);
+    let mut at = text.len() - body.len();
+    let mut is_headed = false;
+    let mut follows_gap = true;
     for raw in body.split_inclusive('\n') {
         let line = raw.trim_end();
         let heading = raw.trim_start().strip_prefix(HEADING);

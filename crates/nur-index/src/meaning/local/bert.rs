@@ -1,9 +1,15 @@
 //! BERT's forward pass, and the mean of its outputs.
 
+use std::ops::Range;
+
 use safetensors::{Dtype, SafeTensors};
 use serde::Deserialize;
 
-use super::matrix::{Matrix, add};
+use super::{
+    activation::{gelu, softmax, sum_of},
+    linear::Linear,
+    matrix::{Matrix, add},
+};
 
 #[derive(Deserialize)]
 struct Config {
@@ -38,11 +44,6 @@ struct Layer {
     norm: Norm,
 }
 
-struct Linear {
-    weight: Matrix,
-    bias: Vec<f32>,
-}
-
 struct Norm {
     weight: Vec<f32>,
     bias: Vec<f32>,
@@ -53,7 +54,8 @@ impl Bert {
     pub(super) fn load(config: &[u8], weights: &[u8]) -> Result<Self, String> {
         let config: Config =
             serde_json::from_slice(config).map_err(|error| format!("config.json: {error}"))?;
-        let (hidden, heads) = (config.hidden_size, config.num_attention_heads);
+        let hidden = config.hidden_size;
+        let heads = config.num_attention_heads;
         if config.model_type != "bert" {
             return Err(format!("it is of the type {}", config.model_type));
         }
@@ -86,45 +88,58 @@ impl Bert {
         self.positions.height()
     }
 
-    pub(super) fn encode(&self, tokens: &[usize]) -> Vec<f32> {
-        let values = tokens.iter().flat_map(|&token| self.words.row(token)).copied().collect();
-        let mut states = Matrix { values, width: self.words.width };
-        states.rows_mut().for_each(|row| add(row, self.token_types.row(0)));
-        states = self.norm.of_sum(states, &self.positions);
+    /// The texts go through as one matrix, so that each weight is fetched from memory once for all.
+    pub(super) fn encode(&self, texts: &[Vec<usize>]) -> Vec<Vec<f32>> {
+        let width = self.words.width;
+        let words = texts.iter().flatten().flat_map(|&token| self.words.row(token));
+        let positions = texts.iter().flat_map(|tokens| &self.positions.values[..tokens.len() * width]);
+        let mut states = Matrix { values: words.copied().collect(), width };
+        for row in states.rows_mut() {
+            add(row, self.token_types.row(0));
+        }
+        states = self.norm.of_sum(states, &Matrix { values: positions.copied().collect(), width });
+        let mut end = 0;
+        let mut rows_of = |tokens: &Vec<usize>| {
+            end += tokens.len();
+            end - tokens.len()..end
+        };
+        let texts: Vec<_> = texts.iter().map(&mut rows_of).collect();
         for layer in &self.layers {
-            states = layer.attended_norm.of_sum(layer.attend(&states, self.heads), &states);
+            states = layer.attended_norm.of_sum(layer.attend(&states, &texts, self.heads), &states);
             let mut wide = layer.widen.apply(&states);
-            wide.values.iter_mut().for_each(|value| *value = gelu(*value));
+            gelu(&mut wide.values);
             states = layer.norm.of_sum(layer.narrow.apply(&wide), &states);
         }
-        let mut sum = vec![0.0; states.width];
-        states.rows_mut().for_each(|row| add(&mut sum, row));
-        sum.iter().map(|value| value / tokens.len() as f32).collect()
+        let mean = |rows: Range<usize>| {
+            let mut sum = vec![0.0; width];
+            for row in rows.clone() {
+                add(&mut sum, states.row(row));
+            }
+            sum.iter().map(|value| value / rows.len() as f32).collect()
+        };
+        texts.into_iter().map(mean).collect()
     }
 }
 
 impl Layer {
-    fn attend(&self, states: &Matrix, heads: usize) -> Matrix {
+    /// `texts` are the rows of each, which attend to no others.
+    fn attend(&self, states: &Matrix, texts: &[Range<usize>], heads: usize) -> Matrix {
         let [query, key, value] = [&self.query, &self.key, &self.value].map(|linear| linear.apply(states));
-        let (mut mixed, size) = (states.clone(), states.width / heads);
-        for first in (0..states.width).step_by(size) {
-            let mut attention = query.columns(first, size).times(key.columns(first, size).transposed());
-            attention.rows_mut().for_each(|row| softmax(row, (size as f32).sqrt().recip()));
-            let mut head = attention.view().times(value.columns(first, size));
-            mixed
-                .rows_mut()
-                .zip(head.rows_mut())
-                .for_each(|(row, part)| row[first..][..size].copy_from_slice(part));
+        let mut mixed = states.clone();
+        let size = states.width / heads;
+        for rows in texts {
+            for first in (0..states.width).step_by(size) {
+                let [query, key, value] =
+                    [&query, &key, &value].map(|it| it.part(rows.clone(), first..first + size));
+                let mut attention = query.times(key.transposed());
+                softmax(&mut attention, (size as f32).sqrt().recip());
+                let mut head = attention.view().times(value);
+                for (row, part) in rows.clone().zip(head.rows_mut()) {
+                    mixed.values[row * states.width + first..][..size].copy_from_slice(part);
+                }
+            }
         }
         self.attended.apply(&mixed)
-    }
-}
-
-impl Linear {
-    fn apply(&self, input: &Matrix) -> Matrix {
-        let mut output = input.view().times(self.weight.view().transposed());
-        output.rows_mut().for_each(|row| add(row, &self.bias));
-        output
     }
 }
 
@@ -132,8 +147,8 @@ impl Norm {
     fn of_sum(&self, mut states: Matrix, other: &Matrix) -> Matrix {
         add(&mut states.values, &other.values);
         for row in states.rows_mut() {
-            let mean = row.iter().sum::<f32>() / row.len() as f32;
-            let variance = row.iter().map(|value| (value - mean).powi(2)).sum::<f32>() / row.len() as f32;
+            let mean = sum_of(row, |value| value) / row.len() as f32;
+            let variance = sum_of(row, |value| (value - mean) * (value - mean)) / row.len() as f32;
             let scale = (variance + self.epsilon).sqrt().recip();
             for ((value, weight), bias) in row.iter_mut().zip(&self.weight).zip(&self.bias) {
                 *value = (*value - mean) * scale * weight + bias;
@@ -141,18 +156,6 @@ impl Norm {
         }
         states
     }
-}
-
-fn softmax(row: &mut [f32], scale: f32) {
-    let peak = row.iter().copied().fold(f32::MIN, f32::max);
-    row.iter_mut().for_each(|value| *value = ((*value - peak) * scale).exp());
-    let share = row.iter().sum::<f32>().recip();
-    row.iter_mut().for_each(|value| *value *= share);
-}
-
-/// The usual tanh approximation, written as a sigmoid.
-fn gelu(x: f32) -> f32 {
-    x / (1.0 + (-1.595_769 * x * (1.0 + 0.044_715 * x * x)).exp())
 }
 
 struct Weights<'a> {
@@ -182,11 +185,12 @@ impl Weights<'_> {
     }
 
     fn layer(&self, number: usize) -> Result<Layer, String> {
-        let (hidden, wide) = (self.config.hidden_size, self.config.intermediate_size);
+        let hidden = self.config.hidden_size;
+        let wide = self.config.intermediate_size;
         let name = |part| format!("encoder.layer.{number}.{part}");
         let linear = |part, outputs, inputs| -> Result<Linear, String> {
             let bias = self.tensor(&format!("{}.bias", name(part)), &[outputs])?;
-            Ok(Linear { weight: self.matrix(&name(part), outputs, inputs)?, bias })
+            Ok(Linear::new(self.matrix(&name(part), outputs, inputs)?, bias))
         };
         Ok(Layer {
             query: linear("attention.self.query", hidden, hidden)?,

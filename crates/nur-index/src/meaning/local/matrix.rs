@@ -1,5 +1,7 @@
 //! The little linear algebra that an encoder needs.
 
+use std::ops::Range;
+
 /// Stored row by row.
 #[derive(Clone)]
 pub(super) struct Matrix {
@@ -29,12 +31,13 @@ impl Matrix {
     }
 
     pub(super) fn view(&self) -> View<'_> {
-        self.columns(0, self.width)
+        self.part(0..self.height(), 0..self.width)
     }
 
-    pub(super) fn columns(&self, first: usize, count: usize) -> View<'_> {
-        assert!(first + count <= self.width);
-        View { values: &self.values[first..], shape: [self.height(), count], strides: [self.width, 1] }
+    pub(super) fn part(&self, rows: Range<usize>, columns: Range<usize>) -> View<'_> {
+        assert!(rows.end <= self.height() && columns.end <= self.width);
+        let values = &self.values[rows.start * self.width + columns.start..];
+        View { values, shape: [rows.len(), columns.len()], strides: [self.width, 1] }
     }
 }
 
@@ -46,12 +49,15 @@ impl View<'_> {
     }
 
     pub(super) fn times(self, other: View<'_>) -> Matrix {
-        let ([height, depth], [other_depth, width]) = (self.shape, other.shape);
+        let [height, depth] = self.shape;
+        let [other_depth, width] = other.shape;
         assert_eq!(depth, other_depth);
         let mut values = vec![0.0; height * width];
         let [[a_row, a_column], [b_row, b_column]] =
             [self.strides, other.strides].map(|strides| strides.map(usize::cast_signed));
-        let (a, b, product) = (self.values.as_ptr(), other.values.as_ptr(), values.as_mut_ptr());
+        let a = self.values.as_ptr();
+        let b = other.values.as_ptr();
+        let product = values.as_mut_ptr();
         // SAFETY: each view's shape lies within its slice, and `values` has `height` rows of `width`.
         unsafe {
             matrixmultiply::sgemm(

@@ -1,11 +1,16 @@
 //! A sentence encoder that runs in this process.
 
+mod activation;
 mod bert;
+#[cfg(target_arch = "x86_64")]
+mod integers;
+mod linear;
 mod matrix;
 mod vocabulary;
 
 use std::{
     fs,
+    num::NonZero,
     path::{Path, PathBuf},
     thread,
 };
@@ -14,8 +19,10 @@ use self::{bert::Bert, vocabulary::Vocabulary};
 use crate::{Embedder, Error, Model, Result, at, parallel};
 
 pub(super) const FILES: [&str; 3] = ["config.json", "vocab.txt", "model.safetensors"];
-/// The length that these models are trained on. The start of a chunk says what it is.
-const MAX_TOKENS: usize = 128;
+/// The start of a chunk says what it is. With no word twice, more than this finds no more answers.
+const MAX_TOKENS: usize = 48;
+/// More would push their states out of the processor's cache.
+const TEXTS_AT_ONCE: usize = 4;
 
 impl Model {
     /// An uncased BERT sentence encoder, as `config.json`, `vocab.txt` and `model.safetensors` (32-bit floats).
@@ -44,10 +51,14 @@ impl Encoder {
 impl Embedder for Encoder {
     fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
         let limit = MAX_TOKENS.min(self.bert.max_tokens());
-        let encode = |text: &String| self.bert.encode(&self.vocabulary.tokens(text, limit));
-        // The other half of the cores is left for the person's own work.
-        let threads = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+        let encode = |share: &&[String]| {
+            let tokens: Vec<_> = share.iter().map(|text| self.vocabulary.tokens(text, limit)).collect();
+            tokens.chunks(TEXTS_AT_ONCE).flat_map(|texts| self.bert.encode(texts)).collect::<Vec<_>>()
+        };
+        // Half of a larger machine is left for the person's own work.
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        let threads = cores.div_ceil(2).max(2).min(cores);
         let shares: Vec<_> = texts.chunks(texts.len().div_ceil(threads).max(1)).collect();
-        Ok(parallel::map(&shares, |share| Vec::from_iter(share.iter().map(encode))).concat())
+        Ok(parallel::map(&shares, encode).concat())
     }
 }

@@ -1,7 +1,7 @@
 //! WordPiece, over words alone: a model of English makes more of `parse http header` than of code's
-//! punctuation, and more of a chunk fits.
+//! punctuation, and more of a chunk fits. For that too, a word counts only the first time.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::words::words;
 
@@ -21,13 +21,18 @@ impl Vocabulary {
     }
 
     pub(super) fn tokens(&self, text: &str, limit: usize) -> Vec<usize> {
-        let pieces = words(text).filter_map(|word| self.pieces(&word)).flatten();
+        let mut seen = FxHashSet::default();
+        let pieces = words(text)
+            .filter(|word| seen.insert(word.clone()))
+            .filter_map(|word| self.pieces(&word))
+            .flatten();
         [self.start].into_iter().chain(pieces).take(limit - 1).chain([self.end]).collect()
     }
 
     /// The longest known piece, again and again. `None` if the word cannot be spelled.
     fn pieces(&self, word: &str) -> Option<Vec<usize>> {
-        let (mut pieces, mut rest) = (Vec::new(), word);
+        let mut pieces = Vec::new();
+        let mut rest = word;
         while !rest.is_empty() {
             let mark = if pieces.is_empty() { "" } else { "##" };
             let mut ends = (1..=rest.len().min(40)).rev().filter(|&end| rest.is_char_boundary(end));
@@ -45,7 +50,7 @@ mod tests {
     #[test]
     fn a_word_is_spelled_with_the_longest_pieces() {
         let vocabulary = super::Vocabulary::new("[CLS]\n[SEP]\npar\npars\n##er\nhttp", 6).unwrap();
-        assert_eq!(vocabulary.tokens("httpParser(zzz);", 9), [0, 5, 3, 4, 1]);
+        assert_eq!(vocabulary.tokens("httpParser(zzz, http);", 9), [0, 5, 3, 4, 1]);
         assert_eq!(vocabulary.tokens("httpParser", 3), [0, 5, 1]);
     }
 }

@@ -1,0 +1,137 @@
+//! The product in 16-bit integers, of which AVX2 multiplies twice as many at once as it does floats.
+//!
+//! Each row of weights and of inputs is rounded against its own largest value. That changes a
+//! result by about a thousandth, far less than storing a vector in bytes does.
+
+use std::arch::x86_64::{
+    __m256i, _mm256_add_epi32, _mm256_madd_epi16, _mm256_set1_epi32, _mm256_setzero_si256,
+};
+
+use super::matrix::Matrix;
+
+/// A tile of this many inputs by this many outputs keeps its sums in registers.
+const ROWS: usize = 4;
+const COLUMNS: usize = 16;
+const MAX_WEIGHT: f32 = 511.0;
+
+/// For one pair of input values, the two weights of each of eight outputs.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(32))]
+struct Lanes([i16; 16]);
+
+/// Weights in the order in which the tiles read them.
+pub(super) struct Packed {
+    lanes: Vec<[Lanes; 2]>,
+    scales: Vec<f32>,
+    pairs: usize,
+    /// The largest input with which no sum can overflow.
+    max_input: f32,
+}
+
+impl Packed {
+    /// `None` if this processor, or the shape of the weights, does not suit.
+    pub(super) fn new(weights: &Matrix) -> Option<Self> {
+        let fits = weights.height().is_multiple_of(COLUMNS) && weights.width.is_multiple_of(2);
+        if !fits || !is_x86_feature_detected!("avx2") {
+            return None;
+        }
+        let pairs = weights.width / 2;
+        let mut lanes = vec![[Lanes::default(); 2]; weights.height() / COLUMNS * pairs];
+        let mut scales = Vec::new();
+        let mut rounded = vec![0; weights.width];
+        for output in 0..weights.height() {
+            scales.push(round(weights.row(output), MAX_WEIGHT, &mut rounded));
+            let panel = &mut lanes[output / COLUMNS * pairs..][..pairs];
+            for (lanes, pair) in panel.iter_mut().zip(rounded.chunks(2)) {
+                lanes[output % COLUMNS / 8].0[output % 8 * 2..][..2].copy_from_slice(pair);
+            }
+        }
+        let max_input = (i32::MAX as f32 / (MAX_WEIGHT + 1.0) / weights.width as f32).min(i16::MAX.into());
+        Some(Self { lanes, scales, pairs, max_input: max_input.floor() })
+    }
+
+    pub(super) fn apply(&self, input: &Matrix) -> Matrix {
+        // SAFETY: `new` found AVX2.
+        unsafe { self.apply_with_avx2(input) }
+    }
+
+    #[target_feature(enable = "avx2")]
+    fn apply_with_avx2(&self, input: &Matrix) -> Matrix {
+        let width = self.scales.len();
+        let height = input.height();
+        let mut rounded = vec![0; height.next_multiple_of(ROWS) * input.width];
+        let rows = input.values.chunks_exact(input.width).zip(rounded.chunks_exact_mut(input.width));
+        let row_scales: Vec<_> = rows.map(|(row, rounded)| round(row, self.max_input, rounded)).collect();
+        let mut values = vec![0.0; height * width];
+        for (index, panel) in self.lanes.chunks_exact(self.pairs).enumerate() {
+            let scales = &self.scales[index * COLUMNS..][..COLUMNS];
+            for (block, inputs) in rounded.chunks_exact(ROWS * input.width).enumerate() {
+                for (row, sums) in (block * ROWS..height).zip(tile(panel, inputs)) {
+                    let outputs = &mut values[row * width + index * COLUMNS..][..COLUMNS];
+                    for ((output, sum), scale) in outputs.iter_mut().zip(sums).zip(scales) {
+                        *output = sum as f32 * scale * row_scales[row];
+                    }
+                }
+            }
+        }
+        Matrix { values, width }
+    }
+}
+
+#[target_feature(enable = "avx2")]
+fn tile(panel: &[[Lanes; 2]], inputs: &[i16]) -> [[i32; COLUMNS]; ROWS] {
+    let (pairs, _) = inputs.as_chunks::<2>();
+    let row = |index: usize| &pairs[index * panel.len()..][..panel.len()];
+    let mut sums = [[_mm256_setzero_si256(); 2]; ROWS];
+    let columns = row(0).iter().zip(row(1)).zip(row(2).iter().zip(row(3)));
+    for (lanes, ((first, second), (third, fourth))) in panel.iter().zip(columns) {
+        // SAFETY: these have one size, and any bits are valid in both.
+        let weights = unsafe { std::mem::transmute::<[Lanes; 2], [__m256i; 2]>(*lanes) };
+        for (sums, pair) in sums.iter_mut().zip([first, second, third, fourth]) {
+            // SAFETY: as above.
+            let pair = _mm256_set1_epi32(unsafe { std::mem::transmute::<[i16; 2], i32>(*pair) });
+            for (sum, weights) in sums.iter_mut().zip(weights) {
+                *sum = _mm256_add_epi32(*sum, _mm256_madd_epi16(pair, weights));
+            }
+        }
+    }
+    // SAFETY: as above.
+    unsafe { std::mem::transmute::<[[__m256i; 2]; ROWS], [[i32; COLUMNS]; ROWS]>(sums) }
+}
+
+/// Rounds `values` so that the largest becomes `limit`, and returns what one step is worth.
+#[inline(always)]
+fn round(values: &[f32], limit: f32, rounded: &mut [i16]) -> f32 {
+    // Adding this leaves the nearest whole number in a float's lowest bits.
+    const SHIFT: f32 = 12_582_912.0;
+    // Positive floats are in the order of their bits, which the compiler can compare many at a time.
+    let peak = values.iter().map(|value| value.abs().to_bits()).max().map_or(0.0, f32::from_bits);
+    let step = (peak / limit).max(f32::MIN_POSITIVE);
+    let steps_per_unit = step.recip();
+    for (rounded, value) in rounded.iter_mut().zip(values) {
+        *rounded = (value * steps_per_unit + SHIFT).to_bits() as i16;
+    }
+    step
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_product_is_close_to_that_of_floats_even_at_the_largest_sums() {
+        let waves = |height: usize, width: usize| Matrix {
+            values: (0..height * width).map(|at| (at as f32 * 0.7).sin()).collect(),
+            width,
+        };
+        let ones = |height: usize| Matrix { values: vec![1.0; height * 1536], width: 1536 };
+        for (weights, input) in [(waves(32, 48), waves(7, 48)), (ones(16), ones(1))] {
+            let packed = Packed::new(&weights);
+            assert_eq!(packed.is_some(), is_x86_feature_detected!("avx2"));
+            let exact = input.view().times(weights.view().transposed()).values;
+            let close = packed.map_or(exact.clone(), |packed| packed.apply(&input).values);
+            assert_eq!(close.len(), exact.len());
+            assert!(close.iter().zip(exact).all(|(close, exact)| (close - exact).abs() < 0.05), "{close:?}");
+        }
+    }
+}
