@@ -1,10 +1,6 @@
-use std::{
-    io,
-    os::unix::process::ExitStatusExt,
-    process::ExitStatus,
-    sync::{Mutex, PoisonError, Weak},
-};
+use std::{io, os::unix::process::ExitStatusExt, process::ExitStatus, sync::Weak};
 
+use parking_lot::Mutex;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{UnixStream, unix::pipe},
@@ -31,6 +27,7 @@ pub struct Child {
     idle: Weak<Idle>,
     unread: Vec<u8>,
     status: Option<ExitStatus>,
+    ran_away: bool,
 }
 
 impl Child {
@@ -43,6 +40,7 @@ impl Child {
             idle,
             unread: Vec::new(),
             status: None,
+            ran_away: false,
         }
     }
 
@@ -67,6 +65,12 @@ impl Child {
         self.keeper.is_none()
     }
 
+    /// Whether, as of the last wait, the tree was ended for having more than
+    /// [`MAX_PROCESSES`](crate::MAX_PROCESSES).
+    pub fn ran_away(&self) -> bool {
+        self.ran_away
+    }
+
     /// Ends the whole tree, with `SIGTERM` and a moment later `SIGKILL`, and waits for that.
     pub async fn kill(&mut self) -> ExitStatus {
         self.idle = Weak::new();
@@ -81,10 +85,15 @@ impl Child {
         let report = self.read_report().await;
         match report {
             Some(Report::Started) => {}
+            Some(Report::RanAway) => {
+                self.ran_away = true;
+                // Its keeper ends too.
+                self.idle = Weak::new();
+            }
             Some(Report::Exited { status }) => self.status = Some(ExitStatus::from_raw(status)),
             Some(Report::Failed { .. } | Report::TreeEnded) => {
                 if let (Some(keeper), Some(idle)) = (self.keeper.take(), self.idle.upgrade()) {
-                    idle.lock().unwrap_or_else(PoisonError::into_inner).push(keeper);
+                    idle.lock().push(keeper);
                 }
             }
             None => self.keeper = None,

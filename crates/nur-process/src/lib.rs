@@ -28,6 +28,11 @@
 //! macOS has no way to adopt orphans. There a process that has left both its parent and its
 //! process group is out of reach.
 //!
+//! # Runaways
+//!
+//! On Linux, children are the first to be killed when memory runs out, and a tree of more than
+//! [`MAX_PROCESSES`] is ended. Everywhere, they get less than the user's whole limit of processes.
+//!
 //! # Confinement
 //!
 //! The caller may supply the warden's command ([`Supervisor::new`]). Whatever confines the warden
@@ -37,6 +42,7 @@ mod capture;
 mod child;
 mod command;
 mod environment;
+mod limits;
 mod run;
 mod supervisor;
 mod tag;
@@ -49,6 +55,7 @@ pub use capture::Capture;
 pub use child::{Child, Pipe, drain_ready};
 pub use command::Command;
 pub use environment::{Environment, EnvironmentFilter};
+pub use limits::MAX_PROCESSES;
 pub use run::{Limits, Output};
 pub use supervisor::Supervisor;
 pub use tag::tag_of;

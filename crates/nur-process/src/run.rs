@@ -36,8 +36,11 @@ impl Supervisor {
     /// on until the supervisor ends. A time-out, or dropping the future, ends the whole tree.
     pub async fn run(&self, command: Command, input: &[u8], limits: Limits) -> Result<Output, Error> {
         let mut child = self.spawn(Command { pipe_stdin: !input.is_empty(), ..command }).await?;
-        let (stdin, mut out, mut err) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (mut stdout, mut stderr) = (Capture::new(limits.output_bytes), Capture::new(limits.output_bytes));
+        let stdin = child.stdin.take();
+        let mut out = child.stdout.take();
+        let mut err = child.stderr.take();
+        let mut stdout = Capture::new(limits.output_bytes);
+        let mut stderr = Capture::new(limits.output_bytes);
         let feed = async {
             if let Some(mut stdin) = stdin {
                 // A program need not read its input.
@@ -82,7 +85,8 @@ async fn collect(pipe: &mut Option<Pipe>, capture: &mut Capture) {
 
 /// Goes on reading, since a closed pipe would kill a background process that writes.
 async fn let_run(mut child: Child, mut out: Option<Pipe>, mut err: Option<Pipe>) {
-    let (mut stdout, mut stderr) = (Capture::new(0), Capture::new(0));
+    let mut stdout = Capture::new(0);
+    let mut stderr = Capture::new(0);
     tokio::select! {
         _ = child.wait_for_tree() => {}
         () = collect(&mut out, &mut stdout) => {}

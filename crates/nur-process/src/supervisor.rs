@@ -7,10 +7,11 @@ use std::{
         unix::{net, process::CommandExt},
     },
     process::{self, Stdio},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    sync::Arc,
+    time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, Interest},
     net::{UnixStream, unix::pipe},
@@ -19,12 +20,16 @@ use tokio::{
 use crate::{
     Child, Command, Error,
     child::Idle,
+    limits::Inherited,
     warden_command,
     wire::{self, Report},
 };
 
 /// How long a failed warden has to say why.
 const LAST_WORDS: Duration = Duration::from_secs(1);
+const WARDEN_POLL: Duration = Duration::from_millis(50);
+/// A warden that has not answered by then has failed to fork.
+const MAX_IN_FLIGHT: Duration = Duration::from_secs(10);
 
 /// Starts children and answers for them. It costs nothing until the first one. Clones share one
 /// warden, and when the last is dropped every child ends.
@@ -56,9 +61,10 @@ impl Supervisor {
         let request = wire::encode_request(&command).map_err(cannot_start)?;
         let (stdin, child_stdin) = input(command.pipe_stdin)?;
         let (stdout, child_stdout) = output()?;
-        let (stderr, child_stderr) = match command.merge_stderr {
-            true => (None, child_stdout.try_clone()?),
-            false => output().map(|(ours, theirs)| (Some(ours), theirs))?,
+        let (stderr, child_stderr) = if command.merge_stderr {
+            (None, child_stdout.try_clone()?)
+        } else {
+            output().map(|(ours, theirs)| (Some(ours), theirs))?
         };
         let keeper = self.deliver(&request, [child_stdin, child_stdout, child_stderr]).await?;
         let mut child = Child::new(keeper, Arc::downgrade(&self.0.idle));
@@ -75,8 +81,8 @@ impl Supervisor {
 
     /// Ends every child, and waits until they are gone. A later `spawn` starts afresh.
     pub async fn shutdown(&self) {
-        lock(&self.0.idle).clear();
-        let warden = lock(&self.0.warden).take();
+        self.0.idle.lock().clear();
+        let warden = self.0.warden.lock().take();
         if let Some(Warden { control, mut process }) = warden {
             drop(control);
             let _ = process.wait().await;
@@ -85,33 +91,57 @@ impl Supervisor {
 
     /// Hands a request to an idle keeper that is still alive, else to a new one.
     async fn deliver(&self, request: &[u8], stdio: [OwnedFd; 3]) -> Result<UnixStream, Error> {
-        let next_idle = || lock(&self.0.idle).pop();
+        let next_idle = || self.0.idle.lock().pop();
         while let Some(mut keeper) = next_idle() {
             if send_request(&mut keeper, request, &stdio).await.is_ok() {
                 return Ok(keeper);
             }
         }
-        let mut keeper = self.new_keeper()?;
-        match send_request(&mut keeper, request, &stdio).await {
-            Ok(()) => Ok(keeper),
-            Err(_) => Err(self.diagnose().await),
+        let (mut keeper, in_flight) = self.new_keeper()?;
+        let has_started = keeper.read_u8();
+        if self.unless_warden_ends(has_started, in_flight).await.is_ok()
+            && send_request(&mut keeper, request, &stdio).await.is_ok()
+        {
+            return Ok(keeper);
         }
+        Err(self.diagnose().await)
     }
 
-    fn new_keeper(&self) -> io::Result<UnixStream> {
+    /// macOS discards a socket whose only holder is a message on its way, so the keeper's end is held
+    /// until it answers. That hides the end of the warden, which therefore has to be looked for.
+    async fn unless_warden_ends(
+        &self,
+        answer: impl Future<Output = io::Result<u8>>,
+        in_flight: net::UnixStream,
+    ) -> io::Result<u8> {
+        let mut answer = std::pin::pin!(answer);
+        let is_alive =
+            || self.0.warden.lock().as_mut().is_some_and(|it| matches!(it.process.try_wait(), Ok(None)));
+        let started = Instant::now();
+        while is_alive() && started.elapsed() < MAX_IN_FLIGHT {
+            if let Ok(answer) = tokio::time::timeout(WARDEN_POLL, &mut answer).await {
+                return answer;
+            }
+        }
+        drop(in_flight);
+        answer.await
+    }
+
+    /// Returns both ends of its socket.
+    fn new_keeper(&self) -> io::Result<(UnixStream, net::UnixStream)> {
         let (ours, theirs) = net::UnixStream::pair()?;
         let ask = |warden: &Warden| wire::send(&warden.control, &[0], &[theirs.as_fd()]).is_ok();
-        let mut warden = lock(&self.0.warden);
+        let mut warden = self.0.warden.lock();
         if !warden.as_ref().is_some_and(ask) {
             // If this one is dead already, the keeper's socket closes and says so.
             ask(warden.insert(Warden::start((self.0.launch)()?)?));
         }
         ours.set_nonblocking(true)?;
-        UnixStream::from_std(ours)
+        Ok((UnixStream::from_std(ours)?, theirs))
     }
 
     async fn diagnose(&self) -> Error {
-        let stderr = lock(&self.0.warden).as_mut().and_then(|warden| warden.process.stderr.take());
+        let stderr = self.0.warden.lock().as_mut().and_then(|warden| warden.process.stderr.take());
         let mut said = Vec::new();
         if let Some(stderr) = stderr {
             let _ = tokio::time::timeout(LAST_WORDS, stderr.take(4096).read_to_end(&mut said)).await;
@@ -147,9 +177,14 @@ impl Warden {
     fn start(mut command: process::Command) -> io::Result<Self> {
         let (control, theirs) = net::UnixStream::pair()?;
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());
-        // A session of its own has no terminal, and outlives a signal to this process's group.
-        // SAFETY: `setsid` is async-signal-safe.
-        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+        let limits = Inherited::new();
+        let set_up = move || {
+            limits.apply();
+            // A session of its own has no terminal, and outlives a signal to this process's group.
+            Ok(rustix::process::setsid().map(drop)?)
+        };
+        // SAFETY: it only makes system calls, and allocates nothing.
+        unsafe { command.pre_exec(set_up) };
         Ok(Self { control, process: tokio::process::Command::from(command).spawn()? })
     }
 }
@@ -173,8 +208,4 @@ fn output() -> io::Result<(pipe::Receiver, OwnedFd)> {
     let (ours, theirs) = io::pipe()?;
     rustix::io::ioctl_fionbio(&ours, true)?;
     Ok((pipe::Receiver::from_owned_fd_unchecked(ours.into())?, theirs.into()))
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,6 +1,7 @@
 //! What a supervisor and its helpers say to each other.
 //!
-//! To the warden: one byte, with the socket for a new keeper. To a keeper: a length and a request,
+//! To the warden: one byte, with the socket for a new keeper, which answers with one. To a keeper:
+//! a length and a request,
 //! with the child's three descriptors. Closing either socket ends all that is behind it.
 
 use std::{
@@ -30,9 +31,15 @@ const DESCRIPTOR_SPACE: usize = rustix::cmsg_space!(ScmRights(3));
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Report {
     Started,
-    Failed { errno: i32 },
-    Exited { status: i32 },
+    Failed {
+        errno: i32,
+    },
+    Exited {
+        status: i32,
+    },
     TreeEnded,
+    /// Comes before the end of a tree that had too many processes.
+    RanAway,
 }
 
 impl Report {
@@ -44,6 +51,7 @@ impl Report {
             Self::Failed { errno } => (b'F', errno),
             Self::Exited { status } => (b'X', status),
             Self::TreeEnded => (b'T', 0),
+            Self::RanAway => (b'R', 0),
         };
         let [a, b, c, d] = value.to_ne_bytes();
         [tag, a, b, c, d]
@@ -55,6 +63,7 @@ impl Report {
             (b'F', errno) => Some(Self::Failed { errno }),
             (b'X', status) => Some(Self::Exited { status }),
             (b'T', _) => Some(Self::TreeEnded),
+            (b'R', _) => Some(Self::RanAway),
             _ => None,
         }
     }

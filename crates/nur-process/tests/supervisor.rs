@@ -53,7 +53,8 @@ async fn a_background_process_does_not_hold_up_the_result() {
 #[tokio::test]
 async fn killing_a_child_ends_its_runaway_and_spares_anothers() {
     let supervisor = Supervisor::default();
-    let (mut doomed, mut spared) = (start_runaway(&supervisor).await, start_runaway(&supervisor).await);
+    let mut doomed = start_runaway(&supervisor).await;
+    let mut spared = start_runaway(&supervisor).await;
     doomed.kill().await;
     assert_no_writer_is_left(doomed.stdout.take().unwrap()).await;
     assert!(tokio::time::timeout(Duration::from_millis(50), spared.wait_for_tree()).await.is_err());
@@ -110,4 +111,31 @@ async fn a_tag_outlasts_an_emptied_environment_and_does_not_pass_to_the_next_chi
         child.stdin = None;
         child.wait_for_tree().await;
     }
+}
+
+#[tokio::test]
+#[cfg(target_os = "linux")]
+async fn a_child_is_the_first_to_go_when_memory_runs_out_and_cannot_take_every_process() {
+    let environment = Environment::from_iter([("PATH", "/usr/bin:/bin")]);
+    let script = "cat /proc/self/oom_score_adj; grep processes /proc/self/limits";
+    let command = Command::new("sh", "/", &environment).args(["-c", script]);
+    let output = Supervisor::default().run(command, b"", nur_process::Limits::default()).await.unwrap();
+    let text = output.stdout.text();
+    let words: Vec<_> = text.split_whitespace().collect();
+    assert_eq!(words[0], "1000");
+    assert!(words[3].parse::<u64>().unwrap() < words[4].parse().unwrap_or(u64::MAX), "{text}");
+}
+
+#[tokio::test]
+#[cfg(target_os = "linux")]
+async fn a_tree_with_too_many_processes_is_ended() {
+    let environment = Environment::from_iter([("PATH", "/usr/bin:/bin")]);
+    // The children end at once and are never collected, so they count and take no memory.
+    let script = format!("fork or POSIX::_exit 0 for 1..{}; sleep 100", nur_process::MAX_PROCESSES + 50);
+    let supervisor = Supervisor::default();
+    let mut child = supervisor
+        .spawn(Command::new("perl", "/", &environment).args(["-MPOSIX", "-e", &script]))
+        .await
+        .unwrap();
+    assert!(!child.wait_for_tree().await.success() && child.ran_away());
 }

@@ -55,6 +55,12 @@ impl Installed {
         if found != *promised {
             return Err(Error::Manifest(format!("it promises {promised}, but its archive holds {found}")));
         }
+        // A running program starts its helpers from its own file, which only Linux can name once it is gone.
+        if !cfg!(target_os = "linux") {
+            let previous = staged.with_extension("previous");
+            let _ = fs::remove_file(&previous);
+            let _ = fs::hard_link(&this.program, previous);
+        }
         fs::rename(&staged, &this.program).map_err(Error::writing(&this.program))
     }
 

@@ -13,6 +13,7 @@ use std::{
 use rustix::process::Pid;
 
 use super::{
+    census::Census,
     signals::{Signals, Wake},
     tree,
 };
@@ -23,6 +24,7 @@ pub(super) fn serve(mut socket: UnixStream) -> io::Result<()> {
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     tree::adopt_orphans()?;
     let signals = Signals::install()?;
+    socket.write_all(&[0])?;
     loop {
         match signals.wait(socket.as_fd(), None) {
             Wake::Child => continue,
@@ -61,8 +63,14 @@ fn read_request(socket: &mut UnixStream) -> io::Result<Command> {
 fn watch(child: Pid, socket: &UnixStream, signals: &Signals) -> bool {
     tell(socket, &[Report::Started]);
     let mut group = Some(child);
+    let mut census = Census::new();
     loop {
-        let wake = signals.wait(socket.as_fd(), group.filter(|_| tree::LOSES_ORPHANS).map(|_| tree::GRACE));
+        let timeout = if tree::LOSES_ORPHANS { group.map(|_| tree::GRACE) } else { Some(census.interval()) };
+        let mut wake = signals.wait(socket.as_fd(), timeout);
+        if wake == Wake::Child && census.is_too_many() {
+            tell(socket, &[Report::RanAway]);
+            wake = Wake::Terminate;
+        }
         let mut reports = Vec::new();
         let on_exit = |pid, status| reports.extend((pid == child).then_some(Report::Exited { status }));
         let alive = match wake {
@@ -82,6 +90,9 @@ fn watch(child: Pid, socket: &UnixStream, signals: &Signals) -> bool {
 
 /// A failure means that the supervisor is gone, which the next wait finds out.
 fn tell(mut socket: &UnixStream, reports: &[Report]) {
+    if reports.is_empty() {
+        return;
+    }
     let bytes: Vec<u8> = reports.iter().flat_map(|report| report.encode()).collect();
     let _ = socket.write_all(&bytes);
 }

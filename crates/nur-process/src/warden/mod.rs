@@ -1,5 +1,6 @@
 //! The helper processes. They have one thread each, and block.
 
+mod census;
 mod keeper;
 mod signals;
 mod tree;
@@ -8,10 +9,11 @@ use std::{
     io,
     os::{
         fd::OwnedFd,
-        unix::{net::UnixStream, process::CommandExt},
+        unix::{fs::MetadataExt, net::UnixStream, process::CommandExt},
     },
     path::PathBuf,
     process::{Command, exit},
+    sync::OnceLock,
 };
 
 use self::signals::{Signals, Wake};
@@ -20,9 +22,21 @@ use crate::wire;
 /// The first argument of a process that is to be a warden.
 pub const WARDEN_ARGUMENT: &str = "--process-warden";
 
-/// A path that runs this executable. On Linux it goes on working after an update replaces the file.
+/// Of the file that this process was started from, where there is no `/proc` to name it.
+static OWN_INODE: OnceLock<u64> = OnceLock::new();
+
+/// A path that runs this executable, even after an update has replaced its file.
 pub fn own_executable() -> io::Result<PathBuf> {
-    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+    if cfg!(target_os = "linux") {
+        return Ok("/proc/self/exe".into());
+    }
+    let path = std::env::current_exe()?;
+    let path = path.canonicalize().unwrap_or(path);
+    // An updater keeps the file that it replaces under this name.
+    let previous =
+        path.with_file_name(format!(".{}.previous", path.file_name().unwrap_or_default().display()));
+    let is_own = previous.metadata().is_ok_and(|file| Some(&file.ino()) == OWN_INODE.get());
+    Ok(if is_own { previous } else { path })
 }
 
 /// Runs this executable as a warden. Its environment is empty, since children can read it.
@@ -37,6 +51,11 @@ pub fn warden_command() -> io::Result<Command> {
 pub fn become_warden_if_asked() {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == WARDEN_ARGUMENT) {
         serve_as_warden();
+    }
+    if !cfg!(target_os = "linux")
+        && let Ok(file) = std::env::current_exe().and_then(std::fs::metadata)
+    {
+        OWN_INODE.get_or_init(|| file.ino());
     }
 }
 

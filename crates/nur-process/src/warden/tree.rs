@@ -16,7 +16,7 @@ pub(super) const GRACE: Duration = Duration::from_millis(200);
 /// Whether the end of an orphan goes unannounced, and must be polled for.
 pub(super) const LOSES_ORPHANS: bool = !cfg!(target_os = "linux");
 /// What survives `SIGKILL` for this long is stuck in the kernel, or belongs to another user.
-const PATIENCE: Duration = Duration::from_secs(3);
+const KILL_TIMEOUT: Duration = Duration::from_secs(3);
 const RECHECK: Duration = Duration::from_millis(10);
 
 pub(super) fn adopt_orphans() -> io::Result<()> {
@@ -51,7 +51,7 @@ pub(super) fn end(
 ) {
     let started = Instant::now();
     let mut asked = false;
-    while (reap(&mut on_exit) | is_alive(&mut group)) && started.elapsed() < PATIENCE {
+    while (reap(&mut on_exit) | is_alive(&mut group)) && started.elapsed() < KILL_TIMEOUT {
         if !asked {
             signal_all(group, Signal::TERM);
             asked = true;
@@ -76,7 +76,7 @@ fn signal_all(group: Option<Pid>, signal: Signal) {
     }
 }
 
-fn descendants(root: Pid) -> Vec<Pid> {
+pub(super) fn descendants(root: Pid) -> Vec<Pid> {
     let mut children_of = child_finder();
     let mut found = children_of(root);
     let mut next = 0;
