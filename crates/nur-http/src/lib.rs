@@ -2,7 +2,8 @@
 //!
 //! It honours the proxy variables and the system's certificates, and follows no redirect, so a
 //! credential cannot be led to another host. Reading the certificates takes longer than all the
-//! rest of start-up, so that waits for the first TLS handshake.
+//! rest of start-up, so that waits for the first TLS handshake. On a Linux that has none, it uses
+//! Mozilla's, which are built in.
 //!
 //! ```
 //! let client = nur_http::builder().build().unwrap();
@@ -53,7 +54,14 @@ struct LazyVerifier {
 
 impl LazyVerifier {
     fn system(&self) -> Result<&Verifier, Error> {
-        self.system.get_or_init(|| Verifier::new(self.crypto.clone())).as_ref().map_err(Error::clone)
+        let load = || {
+ let system = Verifier::new(self.crypto.clone());
+ // A bare container has no certificates. Where there are some, they alone decide.
+ #[cfg(target_os = "linux")]
+ let system = system.or_else(|_| Verifier::new_with_extra_roots(webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().cloned(), self.crypto.clone()));
+ system
+};
+self.system.get_or_init(load).as_ref().map_err(Error::clone)
     }
 }
 

@@ -50,7 +50,6 @@ mod shell;
 mod word;
 
 pub use call::{Action, Call, Verdict};
-pub use decide::GitWork;
 pub use decision::{Access, Decision};
 pub use mask::{MaskedStream, Masker};
 pub use mode::{Mode, UnknownMode};

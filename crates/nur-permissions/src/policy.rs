@@ -105,6 +105,16 @@ impl Policy {
         }
     }
 
+    /// For a sandbox that cannot ask: the ports of this machine that allow rules name one by one.
+    pub fn named_ports(&self) -> Vec<u16> {
+        let rules = self.rules().filter(|rule| rule.decision() == Decision::Allow && rule.is_named("net"));
+        rules.filter_map(|rule| rule.pattern()?.rsplit_once(':')?.1.parse().ok()).collect()
+    }
+
+    pub fn has_rule_against_a_host(&self) -> bool {
+        self.rules().any(|rule| rule.decision() != Decision::Allow && rule.is_named("net"))
+    }
+
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {
         self.entries.iter().map(|entry| &entry.rule)
     }

@@ -1,13 +1,16 @@
 use std::fmt;
 
-use crate::{Error, Options, platform};
-
 /// What builds the walls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backend {
     /// Linux namespaces with seccomp.
     Namespaces {
         /// Whether build caches can be layered over the user's own, at their usual paths.
+        overlays: bool,
+    },
+    /// Linux namespaces alone, where no system call can be handed to the parent: a process can have
+    /// one seccomp listener, and WSL takes it for mirrored networking.
+    Isolated {
         overlays: bool,
     },
     /// Landlock with seccomp, where namespaces are refused.
@@ -18,15 +21,18 @@ pub enum Backend {
 }
 
 impl Backend {
-    /// Whether any back end works here. It starts no process on a system that has Landlock.
-    pub fn check(options: &Options) -> Result<(), Error> {
-        platform::check(options)
+    pub fn has_namespaces(self) -> bool {
+        matches!(self, Self::Namespaces { .. } | Self::Isolated { .. })
     }
 
-    /// The strongest back end that works here, found by trying it. This blocks for a few
-    /// milliseconds.
-    pub fn detect(options: &Options) -> Result<Self, Error> {
-        platform::detect(options)
+    pub(crate) fn has_overlays(self) -> bool {
+        matches!(self, Self::Namespaces { overlays: true } | Self::Isolated { overlays: true })
+    }
+
+    /// Whether every connection is put to [`Decide`](crate::Decide), and not only those through the
+    /// proxy. If not, [`Policy::open_network`](crate::Policy::open_network) lets any through.
+    pub fn sees_connections(self) -> bool {
+        self.sees_writes()
     }
 
     /// Whether an [`Observer`](crate::Observer) is told of each write before it happens.
@@ -38,11 +44,15 @@ impl Backend {
     pub fn limits(self) -> Vec<&'static str> {
         match self {
             Self::Namespaces { .. } => Vec::new(),
+            Self::Isolated { .. } => vec![
+                "The one seccomp listener is taken, as by WSL's mirrored networking or a sandbox around nur.",
+                "So commands reach the network only through the proxy, and their servers only each other.",
+            ],
             Self::Landlock { abi } => {
                 let mut limits = vec![
-                    "Protected files in the project are put back after each command, not read-only.",
+                    "Protected files in the project are checked call by call, not read-only.",
                     "Files in the project cannot be hidden, so commands ask while a rule denies reading one.",
-                    "Commands have no UDP and cannot write to /tmp; they have $TMPDIR.",
+                    "Commands cannot send UDP or write to /tmp; they have $TMPDIR.",
                 ];
                 if abi < 6 {
                     limits.push("Commands can signal your other programs, though not nur.");
@@ -50,8 +60,9 @@ impl Backend {
                 limits
             }
             Self::Seatbelt => vec![
-                "A local port that was open when the sandbox started is refused without a question.",
-                "A local port that you open later can be reached.",
+                "One of your local ports is refused without a question, unless a rule names it.",
+                "A local port that you open while a command runs can be reached.",
+                "Other machines can reach a command's server if it listens on every address.",
             ],
         }
     }
@@ -61,6 +72,7 @@ impl fmt::Display for Backend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Namespaces { .. } => f.write_str("namespaces with seccomp"),
+            Self::Isolated { .. } => f.write_str("namespaces with a private network"),
             Self::Landlock { abi } => write!(f, "Landlock (ABI {abi}) with seccomp"),
             Self::Seatbelt => f.write_str("Seatbelt"),
         }

@@ -2,50 +2,11 @@
 
 use std::{fs, path::PathBuf};
 
+use nur_rule::{CONFIG_CREDENTIALS, HOME_CREDENTIALS};
+
 use crate::Options;
 
-const IN_HOME: &[&str] = &[
-    ".aws",
-    ".azure",
-    ".bundle/config",
-    ".cache/huggingface/stored_tokens",
-    ".cache/huggingface/token",
-    ".cargo/credentials",
-    ".cargo/credentials.toml",
-    ".claude/.credentials.json",
-    ".codex/auth.json",
-    ".composer/auth.json",
-    ".docker",
-    ".gem/credentials",
-    ".git-credentials",
-    ".gnupg",
-    ".kube",
-    ".local/share/keyrings",
-    ".local/share/uv/credentials",
-    ".netrc",
-    ".npmrc",
-    ".password-store",
-    ".pgpass",
-    ".pypirc",
-    ".ssh",
-    ".terraform.d/credentials.tfrc.json",
-    ".vault-token",
-    "Library/Keychains",
-];
-
-const IN_CONFIG: &[&str] = &[
-    "composer/auth.json",
-    "containers/auth.json",
-    "gcloud",
-    "gh",
-    "git/credentials",
-    "glab-cli",
-    "hub",
-    "pnpm/auth.ini",
-    "pypoetry/auth.toml",
-];
-
-/// Variables that move one of the above.
+/// Variables that move a file or a directory of credentials.
 const NAMED_BY: &[&str] = &[
     "AWS_SHARED_CREDENTIALS_FILE",
     "DOCKER_CONFIG",
@@ -60,9 +21,15 @@ pub(crate) fn paths(options: &Options) -> Vec<PathBuf> {
     let configs = [options.home.join(".config"), options.dir_or_home("XDG_CONFIG_HOME", ".config")];
     let cargo = options.dir_or_home("CARGO_HOME", ".cargo");
     let mut paths = vec![cargo.join("credentials"), cargo.join("credentials.toml"), npmrc(options)];
-    paths.extend(IN_HOME.iter().map(|name| options.home.join(name)));
-    paths.extend(configs.iter().flat_map(|dir| IN_CONFIG.iter().map(|name| dir.join(name))));
+    paths.extend(HOME_CREDENTIALS.iter().map(|name| options.home.join(name)));
+    paths.extend(configs.iter().flat_map(|dir| CONFIG_CREDENTIALS.iter().map(|name| dir.join(name))));
     paths.extend(NAMED_BY.iter().filter_map(|name| options.dir(name)));
+    for (variable, usual) in [("CLAUDE_CONFIG_DIR", ".claude/"), ("CODEX_HOME", ".codex/")] {
+        if let Some(dir) = options.dir(variable) {
+            let names = HOME_CREDENTIALS.iter().filter_map(|name| name.strip_prefix(usual));
+            paths.extend(names.chain([".claude.json"]).map(|name| dir.join(name)));
+        }
+    }
     paths
 }
 

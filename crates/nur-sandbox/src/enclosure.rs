@@ -1,18 +1,18 @@
 use std::{
     collections::BTreeSet,
-    fs,
     path::{Path, PathBuf},
     process::Command,
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
 };
 
+use parking_lot::Mutex;
+
 use crate::{
-    Backend, Error, Options, Policy, Watch, credentials,
-    error::Doing,
-    layout::{Layout, Stamps, is_within},
+    Backend, Error, Options, Policy, environment,
+    layout::{Layout, Stamps, is_within, resolve},
     platform::Walls,
-    sandbox::Shared,
     scratch::make_dir,
+    shared::Shared,
     snapshot::Snapshot,
 };
 
@@ -22,10 +22,10 @@ pub struct Enclosure {
     pub(crate) policy: Policy,
     pub(crate) layout: Layout,
     pub(crate) temp: PathBuf,
-    walls: Walls,
+    pub(crate) walls: Walls,
     stamps: Stamps,
     env: Vec<(String, String)>,
-    guarded: Mutex<Vec<Snapshot>>,
+    pub(crate) guarded: Mutex<Vec<Snapshot>>,
     unenforced: Vec<PathBuf>,
 }
 
@@ -44,20 +44,22 @@ impl Enclosure {
             let parents = parents.filter(|dir| {
                 dir.starts_with(home) && !state_dir.starts_with(dir) && !is_within(dir, &layout.writable)
             });
-            BTreeSet::from_iter(parents.chain([home.as_path()]))
-                .into_iter()
-                .for_each(|dir| stamps.add(dir.into(), true));
+            for dir in BTreeSet::from_iter(parents.chain([home.as_path()])) {
+                stamps.add(dir.into(), true);
+            }
             unenforced.extend(layout.hidden.iter().filter(|path| is_within(path, &layout.writable)).cloned());
             guarded.extend(layout.protected.iter().chain(&unenforced).cloned());
         }
+        let is_new = shared.past.of(&resolve(&policy.project), &shared.options).is_new;
         let mut snapshots = Vec::new();
         for path in guarded {
             match Snapshot::of(&path) {
-                Some(snapshot) => snapshots.push(snapshot),
+                Some(snapshot) => snapshots.push(snapshot.in_new_repository(is_new)),
                 None => unenforced.push(path),
             }
         }
-        let (walls, env) = (Walls::new(&shared, &policy, &layout, command)?, environment(&shared, &temp)?);
+        let walls = Walls::new(&shared, &policy, &layout, command)?;
+        let env = environment::variables(&shared, &policy, &temp)?;
         Ok(Self {
             shared,
             policy,
@@ -101,39 +103,6 @@ impl Enclosure {
     /// Whether files have changed so that this command needs a new enclosure: a guarded path was
     /// made or replaced, or the command names a file that is newer than the walls and out of sight.
     pub fn is_stale(&self, command: &str) -> bool {
-        self.stamps.changed() || self.walls.miss_something_in(command)
+        self.stamps.changed() || self.walls.miss_something_in(&self.shared, command)
     }
-
-    /// Starts to watch over one command, first filling the build caches that it may need.
-    pub async fn watch(self: &Arc<Self>, command: &str) -> Watch {
-        if self.shared.caches.need_seeding(&self.policy.project, command) {
-            let (this, command) = (self.clone(), command.to_owned());
-            let seeding = move || this.shared.caches.seed(&this.policy.project, &command);
-            let _ = tokio::task::spawn_blocking(seeding).await;
-        }
-        let mut guarded = self.guarded.lock().unwrap_or_else(PoisonError::into_inner);
-        *guarded = guarded.iter().map(|last| last.again().unwrap_or_else(|| last.clone())).collect();
-        let loan = (!self.policy.read_only)
-            .then(|| self.shared.caches.lend(&self.policy.project, command))
-            .flatten();
-        Watch::new(self.clone(), guarded.clone(), loan)
-    }
-}
-
-fn environment(shared: &Shared, temp: &Path) -> Result<Vec<(String, String)>, Error> {
-    let proxy = format!("http://127.0.0.1:{}", shared.traffic.proxy_port);
-    let mut env = shared.caches.env.clone();
-    let mut set = |names: &[&str], value: &str| {
-        env.extend(names.iter().map(|name| ((*name).to_owned(), value.to_owned())));
-    };
-    set(&["TMPDIR"], &temp.to_string_lossy());
-    set(&["http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"], &proxy);
-    set(&["no_proxy", "NO_PROXY"], "localhost,127.0.0.1,::1,0.0.0.0");
-    set(&["NODE_USE_ENV_PROXY"], "1");
-    if let Some(settings) = credentials::public_npmrc(&shared.options) {
-        let path = shared.scratch.path().join("npmrc");
-        fs::write(&path, settings).doing_to("write", &path)?;
-        set(&["npm_config_userconfig", "NPM_CONFIG_USERCONFIG"], &path.to_string_lossy());
-    }
-    Ok(env)
 }

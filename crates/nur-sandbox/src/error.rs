@@ -3,7 +3,7 @@ use std::{io, path::Path};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("this system offers no sandbox: {0}")]
-    Unavailable(&'static str),
+    Unavailable(String),
     #[error("the sandbox could not {action}: {cause}")]
     Io { action: String, cause: io::Error },
 }

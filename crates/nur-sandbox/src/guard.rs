@@ -4,10 +4,11 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     mem,
     path::{Path, PathBuf},
-    sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use crate::snapshot::Snapshot;
+use parking_lot::Mutex;
+
+use crate::{git::Checkout, snapshot::Snapshot};
 
 pub(crate) struct Guard {
     /// Where what is undone is kept.
@@ -29,7 +30,7 @@ impl Guard {
     }
 
     pub(crate) fn open(&self, mut before: Vec<Snapshot>) -> u64 {
-        let state = &mut *self.state();
+        let state = &mut *self.state.lock();
         // A command that is still running may have changed a path just before it was copied.
         for snapshot in &mut before {
             if let Some(earlier) = state.open.values().flatten().find(|open| open.root == snapshot.root) {
@@ -42,18 +43,47 @@ impl Guard {
     }
 
     pub(crate) fn close(&self, id: u64) {
-        let state = &mut *self.state();
+        let state = &mut *self.state.lock();
         state.notes.extend(state.open.remove(&id).iter().flatten().filter_map(|before| self.restore(before)));
     }
 
     pub(crate) fn put_back(&self) {
-        let state = &mut *self.state();
+        let state = &mut *self.state.lock();
         state.notes.extend(state.open.values().flatten().filter_map(|before| self.restore(before)));
+    }
+
+    /// Keeps the changes that a checkout may make to what command `id` was lent. If it made any
+    /// other, it keeps none, and returns every file that changed.
+    pub(crate) fn accept(&self, id: u64, checkout: &Checkout) -> Vec<PathBuf> {
+        let before = self.state.lock().open.get(&id).cloned().unwrap_or_default();
+        let mut changes = Vec::new();
+        let mut may_stay = true;
+        for before in before.iter().filter(|before| before.root.iter().all(|name| name != ".git")) {
+            let Some(now) = before.again() else { continue };
+            let files = before.changed_in(&now);
+            may_stay &=
+                files.iter().all(|file| checkout.may_stay(file, before.content(file), now.content(file)));
+            changes.push((now, files));
+        }
+        if !may_stay {
+            return changes.into_iter().flat_map(|(_, files)| files).collect();
+        }
+        // A job that is still running must not put them back either.
+        for open in self.state.lock().open.values_mut().flatten() {
+            for (now, files) in &changes {
+                for file in files {
+                    if file.starts_with(&open.root) {
+                        open.accept(file, now);
+                    }
+                }
+            }
+        }
+        Vec::new()
     }
 
     /// Puts back what changed at or around a path, and then lets it be.
     pub(crate) fn release(&self, path: &Path) {
-        let state = &mut *self.state();
+        let state = &mut *self.state.lock();
         let overlaps =
             |before: &mut Snapshot| before.root.starts_with(path) || path.starts_with(&before.root);
         let released = state.open.values_mut().flat_map(|all| all.extract_if(.., overlaps));
@@ -61,11 +91,12 @@ impl Guard {
     }
 
     pub(crate) fn take_notes(&self) -> BTreeSet<String> {
-        mem::take(&mut self.state().notes)
+        mem::take(&mut self.state.lock().notes)
     }
 
     fn restore(&self, before: &Snapshot) -> Option<String> {
-        let (path, aside) = (before.root.display(), self.aside.display());
+        let path = before.root.display();
+        let aside = self.aside.display();
         match before.restore(&self.aside) {
             Ok(false) => None,
             Ok(true) => {
@@ -75,9 +106,5 @@ impl Guard {
                 Some(format!("{path} is protected, but it changed and could not be put back: {error}."))
             }
         }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

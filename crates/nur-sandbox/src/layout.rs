@@ -10,7 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Options, credentials, git::Repository};
+use crate::{Options, credentials, git::Repository, snapshot::Snapshot};
 
 /// What commands may touch. Paths are absolute, and each stands for all that is below it.
 ///
@@ -20,9 +20,7 @@ pub struct Policy {
     pub project: PathBuf,
     /// Nothing may be written but the temporary directory and the build caches.
     pub read_only: bool,
-    /// Git's config and pointers are put back instead of read-only, so that it can rename a branch
-    /// or remove a worktree.
-    pub lends_git_records: bool,
+    pub lending: Lending,
     /// Writable beside the project. A socket named here may be connected to.
     pub writable: Vec<PathBuf>,
     /// Never written, whether or not they exist.
@@ -31,6 +29,20 @@ pub struct Policy {
     pub hidden: Vec<PathBuf>,
     /// Allows what cannot be asked about: UDP, and servers that other machines can reach.
     pub open_network: bool,
+    /// Ports of this machine that are allowed, for a back end that cannot ask.
+    pub open_ports: Vec<u16>,
+}
+
+/// Whether git may write the protected files that it has to, in a command that
+/// [tends the repository](crate::tends_repository). What may not stay is put back afterwards.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Lending {
+    #[default]
+    Nothing,
+    /// Git's own records may stay, and files from commits that are older than the sandbox.
+    ToGit,
+    /// Files from any commit may stay too.
+    Approved,
 }
 
 /// Real paths that exist.
@@ -44,7 +56,7 @@ pub(crate) struct Layout {
     pub(crate) hidden: Vec<PathBuf>,
     /// Protected, but absent or a symbolic link, so that no wall can be tied to them.
     pub(crate) unanchored: Vec<PathBuf>,
-    /// Protected, but only by being put back.
+    /// Protected, but lent to git.
     pub(crate) lent: Vec<PathBuf>,
     pub(crate) open_network: bool,
 }
@@ -55,9 +67,18 @@ impl Layout {
         let repository = Repository::of(&project);
         let mut writable = vec![project.clone()];
         writable.extend(repository.store.into_iter().chain(policy.writable.iter().cloned()));
-        let (mut protected, mut lent) =
-            ([repository.protected.as_slice(), &policy.protected].concat(), Vec::new());
-        if policy.lends_git_records { &mut lent } else { &mut protected }.extend(repository.records);
+        let mut protected = [repository.protected.as_slice(), &policy.protected, &repository.records].concat();
+        let mut lent = Vec::new();
+        if policy.lending != Lending::Nothing {
+            lent = Self::lendable(policy);
+            lent.extend(repository.records.iter().map(|path| resolve_parent(path)));
+            // What cannot be copied could not be put back.
+            lent.retain(|path| Snapshot::of(path).is_some());
+            protected.retain(|path| !lent.contains(&resolve_parent(path)));
+        }
+        for path in policy.writable.iter().filter(|path| is_missing_directory(path, &options.home)) {
+            let _ = fs::create_dir_all(path);
+        }
         let mut hidden = credentials::paths(options);
         hidden.retain(|path| !writable.contains(path));
         hidden.extend_from_slice(&policy.hidden);
@@ -78,13 +99,33 @@ impl Layout {
             protected: outermost(real(&protected).into_iter().filter(overlaps).collect()),
             hidden: outermost(real(&hidden).iter().flat_map(|path| around(path, &kept)).collect()),
             unanchored: outermost(unanchored),
-            lent: lent.iter().map(|path| resolve_parent(path)).filter(overlaps).collect(),
+            lent: lent.into_iter().filter(overlaps).collect(),
             open_network: policy.open_network,
             writable,
             own,
         };
         (layout, stamps)
     }
+
+    /// The protected paths in the work tree, which a commit may hold.
+    pub(crate) fn lendable(policy: &Policy) -> Vec<PathBuf> {
+        let project = resolve(&policy.project);
+        let all = policy.protected.iter().cloned().chain(Repository::of(&project).protected);
+        let is_in_tree = |path: &PathBuf| {
+            path.strip_prefix(&project).is_ok_and(|below| below.iter().all(|name| name != ".git"))
+        };
+        // A wall on a link stands where the link leads, and must go on standing there.
+        outermost(
+            all.map(|path| resolve_parent(&path))
+                .filter(|path| is_in_tree(path) && *path != project && !path.is_symlink())
+                .collect(),
+        )
+    }
+}
+
+/// Such as `~/.tool`, which a command could not make itself. A name with a suffix is taken for a file's.
+fn is_missing_directory(path: &Path, home: &Path) -> bool {
+    path.starts_with(home) && path.extension().is_none() && path.symlink_metadata().is_err()
 }
 
 pub(crate) fn is_within(path: &Path, roots: &[PathBuf]) -> bool {
@@ -145,8 +186,12 @@ type Identity = (u64, Option<SystemTime>);
 impl Stamps {
     fn take(paths: Vec<PathBuf>, listings: Vec<PathBuf>) -> Self {
         let mut stamps = Self(Vec::new());
-        BTreeSet::from_iter(paths).into_iter().for_each(|path| stamps.add(path, false));
-        listings.into_iter().for_each(|path| stamps.add(path, true));
+        for path in BTreeSet::from_iter(paths) {
+            stamps.add(path, false);
+        }
+        for path in listings {
+            stamps.add(path, true);
+        }
         stamps
     }
 

@@ -1,5 +1,4 @@
 use std::{
-    collections::BTreeMap,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
@@ -7,86 +6,45 @@ use std::{
 use tokio::task::JoinSet;
 
 use crate::{
-    Backend, Decide, Enclosure, Error, Policy,
+    Backend, Decide, Enclosure, Error, Observer, Options, Policy,
     caches::Caches,
     error::Doing,
+    git::{self, Past},
     guard::Guard,
-    layout::resolve,
-    net::{Proxy, Traffic},
-    observer::Observer,
-    scratch::{self, Scratch},
+    layout::{Layout, resolve},
+    net::{Owner, Proxy, Traffic},
+    scratch::{self, SCRATCH_PREFIX, Scratch},
+    shared::Shared,
+    tmp::PrivateTmp,
 };
-
-/// The start of the name of a session's directory in the system's temporary one.
-pub(crate) const SCRATCH_PREFIX: &str = "nur-sandbox-";
-
-/// The directory in there that takes the place of `/tmp`, with namespaces.
-pub(crate) const PRIVATE_TMP: &str = "root-tmp";
-
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// A program that calls [`enter_if_asked`](crate::enter_if_asked), usually this one.
-    pub launcher: PathBuf,
-    pub home: PathBuf,
-    /// The system's temporary directory.
-    pub temp_dir: PathBuf,
-    /// A lasting directory for this project alone, which will hold its build caches.
-    pub state_dir: PathBuf,
-    /// The user's environment, which says where their proxy, caches and credentials are.
-    pub env: BTreeMap<String, String>,
-}
-
-impl Options {
-    pub(crate) fn var(&self, name: &str) -> Option<&str> {
-        self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
-    }
-
-    /// The directory that a variable names, if it is an absolute path.
-    pub(crate) fn dir(&self, name: &str) -> Option<PathBuf> {
-        self.var(name).map(PathBuf::from).filter(|path| path.is_absolute())
-    }
-
-    pub(crate) fn dir_or_home(&self, name: &str, default: &str) -> PathBuf {
-        self.dir(name).unwrap_or_else(|| self.home.join(default))
-    }
-}
 
 /// What every enclosure of a session shares. Dropping the last of them ends the proxy and removes
 /// the temporary directory.
 #[derive(Clone)]
-pub struct Sandbox(pub(crate) Arc<Shared>);
-
-pub(crate) struct Shared {
-    pub(crate) options: Options,
-    pub(crate) backend: Backend,
-    pub(crate) scratch: Scratch,
-    pub(crate) caches: Caches,
-    pub(crate) guard: Guard,
-    pub(crate) traffic: Arc<Traffic>,
-    pub(crate) observer: Arc<OnceLock<Arc<dyn Observer>>>,
-    #[cfg(target_os = "linux")]
-    pub(crate) private_network: Arc<OnceLock<crate::linux::PrivateNetwork>>,
-    _services: JoinSet<()>,
-}
+pub struct Sandbox(Arc<Shared>);
 
 impl Sandbox {
     /// Call this inside a tokio runtime, which then runs the proxy and `decide`. It and
     /// [`enclose`](Self::enclose) touch the disk, so an executor hands them to a blocking thread.
     pub fn new(options: Options, backend: Backend, decide: Decide) -> Result<Self, Error> {
-        let scratch = Scratch::new(&options.temp_dir, SCRATCH_PREFIX)?;
+        // The user's own is so long on macOS that no socket's name would fit below it.
+        let temp_dir =
+            if cfg!(target_os = "macos") { "/private/tmp".into() } else { options.temp_dir.clone() };
+        let scratch = Scratch::new(&temp_dir, SCRATCH_PREFIX)?;
+        let tmp = PrivateTmp::new(scratch.path())?;
         let caches = Caches::new(&options, backend)?;
-        let proxy = Proxy::bind(&options).doing("start its proxy")?;
-        let traffic = Arc::new(Traffic::new(decide, proxy.port));
+        let (listener, port) = Proxy::bind().doing("start its proxy")?;
+        let traffic = Arc::new(Traffic::new(decide, port));
         let guard = Guard::new(options.state_dir.join("set-aside"));
         let observer = Arc::new(OnceLock::new());
-        let (temp_dir, state_dir) = (options.temp_dir.clone(), options.state_dir.clone());
+        let state_dir = options.state_dir.clone();
         // What a killed process left may be large, and a failure only leaves it for the next.
         let _ = std::thread::Builder::new().name("sandbox-sweep".into()).spawn(move || {
             scratch::sweep(&temp_dir, SCRATCH_PREFIX);
             scratch::sweep(&state_dir.join("walls"), "");
         });
         let mut services = JoinSet::new();
-        services.spawn(proxy.serve(traffic.clone()));
+        services.spawn(Proxy::new(&options).serve(listener, traffic.clone()));
         #[cfg(target_os = "linux")]
         let private_network = Arc::new(OnceLock::new());
         #[cfg(target_os = "linux")]
@@ -100,7 +58,11 @@ impl Sandbox {
             options,
             backend,
             scratch,
+            tmp,
             caches,
+            past: Past::default(),
+            #[cfg(target_os = "linux")]
+            runtime: tokio::runtime::Handle::current(),
             guard,
             traffic,
             observer,
@@ -122,7 +84,7 @@ impl Sandbox {
     pub fn isolate_ports(&self) {
         #[cfg(target_os = "linux")]
         if let Backend::Namespaces { .. } = self.0.backend
-            && let Ok(network) = crate::linux::PrivateNetwork::new()
+            && let Ok(network) = crate::net::PrivateNetwork::new()
         {
             self.0.private_network.get_or_init(|| network);
         }
@@ -134,7 +96,7 @@ impl Sandbox {
 
     /// Whether the server on a port of this machine is one that a command started.
     pub fn serves(&self, port: u16) -> bool {
-        self.0.traffic.servers.owner(port) == crate::net::Owner::Sandbox
+        self.0.traffic.servers.owner(port) == Owner::Sandbox
     }
 
     /// Puts back what commands that are still running have changed. Call it before each new
@@ -150,10 +112,23 @@ impl Sandbox {
         self.0.guard.take_notes().into_iter().collect()
     }
 
-    /// Where a path in `/tmp` really is, if a command made it in a `/tmp` of its own.
+    /// Where a path in `/tmp` really is for commands, if that is in a `/tmp` of their own. It need
+    /// not exist yet.
     pub fn private_path(&self, path: &Path) -> Option<PathBuf> {
-        let private = self.0.scratch.path().join(PRIVATE_TMP).join(path.strip_prefix("/tmp").ok()?);
-        (!path.exists() && private.exists()).then_some(private)
+        self.0.tmp.locate(path).filter(|_| self.0.backend.has_namespaces())
+    }
+
+    /// The directories in which commands keep temporary files. They go when the sandbox does.
+    pub fn temporary_dirs(&self) -> [PathBuf; 2] {
+        [self.0.tmp.root().into(), self.0.scratch.path().join("tmp")]
+    }
+
+    /// The protected files to which the git in a command would give content that is newer than the
+    /// sandbox, as far as that can be told beforehand. Unless the command runs with
+    /// [`Lending::Approved`](crate::Lending::Approved), it will be taken back. This runs git.
+    pub fn unapproved_checkout(&self, policy: &Policy, command: &str) -> Vec<PathBuf> {
+        let project = resolve(&policy.project);
+        git::unapproved(&self.0.past.of(&project, &self.0.options), &Layout::lendable(policy), command)
     }
 
     /// Works out the walls for a policy, against the files as they are now. `command` is the text

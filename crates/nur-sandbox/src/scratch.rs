@@ -8,6 +8,9 @@ use std::{
 
 use crate::error::{Doing, Error};
 
+/// The start of the name of a session's directory in the system's temporary one.
+pub(crate) const SCRATCH_PREFIX: &str = "nur-sandbox-";
+
 /// A file that the directory's owner keeps locked. It gets this name only once it is.
 const LOCK: &str = "owner.lock";
 

@@ -1,7 +1,7 @@
 //! A copy of a protected path, to put it back from.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, Metadata},
     io::{self, Write},
     os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink},
@@ -9,7 +9,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::git_config::differs_only_in_records;
+use crate::git::{differs_only_in_records, is_made_by_init};
 
 /// The most that is copied of one protected path.
 const MAX_BYTES: u64 = 16 << 20;
@@ -21,6 +21,8 @@ pub(crate) struct Snapshot {
     pub(crate) root: PathBuf,
     entries: BTreeMap<PathBuf, Entry>,
     existed: bool,
+    /// It belongs to a repository that a command made.
+    is_new: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -38,19 +40,47 @@ enum Content {
 impl Snapshot {
     /// `None` if the path holds too much to copy, or cannot be read.
     pub(crate) fn of(root: &Path) -> Option<Self> {
-        Self { root: root.to_owned(), entries: BTreeMap::new(), existed: false }.again()
+        Self { root: root.to_owned(), entries: BTreeMap::new(), existed: false, is_new: false }.again()
+    }
+
+    pub(crate) fn in_new_repository(self, is_new: bool) -> Self {
+        Self { is_new, ..self }
+    }
+
+    /// The files that differ in `now`.
+    pub(crate) fn changed_in(&self, now: &Self) -> BTreeSet<PathBuf> {
+        now.apart_from(self).chain(self.apart_from(now)).map(|(path, _)| path.clone()).collect()
+    }
+
+    /// What a file holds, or where a link leads.
+    pub(crate) fn content(&self, path: &Path) -> Option<&[u8]> {
+        self.entries.get(path).map(|entry| match &entry.content {
+            Content::File { bytes, .. } => bytes,
+            Content::Link(target) => target.as_os_str().as_encoded_bytes(),
+        })
+    }
+
+    /// Takes a file as it is in `now` for how it should be.
+    pub(crate) fn accept(&mut self, path: &Path, now: &Self) {
+        match now.entries.get(path) {
+            Some(entry) => self.entries.insert(path.into(), entry.clone()),
+            None => self.entries.remove(path),
+        };
+        self.existed = !self.entries.is_empty() || (self.existed && now.existed);
     }
 
     /// The same path as it is now. Only files that changed are read.
     pub(crate) fn again(&self) -> Option<Self> {
-        let mut now = Self { root: self.root.clone(), entries: BTreeMap::new(), existed: false };
-        let (mut pending, mut bytes) = (vec![self.root.clone()], 0);
+        let mut now =
+            Self { root: self.root.clone(), entries: BTreeMap::new(), existed: false, is_new: self.is_new };
+        let mut pending = vec![self.root.clone()];
+        let mut bytes = 0;
         while let Some(path) = pending.pop() {
             let Ok(metadata) = fs::symlink_metadata(&path) else { continue };
             now.existed = true;
             if metadata.is_dir() {
                 let entries = fs::read_dir(&path).ok()?.flatten();
-                pending.extend(entries.map(|entry| entry.path()).filter(|path| !is_sample_hook(path)));
+                pending.extend(entries.map(|entry| entry.path()).filter(|path| !is_made_by_init(path)));
             } else if metadata.is_file() || metadata.is_symlink() {
                 bytes += metadata.len();
                 if bytes > MAX_BYTES || now.entries.len() >= MAX_FILES {
@@ -109,13 +139,12 @@ impl Snapshot {
     }
 
     fn differs_only_in_git_records(&self, now: &Self) -> bool {
-        let is_config = self.in_git() && self.root.ends_with("config");
-        match [self, now].map(|side| side.entries.get(&self.root).map(|entry| &entry.content)) {
-            [Some(Content::File { bytes: before, .. }), Some(Content::File { bytes: after, .. })] => {
-                is_config && before != after && differs_only_in_records(before, after)
-            }
-            _ => false,
-        }
+        let is_config =
+            self.in_git() && (self.root.ends_with("config") || self.root.ends_with("config.worktree"));
+        let before = self.content(&self.root).unwrap_or_default();
+        let is_same_but_for_records =
+            |after| before != after && differs_only_in_records(before, after, self.is_new);
+        is_config && !self.root.is_symlink() && now.content(&self.root).is_some_and(is_same_but_for_records)
     }
 
     fn in_git(&self) -> bool {
@@ -154,12 +183,6 @@ fn set_aside(path: &Path, aside: &Path) -> io::Result<()> {
     if fs::symlink_metadata(path)?.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
 }
 
-/// `git init` writes these, and git never runs them.
-fn is_sample_hook(path: &Path) -> bool {
-    path.extension().is_some_and(|end| end == "sample")
-        && path.parent().is_some_and(|dir| dir.ends_with("hooks"))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -168,7 +191,8 @@ mod tests {
     fn a_parent_that_became_a_link_is_not_written_through() {
         let root = tempfile::tempdir().unwrap();
         let root = root.path().canonicalize().unwrap();
-        let (inside, outside) = (root.join("project/sub"), root.join("outside"));
+        let inside = root.join("project/sub");
+        let outside = root.join("outside");
         for (dir, text) in [(&inside, "ours"), (&outside, "canary")] {
             fs::create_dir_all(dir).unwrap();
             fs::write(dir.join("config"), text).unwrap();

@@ -1,30 +1,11 @@
-use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::sync::Arc;
 
-use crate::{Backend, Enclosure, pnpm::Loan, snapshot::Snapshot};
+use parking_lot::Mutex;
 
-// What programs print, in lower case, when they meet a wall.
-const READ_ONLY: &[&str] = &["read-only file system"];
-const DENIED: &[&str] = &["permission denied", "operation not permitted"];
-const BUSY: &[&str] = &["resource busy"];
-const ABSENT: &[&str] = &["no such file"];
-const NO_LOOKUP: &[&str] = &["could not resolve host", "failure in name resolution", "eai_again"];
+use crate::{Blocked, Enclosure, Lending, caches::Loan, git::Checkout, layout::resolve};
 
-/// How many lines with an error are searched for a guarded path.
-const MAX_ERRORS: usize = 200;
-const MAX_EXPLAINED: usize = 4;
-
-/// What a command was kept from doing, a sentence each.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Blocked {
-    /// What would have worked outside the sandbox.
-    pub by_walls: BTreeSet<String>,
-    /// What [`Decide`](crate::Decide) said of the connections that it refused.
-    pub refused: BTreeSet<String>,
-}
+/// What git prints when a wall keeps it from a file, after which it goes on with the others.
+const GIT_WAS_STOPPED: [&str; 2] = ["unable to unlink", "unable to create file"];
 
 /// Watches over one command, and is kept for as long as anything that it started runs. Protected
 /// files are put back at each check, and when it is dropped.
@@ -32,79 +13,90 @@ pub struct Blocked {
 pub struct Watch {
     enclosure: Arc<Enclosure>,
     id: u64,
-    _loan: Option<Loan>,
+    /// Until the first check.
+    git_loan: Mutex<Option<GitLoan>>,
+    _store_loan: Option<Loan>,
+}
+
+struct GitLoan {
+    checkout: Option<Checkout>,
+}
+
+impl Enclosure {
+    /// Starts to watch over one command, first bringing the build caches that it may need up to date.
+    pub async fn watch(self: &Arc<Self>, command: &str) -> Watch {
+        let shared = &self.shared;
+        let is_lent = self.policy.lending != Lending::Nothing;
+        let mut checkout = None;
+        if is_lent || shared.caches.may_need_seeding(&self.policy.project, command) {
+            let this = self.clone();
+            let command = command.to_owned();
+            checkout = tokio::task::spawn_blocking(move || this.prepare(&command)).await.ok().flatten();
+        }
+        self.walls.refresh();
+        let mut guarded = self.guarded.lock();
+        *guarded = guarded.iter().map(|last| last.again().unwrap_or_else(|| last.clone())).collect();
+        shared.traffic.forget_answers();
+        #[cfg(target_os = "macos")]
+        shared.traffic.servers.command_started();
+        if is_lent {
+            shared.traffic.lend();
+        }
+        Watch {
+            enclosure: self.clone(),
+            id: shared.guard.open(guarded.clone()),
+            git_loan: Mutex::new(is_lent.then_some(GitLoan { checkout })),
+            _store_loan: (!self.policy.read_only)
+                .then(|| shared.caches.lend(&self.policy.project, command))
+                .flatten(),
+        }
+    }
+
+    fn prepare(&self, command: &str) -> Option<Checkout> {
+        self.shared.caches.seed(&self.policy.project, command);
+        let history = self.shared.past.of(&resolve(&self.policy.project), &self.shared.options);
+        match self.policy.lending {
+            Lending::Nothing => None,
+            lending => Checkout::begin(history, lending == Lending::Approved),
+        }
+    }
 }
 
 impl Watch {
-    pub(crate) fn new(enclosure: Arc<Enclosure>, before: Vec<Snapshot>, loan: Option<Loan>) -> Self {
-        enclosure.shared.traffic.forget_answers();
-        Self { id: enclosure.shared.guard.open(before), enclosure, _loan: loan }
-    }
-
-    /// `output` is what the command printed, which is all there is to tell of a refused file.
+    /// Call it when the command has ended. `output` is what it printed.
     pub fn check(&self, output: &str) -> Blocked {
         let shared = &self.enclosure.shared;
+        let taken_back = self.end_git_loan(output);
         shared.guard.put_back();
         let mut blocked = shared.traffic.take_blocked();
-        blocked.by_walls.extend(shared.guard.take_notes());
-        let lower = output.to_ascii_lowercase();
-        let any_error = [READ_ONLY, DENIED, BUSY, ABSENT].concat();
-        if says(&lower, &any_error) {
-            let errors = output.lines().zip(lower.lines()).filter(|(_, lower)| says(lower, &any_error));
-            let explained = errors.take(MAX_ERRORS).filter_map(|(line, lower)| self.explain(line, lower));
-            let mut seen = BTreeSet::new();
-            blocked.by_walls.extend(explained.filter(|note| seen.insert(note.clone())).take(MAX_EXPLAINED));
-        }
-        if !self.enclosure.policy.open_network && says(&lower, NO_LOOKUP) {
-            blocked
-                .by_walls
-                .insert("Other machines can be reached only by programs that honour $HTTPS_PROXY.".into());
-        }
+        blocked.by_walls.extend(shared.guard.take_notes().into_iter().chain(taken_back));
+        blocked.by_walls.extend(self.enclosure.explain(output, shared.traffic.take_refused_writes()));
         blocked
     }
 
-    fn explain(&self, error: &str, lower: &str) -> Option<String> {
-        let layout = &self.enclosure.layout;
-        let wall_from = |start: &PathBuf| match root_in(error, start, &layout.hidden) {
-            Some(path) => Some(format!("{} is hidden from commands.", path.display())),
-            None => root_in(error, start, &layout.protected)
-                .filter(|_| !says(lower, ABSENT))
-                .map(|path| format!("{} is read-only for commands.", path.display())),
-        };
-        // A relative path most likely starts at the first of these.
-        let starts = [&self.enclosure.policy.project, &self.enclosure.shared.options.home];
-        starts
-            .into_iter()
-            .find_map(wall_from)
-            .or_else(|| says(lower, self.refusals()).then(|| self.what_is_writable()))
+    /// Returns a sentence if git's work had to be taken back.
+    fn end_git_loan(&self, output: &str) -> Option<String> {
+        let Enclosure { shared, layout, .. } = &*self.enclosure;
+        let loan = self.git_loan.lock().take()?;
+        shared.traffic.end_loan();
+        let checkout = loan.checkout?;
+        let mut refused = shared.guard.accept(self.id, &checkout);
+        if GIT_WAS_STOPPED.iter().any(|error| output.contains(error)) {
+            refused.extend(layout.hidden.iter().chain(&layout.protected).cloned());
+        }
+        if refused.is_empty() {
+            return None;
+        }
+        shared.guard.put_back();
+        checkout.take_back(&refused)
     }
-
-    /// How this back end refuses a write.
-    fn refusals(&self) -> &'static [&'static str] {
-        if let Backend::Namespaces { .. } = self.enclosure.shared.backend { READ_ONLY } else { DENIED }
-    }
-
-    fn what_is_writable(&self) -> String {
-        let Enclosure { layout, temp, .. } = &*self.enclosure;
-        let writable: String =
-            layout.writable.iter().map(|path| format!("{} and ", path.display())).collect();
-        format!("Commands can write only to {writable}$TMPDIR ({}).", temp.display())
-    }
-}
-
-fn says(text: &str, errors: &[&str]) -> bool {
-    errors.iter().any(|error| text.contains(error))
 }
 
 impl Drop for Watch {
     fn drop(&mut self) {
+        self.end_git_loan("");
         self.enclosure.shared.guard.close(self.id);
+        #[cfg(target_os = "macos")]
+        self.enclosure.shared.traffic.servers.command_ended();
     }
-}
-
-/// The one of `roots` that an error's text points into, if its relative paths begin at `start`.
-fn root_in<'a>(error: &str, start: &Path, roots: &'a [PathBuf]) -> Option<&'a PathBuf> {
-    let words = error.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c));
-    let mut paths = words.filter(|word| !word.is_empty()).map(|word| start.join(word));
-    paths.find_map(|path| roots.iter().find(|root| path.starts_with(root)))
 }

@@ -160,6 +160,6 @@ pub(crate) fn is_loader(assignment: &str) -> bool {
 }
 
 /// Whether a table of words, which is a string with spaces between them, holds `word`.
-pub(crate) fn listed(table: &str, word: &str) -> bool {
+fn listed(table: &str, word: &str) -> bool {
     table.split_ascii_whitespace().any(|entry| entry == word)
 }

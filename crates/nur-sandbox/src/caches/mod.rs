@@ -3,200 +3,157 @@
 //! An overlay keeps each cache at its usual path, which matters: Cargo rebuilds everything when
 //! its home moves. Without overlays, a variable points the tool at a mirror made of links.
 
+mod mirror;
+mod pnpm;
+mod table;
+
 use std::{
-    collections::BTreeSet,
+    collections::HashMap,
+    fs,
     path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
+    time::{Duration, Instant},
 };
 
-use crate::{
-    Backend, Error, Options,
-    mirror::{EACH_FILE, Seed, matching, mirror, prune},
-    pnpm,
-    scratch::make_dir,
+use parking_lot::Mutex;
+
+pub(crate) use self::pnpm::Loan;
+use self::{
+    mirror::{Sources, prune},
+    table::{CACHES, Cache, PNPM, Pointer, XDG},
 };
+use crate::{Backend, Error, Options, scratch::make_dir};
 
-struct Cache {
-    name: &'static str,
-    variable: &'static str,
-    default: fn(&Options) -> PathBuf,
-    /// Files of a project, and words of a command, that show the tool is in use.
-    signs: &'static [&'static str],
-    /// `*` at the end of a part stands for a version.
-    parts: &'static [(&'static str, Seed)],
-}
-
-const PNPM: &str = "pnpm";
-const GO: &[&str] = &["go.mod", "go"];
-const PYTHON: &[&str] = &["pyproject.toml", "requirements.txt", "setup.py", "pip", "pip3", "uv", "uvx"];
-
-const CACHES: &[Cache] = &[
-    Cache {
-        name: "xdg",
-        variable: "XDG_CACHE_HOME",
-        default: |o| o.home.join(".cache"),
-        signs: &[],
-        parts: &[],
-    },
-    Cache {
-        name: "cargo",
-        variable: "CARGO_HOME",
-        default: |o| o.home.join(".cargo"),
-        signs: &["Cargo.toml", "cargo"],
-        parts: &[
-            ("config", Seed::Link(0)),
-            ("config.toml", Seed::Link(0)),
-            ("registry/index", Seed::Copy),
-            ("registry/cache", EACH_FILE),
-            ("registry/src", Seed::Link(2)),
-            ("git/db", Seed::Copy),
-        ],
-    },
-    Cache { name: "go", variable: "GOPATH", default: |o| o.home.join("go"), signs: &[], parts: &[] },
-    Cache {
-        name: "go-mod",
-        variable: "GOMODCACHE",
-        default: |o| o.dir_or_home("GOPATH", "go").join("pkg/mod"),
-        signs: GO,
-        parts: &[("cache/download", EACH_FILE)],
-    },
-    Cache {
-        name: "go-build",
-        variable: "GOCACHE",
-        default: |o| in_cache_home(o, "go-build"),
-        signs: GO,
-        parts: &[("*", EACH_FILE)],
-    },
-    Cache {
-        name: "npm",
-        variable: "npm_config_cache",
-        default: |o| o.dir_or_home("NPM_CONFIG_CACHE", ".npm"),
-        signs: &["package-lock.json", "npm", "npx"],
-        parts: &[("_cacache/content-v*", EACH_FILE), ("_cacache/index-v*", Seed::Copy)],
-    },
-    Cache {
-        name: PNPM,
-        variable: "npm_config_store_dir",
-        default: pnpm_store,
-        signs: &["pnpm-lock.yaml", "pnpm"],
-        parts: &[("v*", EACH_FILE)],
-    },
-    Cache {
-        name: "pip",
-        variable: "PIP_CACHE_DIR",
-        default: |o| in_cache_home(o, "pip"),
-        signs: PYTHON,
-        parts: &[("http*", EACH_FILE), ("wheels", EACH_FILE)],
-    },
-    Cache {
-        name: "uv",
-        variable: "UV_CACHE_DIR",
-        default: |o| o.dir_or_home("XDG_CACHE_HOME", ".cache").join("uv"),
-        signs: PYTHON,
-        parts: &[("archive-v*", EACH_FILE), ("simple-v*", EACH_FILE), ("wheels-v*", EACH_FILE)],
-    },
-];
-
-fn in_cache_home(options: &Options, name: &str) -> PathBuf {
-    let default = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
-    options.dir_or_home("XDG_CACHE_HOME", default).join(name)
-}
-
-fn pnpm_store(options: &Options) -> PathBuf {
-    let default = if cfg!(target_os = "macos") { "Library" } else { ".local/share" };
-    let home = options.dir("PNPM_HOME");
-    home.unwrap_or_else(|| options.dir_or_home("XDG_DATA_HOME", default).join("pnpm")).join("store")
-}
+/// A cache of more directories than this is looked through for a command that does not name its
+/// tool only if the last look is this old.
+const MANY_DIRECTORIES: usize = 2_000;
+const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(5);
 
 pub(crate) struct Caches {
     /// Holds the mirrors, which commands write to.
     pub(crate) dir: PathBuf,
     /// The user's caches that get an overlay, each with a name for its layer.
-    #[cfg_attr(target_os = "macos", expect(dead_code, reason = "only Linux has overlays"))]
+    #[cfg_attr(target_os = "macos", allow(dead_code, reason = "only Linux has overlays"))]
     pub(crate) layered: Vec<(&'static str, PathBuf)>,
     pub(crate) env: Vec<(String, String)>,
-    /// Each with the user's cache that it starts from.
-    mirrored: Vec<(&'static Cache, PathBuf)>,
-    seeded: Mutex<BTreeSet<&'static str>>,
+    pub(crate) properties: Vec<(&'static str, String)>,
+    mirrors: Vec<Mirror>,
+    seeded: Mutex<HashMap<&'static str, (Sources, Instant)>>,
+}
+
+struct Mirror {
+    cache: &'static Cache,
+    users: PathBuf,
+    own: PathBuf,
 }
 
 impl Caches {
     pub(crate) fn new(options: &Options, backend: Backend) -> Result<Self, Error> {
         let dir = make_dir(&options.state_dir.join("caches"))?;
-        let (mut layered, mut mirrored) = (Vec::<(_, PathBuf)>::new(), Vec::new());
         // A hard link from a cache into the project would cross mounts, and uv warns of that.
-        let mut env = vec![("UV_LINK_MODE".to_owned(), "copy".to_owned())];
+        let env = vec![("UV_LINK_MODE".to_owned(), "copy".to_owned())];
+        let mut caches = Self {
+            dir,
+            layered: Vec::new(),
+            env,
+            properties: Vec::new(),
+            mirrors: Vec::new(),
+            seeded: Mutex::default(),
+        };
+        let mounts = backend.has_overlays().then(mount_points);
         for cache in CACHES {
-            let users = options.dir(cache.variable).unwrap_or_else(|| (cache.default)(options));
-            let can_layer = backend == Backend::Namespaces { overlays: true };
-            let real = users.canonicalize().ok().filter(|real| can_layer && !dir.starts_with(real));
-            let is_covered =
-                layered.iter().any(|(_, root)| real.as_ref().unwrap_or(&users).starts_with(root));
-            let path = match real {
-                _ if is_covered => users,
-                Some(real) => {
-                    layered.push((cache.name, real));
-                    users
+            let path = caches.place(cache, options, mounts.as_deref()).to_string_lossy().into_owned();
+            match cache.pointer {
+                _ if cache.name == PNPM && options.has_program(PNPM) => {
+                    caches.env.extend(pnpm::variables(&path))
                 }
-                None => {
-                    mirrored.push((cache, users));
-                    dir.join(cache.name)
-                }
-            };
-            let path = path.to_string_lossy().into_owned();
-            if cache.name != PNPM {
-                env.push((cache.variable.to_owned(), path));
-            } else if options.var("PATH").is_some_and(|dirs| has_program(dirs, PNPM)) {
-                env.extend(pnpm::variables(&path));
+                Pointer::Variable(name) if cache.name != PNPM => caches.env.push((name.into(), path)),
+                Pointer::Property(name) => caches.properties.push((name, path)),
+                Pointer::Variable(_) | Pointer::InCacheHome => {}
             }
         }
-        Ok(Self { dir, layered, env, mirrored, seeded: Mutex::default() })
+        Ok(caches)
+    }
+
+    /// Chooses an overlay or a mirror, and returns where commands find the cache. `mounts` is `None`
+    /// where there are no overlays.
+    fn place(&mut self, cache: &'static Cache, options: &Options, mounts: Option<&[PathBuf]>) -> PathBuf {
+        let named = if let Pointer::Variable(name) = cache.pointer { options.dir(name) } else { None };
+        let users = named.unwrap_or_else(|| (cache.default)(options));
+        let real = mounts.and_then(|_| users.canonicalize().ok());
+        if self.layered.iter().any(|(_, root)| real.as_ref().unwrap_or(&users).starts_with(root)) {
+            return users;
+        }
+        // An overlay would hide a mount below it, and the kernel refuses one to an ordinary user.
+        let takes_overlay = |real: &PathBuf| {
+            let mut mounts = mounts.into_iter().flatten();
+            users != options.home
+                && !self.dir.starts_with(real)
+                && !mounts.any(|mount| mount.starts_with(real) && mount != real)
+        };
+        let own = match (cache.pointer, real.filter(takes_overlay)) {
+            (Pointer::InCacheHome, _) => self.dir.join(XDG).join(cache.name),
+            (_, None) => self.dir.join(cache.name),
+            (_, Some(real)) => {
+                self.layered.push((cache.name, real));
+                return users;
+            }
+        };
+        self.mirrors.push(Mirror { cache, users, own: own.clone() });
+        own
     }
 
     /// Lends a project to pnpm's mirror, if it has one and the command may use it.
-    pub(crate) fn lend(&self, project: &Path, command: &str) -> Option<pnpm::Loan> {
-        let (_, users) =
-            self.mirrored.iter().find(|(cache, _)| cache.name == PNPM && command.contains(PNPM))?;
-        Some(pnpm::Loan::new(project, users, &self.dir.join(PNPM)))
+    pub(crate) fn lend(&self, project: &Path, command: &str) -> Option<Loan> {
+        let mirror =
+            self.mirrors.iter().find(|mirror| mirror.cache.name == PNPM && command.contains(PNPM))?;
+        Some(Loan::new(project, &mirror.users, &mirror.own))
     }
 
-    /// Whether [`seed`](Self::seed) has anything to do.
-    pub(crate) fn need_seeding(&self, project: &Path, command: &str) -> bool {
-        let seeded = self.seeded.lock().unwrap_or_else(PoisonError::into_inner);
-        self.wanted(&seeded, project, command).next().is_some()
+    /// Whether [`seed`](Self::seed) may have anything to do.
+    pub(crate) fn may_need_seeding(&self, project: &Path, command: &str) -> bool {
+        self.mirrors.iter().any(|mirror| mirror.is_wanted(project, command))
     }
 
-    /// Brings up to date, once a session, the mirrors of the tools that may be about to run.
+    /// Brings up to date the mirrors of the tools that may be about to run.
     pub(crate) fn seed(&self, project: &Path, command: &str) {
-        let seeded = self.seeded.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        for (cache, users) in self.wanted(&seeded, project, command) {
-            prune(&self.dir.join(cache.name), users);
-            for (part, seed) in cache.parts {
-                for source in matching(users, part) {
-                    let below = source.strip_prefix(users).unwrap_or(&source);
-                    mirror(&source, &self.dir.join(cache.name).join(below), *seed);
+        let mut seeded = self.seeded.lock();
+        for mirror in self.mirrors.iter().filter(|mirror| mirror.is_wanted(project, command)) {
+            if let Some((sources, looked_at)) = seeded.get_mut(mirror.cache.name) {
+                let is_large = sources.len() > MANY_DIRECTORIES;
+                if is_large && looked_at.elapsed() < LOOK_AGAIN_AFTER && !mirror.is_named_in(command) {
+                    continue;
+                }
+                *looked_at = Instant::now();
+                if !sources.have_changed() {
+                    continue;
                 }
             }
-            self.seeded.lock().unwrap_or_else(PoisonError::into_inner).insert(cache.name);
+            prune(&mirror.own, &mirror.users);
+            let mut sources = Sources::default();
+            for (part, seed) in mirror.cache.parts {
+                sources.mirror(&mirror.users, part, &mirror.own, *seed);
+            }
+            seeded.insert(mirror.cache.name, (sources, Instant::now()));
         }
-    }
-
-    fn wanted(
-        &self,
-        seeded: &BTreeSet<&str>,
-        project: &Path,
-        command: &str,
-    ) -> impl Iterator<Item = &(&'static Cache, PathBuf)> {
-        let shows = move |sign: &&str| {
-            command.split(|c: char| !c.is_alphanumeric()).any(|word| word == *sign)
-                || (sign.contains('.') && project.join(sign).exists())
-        };
-        self.mirrored
-            .iter()
-            .filter(move |(cache, _)| !seeded.contains(cache.name) && cache.signs.iter().any(shows))
     }
 }
 
-fn has_program(search_path: &str, name: &str) -> bool {
-    std::env::split_paths(search_path).any(|dir| dir.join(name).exists())
+impl Mirror {
+    fn is_wanted(&self, project: &Path, command: &str) -> bool {
+        let is_in_project = |sign: &&str| sign.contains('.') && project.join(sign).exists();
+        !self.cache.parts.is_empty()
+            && self.users.exists()
+            && (self.is_named_in(command) || self.cache.signs.iter().any(is_in_project))
+    }
+
+    fn is_named_in(&self, command: &str) -> bool {
+        command.split(|c: char| !c.is_alphanumeric() && c != '-').any(|word| self.cache.signs.contains(&word))
+    }
+}
+
+fn mount_points() -> Vec<PathBuf> {
+    let table = fs::read("/proc/self/mountinfo").unwrap_or_default();
+    let unescape =
+        |path: &str| path.replace("\\040", " ").replace("\\011", "\t").replace("\\134", "\\").into();
+    String::from_utf8_lossy(&table).lines().filter_map(|row| row.split(' ').nth(4)).map(unescape).collect()
 }

@@ -1,25 +1,49 @@
 //! Tells git's own records in a config file from settings that could make it run a program.
 
-/// Whether two versions differ only in which remote branch each branch follows, and in which
-/// submodules are in use. Whatever is not plainly that counts as a difference.
-pub(crate) fn differs_only_in_records(before: &[u8], after: &[u8]) -> bool {
-    settings(before).is_some_and(|before| Some(before) == settings(after))
+use nur_rule::PLAIN_GIT_SETTINGS;
+
+/// What `git sparse-checkout` and Git LFS note of a repository.
+const STATE: &[&str] = &[
+    "core.repositoryformatversion",
+    "core.sparsecheckout",
+    "core.sparsecheckoutcone",
+    "extensions.worktreeconfig",
+    "index.sparse",
+    "lfs.repositoryformatversion",
+];
+
+/// Whether two versions differ only in which remote branch each branch follows, which submodules
+/// are in use, and how sparse the checkout is. In a repository that `is_new`, a name and other
+/// plain settings may differ too. Whatever is not plainly one of those counts as a difference.
+pub(crate) fn differs_only_in_records(before: &[u8], after: &[u8], is_new: bool) -> bool {
+    settings(before, is_new).is_some_and(|before| Some(before) == settings(after, is_new))
 }
 
 /// Every other line, with the header that it stands under.
-fn settings(config: &[u8]) -> Option<Vec<(&str, &str)>> {
+fn settings(config: &[u8], is_new: bool) -> Option<Vec<(&str, &str)>> {
     let config = str::from_utf8(config).ok()?;
     let lines = || config.lines().map(str::trim_ascii).filter(|line| !line.is_empty());
     if lines().any(|line| line.ends_with('\\')) {
         return None;
     }
     let remotes: Vec<_> = lines().filter_map(|line| name_in(line, "remote")).collect();
-    let (mut header, mut settings) = ("", Vec::new());
+    let mut header = "";
+    let mut settings = Vec::new();
     for line in lines() {
         let is_header = line.starts_with('[');
         header = if is_header { line } else { header };
         let section = ["branch", "submodule"].into_iter().find(|section| name_in(header, section).is_some());
-        if !section.is_some_and(|section| is_header || is_record(section, line, &remotes)) {
+        let plain_section = header
+            .strip_prefix('[')
+            .and_then(|rest| rest.strip_suffix(']'))
+            .filter(|name| name.chars().all(|c| c.is_ascii_alphabetic()));
+        let is_plain = plain_section.is_some_and(|section| {
+            let key = format!("{section}.{}", line.split(" = ").next().unwrap_or(line)).to_lowercase();
+            is_header
+                || STATE.contains(&key.as_str())
+                || (is_new && PLAIN_GIT_SETTINGS.contains(&key.as_str()))
+        });
+        if !is_plain && !section.is_some_and(|section| is_header || is_record(section, line, &remotes)) {
             settings.push((header, line));
         }
     }
@@ -59,11 +83,14 @@ mod tests {
             ("[branch \"a\"]\n[core] merge = x\n", false),
             ("[core]\n\tdescription = x\\\n", false),
             ("\turl = ../other\n", false),
+            ("[extensions]\n\tworktreeConfig = true\n[core]\n\tsparseCheckout = true\n", true),
+            ("[user]\n\tname = other\n", false),
+            ("[core]\n\tfsmonitor = ./run\n", false),
             ("# a comment\n", false),
         ] {
             let after = format!("{before}{added}");
             assert_eq!(
-                super::differs_only_in_records(before.as_bytes(), after.as_bytes()),
+                super::differs_only_in_records(before.as_bytes(), after.as_bytes(), false),
                 is_record,
                 "{added}"
             );

@@ -36,8 +36,8 @@ impl Repository {
     }
 
     fn protect(&mut self, store: &Path, work_tree: &Path) {
-        self.protected.extend(["hooks", "config.worktree", "commondir"].map(|name| store.join(name)));
-        self.records.push(store.join("config"));
+        self.protected.extend(["hooks", "commondir"].map(|name| store.join(name)));
+        self.records.extend(["config", "config.worktree"].map(|name| store.join(name)));
         self.protected.extend(hooks_path(store).map(|path| work_tree.join(path)));
         for worktree in subdirectories(&store.join("worktrees")) {
             self.records.extend(["commondir", "gitdir", "config.worktree"].map(|name| worktree.join(name)));
@@ -56,9 +56,17 @@ impl Repository {
     }
 }
 
+/// `git init` makes the directory of hooks and writes samples in it, which git never runs.
+pub(crate) fn is_made_by_init(path: &Path) -> bool {
+    let is_sample = path.extension().is_some_and(|end| end == "sample")
+        && path.parent().is_some_and(|dir| dir.ends_with("hooks"));
+    is_sample || (path.ends_with(".git/hooks") && path.symlink_metadata().is_err())
+}
+
 /// Follows a `.git` file. Anyone can put one in an archive, so the store has to point back.
 fn linked_store(dot_git: &Path) -> Option<PathBuf> {
-    let (project, text) = (dot_git.parent()?, fs::read_to_string(dot_git).ok()?);
+    let project = dot_git.parent()?;
+    let text = fs::read_to_string(dot_git).ok()?;
     let dir = project.join(text.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
     if let Some(common) = pointer(&dir, "commondir") {
         let is_its_worktree =
@@ -100,7 +108,8 @@ mod tests {
     fn a_git_file_opens_only_a_store_that_points_back() {
         let root = tempfile::tempdir().unwrap();
         let root = root.path().canonicalize().unwrap();
-        let (store, project) = (root.join("main/.git"), root.join("linked"));
+        let store = root.join("main/.git");
+        let project = root.join("linked");
         let entry = store.join("worktrees/linked");
         fs::create_dir_all(&entry).unwrap();
         fs::create_dir(&project).unwrap();

@@ -3,14 +3,12 @@
 use std::{
     env, fs,
     io::{self, Write},
-    mem,
-    os::fd::AsRawFd,
+    net::{Ipv4Addr, TcpListener},
     path::Path,
     process,
 };
 
 use rustix::{
-    net::{AddressFamily, SocketType},
     process::{
         DumpableBehavior, Pid, Signal, WaitOptions, getegid, geteuid, set_dumpable_behavior, setsid, waitpid,
     },
@@ -20,10 +18,11 @@ use rustix::{
 use super::{
     handover, mounts,
     plan::{Files, Plan},
+    returns::{Kind, Sender},
     rules,
     seccomp::{self, Network},
 };
-use crate::{Error, error::Doing};
+use crate::{Error, error::Doing, net::raise_loopback};
 
 pub(super) const PLAN_VARIABLE: &str = "NUR_SANDBOX_PLAN";
 const FAILED: i32 = 125;
@@ -52,13 +51,22 @@ pub fn enter_if_asked() {
 fn enter(plan: &Path) -> Result<(), Error> {
     let plan: Plan =
         serde_json::from_slice(&fs::read(plan).doing_to("read", plan)?).doing_to("read", plan)?;
-    let parent = plan.mediator.as_deref().map(handover::dial).transpose().doing("reach its parent")?;
+    let parent = plan.parent.as_ref();
+    let mediator = parent.filter(|_| plan.is_mediated).map(|parent| handover::dial(&parent.mediator));
+    let mediator = mediator.transpose().doing("reach its parent")?;
     let cwd = env::current_dir().doing("find its directory")?;
     let is_open = plan.layout.open_network;
     let has_namespaces = matches!(plan.files, Files::Mounts(_));
     match &plan.files {
         Files::Mounts(mounts) => {
-            enter_namespaces(!is_open).and_then(|()| mounts::build(&plan.layout, mounts))?
+            let returns =
+                parent.map(|parent| Sender::to(&parent.returns)).transpose().doing("reach its parent")?;
+            enter_namespaces(!is_open)?;
+            mounts::build(&plan.layout, mounts, returns.as_ref())?;
+            if let Some((parent, returns)) = parent.zip(returns).filter(|_| !plan.is_mediated && !is_open) {
+                let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, parent.proxy_port));
+                proxy.and_then(|proxy| returns.send(Kind::Proxy, proxy)).doing("open its proxy's port")?;
+            }
         }
         Files::Landlock { readable } => rules::restrict(&plan.layout, readable)?,
     }
@@ -75,19 +83,27 @@ fn enter(plan: &Path) -> Result<(), Error> {
     drop_capabilities().doing("give up privileges")?;
     // Keeps its children from its memory, and from its executable, which is on a writable mount.
     set_dumpable_behavior(DumpableBehavior::NotDumpable).doing("shield itself")?;
-    let sees_writes = !plan.rights.observed.is_empty();
-    let listener = seccomp::install(network, has_namespaces, sees_writes).doing("filter system calls")?;
-    match parent {
-        Some(parent) => handover::hand_over(parent, listener, &plan.rights).doing("reach its parent"),
-        None => process::exit(0),
+    if plan.is_mediated {
+        let listener = seccomp::install(network, has_namespaces, plan.rights.checks_writes)
+            .doing("filter system calls")?;
+        if let Some(mediator) = mediator {
+            handover::hand_over(mediator, listener, &plan.rights).doing("reach its parent")?;
+        }
+    } else {
+        seccomp::install_unmediated().doing("filter system calls")?;
     }
+    if parent.is_none() {
+        process::exit(0);
+    }
+    Ok(())
 }
 
 /// Returns in a child, which is the first process of the new namespaces.
 fn enter_namespaces(private_network: bool) -> Result<(), Error> {
     let mut flags = UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
     flags.set(UnshareFlags::NEWNET, private_network);
-    let (uid, gid) = (geteuid(), getegid());
+    let uid = geteuid();
+    let gid = getegid();
     // In a user namespace, root would lose its rights over the files of other users.
     let is_privileged =
         capabilities(None).is_ok_and(|held| held.effective.contains(CapabilitySet::SYS_ADMIN));
@@ -95,7 +111,8 @@ fn enter_namespaces(private_network: bool) -> Result<(), Error> {
     // SAFETY: the table of descriptors is not among the things unshared.
     unsafe { rustix::thread::unshare_unsafe(flags) }.doing("enter namespaces")?;
     if !is_privileged {
-        let (uid, gid) = (uid.as_raw(), gid.as_raw());
+        let uid = uid.as_raw();
+        let gid = gid.as_raw();
         fs::write("/proc/self/setgroups", "deny")
             .and_then(|()| fs::write("/proc/self/uid_map", format!("{uid} {uid} 1")))
             .and_then(|()| fs::write("/proc/self/gid_map", format!("{gid} {gid} 1")))
@@ -119,16 +136,6 @@ fn exit_with(child: Option<Pid>) -> ! {
     let code =
         status.and_then(|(_, status)| status.exit_status().or(status.terminating_signal().map(|n| 128 + n)));
     process::exit(code.unwrap_or(FAILED))
-}
-
-pub(super) fn raise_loopback() -> io::Result<()> {
-    let socket = rustix::net::socket(AddressFamily::INET, SocketType::DGRAM, None)?;
-    // SAFETY: zero is a valid `ifreq`.
-    let mut request: libc::ifreq = unsafe { mem::zeroed() };
-    request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
-    request.ifr_ifru.ifru_flags = libc::IFF_UP as _;
-    // SAFETY: this request reads an `ifreq`.
-    super::checked(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) }).map(drop)
 }
 
 /// With `no_new_privs`, which the filter sets, running a program cannot bring any back.

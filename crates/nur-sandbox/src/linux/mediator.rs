@@ -1,6 +1,7 @@
 //! Answers the system calls that the filter hands over: those about sockets, and writes.
 
 use std::{
+    cell::Cell,
     ffi::OsStr,
     fs::{self, File},
     io,
@@ -27,7 +28,7 @@ use super::{
     notification::{Answer, Call, wake_in_step},
     path_of,
     plan::Rights,
-    private_network::PrivateNetwork,
+    protect,
     resolve::Resolver,
     writes,
 };
@@ -35,7 +36,7 @@ use crate::{
     Destination, Error,
     error::Doing,
     layout::is_within,
-    net::{Owner, Traffic},
+    net::{Owner, PrivateNetwork, Traffic},
     observer::{Observer, Write},
 };
 
@@ -86,7 +87,7 @@ impl Mediator {
         wake_in_step(listener);
         while let Some(call) = Call::next(listener) {
             match call.number() {
-                libc::SYS_socket => call.answer(tcp_socket(&call, self.private_network.get())),
+                libc::SYS_socket => call.answer(make_socket(&call, self.private_network.get())),
                 libc::SYS_listen => call.answer(self.listen(&call)),
                 // A connection may wait for a person or a slow server.
                 libc::SYS_connect => self.answer_later(call, Self::connect),
@@ -110,15 +111,24 @@ impl Mediator {
     }
 
     fn change_file(self: &Arc<Self>, call: Call) {
+        let is_suspect = Cell::new(false);
+        let is_observed = |path: &Path| {
+            is_suspect.update(|so_far| so_far || protect::concerns(&self.rights, path));
+            is_within(path, &self.rights.observed) && !path.starts_with(&self.scratch)
+        };
+        let write = writes::decode(&call, &self.resolver, &is_observed);
+        if is_suspect.get()
+            && let Err(error) = protect::check(&call, &self.resolver, &self.rights, &self.traffic)
+        {
+            return call.answer(Err(error));
+        }
         if self.rights.checks_attributes
             && let Err(error) = attributes::check(&call, &self.resolver, &self.rights.writable)
         {
             return call.answer(Err(error));
         }
-        let is_observed =
-            |path: &Path| is_within(path, &self.rights.observed) && !path.starts_with(&self.scratch);
         if let Some(observer) = self.observer.as_ref().filter(|_| !self.rights.observed.is_empty())
-            && let Some(write) = writes::decode(&call, &self.resolver, &is_observed)
+            && let Some(write) = write
             && !observer.try_admit(call.thread(), &write)
         {
             let observer = observer.clone();
@@ -146,11 +156,12 @@ impl Mediator {
     }
 
     fn connect(&self, call: &Call) -> io::Result<Answer> {
-        let (address, socket) = (call.address()?, call.socket());
+        let address = call.address()?;
+        let socket = call.socket();
         let mut file = None;
         match Target::parse(&address)? {
             Target::Internet(to) => {
-                // Any other kind exists only in a private or an open network.
+                // Any other kind exists only in a private or an open network, or cannot send.
                 if socket.as_ref().is_none_or(|socket| sockopt::socket_type(socket) == Ok(SocketType::STREAM))
                     && !self.is_private_server(to)
                 {
@@ -199,7 +210,8 @@ impl Mediator {
     }
 
     fn ask(&self, call: &Call, destination: Destination) -> io::Result<()> {
-        let (traffic, (sender, answer)) = (self.traffic.clone(), mpsc::channel());
+        let traffic = self.traffic.clone();
+        let (sender, answer) = mpsc::channel();
         let question = self.runtime.spawn(async move { sender.send(traffic.permit(destination).await) });
         loop {
             match answer.recv_timeout(QUESTION_POLL) {
@@ -215,7 +227,8 @@ impl Mediator {
 
     /// Opens a socket's file as the caller sees it, if it is one of the sandbox's own.
     fn check_file(&self, call: &Call, path: &Path) -> io::Result<OwnedFd> {
-        let (root, path) = (File::open(call.proc("root"))?, fs::read_link(call.proc("cwd"))?.join(path));
+        let root = File::open(call.proc("root"))?;
+        let path = fs::read_link(call.proc("cwd"))?.join(path);
         let flags = OFlags::PATH | OFlags::CLOEXEC;
         let file = rustix::fs::openat2(root, &path, flags, Mode::empty(), ResolveFlags::IN_ROOT)?;
         let real = fs::read_link(path_of(&file))?;
@@ -241,21 +254,29 @@ impl Mediator {
     }
 }
 
-fn tcp_socket(call: &Call, private_network: Option<&PrivateNetwork>) -> io::Result<Answer> {
+fn make_socket(call: &Call, private_network: Option<&PrivateNetwork>) -> io::Result<Answer> {
     let family = AddressFamily::from_raw(call.int(0) as _);
     let flags = SocketFlags::from_bits_truncate(call.int(1).cast_unsigned());
     let kept = (flags & SocketFlags::NONBLOCK) | SocketFlags::CLOEXEC;
-    let fd = match private_network {
+    let kind = SocketType::from_raw(call.int(1).cast_unsigned() & 0xf);
+    let fd = match private_network.filter(|_| kind == SocketType::STREAM) {
         Some(network) => network.socket(family, kept)?,
-        None => rustix::net::socket_with(family, SocketType::STREAM, kept, None)?,
+        None => rustix::net::socket_with(family, kind, kept, None)?,
     };
+    if kind == SocketType::DGRAM {
+        // Java and the C library need one to list interfaces, and Gradle binds one. With no peer
+        // this reports an error, and still ends the socket's sending for good.
+        let _ = rustix::net::shutdown(&fd, rustix::net::Shutdown::Write);
+        keep_to_loopback(&fd);
+    }
     Ok(Answer::Descriptor { fd, close_on_exec: flags.contains(SocketFlags::CLOEXEC) })
 }
 
 /// Keeps other machines from a server that listens on every address. This fails, harmlessly, for a
 /// socket that is tied to a device already.
 fn keep_to_loopback(socket: &OwnedFd) {
-    let (fd, device) = (socket.as_raw_fd(), b"lo");
+    let fd = socket.as_raw_fd();
+    let device = b"lo";
     // SAFETY: the name comes with its length.
     unsafe {
         libc::setsockopt(

@@ -1,17 +1,19 @@
 //! The two Linux back ends, as the parent sees them. `launch` is the other side.
 
 mod attributes;
+mod descriptors;
 mod handover;
+mod host_sockets;
 mod launch;
 mod mediator;
 mod mounts;
 mod notification;
 mod plan;
-mod private_network;
+mod protect;
 mod resolve;
+mod returns;
 mod rules;
 mod seccomp;
-mod servers;
 mod writes;
 
 use std::{os::fd::AsRawFd, path::PathBuf, process::Stdio};
@@ -19,41 +21,54 @@ use std::{os::fd::AsRawFd, path::PathBuf, process::Stdio};
 pub use launch::enter_if_asked;
 pub(crate) use mediator::mediate;
 pub(crate) use plan::Walls;
-pub(crate) use private_network::PrivateNetwork;
-pub(crate) use servers::Servers;
 
 use crate::{Backend, Error, Options};
 
-/// Before this version, Landlock stops every move between directories.
-const OLDEST_LANDLOCK: u32 = 2;
-
 pub(crate) fn check(options: &Options) -> Result<(), Error> {
-    if rules::abi() >= OLDEST_LANDLOCK { check_seccomp() } else { detect(options).map(drop) }
+    if landlock().is_ok() { Ok(()) } else { detect(options).map(drop) }
 }
 
 pub(crate) fn detect(options: &Options) -> Result<Backend, Error> {
-    check_seccomp()?;
-    if let Some(overlays) = [true, false].into_iter().find(|overlays| namespaces_work(options, *overlays)) {
-        return Ok(Backend::Namespaces { overlays });
-    }
-    match rules::abi() {
-        abi @ OLDEST_LANDLOCK.. => Ok(Backend::Landlock { abi }),
-        _ => Err(Error::Unavailable("user namespaces are refused, and Landlock needs Linux 5.19 or later")),
+    let is_mediated = can_mediate(true).is_ok();
+    let trial = |overlays| try_namespaces(options, overlays, is_mediated).map(|()| overlays);
+    match trial(true).or_else(|_| trial(false)) {
+        Ok(overlays) if is_mediated => Ok(Backend::Namespaces { overlays }),
+        Ok(overlays) => Ok(Backend::Isolated { overlays }),
+        Err(cause) => landlock()
+            .map_err(|why| Error::Unavailable(format!("user namespaces are refused ({cause}), and {why}"))),
     }
 }
 
-fn check_seccomp() -> Result<(), Error> {
-    let reason = "seccomp notifications are refused, or taken by another sandbox around this one";
-    if seccomp::can_listen() { Ok(()) } else { Err(Error::Unavailable(reason)) }
+/// The error says why it cannot be used.
+fn landlock() -> Result<Backend, &'static str> {
+    match rules::abi() {
+        0 => Err("this kernel has Landlock left out, turned off or blocked"),
+        // It stops every move between directories, which any build needs.
+        1 => Err("this kernel's Landlock is too old; it needs Linux 5.19 or later"),
+        abi => can_mediate(false).map(|()| Backend::Landlock { abi }),
+    }
+}
+
+/// The mediator needs the listener, and has to read its callers' memory.
+fn can_mediate(has_namespaces: bool) -> Result<(), &'static str> {
+    let scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
+    let is_privileged = has_namespaces || rustix::process::geteuid().is_root();
+    if scope.trim() == "3" || (scope.trim() == "2" && !is_privileged) {
+        Err("Landlock needs kernel.yama.ptrace_scope to be 0 or 1")
+    } else if seccomp::can_listen() {
+        Ok(())
+    } else {
+        Err(
+            "Landlock needs the one seccomp listener, which WSL's mirrored networking or a sandbox around nur holds",
+        )
+    }
 }
 
 /// Some systems grant a namespace and then refuse what is done in it, so this goes all the way.
-fn namespaces_work(options: &Options, overlays: bool) -> bool {
-    Walls::trial(options, overlays).is_ok_and(|walls| {
-        let mut trial = walls.command(options);
-        trial.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        trial.status().is_ok_and(|status| status.success())
-    })
+fn try_namespaces(options: &Options, overlays: bool, is_mediated: bool) -> Result<(), String> {
+    let walls = Walls::trial(options, overlays, is_mediated).map_err(|error| error.to_string())?;
+    let trial = walls.command(options).stdin(Stdio::null()).output().map_err(|error| error.to_string())?;
+    if trial.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&trial.stderr).trim().into()) }
 }
 
 /// The result of a raw system call.

@@ -13,12 +13,15 @@ use std::{
 
 use rustix::{
     fs::{CWD, FileType, Mode, OFlags},
-    mount::{MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, mount, mount_change},
+    mount::{
+        FsPickFlags, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, mount, mount_change,
+    },
 };
 
 use super::{
     checked,
     plan::{Mounts, Overlay},
+    returns::{Kind, Sender},
     rules::devices,
 };
 use crate::{
@@ -30,15 +33,27 @@ use crate::{
 const SEALED: u64 = libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV;
 
 /// Each step covers what the ones before it did.
-pub(super) fn build(layout: &Layout, mounts: &Mounts) -> Result<(), Error> {
+pub(super) fn build(layout: &Layout, mounts: &Mounts, returns: Option<&Sender>) -> Result<(), Error> {
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
         .doing("detach its mounts")?;
-    let (writable, own) = (Tree::each(&layout.writable)?, Tree::each(&layout.own)?);
-    let (tmp, devices) = (Tree::each(&mounts.tmp)?, Tree::each(&devices())?);
+    let writable = Tree::each(&layout.writable)?;
+    let own = Tree::each(&layout.own)?;
+    let tmp = Tree::each(&mounts.tmp)?;
+    let devices = Tree::each(&devices())?;
+    let mut overlays = Vec::new();
     for overlay in &mounts.overlays {
-        lay_over(overlay).doing_to("lay a cache over", &overlay.lower)?;
+        match (lay_over(overlay), returns) {
+            // A cache that takes no overlay stays read-only, which stops only the builds that add to it.
+            (Err(_), Some(_)) => continue,
+            (Err(error), None) => return Err(error).doing_to("lay a cache over", &overlay.lower),
+            (Ok(()), _) => overlays.push(Tree::of(&overlay.lower)?),
+        }
+        if let Some(returns) = returns
+            && let Ok(handle) = rustix::mount::fspick(CWD, &overlay.lower, FsPickFlags::FSPICK_CLOEXEC)
+        {
+            returns.send(Kind::Overlay, handle).doing("reach its parent")?;
+        }
     }
-    let overlays = Tree::each(mounts.overlays.iter().map(|overlay| &overlay.lower))?;
     pin_parents(layout)?;
     seal(&Tree::handle("/")?).doing("make the file system read-only")?;
     make_dev(devices).doing("make /dev")?;
@@ -49,6 +64,11 @@ pub(super) fn build(layout: &Layout, mounts: &Mounts) -> Result<(), Error> {
     own.iter().try_for_each(Tree::put_back)?;
     layout.hidden.iter().try_for_each(|path| hide(path))?;
     tmp.iter().try_for_each(|tmp| replace_tmp(tmp, &mounts.tmp_entries))?;
+    // One may go between the look at it and the mount.
+    mounts
+        .sockets
+        .iter()
+        .try_for_each(|path| hide(path).or_else(|error| if path.exists() { Err(error) } else { Ok(()) }))?;
     let flags = MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
     mount("proc", "/proc", "proc", flags, None).doing("mount /proc")
 }
@@ -105,7 +125,8 @@ impl Tree {
 
 fn seal(mounts: &OwnedFd) -> io::Result<()> {
     let attributes = libc::mount_attr { attr_set: SEALED, attr_clr: 0, propagation: 0, userns_fd: 0 };
-    let (fd, flags) = (mounts.as_fd().as_raw_fd(), libc::AT_EMPTY_PATH | libc::AT_RECURSIVE);
+    let fd = mounts.as_fd().as_raw_fd();
+    let flags = libc::AT_EMPTY_PATH | libc::AT_RECURSIVE;
     let size = size_of_val(&attributes);
     // SAFETY: the path is a C string, and the attributes come with their size.
     checked(unsafe { libc::syscall(libc::SYS_mount_setattr, fd, c"".as_ptr(), flags, &attributes, size) })
@@ -168,6 +189,8 @@ fn replace_tmp(own: &Tree, entries: &[PathBuf]) -> Result<(), Error> {
     // Entries come and go, and one may clash with a file that a command made. Both stay unseen.
     let entries: Vec<_> = entries.iter().filter_map(|path| Tree::of(path).ok()).collect();
     own.put_at(Path::new("/tmp")).doing("mount /tmp")?;
-    entries.iter().for_each(|entry| drop(entry.graft()));
+    for entry in entries {
+        let _ = entry.graft();
+    }
     Ok(())
 }

@@ -10,13 +10,13 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::launch::PLAN_VARIABLE;
+use super::{host_sockets, launch::PLAN_VARIABLE, returns::Returns};
 use crate::{
     Backend, Error, Options, Policy,
     error::Doing,
     layout::{Layout, around, is_within},
-    sandbox::{PRIVATE_TMP, SCRATCH_PREFIX, Shared},
-    scratch::{Scratch, make_dir},
+    scratch::{SCRATCH_PREFIX, Scratch, make_dir},
+    shared::Shared,
 };
 
 /// How many entries of the host's `/tmp` are shown without being asked for, newest first.
@@ -26,9 +26,19 @@ const TMP_ENTRIES: usize = 100;
 pub(super) struct Plan {
     pub(super) layout: Layout,
     pub(super) files: Files,
-    /// The directory of the socket that takes the seccomp listener. A trial has none.
-    pub(super) mediator: Option<PathBuf>,
+    pub(super) is_mediated: bool,
+    /// A trial has none, and ends once its walls stand.
+    pub(super) parent: Option<Parent>,
     pub(super) rights: Rights,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Parent {
+    /// The directory of the socket that takes the seccomp listener.
+    pub(super) mediator: PathBuf,
+    /// The directory of the socket that takes other descriptors.
+    pub(super) returns: PathBuf,
+    pub(super) proxy_port: u16,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -37,8 +47,10 @@ pub(super) enum Files {
     Landlock { readable: Vec<PathBuf> },
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Mounts {
+    /// The host's, to be hidden.
+    pub(super) sockets: Vec<PathBuf>,
     pub(super) overlays: Vec<Overlay>,
     /// What takes the place of `/tmp`, unless that is writable as it is.
     pub(super) tmp: Option<PathBuf>,
@@ -67,16 +79,33 @@ pub(super) struct Rights {
     pub(super) writable: Vec<PathBuf>,
     /// Whether it is for the mediator to keep modes, owners and times to what is `writable`.
     pub(super) checks_attributes: bool,
-    /// Where the observer is told of writes. With none, writes are not filtered at all.
+    /// Where the observer is told of writes.
     pub(super) observed: Vec<PathBuf>,
+    /// Whether writes are handed to the mediator at all.
+    pub(super) checks_writes: bool,
+    /// Protected, and not by a mount.
+    pub(super) guarded: Vec<PathBuf>,
+    /// The same, except while the command that they are lent to runs.
+    pub(super) lent: Vec<PathBuf>,
+    /// Outside `writable`, where a write is not worth telling of.
+    pub(super) unnoted: Vec<PathBuf>,
+    /// The read-only entries of `/tmp`, if the rest of it is private.
+    pub(super) shown_in_tmp: Option<Vec<PathBuf>>,
 }
 
 pub(crate) struct Walls {
+    returns: Returns,
+    hidden_sockets: Option<HiddenSockets>,
     /// Holds the plan, and the working directories of overlays.
     dir: Scratch,
     /// Directories of which commands see only the entries in `shown`.
     frozen: BTreeSet<PathBuf>,
     shown: BTreeSet<PathBuf>,
+}
+
+struct HiddenSockets {
+    sockets: BTreeSet<(PathBuf, u64)>,
+    except_in: Vec<PathBuf>,
 }
 
 impl Walls {
@@ -87,13 +116,13 @@ impl Walls {
         command: &str,
     ) -> Result<Self, Error> {
         let mut walls = Self::empty(&shared.options)?;
-        let files = match shared.backend {
+        let mut files = match shared.backend {
             Backend::Landlock { .. } => walls.rules(layout),
             _ => Files::Mounts(walls.mounts(shared, policy, layout, command)?),
         };
         let named =
             policy.writable.iter().filter_map(|path| path.canonicalize().ok()).filter(|path| !path.is_dir());
-        let rights = Rights {
+        let mut rights = Rights {
             open_sockets: layout.own.iter().cloned().chain(named).collect(),
             shared_sockets: [layout.writable.as_slice(), &["/tmp".into()]].concat(),
             open_network: layout.open_network,
@@ -101,21 +130,53 @@ impl Walls {
             writable: [layout.writable.as_slice(), &layout.own].concat(),
             checks_attributes: matches!(files, Files::Landlock { .. }),
             observed: shared.observer.get().map(|_| layout.writable.clone()).unwrap_or_default(),
+            checks_writes: !policy.read_only,
+            guarded: layout.unanchored.clone(),
+            lent: layout.lent.clone(),
+            unnoted: ["/dev", "/proc", "/sys"].map(PathBuf::from).into(),
+            shown_in_tmp: None,
         };
-        let mediator = Some(shared.scratch.path().to_owned());
-        walls.write(&Plan { layout: layout.clone(), files, mediator, rights })
+        let is_mediated = shared.backend.sees_connections();
+        match &mut files {
+            Files::Landlock { .. } => rights.guarded.extend_from_slice(&layout.protected),
+            Files::Mounts(mounts) => {
+                rights.unnoted.extend(mounts.overlays.iter().map(|overlay| overlay.lower.clone()));
+                rights.shown_in_tmp = mounts.tmp.as_ref().map(|_| mounts.tmp_entries.clone());
+                walls.returns = Returns::listen(walls.dir.path(), shared).doing("listen for its launcher")?;
+                if !is_mediated {
+                    let sockets = host_sockets::list(&rights.open_sockets);
+                    mounts.sockets = sockets.iter().map(|(path, _)| path.clone()).collect();
+                    walls.hidden_sockets =
+                        Some(HiddenSockets { sockets, except_in: rights.open_sockets.clone() });
+                }
+            }
+        }
+        let parent = Parent {
+            mediator: shared.scratch.path().into(),
+            returns: walls.dir.path().into(),
+            proxy_port: shared.traffic.proxy_port,
+        };
+        walls.write(&Plan { layout: layout.clone(), files, is_mediated, parent: Some(parent), rights })
     }
 
     /// Walls with nothing in them, to see whether they can be built.
-    pub(super) fn trial(options: &Options, with_overlay: bool) -> Result<Self, Error> {
+    pub(super) fn trial(options: &Options, with_overlay: bool, is_mediated: bool) -> Result<Self, Error> {
         let walls = Self::empty(options)?;
-        let (mut overlays, work) = (Vec::new(), walls.dir.path().to_owned());
+        let mut overlays = Vec::new();
+        let work = walls.dir.path().to_owned();
         if with_overlay {
-            let (lower, upper) = (make_dir(&work.join("lower"))?, make_dir(&work.join("upper"))?);
+            let lower = make_dir(&work.join("lower"))?;
+            let upper = make_dir(&work.join("upper"))?;
             overlays.push(Overlay { lower, upper, work });
         }
-        let files = Files::Mounts(Mounts { overlays, tmp: None, tmp_entries: Vec::new() });
-        walls.write(&Plan { layout: Layout::default(), files, mediator: None, rights: Rights::default() })
+        let files = Files::Mounts(Mounts { overlays, ..Mounts::default() });
+        walls.write(&Plan {
+            layout: Layout::default(),
+            files,
+            is_mediated,
+            parent: None,
+            rights: Rights::default(),
+        })
     }
 
     pub(crate) fn command(&self, options: &Options) -> Command {
@@ -124,15 +185,33 @@ impl Walls {
         command
     }
 
-    pub(crate) fn miss_something_in(&self, command: &str) -> bool {
-        let is_missed =
-            |path: PathBuf| !self.shown.contains(&path) && !self.frozen.contains(&path) && can_show(&path);
+    pub(crate) fn miss_something_in(&self, shared: &Shared, command: &str) -> bool {
+        let is_missed = |path: PathBuf| {
+            !self.shown.contains(&path)
+                && !self.frozen.contains(&path)
+                && can_show(&path)
+                && !shared.tmp.is_own(&path)
+        };
+        let has_new_socket =
+            |hidden: &HiddenSockets| !host_sockets::list(&hidden.except_in).is_subset(&hidden.sockets);
         self.frozen.iter().any(|dir| named_in(command, dir).any(is_missed))
+            || self.hidden_sockets.as_ref().is_some_and(has_new_socket)
+    }
+
+    /// Lets the next command see what the user has added to their caches.
+    pub(crate) fn refresh(&self) {
+        self.returns.refresh_overlays();
     }
 
     fn empty(options: &Options) -> Result<Self, Error> {
         let dir = Scratch::new(&options.state_dir.join("walls"), "")?;
-        Ok(Self { dir, frozen: BTreeSet::new(), shown: BTreeSet::new() })
+        Ok(Self {
+            returns: Returns::default(),
+            hidden_sockets: None,
+            dir,
+            frozen: BTreeSet::new(),
+            shown: BTreeSet::new(),
+        })
     }
 
     fn plan_path(&self) -> PathBuf {
@@ -163,7 +242,7 @@ impl Walls {
         layout: &Layout,
         command: &str,
     ) -> Result<Mounts, Error> {
-        let mut mounts = Mounts { overlays: Vec::new(), tmp: None, tmp_entries: Vec::new() };
+        let mut mounts = Mounts::default();
         for (name, lower) in shared.caches.layered.iter().filter(|(_, dir)| !is_within(dir, &layout.writable))
         {
             let upper = make_dir(&shared.options.state_dir.join("layers").join(name))?;
@@ -179,12 +258,16 @@ impl Walls {
             let needed = [&policy.project, home].into_iter().chain(&layout.writable).chain(&layout.own);
             let texts = needed.filter_map(|path| path.to_str()).chain(env.values().map(String::as_str));
             let named = texts.chain([command]).flat_map(|text| named_in(text, tmp));
-            self.shown = named.chain(newest_entries(tmp)).filter(|path| can_show(path)).collect();
+            self.shown = named
+                .chain(newest_entries(tmp))
+                .filter(|path| can_show(path) && !shared.tmp.is_own(path))
+                .collect();
             self.shown.extend(
                 layout.writable.iter().chain([&policy.project]).filter_map(|path| entry_of(tmp, path)),
             );
             self.frozen.insert(tmp.to_owned());
-            mounts.tmp = Some(make_dir(&shared.scratch.path().join(PRIVATE_TMP))?);
+            shared.tmp.note_shown(&self.shown);
+            mounts.tmp = Some(shared.tmp.root().into());
             mounts.tmp_entries = self.shown.iter().cloned().collect();
         }
         Ok(mounts)

@@ -18,6 +18,8 @@ const ARCHITECTURE: u32 = 0xc000_003e;
 const ARCHITECTURE: u32 = 0xc000_00b7;
 #[cfg(target_arch = "riscv64")]
 const ARCHITECTURE: u32 = 0xc000_00f3;
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")))]
+compile_error!("on Linux the sandbox knows the system calls of x86-64, AArch64 and 64-bit RISC-V only");
 
 /// Calls numbered from here are those of x32, under other numbers than the rules know.
 const FOREIGN_CALLS: u32 = 0x4000_0000;
@@ -29,6 +31,7 @@ const NOTIFY: u32 = libc::SECCOMP_RET_USER_NOTIF;
 pub(super) enum Network {
     /// There is a network namespace, and the mediator supplies TCP sockets from the host's.
     Private,
+    /// The mediator supplies UDP sockets that cannot send.
     TcpOnly,
     Open,
 }
@@ -54,6 +57,8 @@ pub(super) fn install(network: Network, has_namespaces: bool, sees_writes: bool)
     filter.rule(libc::SYS_connect, &[], NOTIFY);
     filter.rule(libc::SYS_listen, &[], NOTIFY);
     filter.sockets(network);
+    // This would hide a process from the mediator, so it succeeds and does nothing.
+    filter.rule(libc::SYS_prctl, &[equals(0, libc::PR_SET_DUMPABLE), equals(1, 0)], fail(0));
     if !has_namespaces {
         filter.signals(&[std::process::id(), parent_id()].map(u32::cast_signed));
         for (call, ..) in attributes::CALLS {
@@ -63,25 +68,23 @@ pub(super) fn install(network: Network, has_namespaces: bool, sees_writes: bool)
     if sees_writes {
         filter.writes();
     }
-    // TCP Fast Open and io_uring both connect without a call to `connect`.
-    for (call, flags) in [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)] {
-        filter.rule(call, &[(flags, libc::MSG_FASTOPEN, libc::MSG_FASTOPEN)], fail(libc::EOPNOTSUPP));
-    }
-    for call in [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key] {
-        filter.rule(call, &[], fail(libc::ENOSYS));
-    }
-    // These type into a terminal.
-    for request in [libc::TIOCSTI, libc::TIOCLINUX] {
-        filter.rule(libc::SYS_ioctl, &[equals(1, request as c_int)], fail(libc::EPERM));
-    }
-    filter.load()
+    filter.shortcuts();
+    filter.listen()
+}
+
+/// For walls that have no mediator. Their network namespace keeps TCP in.
+pub(super) fn install_unmediated() -> io::Result<()> {
+    let mut filter = Filter::new();
+    filter.sockets(Network::Open);
+    filter.shortcuts();
+    filter.load(0).map(drop)
 }
 
 /// A process can have one listener, which a sandbox around this one may hold.
 pub(super) fn can_listen() -> bool {
     // SAFETY: this request takes no argument.
     let is_unfiltered = unsafe { libc::prctl(libc::PR_GET_SECCOMP) } == 0;
-    is_unfiltered || std::thread::spawn(|| Filter::new().load().is_ok()).join().unwrap_or(false)
+    is_unfiltered || std::thread::spawn(|| Filter::new().listen().is_ok()).join().unwrap_or(false)
 }
 
 /// Rules in order; the first that matches decides.
@@ -117,6 +120,20 @@ impl Filter {
         self.0.push(finish(action));
     }
 
+    fn shortcuts(&mut self) {
+        // TCP Fast Open and io_uring both connect without a call to `connect`.
+        for (call, flags) in [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)] {
+            self.rule(call, &[(flags, libc::MSG_FASTOPEN, libc::MSG_FASTOPEN)], fail(libc::EOPNOTSUPP));
+        }
+        for call in [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key] {
+            self.rule(call, &[], fail(libc::ENOSYS));
+        }
+        // These type into a terminal.
+        for request in [libc::TIOCSTI, libc::TIOCLINUX] {
+            self.rule(libc::SYS_ioctl, &[equals(1, request as c_int)], fail(libc::EPERM));
+        }
+    }
+
     fn sockets(&mut self, network: Network) {
         let call = libc::SYS_socket;
         for family in [libc::AF_INET, libc::AF_INET6].map(|family| equals(0, family)) {
@@ -124,12 +141,12 @@ impl Filter {
                 let tcp = [family, socket_type(libc::SOCK_STREAM), equals(2, protocol)];
                 self.rule(call, &tcp, if network == Network::Private { NOTIFY } else { ALLOW });
             }
+            if network == Network::TcpOnly {
+                self.rule(call, &[family, socket_type(libc::SOCK_DGRAM)], NOTIFY);
+            }
             self.rule(call, &[family], if network == Network::TcpOnly { fail(libc::EACCES) } else { ALLOW });
         }
-        // A datagram can be sent to one of the host's sockets without connecting.
-        for kind in [libc::SOCK_STREAM, libc::SOCK_SEQPACKET] {
-            self.rule(call, &[equals(0, libc::AF_UNIX), socket_type(kind)], ALLOW);
-        }
+        self.rule(call, &[equals(0, libc::AF_UNIX)], ALLOW);
         self.rule(call, &[equals(0, libc::AF_NETLINK)], ALLOW);
         self.rule(call, &[], fail(libc::EAFNOSUPPORT));
     }
@@ -144,8 +161,6 @@ impl Filter {
                 self.rule(call, &[], NOTIFY);
             }
         }
-        // This would hide a process's paths from the mediator, so it succeeds and does nothing.
-        self.rule(libc::SYS_prctl, &[equals(0, libc::PR_SET_DUMPABLE), equals(1, 0)], fail(0));
     }
 
     /// Landlock covers signals only from Linux 6.12, and never within the sandbox.
@@ -164,22 +179,23 @@ impl Filter {
         }
     }
 
-    fn load(mut self) -> io::Result<OwnedFd> {
+    fn listen(mut self) -> io::Result<OwnedFd> {
+        let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
+        // From Linux 5.19, a signal need not interrupt a call that the mediator has taken up.
+        let listener =
+            self.load(flags | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV).or_else(|_| self.load(flags))?;
+        // SAFETY: the call returned a new descriptor.
+        Ok(unsafe { OwnedFd::from_raw_fd(listener as c_int) })
+    }
+
+    fn load(&mut self, flags: libc::c_ulong) -> io::Result<c_long> {
         self.0.push(finish(ALLOW));
         rustix::thread::set_no_new_privs(true)?;
         let program = libc::sock_fprog { len: self.0.len() as u16, filter: self.0.as_mut_ptr() };
-        let load = |flags: libc::c_ulong| {
-            // Left to itself, an older kernel slows all filtered code against speculation.
-            let flags = flags | libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-            // SAFETY: `program` points to as many instructions as it says.
-            checked(unsafe {
-                libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program)
-            })
-        };
-        // From Linux 5.19, a signal need not interrupt a call that the mediator has taken up.
-        let listener = load(libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV).or_else(|_| load(0))?;
-        // SAFETY: the call returned a new descriptor.
-        Ok(unsafe { OwnedFd::from_raw_fd(listener as c_int) })
+        // Left to itself, an older kernel slows all filtered code against speculation.
+        let flags = flags | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+        // SAFETY: `program` points to as many instructions as it says.
+        checked(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) })
     }
 }
 

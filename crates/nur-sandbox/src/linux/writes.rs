@@ -165,7 +165,8 @@ impl Decoder<'_> {
         {
             return Ok(None);
         }
-        let (from, to) = (source.path, target.path);
+        let from = source.path;
+        let to = target.path;
         let exchanges = flags & libc::RENAME_EXCHANGE != 0;
         Ok(match ((self.is_observed)(&from), (self.is_observed)(&to)) {
             (false, false) => None,
@@ -182,7 +183,8 @@ impl Decoder<'_> {
         if !source.exists || target.exists {
             return Ok(None);
         }
-        let (from, to) = (source.path, target.path);
+        let from = source.path;
+        let to = target.path;
         Ok(match ((self.is_observed)(&from), (self.is_observed)(&to)) {
             (false, false) => None,
             (true, true) => Some(Write::Link { from, to }),

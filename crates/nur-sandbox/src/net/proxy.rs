@@ -23,30 +23,37 @@ use crate::Options;
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_HEADERS: usize = 256;
 
+#[derive(Clone)]
 pub(crate) struct Proxy {
-    listener: TcpListener,
-    pub(crate) port: u16,
     /// The user's own proxy.
     upstream: Arc<Matcher>,
 }
 
 impl Proxy {
-    pub(crate) fn bind(options: &Options) -> io::Result<Self> {
+    /// A listener on a free port, and that port.
+    pub(crate) fn bind() -> io::Result<(std::net::TcpListener, u16)> {
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        listener.set_nonblocking(true)?;
+        let port = listener.local_addr()?.port();
+        Ok((listener, port))
+    }
+
+    pub(crate) fn new(options: &Options) -> Self {
         let var = |name: &str| options.var(name).or(options.var(&name.to_uppercase())).unwrap_or_default();
         let upstream = (Matcher::builder().all(var("all_proxy")).no(var("no_proxy")))
             .http(var("http_proxy"))
             .https(var("https_proxy"))
             .build_lossy();
-        let port = listener.local_addr()?.port();
-        Ok(Self { listener: TcpListener::from_std(listener)?, port, upstream: Arc::new(upstream) })
+        Self { upstream: Arc::new(upstream) }
     }
 
-    pub(crate) async fn serve(self, traffic: Arc<Traffic>) {
+    pub(crate) async fn serve(self, listener: std::net::TcpListener, traffic: Arc<Traffic>) {
+        let Ok(listener) = listener.set_nonblocking(true).and_then(|()| TcpListener::from_std(listener))
+        else {
+            return;
+        };
         let mut connections = JoinSet::new();
         loop {
-            match self.listener.accept().await {
+            match listener.accept().await {
                 Ok((client, _)) => {
                     drop(connections.spawn(relay(client, traffic.clone(), self.upstream.clone())))
                 }
@@ -174,7 +181,8 @@ impl Request {
         else {
             return Ok(None);
         };
-        let (method, target) = (parsed.method.unwrap_or_default(), parsed.path.unwrap_or_default());
+        let method = parsed.method.unwrap_or_default();
+        let target = parsed.path.unwrap_or_default();
         let (url, default_port) =
             if method == "CONNECT" { (format!("https://{target}"), 443) } else { (target.to_owned(), 80) };
         let uri: Uri = url.parse().map_err(|_| format!("{target} is not a URL"))?;
@@ -190,7 +198,8 @@ impl Request {
                 headers.extend([field.name.as_bytes(), b": ", field.value, b"\r\n"].concat());
             }
         }
-        let (port, rest) = (uri.port_u16().unwrap_or(default_port), buffer[length..].to_vec());
+        let port = uri.port_u16().unwrap_or(default_port);
+        let rest = buffer[length..].to_vec();
         Ok(Some(Self { method: method.into(), target: target.into(), uri, host, port, headers, rest }))
     }
 

@@ -6,10 +6,11 @@ use std::{
     io::{self, BufRead, BufReader},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use crate::net::Owner;
+use parking_lot::Mutex;
+
+use super::Owner;
 
 #[derive(Default)]
 pub(crate) struct Servers(Mutex<Known>);
@@ -23,9 +24,9 @@ struct Known {
 }
 
 impl Servers {
-    pub(super) fn add(&self, descriptor: PathBuf) -> io::Result<()> {
+    pub(crate) fn add(&self, descriptor: PathBuf) -> io::Result<()> {
         let inode = fs::metadata(&descriptor)?.ino();
-        self.known().sockets.insert(inode, descriptor);
+        self.0.lock().sockets.insert(inode, descriptor);
         Ok(())
     }
 
@@ -36,7 +37,7 @@ impl Servers {
         let Some(ipv4) = listeners("/proc/net/tcp") else { return Owner::Host };
         let all = ipv4.chain(listeners("/proc/net/tcp6").into_iter().flatten());
         let inodes: Vec<_> = all.filter(|(at, _)| *at == port).map(|(_, inode)| inode).collect();
-        let mut known = self.known();
+        let mut known = self.0.lock();
         match inodes.first() {
             None => Owner::Nobody,
             Some(&first) if inodes.iter().all(|inode| known.sockets.contains_key(inode)) => {
@@ -48,26 +49,22 @@ impl Servers {
     }
 
     fn is_still_ours(&self, port: u16) -> bool {
-        let known = self.known();
+        let known = self.0.lock();
         let is_open = |inode: &u64| fs::metadata(&known.sockets[inode]).is_ok_and(|now| now.ino() == *inode);
         known.ports.get(&port).is_some_and(is_open)
     }
 
     /// Whether a command listens on a Unix socket whose name, as `table` lists it, passes the test.
-    pub(super) fn has_unix(&self, table: &Path, test: impl Fn(&str) -> bool) -> bool {
+    pub(crate) fn has_unix(&self, table: &Path, test: impl Fn(&str) -> bool) -> bool {
         let table = fs::read(table).unwrap_or_default();
         String::from_utf8_lossy(&table).lines().any(|row| {
             let mut fields = row.split_whitespace().skip(6);
             let is_ours = fields
                 .next()
                 .and_then(|inode| inode.parse().ok())
-                .is_some_and(|n| self.known().sockets.contains_key(&n));
+                .is_some_and(|n| self.0.lock().sockets.contains_key(&n));
             is_ours && test(&fields.collect::<Vec<_>>().join(" "))
         })
-    }
-
-    fn known(&self) -> MutexGuard<'_, Known> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

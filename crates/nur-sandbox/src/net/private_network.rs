@@ -6,7 +6,7 @@
 use std::{
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream},
-    os::fd::OwnedFd,
+    os::fd::{AsRawFd, OwnedFd},
     sync::mpsc,
     thread,
 };
@@ -19,7 +19,7 @@ use rustix::{
 };
 use tokio::runtime::Handle;
 
-use super::{launch::raise_loopback, servers::listeners};
+use super::servers::listeners;
 
 struct Request {
     family: AddressFamily,
@@ -40,7 +40,7 @@ impl PrivateNetwork {
     pub(crate) fn new() -> io::Result<Self> {
         // A relay has to connect the caller's own socket.
         let process = pidfd_open(getpid(), PidfdFlags::empty())?;
-        pidfd_getfd(&process, std::os::fd::AsRawFd::as_raw_fd(&process), PidfdGetfdFlags::empty())?;
+        pidfd_getfd(&process, process.as_raw_fd(), PidfdGetfdFlags::empty())?;
         let (requests, queue) = mpsc::channel::<Request>();
         let (started, start) = mpsc::channel();
         thread::Builder::new().name("private-network".into()).spawn(move || {
@@ -53,13 +53,13 @@ impl PrivateNetwork {
         Ok(Self { requests, thread: format!("/proc/self/task/{}", id.as_raw_nonzero()) })
     }
 
-    pub(super) fn socket(&self, family: AddressFamily, flags: SocketFlags) -> io::Result<OwnedFd> {
+    pub(crate) fn socket(&self, family: AddressFamily, flags: SocketFlags) -> io::Result<OwnedFd> {
         let (reply, socket) = mpsc::channel();
         self.requests.send(Request { family, flags, reply }).map_err(|_| Errno::NETDOWN)?;
         Ok(socket.recv().map_err(|_| Errno::NETDOWN)??)
     }
 
-    pub(super) fn has_server(&self, port: u16) -> bool {
+    pub(crate) fn has_server(&self, port: u16) -> bool {
         let tables = ["tcp", "tcp6"]
             .into_iter()
             .filter_map(|table| listeners(&format!("{}/net/{table}", self.thread)));
@@ -67,7 +67,7 @@ impl PrivateNetwork {
     }
 
     /// Connects a command's socket to `to` in the host's namespace. `runtime` carries the traffic.
-    pub(super) fn relay(&self, socket: &OwnedFd, to: SocketAddr, runtime: &Handle) -> io::Result<()> {
+    pub(crate) fn relay(&self, socket: &OwnedFd, to: SocketAddr, runtime: &Handle) -> io::Result<()> {
         let outside = TcpStream::connect(to)?;
         let (family, loopback) = match to.ip().to_canonical() {
             IpAddr::V4(_) => (AddressFamily::INET, IpAddr::from(Ipv4Addr::LOCALHOST)),
@@ -106,4 +106,15 @@ async fn carry(entrance: TcpListener, outside: TcpStream) -> io::Result<()> {
     inside.set_nodelay(true)?;
     outside.set_nodelay(true)?;
     tokio::io::copy_bidirectional(&mut inside, &mut outside).await.map(drop)
+}
+
+pub(crate) fn raise_loopback() -> io::Result<()> {
+    let socket = rustix::net::socket(AddressFamily::INET, SocketType::DGRAM, None)?;
+    // SAFETY: zero is a valid `ifreq`.
+    let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
+    request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
+    request.ifr_ifru.ifru_flags = libc::IFF_UP as _;
+    // SAFETY: this request reads an `ifreq`.
+    let result = unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) };
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

@@ -1,0 +1,187 @@
+//! A switch or a merge that changes a protected file happens whole or not at all. Half of one would
+//! leave a difference that the next commit records as a reversal.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use super::{history::History, steps};
+
+/// Each operation that can stop halfway, with what it then leaves in the git directory.
+const UNFINISHED: [(&str, &str); 5] = [
+    ("rebase", "rebase-merge"),
+    ("rebase", "rebase-apply"),
+    ("merge", "MERGE_HEAD"),
+    ("cherry-pick", "CHERRY_PICK_HEAD"),
+    ("revert", "REVERT_HEAD"),
+];
+
+/// Where a repository stood before a command that is lent its protected files.
+pub(crate) struct Checkout {
+    history: Arc<History>,
+    is_approved: bool,
+    git_dir: PathBuf,
+    commit: String,
+    /// `HEAD` where that is detached.
+    branch: String,
+    reflog_bytes: u64,
+    was_unfinished: bool,
+}
+
+impl Checkout {
+    /// `None` in a repository with no commit.
+    pub(crate) fn begin(history: Arc<History>, is_approved: bool) -> Option<Self> {
+        let facts =
+            history.git(&["rev-parse", "--absolute-git-dir", "HEAD", "--symbolic-full-name", "HEAD"])?;
+        let [git_dir, commit, branch] = facts.lines().collect::<Vec<_>>().try_into().ok()?;
+        let git_dir = PathBuf::from(git_dir);
+        Some(Self {
+            history,
+            is_approved,
+            commit: commit.into(),
+            branch: branch.into(),
+            reflog_bytes: git_dir.join("logs/HEAD").metadata().map_or(0, |log| log.len()),
+            was_unfinished: unfinished(&git_dir).is_some(),
+            git_dir,
+        })
+    }
+
+    /// Whether a protected file may go from one content to another. `None` is no file.
+    pub(crate) fn may_stay(&self, file: &Path, before: Option<&[u8]>, after: Option<&[u8]>) -> bool {
+        let history = &self.history;
+        let Some(path) = relative(history, file) else { return false };
+        let blob = |content| history.git_with_input(&["hash-object", "--stdin", "--path", path], content);
+        let before = before.and_then(blob);
+        let staged = history.object(&format!(":0:./{path}"));
+        let may_stay = match after.map(blob) {
+            Some(None) => false,
+            Some(Some(after)) => {
+                let is_gits =
+                    staged.as_ref() == Some(&after) || (self.is_approved && self.is_in_conflict(path));
+                (is_gits && (self.is_approved || history.had(path, &after)))
+                    || history.displaced.lock().contains(&(file.into(), after))
+            }
+            None if before != history.object(&format!("{}:./{path}", self.commit)) => false,
+            None if staged.is_some() => self.is_left_out(path),
+            None => {
+                let merged = history.object("MERGE_HEAD");
+                let lacks_it = |commit: &str| {
+                    history.object(&format!("{commit}:./{path}")).is_none()
+                        && history.is_untouched(path, commit)
+                };
+                self.is_approved || ["HEAD"].into_iter().chain(merged.as_deref()).any(lacks_it)
+            }
+        };
+        if may_stay {
+            history.displaced.lock().extend(before.map(|blob| (file.into(), blob)));
+        }
+        may_stay
+    }
+
+    fn is_in_conflict(&self, path: &str) -> bool {
+        self.history.git(&["ls-files", "--unmerged", "--", path]).is_some_and(|stages| !stages.is_empty())
+    }
+
+    /// Whether a sparse checkout leaves it out.
+    fn is_left_out(&self, path: &str) -> bool {
+        self.history.git(&["ls-files", "-t", "--", path]).is_some_and(|entry| entry.starts_with("S "))
+    }
+
+    /// Takes back the rest of what git did, after `files` have been put back or could not be written.
+    /// Returns a sentence if there was anything to take back.
+    pub(crate) fn take_back(&self, files: &[PathBuf]) -> Option<String> {
+        let history = &self.history;
+        let paths: Vec<_> = files.iter().filter_map(|file| relative(history, file)).collect();
+        let with_paths = |arguments: &[&str]| history.git(&[arguments, &["--"], &paths].concat());
+        let changed = with_paths(&["diff-index", "--cached", "--name-only", &self.commit]);
+        let changed = changed.filter(|names| !names.is_empty() && !paths.is_empty())?;
+        let reached = history.object("HEAD")?;
+        with_paths(&["reset", "--quiet", &self.commit]);
+        let was_taken_back = self.abort().and_then(|()| self.move_back()).is_some();
+        let changed = changed.replace('\n', ", ");
+        Some(if was_taken_back {
+            format!(
+                "Git would have changed {changed}, which is protected, with content from no commit that is older than \
+                 this session. So all that it did was taken back, and HEAD is where it was (it had reached {reached:.12})."
+            )
+        } else {
+            format!(
+                "Git changed {changed}, which is protected and was put back, but the rest could not be taken back. \
+                 Do not commit that difference; tell the user."
+            )
+        })
+    }
+
+    fn abort(&self) -> Option<()> {
+        self.history.git(&["update-index", "-q", "--refresh"]);
+        match unfinished(&self.git_dir).filter(|_| !self.was_unfinished) {
+            Some(operation) => self.history.git(&[operation, "--abort"]).map(drop),
+            None => Some(()),
+        }
+    }
+
+    fn move_back(&self) -> Option<()> {
+        let git = |arguments: &[&str]| self.history.git(arguments).map(drop);
+        let log = fs::read(self.git_dir.join("logs/HEAD")).unwrap_or_default();
+        let news = log.get(self.reflog_bytes as usize..).unwrap_or_default();
+        // A commit that the command made holds work from the tree, which must stay there.
+        if String::from_utf8_lossy(news).contains("\tcommit")
+            || log.is_empty() && self.history.git(&["reflog", "-1", "--format=%gs"])?.starts_with("commit")
+        {
+            git(&["read-tree", "--reset", &self.commit])?;
+        } else {
+            git(&["read-tree", "-m", "-u", "HEAD", &self.commit])?;
+        }
+        git(&["update-ref", "--no-deref", "-m", "taken back by the sandbox", &self.branch, &self.commit])?;
+        if self.branch == "HEAD" { Some(()) } else { git(&["symbolic-ref", "HEAD", &self.branch]) }
+    }
+}
+
+/// The files among `protected` that a command would take from a commit which is not old.
+pub(crate) fn unapproved(history: &History, protected: &[PathBuf], command: &str) -> Vec<PathBuf> {
+    let paths: Vec<_> = protected.iter().filter_map(|path| relative(history, path)).collect();
+    let mut found = BTreeSet::new();
+    for step in steps::checkouts(command).filter(|step| step[0] != "stash" && !paths.is_empty()) {
+        let mut names: Vec<_> =
+            step[1..].iter().map(|&word| if word == "-" { "@{-1}" } else { word }).collect();
+        names.retain(|word| !word.starts_with('-'));
+        let combines = matches!(step[0], "merge" | "rebase");
+        names.extend((combines && names.is_empty()).then_some("@{upstream}"));
+        for name in names {
+            let commit = |name: &str| history.object(&format!("{name}^{{commit}}"));
+            let Some(target) = commit(name).or_else(|| commit(&format!("origin/{name}"))) else { continue };
+            let base = match step[0] {
+                "cherry-pick" | "revert" => commit(&format!("{target}^")),
+                _ if combines => history.git(&["merge-base", "HEAD", &target]),
+                _ => commit("HEAD"),
+            };
+            let Some(base) = base else { continue };
+            let (from, to) = if step[0] == "revert" { (&target, &base) } else { (&base, &target) };
+            let changed = history
+                .git(&[&["diff-tree", "-r", "-z", "--name-only", from, to, "--"], &paths[..]].concat());
+            for path in changed.iter().flat_map(|names| names.split_terminator('\0')) {
+                let [old, ours, new] =
+                    [from, "HEAD", to].map(|commit| history.object(&format!("{commit}:./{path}")));
+                let is_old = new
+                    .as_ref()
+                    .map_or_else(|| history.is_untouched(path, to), |blob| history.had(path, blob));
+                // Where both sides changed it, the result is in no commit yet.
+                if ours != new && (!is_old || ours != old) {
+                    found.insert(history.project.join(path));
+                }
+            }
+        }
+    }
+    found.into_iter().collect()
+}
+
+fn relative<'a>(history: &History, file: &'a Path) -> Option<&'a str> {
+    file.strip_prefix(&history.project).ok().filter(|path| path.iter().all(|name| name != ".git"))?.to_str()
+}
+
+fn unfinished(git_dir: &Path) -> Option<&'static str> {
+    UNFINISHED.iter().find(|(_, mark)| git_dir.join(mark).exists()).map(|(operation, _)| *operation)
+}

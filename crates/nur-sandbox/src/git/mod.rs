@@ -1,0 +1,14 @@
+//! What the sandbox knows of git: which parts of a repository run programs, and which of git's
+//! changes to protected files may stay.
+
+mod checkout;
+mod config;
+mod history;
+mod repository;
+mod steps;
+
+pub(crate) use checkout::{Checkout, unapproved};
+pub(crate) use config::differs_only_in_records;
+pub(crate) use history::Past;
+pub(crate) use repository::{Repository, is_made_by_init};
+pub use steps::tends_repository;

@@ -1,0 +1,77 @@
+//! Refuses writes to the protected paths that no mount covers, and notes those that a wall will refuse.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use rustix::{fs::Access, io::Errno};
+
+use super::{notification::Call, plan::Rights, resolve::Resolver, writes};
+use crate::{Write, git::is_made_by_init, layout::is_within, net::Traffic};
+
+/// A quick test of whether a write to this path needs a [`check`].
+pub(super) fn concerns(rights: &Rights, path: &Path) -> bool {
+    let overlaps = |guarded: &PathBuf| path.starts_with(guarded) || guarded.starts_with(path);
+    rights.guarded.iter().chain(&rights.lent).any(overlaps) || is_outside(rights, path)
+}
+
+pub(super) fn check(call: &Call, resolver: &Resolver, rights: &Rights, traffic: &Traffic) -> io::Result<()> {
+    let Some(write) = writes::decode(call, resolver, &|_| true) else { return Ok(()) };
+    let lent = if traffic.is_lending() { &[][..] } else { &rights.lent };
+    if let Some(path) = rights.guarded.iter().chain(lent).find(|guarded| changes(&write, guarded)) {
+        traffic.stopped(format!("{} is protected, so it is read-only for commands.", path.display()));
+        return Err(Errno::ROFS.into());
+    }
+    for path in targets(&write).filter(|path| is_outside(rights, path) && would_matter(path)) {
+        traffic.note_refused_write(path);
+    }
+    Ok(())
+}
+
+fn targets(write: &Write) -> impl Iterator<Item = &Path> {
+    let (first, second) = match write {
+        Write::Open { path, .. }
+        | Write::Truncate(path)
+        | Write::Create(path)
+        | Write::Remove(path)
+        | Write::SetMode(path)
+        | Write::Export(path) => (Some(path), None),
+        Write::Rename { from, to } | Write::Exchange(from, to) => (Some(from), Some(to)),
+        Write::Link { to, .. } | Write::Import { to, .. } => (Some(to), None),
+        Write::Unknown => (None, None),
+    };
+    first.into_iter().chain(second).map(PathBuf::as_path)
+}
+
+fn changes(write: &Write, guarded: &Path) -> bool {
+    match write {
+        // Removing a repository is the gate's question, and half of one would help nobody.
+        Write::Remove(path) if path.iter().any(|name| name == ".git") => false,
+        // A second name would be a way to write to it.
+        Write::Link { from, .. } if from.starts_with(guarded) => true,
+        // A directory that takes the place of a parent may bring the path with it.
+        Write::Rename { from, to }
+            if guarded.strip_prefix(to).is_ok_and(|rest| from.join(rest).symlink_metadata().is_ok()) =>
+        {
+            true
+        }
+        _ => targets(write).any(|path| path.starts_with(guarded) && !is_made_by_init(path)),
+    }
+}
+
+fn is_outside(rights: &Rights, path: &Path) -> bool {
+    let is_private =
+        rights.shown_in_tmp.as_ref().is_some_and(|shown| path.starts_with("/tmp") && !is_within(path, shown));
+    path.is_absolute()
+        && !is_private
+        && !is_within(path, &rights.writable)
+        && !is_within(path, &rights.unnoted)
+}
+
+/// Whether the write would have worked outside the sandbox, and is not one that programs do without.
+fn would_matter(path: &Path) -> bool {
+    let nearest = path.ancestors().find(|it| it.exists());
+    !path.iter().any(|name| name == "__pycache__")
+        && nearest.is_some_and(|it| rustix::fs::access(it, Access::WRITE_OK).is_ok())
+}
