@@ -55,13 +55,18 @@ struct LazyVerifier {
 impl LazyVerifier {
     fn system(&self) -> Result<&Verifier, Error> {
         let load = || {
- let system = Verifier::new(self.crypto.clone());
- // A bare container has no certificates. Where there are some, they alone decide.
- #[cfg(target_os = "linux")]
- let system = system.or_else(|_| Verifier::new_with_extra_roots(webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().cloned(), self.crypto.clone()));
- system
-};
-self.system.get_or_init(load).as_ref().map_err(Error::clone)
+            let system = Verifier::new(self.crypto.clone());
+            // A bare container has no certificates. Where there are some, they alone decide.
+            #[cfg(target_os = "linux")]
+            let system = system.or_else(|_| {
+                Verifier::new_with_extra_roots(
+                    webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().cloned(),
+                    self.crypto.clone(),
+                )
+            });
+            system
+        };
+        self.system.get_or_init(load).as_ref().map_err(Error::clone)
     }
 }
 

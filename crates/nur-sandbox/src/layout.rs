@@ -67,7 +67,8 @@ impl Layout {
         let repository = Repository::of(&project);
         let mut writable = vec![project.clone()];
         writable.extend(repository.store.into_iter().chain(policy.writable.iter().cloned()));
-        let mut protected = [repository.protected.as_slice(), &policy.protected, &repository.records].concat();
+        let mut protected =
+            [repository.protected.as_slice(), &policy.protected, &repository.records].concat();
         let mut lent = Vec::new();
         if policy.lending != Lending::Nothing {
             lent = Self::lendable(policy);
