@@ -47,6 +47,7 @@ choice! {
         Never = "never",
         Manual = "manual" | "on-request",
         AutoEdit = "auto-edit",
+        AcceptEdits = "accept-edits",
         Auto = "auto",
         OnFailure = "on-failure",
         Yolo = "yolo",

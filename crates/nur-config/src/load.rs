@@ -153,7 +153,8 @@ impl Inputs<'_> {
 /// Adds the project's layers to the user's, with only the entries that may apply.
 fn admit(config: &mut Config, mut project: Vec<Layer>, state: &ProjectState) -> Result<(), Diagnostic> {
     let mut tightened = fold(&config.layers, &config.env, &mut Vec::new())?;
-    config.plan_asks = matches!(tightened.mode, Mode::Manual | Mode::AutoEdit) && !config.overrides.trust;
+    config.plan_asks = matches!(tightened.mode, Mode::Manual | Mode::AutoEdit | Mode::AcceptEdits)
+        && !config.overrides.trust;
     let mut standings = Vec::new();
     let mut asking = Vec::new();
     for (layer, entry) in

@@ -11,8 +11,10 @@ mod launch;
 mod policy;
 mod pool;
 mod rules;
+mod trial;
 
 pub use launch::Confined;
 pub use policy::{missing_backend, options};
 pub use pool::{Pool, TURN_OFF};
 pub use rules::SessionRules;
+pub use trial::run_trial;

@@ -2,16 +2,18 @@
 
 use std::{
     ffi::OsStr,
+    fs,
     path::{Path, PathBuf},
 };
 
-use nur_config::{Config, PROJECT_SETTINGS};
+use nur_config::Config;
 use nur_permissions::Access;
-use nur_sandbox::{Backend, Options, Policy};
+use nur_rule::{OTHER_AGENTS_SETTINGS, PROJECT_SETTINGS};
+use nur_sandbox::{Backend, Lending, Options, Past, Policy};
 use nur_settings::Resolved;
 
-/// In the data home. Settings can hold keys, and tasks and undo hold copies of files that rules may deny.
-const SECRET: &[&str] = &["auth.json", "config.toml", "hooks.toml", "mcp-auth", "tasks", "undo"];
+/// In the data home. Settings can hold keys, and the stores hold traces of files that rules may deny.
+const SECRET: &[&str] = &["auth.json", "config.toml", "hooks.toml", "index", "mcp-auth", "tasks", "undo"];
 /// In the data home, which a command could otherwise change when it lies in the project.
 const SETTINGS: &[&str] = &["agents", "permissions.toml", "state"];
 
@@ -37,6 +39,7 @@ pub fn options(config: &Config) -> Options {
             .unwrap_or("/tmp".into()),
         state_dir: config.data_home.join(format!("sandbox/{name}-{}", &project[..16])),
         env: config.env.iter().filter_map(text).chain(set).collect(),
+        past: Past::default(),
     }
 }
 
@@ -62,18 +65,21 @@ pub(crate) fn walls(resolved: &Resolved) -> Walls {
         |names: &'static [&str]| homes.iter().flat_map(|home| names.iter().map(|name| home.join(name)));
     // Where there is no project, `.nur` is the data home, which nur writes to all the time.
     let settings = (config.project_dirs().into_iter())
-        .flat_map(|dir| PROJECT_SETTINGS.map(|name| dir.join(name)))
+        .flat_map(|dir| settings_in(dir))
         .filter(|path| !config.data_home.starts_with(path));
     let mut policy = Policy {
         project: config.workspace().into(),
         read_only: false,
-        lends_git_records: false,
+        lending: Lending::Nothing,
         writable: wanted.writable.clone(),
         protected: settings.chain(in_homes(SETTINGS)).chain(unwritable).collect(),
         hidden: (in_homes(SECRET).chain(config.imported_files()).chain(wanted.hidden.clone()))
             .chain(unreadable)
             .collect(),
-        open_network: wanted.network,
+        // Seatbelt cannot refuse a host by its name, so a rule against one keeps all to the proxy.
+        open_network: wanted.network
+            && !(cfg!(target_os = "macos") && resolved.policy().has_rule_against_a_host()),
+        open_ports: resolved.policy().named_ports(),
     };
     if config.project() != config.workspace() {
         keep_out_of(config.project(), config.workspace(), &mut policy);
@@ -90,10 +96,21 @@ fn keep_out_of(original: &Path, copy: &Path, policy: &mut Policy) {
     while let Some(path) = pending.pop() {
         // Nothing can be carved out of a writable tree, so one that holds the original is opened in parts.
         if original.starts_with(&path) && path != original {
-            let entries = std::fs::read_dir(&path).into_iter().flatten().flatten();
+            let entries = fs::read_dir(&path).into_iter().flatten().flatten();
             pending.extend(entries.map(|entry| entry.path()).filter(|entry| !entry.is_symlink()));
         } else {
             policy.writable.push(in_copy(&path).unwrap_or(path));
         }
     }
+}
+
+fn settings_in(dir: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        PROJECT_SETTINGS.iter().chain(OTHER_AGENTS_SETTINGS).map(|name| dir.join(name)).collect();
+    // Claude Code can be pointed at further files, such as `settings.ci.json`.
+    let entries = fs::read_dir(dir.join(".claude")).into_iter().flatten().flatten();
+    let further =
+        entries.filter(|entry| nur_rule::holds_settings(&[".claude", &entry.file_name().to_string_lossy()]));
+    paths.extend(further.map(|entry| entry.path()));
+    paths
 }

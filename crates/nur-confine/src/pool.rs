@@ -3,7 +3,8 @@
 use std::{
     fmt::Display,
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
+    sync::{Arc, Once, OnceLock},
+    time::SystemTime,
 };
 
 use nur_agent::Halt;
@@ -13,10 +14,9 @@ use nur_model::ToolError;
 use nur_permissions::Confinement;
 use nur_process::{Supervisor, WARDEN_ARGUMENT};
 use nur_protocol::Mode;
-use nur_sandbox::{Backend, Decide, Destination, Enclosure, Policy, Sandbox};
+use nur_sandbox::{Backend, Decide, Destination, Enclosure, Lending, Options, Past, Policy, Sandbox};
 use nur_settings::LiveSettings;
 use parking_lot::Mutex;
-use tokio::sync::OnceCell;
 
 use crate::policy::{self, Walls};
 
@@ -31,7 +31,12 @@ struct Shared {
     /// Why there is no back end, if there is none.
     missing: OnceLock<Option<String>>,
     backend: OnceLock<Backend>,
-    sandbox: OnceCell<Sandbox>,
+    sandbox: OnceLock<Sandbox>,
+    /// Held while that is made.
+    starting: Mutex<()>,
+    started: SystemTime,
+    past: Past,
+    past_recorded: Once,
     /// The newest of each kind, and the older ones in which a job still runs.
     instances: tokio::sync::Mutex<Vec<Instance>>,
     approver: Arc<Mutex<Option<Approver>>>,
@@ -52,7 +57,11 @@ impl Pool {
             settings,
             missing: OnceLock::new(),
             backend: OnceLock::new(),
-            sandbox: OnceCell::new(),
+            sandbox: OnceLock::new(),
+            starting: Mutex::default(),
+            started: SystemTime::now(),
+            past: Past::default(),
+            past_recorded: Once::new(),
             instances: Default::default(),
             approver: Arc::default(),
         }))
@@ -74,6 +83,12 @@ impl Pool {
 
     /// Before each prompt: a sandbox that is wanted and missing is never dropped in silence.
     pub fn check(&self, hub: &Hub) -> Result<(), Halt> {
+        self.0.past_recorded.call_once(|| {
+            let pool = self.clone();
+            tokio::task::spawn_blocking(move || {
+                pool.0.past.record(pool.settings().current().config.workspace(), &pool.options().env)
+            });
+        });
         let Some(why) = self.is_wanted().then(|| self.missing()).flatten() else { return Ok(()) };
         if !hub.is_watched() && matches!(self.settings().mode(), Mode::Auto | Mode::OnFailure) {
             return Err(Halt::invalid(format!("{why}, so nothing can run unattended. {TURN_OFF}")));
@@ -96,7 +111,7 @@ impl Pool {
         }
         let pool = self.clone();
         let is_enforceable = off_thread(move || {
-            let options = policy::options(&pool.settings().current().config);
+            let options = pool.options();
             Ok(walls
                 .policy
                 .is_enforceable(&options, || matches!(pool.backend(), Ok(Backend::Landlock { .. }))))
@@ -122,9 +137,37 @@ impl Pool {
         instances.iter().any(|instance| instance.enclosure.has_wall_at(path))
     }
 
-    /// Where a path really is, if it is in the `/tmp` that only commands see.
+    /// Where a path really is, if it is in the `/tmp` that only commands see. The first such path
+    /// starts the sandbox, so that a file which a tool writes there is where commands look.
     pub fn private_path(&self, path: &Path) -> Option<PathBuf> {
-        self.0.sandbox.get()?.private_path(path)
+        let resolved = self.settings().current();
+        let tmp = Path::new("/tmp");
+        let is_open = |dir: &Path| path.starts_with(dir) || tmp.starts_with(dir);
+        if !path.starts_with(tmp)
+            || is_open(resolved.config.workspace())
+            || resolved.settings().sandbox.writable.iter().any(|dir| is_open(dir))
+            || (self.0.sandbox.get().is_none() && path.exists())
+            || !self.is_on()
+        {
+            return None;
+        }
+        self.sandbox().ok()?.private_path(path)
+    }
+
+    /// Tells a policy what only the session knows of its place.
+    pub(crate) fn complete(&self, policy: nur_permissions::Policy) -> nur_permissions::Policy {
+        let temporary = self.0.sandbox.get().into_iter().flat_map(Sandbox::temporary_dirs);
+        policy.with_place(|place| {
+            temporary.fold(place.with_start(self.0.started), |place, dir| place.with_writable(&dir))
+        })
+    }
+
+    /// The protected files that a command's git would change with content that is newer than the session.
+    pub(crate) async fn unapproved_checkout(&self, command: &str) -> Vec<PathBuf> {
+        let Ok(walls) = self.walls().await else { return Vec::new() };
+        let options = self.options();
+        let command = command.to_owned();
+        off_thread(move || Ok(walls.policy.unapproved_checkout(&options, &command))).await.unwrap_or_default()
     }
 
     /// Ends every sandboxed command. Returns what had to be put back.
@@ -138,13 +181,22 @@ impl Pool {
     }
 
     /// The sandbox in which a command is to run, started if there is none that suits it.
-    pub(crate) async fn acquire(&self, command: &str, read_only: bool) -> Result<Instance, ToolError> {
-        let sandbox = self.0.sandbox.get_or_try_init(|| self.start()).await?.clone();
-        let lends_git_records = !read_only && self.settings().current().policy().tends_git_records(command);
-        let policy = Policy { read_only, lends_git_records, ..self.walls().await?.policy.clone() };
+    pub(crate) async fn acquire(
+        &self,
+        command: &str,
+        read_only: bool,
+        lending: Lending,
+    ) -> Result<Instance, ToolError> {
+        let pool = self.clone();
+        let sandbox = match self.0.sandbox.get() {
+            Some(sandbox) => sandbox.clone(),
+            None => off_thread(move || pool.sandbox().cloned()).await?,
+        };
+        let lending = if read_only { Lending::Nothing } else { lending };
+        let policy = Policy { read_only, lending, ..self.walls().await?.policy.clone() };
         let is_of_kind = |instance: &Instance| {
             let own = instance.enclosure.policy();
-            own.read_only == read_only && own.lends_git_records == lends_git_records
+            own.read_only == read_only && own.lending == lending
         };
         let mut instances = self.0.instances.lock().await;
         sandbox.put_back();
@@ -157,12 +209,7 @@ impl Pool {
         tracing::debug!(backend = %sandbox.backend(), ?policy, "starting a sandbox");
         let command = command.to_owned();
         let enclosure = Arc::new(off_thread(move || sandbox.enclose(policy, &command)).await?);
-        let walls = enclosure.clone();
-        let supervisor = Supervisor::new(move || {
-            let mut warden = walls.command();
-            warden.arg(WARDEN_ARGUMENT);
-            Ok(warden)
-        });
+        let supervisor = supervisor_in(enclosure.clone());
         let instance = Instance { enclosure, supervisor, users: Arc::default() };
         instances.retain(|old| !is_of_kind(old) || Arc::strong_count(&old.users) > 1);
         instances.push(instance.clone());
@@ -182,22 +229,25 @@ impl Pool {
         if let Some(known) = self.0.backend.get() {
             return Ok(*known);
         }
-        let detected = Backend::detect(&policy::options(&self.settings().current().config))?;
+        let detected = Backend::detect(&self.options())?;
         Ok(*self.0.backend.get_or_init(|| detected))
     }
 
-    async fn start(&self) -> Result<Sandbox, ToolError> {
-        let pool = self.clone();
-        let decide = ask_the_gate(self.0.approver.clone());
-        off_thread(move || {
-            let config = &pool.settings().current().config;
-            let sandbox = Sandbox::new(policy::options(config), pool.backend()?, decide)?;
-            if config.overrides.copy.as_ref().is_some_and(|copy| copy.is_unattended) {
-                sandbox.isolate_ports();
-            }
-            Ok(sandbox)
-        })
-        .await
+    /// Blocks the first time.
+    fn sandbox(&self) -> Result<&Sandbox, nur_sandbox::Error> {
+        let _starting = self.0.starting.lock();
+        if let Some(sandbox) = self.0.sandbox.get() {
+            return Ok(sandbox);
+        }
+        let sandbox = Sandbox::new(self.options(), self.backend()?, ask_the_gate(self.0.approver.clone()))?;
+        if self.settings().current().config.overrides.copy.as_ref().is_some_and(|copy| copy.is_unattended) {
+            sandbox.isolate_ports();
+        }
+        Ok(self.0.sandbox.get_or_init(|| sandbox))
+    }
+
+    fn options(&self) -> Options {
+        Options { past: self.0.past.clone(), ..policy::options(&self.settings().current().config) }
     }
 
     async fn walls(&self) -> Result<Arc<Walls>, ToolError> {
@@ -207,6 +257,14 @@ impl Pool {
             None => off_thread(move || Ok(resolved.derived(policy::walls))).await,
         }
     }
+}
+
+pub(crate) fn supervisor_in(enclosure: Arc<Enclosure>) -> Supervisor {
+    Supervisor::new(move || {
+        let mut warden = enclosure.command();
+        warden.arg(WARDEN_ARGUMENT);
+        Ok(warden)
+    })
 }
 
 fn ask_the_gate(approver: Arc<Mutex<Option<Approver>>>) -> Decide {

@@ -22,7 +22,8 @@ impl Rules for SessionRules {
         policy_mode(self.0.settings().mode())
     }
 
-    async fn adapt(&self, mut policy: Policy, actions: &[Action]) -> Policy {
+    async fn adapt(&self, policy: Policy, actions: &[Action]) -> Policy {
+        let mut policy = self.0.complete(policy);
         for action in actions {
             if let Some(port) = action.local_port().filter(|port| self.0.serves(*port)) {
                 policy.add_own_server(port);

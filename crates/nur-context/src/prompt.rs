@@ -3,6 +3,11 @@ use std::fmt::Write;
 use crate::{Instruction, Places};
 
 const CONDUCT: &str = include_str!("bundled/system.md");
+const SYSTEM: &str = if cfg!(target_os = "macos") {
+    "macos. Its own bash is 3.2, where an apostrophe in a here-document inside $(…) is a syntax error, so pass such text on standard input, as with git commit -F -"
+} else {
+    std::env::consts::OS
+};
 
 /// What the system prompt says beyond how to behave.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +46,6 @@ pub fn system_prompt(setting: Setting<'_>) -> String {
     if let Some(root) = project.as_ref().filter(|root| *root != cwd) {
         let _ = write!(prompt, "\nProject root: {}", root.display());
     }
-    let _ = write!(prompt, "\nSystem: {}\nDate: {}", std::env::consts::OS, setting.date);
+    let _ = write!(prompt, "\nSystem: {}\nDate: {}", SYSTEM, setting.date);
     prompt
 }

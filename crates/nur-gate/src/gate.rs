@@ -16,6 +16,7 @@ use crate::{
     masking::Mask,
     request::{Caller, PermissionRequest},
     seams::{ClearedCall, Observer, PreparedCall, Results, Review, Run, Tools},
+    secrets::{self, CallOutput},
 };
 
 /// More text than this is masked off the executor's thread.
@@ -95,6 +96,20 @@ impl Gate {
                 }
             }
         }
+        let known = self.results.secrets();
+        if let Some(known) = &known {
+            verdict.secret_files.iter().for_each(|file| known.add_file(file));
+        }
+        if self.caller != Caller::Person {
+            secrets::refuse_masks(known.as_ref(), &prepared).await?;
+        }
+        // A question shows a diff, and a call that names a secret file may move it before printing it.
+        if (verdict.decision == Decision::Ask && approver.hub.is_watched())
+            || must_ask.is_some()
+            || !verdict.secret_files.is_empty()
+        {
+            secrets::current(known.as_ref()).await;
+        }
         if verdict.decision == Decision::Ask || must_ask.is_some() {
             let diffs = self.preview(&prepared).await?;
             verdict = approver.approve(&PermissionRequest { diffs, must_ask, ..request }).await?;
@@ -162,18 +177,22 @@ impl Gate {
         cancel: &CancellationToken,
     ) -> ToolOutput {
         let PreparedCall { tool, call, intent } = prepared;
-        let masker = || self.results.masker(intent.class, &verdict.secret_files);
-        let host = Arc::new(CallHost::new(&self.approver, self.request(prepared), verdict, &masker()));
+        let shown = Arc::new(CallOutput::new(self.results.secrets(), self.approver.hub.clone(), prepared));
+        let host = Arc::new(CallHost::new(&self.approver, self.request(prepared), verdict, shown.clone()));
         // The mode may have changed, either way, since the verdict.
         let read_only = verdict.read_only || self.approver.is_read_only(&self.caller);
         let context = ToolContext {
             call_id: call.id.clone(),
             cancel: cancel.clone(),
-            host: host.clone(),
+            host,
             clearance: Clearance { unconfined: verdict.unconfined, read_only },
             max_chars: self.results.max_chars(intent.class),
         };
-        let mut output = tool.run(call.arguments.clone(), context).await.unwrap_or_else(ToolOutput::from);
+        let mut output = tokio::select! {
+            biased;
+            result = tool.run(call.arguments.clone(), context) => result.unwrap_or_else(ToolOutput::from),
+            never = shown.show_live() => never,
+        };
         if let Some(command) =
             verdict.kept_inside.as_ref().filter(|_| !verdict.unconfined && has_failed(&output))
         {
@@ -181,9 +200,7 @@ impl Gate {
                 "[sandbox: `{command}` has no credentials here. If it is what failed, run it in a call of its own, which asks to leave the sandbox.]"
             )));
         }
-        host.flush();
-        // Taken afresh, since the command may have written a secret file and then printed it.
-        let masker = masker();
+        let masker = shown.finish(&output).await;
         let is_large = text_bytes(&output) > QUICK_RESULT_BYTES;
         let mask = move || {
             output.mask(&masker);
@@ -259,7 +276,7 @@ impl nur_agent::Gate for Gate {
             }
             Err(error) => {
                 let mut refusal = ToolOutput::from(error);
-                refusal.mask(&self.results.masker(OutputClass::Other, &[]));
+                refusal.mask(&self.results.secrets().map(|known| known.masker()).unwrap_or_default());
                 refusal
             }
         };

@@ -3,21 +3,21 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use nur_model::{Answer, Effect, Host, Question, ToolError, async_trait};
-use nur_permissions::{Action, Decision, MaskedStream, Masker, Policy, Rule, Verdict};
-use nur_protocol::Event;
+use nur_permissions::{Action, Decision, Policy, Rule, Verdict};
 use parking_lot::Mutex;
 use url::{Origin, Url};
 
 use crate::{
     approver::Approver,
     request::{PermissionRequest, action},
+    secrets::CallOutput,
 };
 
 pub(crate) struct CallHost {
     approver: Approver,
     request: PermissionRequest,
     policy: Arc<Policy>,
-    output: Mutex<MaskedStream>,
+    output: Arc<CallOutput>,
     approved: Mutex<Vec<Site>>,
     waited_before: Duration,
 }
@@ -46,26 +46,15 @@ impl CallHost {
         approver: &Approver,
         request: PermissionRequest,
         verdict: &Verdict,
-        masker: &Masker,
+        output: Arc<CallOutput>,
     ) -> Self {
         Self {
             approver: approver.clone(),
             policy: approver.rules.policy(),
-            output: Mutex::new(masker.stream()),
+            output,
             approved: Mutex::new(Vec::from_iter(Site::of(&request, verdict))),
             waited_before: approver.hub.time_waited(),
             request,
-        }
-    }
-
-    /// Shows the live output that was held back in case it began a secret.
-    pub(crate) fn flush(&self) {
-        self.show(self.output.lock().finish());
-    }
-
-    fn show(&self, text: String) {
-        if !text.is_empty() {
-            self.approver.hub.emit(Event::ToolOutput { call_id: self.request.call_id.clone(), text });
         }
     }
 }
@@ -98,7 +87,7 @@ impl Host for CallHost {
     }
 
     fn progress(&self, text: &str) {
-        self.show(self.output.lock().push(text));
+        self.output.push(text);
     }
 
     fn time_waited(&self) -> Duration {

@@ -26,6 +26,7 @@ mod host;
 pub mod masking;
 mod request;
 mod seams;
+mod secrets;
 
 pub use approvals::{Approvals, Denials};
 pub use approver::Approver;

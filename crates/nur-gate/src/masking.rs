@@ -2,12 +2,12 @@
 //!
 //! Each `match` here names every kind, so a new one does not compile until it says what it holds.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
 use nur_hub::Filter;
 use nur_model::{Choice, Content, Details, FileDiff, Message, Part, Question, ToolOutput};
-use nur_permissions::{MaskedStream, Masker};
 use nur_protocol::{ChangedFile, Denial, Event, Outcome, Receipt};
+use nur_secrets::{MaskedStream, Masker};
 use serde_json::Value;
 
 /// Something with text in it.
@@ -23,9 +23,7 @@ macro_rules! each {
 
 impl Mask for String {
     fn mask(&mut self, masker: &Masker) -> bool {
-        let Cow::Owned(masked) = masker.mask(self) else { return false };
-        *self = masked;
-        true
+        masker.mask_in_place(self)
     }
 }
 

@@ -1,11 +1,12 @@
 //! What a gate is given.
 
-use std::{error::Error, path::PathBuf, sync::Arc};
+use std::{error::Error, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use nur_agent::{Call, Toolbox};
 use nur_model::{CancellationToken, Intent, OutputClass, Tool, ToolError, ToolOutput, async_trait};
-use nur_permissions::{Action, Masker, Mode, Policy, Verdict};
+use nur_permissions::{Action, Mode, Policy, Verdict};
+use nur_secrets::Secrets;
 use serde_json::Value;
 
 /// The tools of one agent.
@@ -66,8 +67,8 @@ impl Rules for Arc<Policy> {
 
 /// What of a result the model is shown.
 pub trait Results: Send + Sync {
-    /// `named` are the secret files that the call itself mentions.
-    fn masker(&self, class: OutputClass, named: &[PathBuf]) -> Masker;
+    /// What is masked in it. With `None`, nothing is.
+    fn secrets(&self) -> Option<Secrets>;
 
     fn max_chars(&self, class: OutputClass) -> Option<usize>;
 
@@ -80,8 +81,8 @@ pub trait Results: Send + Sync {
 pub struct Verbatim;
 
 impl Results for Verbatim {
-    fn masker(&self, _: OutputClass, _: &[PathBuf]) -> Masker {
-        Masker::default()
+    fn secrets(&self) -> Option<Secrets> {
+        None
     }
 
     fn max_chars(&self, _: OutputClass) -> Option<usize> {

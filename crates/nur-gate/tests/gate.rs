@@ -11,8 +11,9 @@ use nur_hub::{Hub, Role};
 use nur_model::{
     Answer, CancellationToken, Content, Message, Part, Question, Reply, Tool, ToolOutput, async_trait,
 };
-use nur_permissions::{Decision, Masker, Mode, Place, Policy, Rule};
+use nur_permissions::{Decision, Mode, Place, Policy, Rule};
 use nur_protocol::{Event, EventReceiver, event_queue};
+use nur_secrets::Masker;
 use nur_tools::{Workspace, WriteFile};
 use parking_lot::Mutex;
 use serde_json::json;

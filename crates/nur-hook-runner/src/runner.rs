@@ -51,6 +51,10 @@ impl HookRunner {
                 ..Verdict::default()
             }),
         };
+        if verdict != Verdict::default() {
+            // What it says is masked on its way out, and may come from a file that is new.
+            resolved.refresh_secrets().await;
+        }
         tracing::debug!(?trigger, ?verdict, "ran hooks");
         for warning in &verdict.warnings {
             self.hub.warn(warning);

@@ -2,7 +2,7 @@
 
 use std::{hint::black_box, time::Instant};
 
-use nur_permissions::{Decision, MAX_COMMAND_BYTES, Masker, Mode, Place, Policy, Rule};
+use nur_permissions::{Decision, MAX_COMMAND_BYTES, Mode, Place, Policy, Rule};
 
 fn main() {
     let home = tempfile::tempdir().expect("a temporary directory");
@@ -31,10 +31,6 @@ fn main() {
     ] {
         report(name, || drop(black_box(policy.decide_command(&command))));
     }
-    let secrets: Vec<String> = (0..20).map(|number| format!("secret-value-{number:020}")).collect();
-    let masker = Masker::new(secrets.iter().map(String::as_str));
-    let output = "a line of output\n".repeat(60_000);
-    report("masking 20 secrets in 1 MB", || drop(black_box(masker.mask(&output))));
 }
 
 fn report(name: &str, mut work: impl FnMut()) {

@@ -25,8 +25,6 @@
 //!   command, the verdict is to ask, whatever the mode.
 //! - **The sandbox is the wall.** No parser can see what a script does, so rules on paths are also
 //!   handed to a sandbox, through [`Policy::denied_paths`].
-//!
-//! [`Masker`] and [`SecretFiles`] keep the values of secrets out of what commands print.
 
 #![forbid(unsafe_code)]
 
@@ -38,24 +36,20 @@ mod fold;
 mod foreign;
 mod glob;
 mod judge;
-mod mask;
 mod mode;
 mod paths;
 mod place;
 mod policy;
 mod programs;
 mod rule;
-mod secrets;
 mod shell;
 mod word;
 
 pub use call::{Action, Call, Verdict};
 pub use decision::{Access, Decision};
-pub use mask::{MaskedStream, Masker};
 pub use mode::{Mode, UnknownMode};
 pub use nur_rule::RuleError;
 pub use place::Place;
 pub use policy::{Confinement, Policy};
 pub use rule::{Rule, tool_matches};
-pub use secrets::SecretFiles;
 pub use shell::{MAX_COMMAND_BYTES, MAX_NESTING};

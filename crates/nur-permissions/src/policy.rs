@@ -66,6 +66,11 @@ impl Policy {
         Self { mode, ..self }
     }
 
+    /// Adds to what is known of the place. Its root and home must stay, since rules were read against them.
+    pub fn with_place(self, change: impl FnOnce(Place) -> Place) -> Self {
+        Self { place: change(self.place), ..self }
+    }
+
     pub fn add(&mut self, rule: Rule) {
         if self.entries.iter().any(|known| known.rule == rule && !known.spares_localhost) {
             return;

@@ -11,6 +11,7 @@ pub enum Mode {
     #[default]
     Manual,
     AutoEdit,
+    AcceptEdits,
     Auto,
     OnFailure,
     Yolo,
@@ -22,7 +23,9 @@ impl Mode {
         match self {
             Self::Manual => Self::Auto,
             Self::Auto => Self::Plan,
-            Self::Plan | Self::Never | Self::AutoEdit | Self::OnFailure | Self::Yolo => Self::Manual,
+            Self::Plan | Self::Never | Self::AutoEdit | Self::AcceptEdits | Self::OnFailure | Self::Yolo => {
+                Self::Manual
+            }
         }
     }
 
@@ -33,6 +36,7 @@ impl Mode {
             Self::Never => "every call asks, and allow rules are off",
             Self::Manual => "reading the project runs, and the rest asks",
             Self::AutoEdit => "reading, building and testing run, and edits ask",
+            Self::AcceptEdits => "edits in the project run, and commands ask",
             Self::Auto => "edits in the project and sandboxed commands run",
             Self::OnFailure => "as auto, with a question when a command fails",
             Self::Yolo => "all that is not denied runs, with no sandbox",

@@ -64,6 +64,7 @@ async fn record_request(Metered { scope, chosen }: &Metered, input: Input) -> Re
     conversation.main.kit.workspace.recall_reads(conversation.journal().get(READS).unwrap_or_default());
     if services.hub.is_watched() {
         nur_memory::code::update_in_background(&services.settings.current());
+        services.settings.current().refresh_secrets_in_background();
     }
     let recall = Recall {
         settings: &services.settings,

@@ -29,6 +29,7 @@ async fn run(script: &str) -> Result<(), Box<dyn Error>> {
         temp_dir: env::temp_dir(),
         state_dir: state.path().to_owned(),
         env: env::vars().collect(),
+        ..Options::default()
     };
     let backend = Backend::detect(&options)?;
     println!("back end: {backend}");

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::{
     Backend, Error, Options, Policy, environment,
-    layout::{Layout, Stamps, is_within, resolve},
+    layout::{Layout, Stamps, is_within},
     platform::Walls,
     scratch::make_dir,
     shared::Shared,
@@ -50,7 +50,7 @@ impl Enclosure {
             unenforced.extend(layout.hidden.iter().filter(|path| is_within(path, &layout.writable)).cloned());
             guarded.extend(layout.protected.iter().chain(&unenforced).cloned());
         }
-        let is_new = shared.past.of(&resolve(&policy.project), &shared.options).is_new;
+        let is_new = shared.options.history(&policy.project).is_new;
         let mut snapshots = Vec::new();
         for path in guarded {
             match Snapshot::of(&path) {

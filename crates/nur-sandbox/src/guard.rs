@@ -66,6 +66,7 @@ impl Guard {
             changes.push((now, files));
         }
         if !may_stay {
+            tracing::debug!("a checkout changed a protected file with new content");
             return changes.into_iter().flat_map(|(_, files)| files).collect();
         }
         // A job that is still running must not put them back either.

@@ -39,7 +39,7 @@ pub struct Policy {
 pub enum Lending {
     #[default]
     Nothing,
-    /// Git's own records may stay, and files from commits that are older than the sandbox.
+    /// Git's own records may stay, and files from commits that are older than the session.
     ToGit,
     /// Files from any commit may stay too.
     Approved,

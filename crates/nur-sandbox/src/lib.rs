@@ -17,7 +17,7 @@
 //!   mounted on a path that does not exist without leaving litter, and Landlock cannot carve a path
 //!   out of a writable tree. A [`Watch`] catches what gets past the check.
 //! - **Git is lent the protected files.** It cannot switch or merge around one, so it may write
-//!   them, and what it wrote stays only if it comes from a commit older than the sandbox.
+//!   them, and what it wrote stays only if it comes from a commit older than the session.
 //! - **Walls are tied to inodes**, so a file that is replaced from outside slips out of them.
 //!   [`Enclosure::is_stale`] tells when to make a new one.
 
@@ -54,7 +54,7 @@ pub use backend::Backend;
 pub use blocked::Blocked;
 pub use enclosure::Enclosure;
 pub use error::Error;
-pub use git::tends_repository;
+pub use git::{Past, tends_repository};
 pub use layout::{Lending, Policy};
 #[cfg(target_os = "linux")]
 use linux as platform;

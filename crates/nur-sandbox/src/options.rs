@@ -1,4 +1,10 @@
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use crate::git::{History, Past};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -11,6 +17,8 @@ pub struct Options {
     pub state_dir: PathBuf,
     /// The user's environment, which says where their proxy, caches and credentials are.
     pub env: BTreeMap<String, String>,
+    /// Which commits are old.
+    pub past: Past,
 }
 
 impl Options {
@@ -25,6 +33,10 @@ impl Options {
 
     pub(crate) fn dir_or_home(&self, name: &str, default: &str) -> PathBuf {
         self.dir(name).unwrap_or_else(|| self.home.join(default))
+    }
+
+    pub(crate) fn history(&self, project: &Path) -> Arc<History> {
+        self.past.of(project, &self.env)
     }
 
     pub(crate) fn has_program(&self, name: &str) -> bool {

@@ -1,14 +1,22 @@
-//! Whether a policy can be enforced, found without building any wall.
+//! What can be told of a policy without building any wall.
 
 use std::path::PathBuf;
 
 use crate::{
+    git,
     layout::{Layout, Policy, is_within},
-    sandbox::Options,
+    options::Options,
     snapshot::Snapshot,
 };
 
 impl Policy {
+    /// The protected files to which the git in a command would give content that is newer than the
+    /// session, as far as that can be told beforehand. Unless the command runs with
+    /// [`Lending::Approved`](crate::Lending::Approved), it will be taken back. This runs git.
+    pub fn unapproved_checkout(&self, options: &Options, command: &str) -> Vec<PathBuf> {
+        git::unapproved(&options.history(&self.project), &Layout::lendable(self), command)
+    }
+
     /// Whether every path can be hidden, kept read-only or put back. `is_landlock` is asked only if
     /// the answer depends on it. This reads the disk.
     pub fn is_enforceable(&self, options: &Options, is_landlock: impl FnOnce() -> bool) -> bool {

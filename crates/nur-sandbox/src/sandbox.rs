@@ -9,9 +9,8 @@ use crate::{
     Backend, Decide, Enclosure, Error, Observer, Options, Policy,
     caches::Caches,
     error::Doing,
-    git::{self, Past},
     guard::Guard,
-    layout::{Layout, resolve},
+    layout::resolve,
     net::{Owner, Proxy, Traffic},
     scratch::{self, SCRATCH_PREFIX, Scratch},
     shared::Shared,
@@ -60,7 +59,6 @@ impl Sandbox {
             scratch,
             tmp,
             caches,
-            past: Past::default(),
             #[cfg(target_os = "linux")]
             runtime: tokio::runtime::Handle::current(),
             guard,
@@ -121,14 +119,6 @@ impl Sandbox {
     /// The directories in which commands keep temporary files. They go when the sandbox does.
     pub fn temporary_dirs(&self) -> [PathBuf; 2] {
         [self.0.tmp.root().into(), self.0.scratch.path().join("tmp")]
-    }
-
-    /// The protected files to which the git in a command would give content that is newer than the
-    /// sandbox, as far as that can be told beforehand. Unless the command runs with
-    /// [`Lending::Approved`](crate::Lending::Approved), it will be taken back. This runs git.
-    pub fn unapproved_checkout(&self, policy: &Policy, command: &str) -> Vec<PathBuf> {
-        let project = resolve(&policy.project);
-        git::unapproved(&self.0.past.of(&project, &self.0.options), &Layout::lendable(policy), command)
     }
 
     /// Works out the walls for a policy, against the files as they are now. `command` is the text

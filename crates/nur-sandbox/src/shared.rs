@@ -3,8 +3,7 @@ use std::sync::{Arc, OnceLock};
 use tokio::task::JoinSet;
 
 use crate::{
-    Backend, Observer, Options, caches::Caches, git::Past, guard::Guard, net::Traffic, scratch::Scratch,
-    tmp::PrivateTmp,
+    Backend, Observer, Options, caches::Caches, guard::Guard, net::Traffic, scratch::Scratch, tmp::PrivateTmp,
 };
 
 /// What lasts as long as any enclosure of a session does.
@@ -15,7 +14,6 @@ pub(crate) struct Shared {
     pub(crate) tmp: PrivateTmp,
     pub(crate) caches: Caches,
     pub(crate) guard: Guard,
-    pub(crate) past: Past,
     pub(crate) traffic: Arc<Traffic>,
     pub(crate) observer: Arc<OnceLock<Arc<dyn Observer>>>,
     #[cfg(target_os = "linux")]

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::{Blocked, Enclosure, Lending, caches::Loan, git::Checkout, layout::resolve};
+use crate::{Blocked, Enclosure, Lending, caches::Loan, git::Checkout};
 
 /// What git prints when a wall keeps it from a file, after which it goes on with the others.
 const GIT_WAS_STOPPED: [&str; 2] = ["unable to unlink", "unable to create file"];
@@ -54,7 +54,7 @@ impl Enclosure {
 
     fn prepare(&self, command: &str) -> Option<Checkout> {
         self.shared.caches.seed(&self.policy.project, command);
-        let history = self.shared.past.of(&resolve(&self.policy.project), &self.shared.options);
+        let history = self.shared.options.history(&self.policy.project);
         match self.policy.lending {
             Lending::Nothing => None,
             lending => Checkout::begin(history, lending == Lending::Approved),

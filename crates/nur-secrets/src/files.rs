@@ -65,7 +65,9 @@ impl Stamp {
 
 impl Files {
     pub(crate) fn add_tree(&mut self, root: &Path) {
-        self.add_file(root.join(".git/config"), Source::Mixed);
+        for name in [".git/config", ".claude/settings.json"] {
+            self.add_file(root.join(name), Source::Mixed);
+        }
         if !self.directories.contains_key(root) {
             self.directories.insert(root.to_owned(), None);
             self.watcher = None;

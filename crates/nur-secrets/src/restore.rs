@@ -3,9 +3,13 @@
 use std::{
     borrow::Cow,
     collections::{HashMap, HashSet},
+    fs,
+    path::Path,
 };
 
 use crate::masker::{MASK, Masker, label_before};
+
+const MAX_CHECKED_BYTES: u64 = 16 << 20;
 
 /// Text holds a mask that stands for a secret, and the secret cannot be put back there.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -66,11 +70,18 @@ impl Masker {
         text.lines().find(copies_one).map_or(Ok(()), |line| Err(WouldLoseSecret::at(line)))
     }
 
-    /// For a command that may write to a file which holds `content`: refuses any mask in the command
-    /// if there is a secret in that.
-    pub fn check_against(&self, command: &str, content: &str) -> Result<(), WouldLoseSecret> {
-        let line = command.lines().find(|line| line.contains(MASK));
-        line.filter(|_| !self.spans(content).is_empty()).map_or(Ok(()), |line| Err(WouldLoseSecret::at(line)))
+    /// As [`check`](Self::check), and refuses any mask in a command that names a file with a secret in it.
+    pub fn check_command(&self, command: &str, cwd: &Path) -> Result<(), WouldLoseSecret> {
+        let Some(line) = command.lines().find(|line| line.contains(MASK)) else { return Ok(()) };
+        self.check(command)?;
+        let holds_secret = |word: &str| {
+            let path = cwd.join(word);
+            fs::metadata(&path).is_ok_and(|file| file.is_file() && file.len() <= MAX_CHECKED_BYTES)
+                && !self.spans(&String::from_utf8_lossy(&fs::read(path).unwrap_or_default())).is_empty()
+        };
+        let words: HashSet<_> =
+            command.split(|c: char| c.is_whitespace() || "\"'`;&|<>(),=".contains(c)).collect();
+        if words.into_iter().any(holds_secret) { Err(WouldLoseSecret::at(line)) } else { Ok(()) }
     }
 }
 

@@ -40,6 +40,7 @@ struct Values {
     all: BTreeSet<String>,
     keys: BTreeSet<String>,
     masker: Option<Masker>,
+    key_masker: Option<Masker>,
 }
 
 impl Secrets {
@@ -47,8 +48,7 @@ impl Secrets {
     pub fn add_key(&self, key: &str) {
         let key = key.trim();
         if could_be_secret(key) {
-            self.values.lock().keys.insert(key.into());
-            self.learn(vec![key.into()]);
+            self.learn_keys(vec![key.into()]);
         }
     }
 
@@ -59,9 +59,7 @@ impl Secrets {
 
     /// A variable that the user keeps from commands. A random value counts under any name.
     pub fn add_withheld_variable(&self, name: &str, value: &str) {
-        let found = parse::in_assignment(name, value, Source::Secret);
-        self.values.lock().keys.extend(found.iter().cloned());
-        self.learn(found);
+        self.learn_keys(parse::in_assignment(name, value, Source::Secret));
     }
 
     /// A directory to search to any depth, but for dependencies and build caches.
@@ -97,7 +95,16 @@ impl Secrets {
     /// Masks only keys and withheld variables. It suits what a person typed, who may well mean to
     /// hand over any other value.
     pub fn key_masker(&self) -> Masker {
-        Masker::new(self.values.lock().keys.iter().map(String::as_str))
+        let Values { keys, key_masker, .. } = &mut *self.values.lock();
+        key_masker.get_or_insert_with(|| Masker::new(keys.iter().map(String::as_str))).clone()
+    }
+
+    fn learn_keys(&self, found: Vec<String>) {
+        let mut values = self.values.lock();
+        values.keys.extend(found.iter().cloned());
+        values.key_masker = None;
+        drop(values);
+        self.learn(found);
     }
 
     fn learn(&self, found: Vec<String>) {

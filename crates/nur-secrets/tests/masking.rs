@@ -165,8 +165,9 @@ fn a_mask_that_was_shown_is_not_copied_to_another_file_or_a_command() {
 
     assert!(masker.restore("", "API_KEY = '[masked]'").is_err());
     assert!(masker.check("echo 'API_KEY=[masked]' > new").is_err());
-    assert!(masker.check_against("echo '[masked]' > old", "first-1").is_err());
-    assert!(masker.check_against("echo '[masked]' > old", "plain").is_ok());
+    let project = Project::with(&[("old", "first-1"), ("plain", "")]);
+    assert!(masker.check_command("echo '[masked]' >old", project.root.path()).is_err());
+    assert!(masker.check_command("echo '[masked]' >plain", project.root.path()).is_ok());
     assert!(masker.restore("", "assert shown == '[masked]'").is_ok());
 }
 

@@ -9,7 +9,7 @@ use std::{
 };
 
 use nur_config::{Config, Diagnostic, Origin};
-use nur_permissions::Masker;
+use nur_secrets::Secrets;
 use parking_lot::Mutex;
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt};
@@ -26,8 +26,8 @@ pub struct DebugLog(Arc<Shared>);
 
 struct Shared {
     file: File,
-    /// A key stays masked after it has been replaced.
-    maskers: Mutex<Vec<Masker>>,
+    /// Those of each session in this process.
+    secrets: Mutex<Vec<Secrets>>,
 }
 
 impl DebugLog {
@@ -53,13 +53,13 @@ impl DebugLog {
         let opened = File::options().append(true).create(true).mode(0o600).open(&path);
         let file = opened.map_err(|cause| Error::DataHome { path, cause })?;
         let log = STARTED.get_or_init(|| Self::subscribe(file, level));
-        log.mask(Resolved::new(config.clone(), None).masker());
+        log.mask(Resolved::new(config.clone(), None).secrets());
         tracing::debug!(version = env!("CARGO_PKG_VERSION"), pid = std::process::id(), ?config.cwd, ?config.files, "started");
         Ok(Some(log.clone()))
     }
 
     fn subscribe(file: File, level: Level) -> Self {
-        let log = Self(Arc::new(Shared { file, maskers: Mutex::default() }));
+        let log = Self(Arc::new(Shared { file, secrets: Mutex::default() }));
         let writer = log.clone();
         let subscriber =
             tracing_subscriber::fmt().with_max_level(level).with_writer(move || writer.clone()).finish();
@@ -70,8 +70,8 @@ impl DebugLog {
         log
     }
 
-    pub(crate) fn mask(&self, masker: Masker) {
-        self.0.maskers.lock().push(masker);
+    pub(crate) fn mask(&self, secrets: &Secrets) {
+        self.0.secrets.lock().push(secrets.clone());
     }
 }
 
@@ -79,8 +79,8 @@ impl DebugLog {
 impl Write for DebugLog {
     fn write(&mut self, record: &[u8]) -> io::Result<usize> {
         let mut text = String::from_utf8_lossy(record).into_owned();
-        for masker in self.0.maskers.lock().iter() {
-            text = masker.mask(&text).into_owned();
+        for secrets in self.0.secrets.lock().iter() {
+            secrets.masker().mask_in_place(&mut text);
         }
         (&self.0.file).write_all(text.as_bytes()).map(|()| record.len())
     }

@@ -52,11 +52,11 @@ impl LiveSettings {
         config.overrides.cwd = Some(config.cwd.clone());
         let mode = session_mode(config.settings.mode);
         let mode_before_plan = if mode == Mode::Plan { Mode::Manual } else { mode };
-        let state = watch::Sender::new(State {
-            resolved: Arc::new(Resolved::new(config, None)),
-            mode,
-            mode_before_plan,
-        });
+        let resolved = Arc::new(Resolved::new(config, None));
+        if let Some(log) = &debug_log {
+            log.mask(resolved.secrets());
+        }
+        let state = watch::Sender::new(State { resolved, mode, mode_before_plan });
         Self(Arc::new(Shared { home, places, hub, debug_log, state, asked: Mutex::default() }))
     }
 
@@ -161,8 +161,9 @@ impl LiveSettings {
         if new.config == old.config && new.endpoint == old.endpoint {
             return Ok(());
         }
-        if let Some(log) = &self.0.debug_log {
-            log.mask(new.masker());
+        if self.0.debug_log.is_some() {
+            // The log shares these, and must know a new key before anything can mention it.
+            new.secrets();
         }
         tracing::debug!(files = ?new.config.files, "the settings changed");
         self.0.state.send_modify(|state| state.resolved = new.clone());

@@ -1,20 +1,20 @@
 use std::{
     any::{Any, TypeId},
     collections::HashMap,
-    path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
+    path::Path,
+    sync::{Arc, Once, OnceLock},
 };
 
 use nur_config::{Config, Settings};
 use nur_endpoint::Destination;
-use nur_permissions::{Masker, Policy};
+use nur_permissions::Policy;
 use nur_process::Environment;
+use nur_secrets::{Masker, Secrets};
 use parking_lot::Mutex;
 
 use crate::{
     environment::{Filtered, filter_environment},
-    rules,
-    secrets::{Secrets, SharedFiles},
+    rules, secrets,
 };
 
 /// One reading of the settings. What follows from it is made when it is first needed.
@@ -24,8 +24,9 @@ pub struct Resolved {
     pub endpoint: Result<Destination, nur_endpoint::Error>,
     policy: OnceLock<Arc<Policy>>,
     environment: OnceLock<Filtered>,
-    secrets: OnceLock<Secrets>,
-    secret_files: SharedFiles,
+    /// Shared with earlier readings, since a key stays secret after it has been replaced.
+    secrets: Secrets,
+    own_secrets_added: Once,
     derived: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
@@ -36,8 +37,8 @@ impl Resolved {
             config,
             policy: OnceLock::new(),
             environment: OnceLock::new(),
-            secrets: OnceLock::new(),
-            secret_files: earlier.map(|earlier| earlier.secret_files.clone()).unwrap_or_default(),
+            secrets: earlier.map(|earlier| earlier.secrets().clone()).unwrap_or_default(),
+            own_secrets_added: Once::new(),
             derived: Mutex::default(),
         }
     }
@@ -73,17 +74,24 @@ impl Resolved {
 
     /// For every event, result and record.
     pub fn masker(&self) -> Masker {
-        self.secrets().everywhere.clone()
+        self.secrets().masker()
     }
 
     /// For what the person wrote, where only what is surely a key may be changed.
     pub fn key_masker(&self) -> Masker {
-        self.secrets().keys.clone()
+        self.secrets().key_masker()
     }
 
-    /// For what a command prints. `named` are the secret files that it mentions.
-    pub fn command_masker(&self, named: &[PathBuf]) -> Masker {
-        self.secrets().for_commands(&self.config, &self.secret_files, named)
+    /// Reads the secret files that are new or have changed, so that [`masker`](Self::masker) knows them.
+    pub async fn refresh_secrets(&self) {
+        let secrets = self.secrets().clone();
+        let _ = tokio::task::spawn_blocking(move || secrets.refresh()).await;
+    }
+
+    /// Spares the first call the wait for a large tree. Its thread does not hold up an exit.
+    pub fn refresh_secrets_in_background(&self) {
+        let secrets = self.secrets().clone();
+        let _ = std::thread::Builder::new().name("secrets".into()).spawn(move || secrets.refresh());
     }
 
     pub(crate) fn passed_variables(&self) -> &Environment {
@@ -95,11 +103,11 @@ impl Resolved {
         self.environment.get_or_init(|| filter_environment(&self.config, key_variable))
     }
 
-    fn secrets(&self) -> &Secrets {
-        self.secrets.get_or_init(|| {
-            let mut own = self.config.secrets();
-            own.extend(self.endpoint.as_ref().ok().and_then(|endpoint| Some(endpoint.key.clone()?.secret)));
-            Secrets::new(&own, &self.environment().withheld)
-        })
+    pub fn secrets(&self) -> &Secrets {
+        self.own_secrets_added.call_once(|| {
+            let key = self.endpoint.as_ref().ok().and_then(|endpoint| endpoint.key.as_ref());
+            secrets::add(&self.secrets, &self.config, key.map(|key| &key.secret), self.environment());
+        });
+        &self.secrets
     }
 }

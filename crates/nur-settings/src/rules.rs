@@ -9,6 +9,8 @@ use crate::mode::{policy_mode, session_mode};
 
 const OUTSIDE: &[&str] =
     &["git push", "git pull", "git fetch", "git commit -S*", "git commit --gpg-sign*", "gh", "docker"];
+/// These start a sandbox of their own, which macOS refuses inside another.
+const OUTSIDE_ON_MACOS: &[&str] = &["swift build", "swift test", "swift run", "swift package", "xcodebuild"];
 /// In the data home.
 const READ_FREELY: &[&str] = &["skills", "tool-results", "status.json", "usage.jsonl"];
 /// What a rule can name besides tools.
@@ -37,7 +39,12 @@ pub fn policy(config: &Config) -> Policy {
     }
     match &settings.sandbox.outside {
         Some(patterns) => patterns.iter().for_each(|pattern| policy.add_outside(pattern)),
-        None => OUTSIDE.iter().for_each(|pattern| policy.add_outside(pattern)),
+        None => {
+            for pattern in OUTSIDE.iter().chain(OUTSIDE_ON_MACOS.iter().filter(|_| cfg!(target_os = "macos")))
+            {
+                policy.add_outside(pattern);
+            }
+        }
     }
     policy
 }

@@ -44,6 +44,7 @@ impl AgentState {
             session_id: session_id.into(),
             hub: services.hub.clone(),
             inbox: inbox.clone(),
+            lending: Arc::default(),
         };
         let files = Mutex::new(InstructionFiles::new(places.clone()));
         Self {

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use nur_gate::Results;
 use nur_model::{OutputClass, ToolOutput};
-use nur_permissions::Masker;
+use nur_secrets::Secrets;
 use nur_settings::LiveSettings;
 
 use crate::{conversation::Conversation, services::Services};
@@ -27,9 +27,8 @@ pub fn saved_results(settings: &LiveSettings) -> PathBuf {
 }
 
 impl Results for SessionResults {
-    fn masker(&self, class: OutputClass, named: &[PathBuf]) -> Masker {
-        let resolved = self.services.settings.current();
-        if class == OutputClass::Shell { resolved.command_masker(named) } else { resolved.masker() }
+    fn secrets(&self) -> Option<Secrets> {
+        Some(self.services.settings.current().secrets().clone())
     }
 
     fn max_chars(&self, class: OutputClass) -> Option<usize> {

@@ -19,7 +19,8 @@ pub(crate) struct Body {
 impl Body {
     pub(crate) async fn read(mut response: Response, deadline: Instant) -> Self {
         let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-        let (content_type, mut bytes) = (content_type.unwrap_or_default().to_lowercase(), Vec::new());
+        let content_type = content_type.unwrap_or_default().to_lowercase();
+        let mut bytes = Vec::new();
         let cut = loop {
             match timeout_at(deadline, response.chunk()).await {
                 Ok(Ok(Some(chunk))) => bytes.extend(&chunk),

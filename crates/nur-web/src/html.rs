@@ -87,7 +87,8 @@ fn link(handlers: &dyn Handlers, element: &Element, base: &Url) -> Option<Handle
     Some(match target.filter(|url| !matches!(url.scheme(), "data" | "javascript")) {
         Some(url) if !element.context.literal && !text.trim().is_empty() => {
             let space = |is_there| if is_there { " " } else { "" };
-            let (before, after) = (space(text.starts_with(' ')), space(text.ends_with(' ')));
+            let before = space(text.starts_with(' '));
+            let after = space(text.ends_with(' '));
             format!("{before}{mark}[{}]({url}){after}", one_line(&text, usize::MAX)).into()
         }
         _ => text.into(),
@@ -95,7 +96,8 @@ fn link(handlers: &dyn Handlers, element: &Element, base: &Url) -> Option<Handle
 }
 
 fn is_too_deep(html: &str) -> bool {
-    let (mut open, mut unclosed) = (HashMap::<String, usize>::new(), 0);
+    let mut open = HashMap::<String, usize>::new();
+    let mut unclosed = 0;
     html.split('<').skip(1).any(|piece| {
         let Some((tag, _)) = piece.split_once('>') else { return false };
         let name =

@@ -127,7 +127,8 @@ pub(crate) fn endpoint(url: &Url) -> (String, u16) {
 }
 
 pub(crate) fn unreachable(url: &Url, error: &reqwest::Error) -> ToolError {
-    let ((host, port), cause) = (endpoint(url), nur_http::root_cause(error));
+    let (host, port) = endpoint(url);
+    let cause = nur_http::root_cause(error);
     ToolError::Failed(format!(
         "Could not reach {host}:{port}: {cause}. Check the address, or try again later."
     ))

@@ -19,7 +19,7 @@ pub async fn examine(config: &Config, try_endpoint: bool) -> Vec<Finding> {
     findings.extend(settings(config));
     findings.push(project(config));
     findings.extend(programs(config));
-    findings.extend(sandbox::findings(config));
+    findings.extend(sandbox::findings(config).await);
     findings.extend(web::findings(config));
     let spec = Destination::of(config)
         .and_then(|destination| ClientSpec::from_settings(config, &destination, None, ""));

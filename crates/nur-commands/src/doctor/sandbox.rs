@@ -8,8 +8,8 @@ use nur_sandbox::Backend;
 const CHECK: &str = "sandbox";
 const ALLOW_NAMESPACES: &str = "Allow user namespaces for nur: see docs/sandbox.md.";
 
-/// Tries the back end, so it says what really holds.
-pub(crate) fn findings(config: &Config) -> Vec<Finding> {
+/// Runs a command, so it says what really holds.
+pub(crate) async fn findings(config: &Config) -> Vec<Finding> {
     let settings = &config.settings;
     if !settings.sandbox.enabled || settings.mode == Mode::Yolo {
         let (key, fix) = if settings.sandbox.enabled {
@@ -25,12 +25,19 @@ pub(crate) fn findings(config: &Config) -> Vec<Finding> {
             return vec![Finding::fault(CHECK, error.to_string(), format!("{ALLOW_NAMESPACES} {TURN_OFF}"))];
         }
     };
+    if let Err(error) = nur_confine::run_trial(config, backend).await {
+        return vec![Finding::fault(CHECK, format!("{backend}: {error}"), TURN_OFF)];
+    }
     let network = if settings.sandbox.network { "the network is open" } else { "connections ask" };
     let holds = format!("{backend}: writes stay in the project, credentials are hidden, {network}");
     let mut findings = vec![Finding::good(CHECK, holds)];
     let limits = backend.limits();
     if !limits.is_empty() {
-        let fix = if backend == Backend::Seatbelt { "" } else { ALLOW_NAMESPACES };
+        let fix = match backend {
+            Backend::Landlock { .. } => ALLOW_NAMESPACES,
+            Backend::Isolated { .. } => "On WSL, `networkingMode=nat` in .wslconfig frees it.",
+            Backend::Namespaces { .. } | Backend::Seatbelt => "",
+        };
         findings.push(Finding::advice(CHECK, limits.join(" "), fix));
     }
     findings

@@ -58,6 +58,7 @@ fn permissiveness(mode: Mode) -> [u8; 5] {
         Mode::Never => [1, 1, 1, 1, 1],
         Mode::Manual => [2, 1, 2, 1, 1],
         Mode::AutoEdit => [2, 1, 2, 2, 1],
+        Mode::AcceptEdits => [2, 2, 2, 1, 1],
         Mode::Auto | Mode::OnFailure => [2, 2, 2, 3, 2],
         Mode::Yolo => [3, 3, 3, 4, 3],
     }

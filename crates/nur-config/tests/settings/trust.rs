@@ -205,13 +205,14 @@ fn any_file() -> impl Strategy<Value = String> {
 }
 
 fn no_looser_modes(mode: Mode) -> &'static [Mode] {
-    use Mode::{Auto, AutoEdit, Manual, Never, OnFailure, Plan};
+    use Mode::{AcceptEdits, Auto, AutoEdit, Manual, Never, OnFailure, Plan};
     match mode {
         Plan => &[Plan],
         Never => &[Never],
         Manual => &[Plan, Never, Manual],
         AutoEdit => &[Plan, Never, Manual, AutoEdit],
-        _ => &[Plan, Never, Manual, AutoEdit, Auto, OnFailure],
+        AcceptEdits => &[Plan, Never, Manual, AcceptEdits],
+        _ => &[Plan, Never, Manual, AutoEdit, AcceptEdits, Auto, OnFailure],
     }
 }
 

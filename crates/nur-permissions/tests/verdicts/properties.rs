@@ -4,7 +4,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use nur_permissions::{Decision, Masker, Mode};
+use nur_permissions::{Decision, Mode};
 use proptest::{
     collection::vec,
     prelude::*,
@@ -92,17 +92,4 @@ fn no_text_makes_the_parser_panic() {
     proptest!(config(1000), |(command in prop_oneof![soup(30), any::<String>()])| {
         prop_assert!(!policy.decide_command(&command).reason.is_empty());
     });
-}
-
-#[test]
-fn a_secret_is_masked_wherever_the_stream_is_cut() {
-    let masker = Masker::new(["sécret-one", "one-and-two", "tiny"]);
-    let piece = select(&["sécret", "-one", "-and-two", "s", "é", " ", "tiny", "\n"][..]);
-    proptest!(config(500), |(chunks in vec(piece, 0..12))| {
-        let mut stream = masker.stream();
-        let streamed = chunks.iter().map(|chunk| stream.push(chunk)).collect::<String>() + &stream.finish();
-        prop_assert!(!streamed.contains("sécret-one") && !streamed.contains("one-and-two"));
-        prop_assert_eq!(streamed, masker.mask(&chunks.concat()).into_owned());
-    });
-    assert_eq!(masker.mask("a sécret-one-and-two tiny"), "a [masked] tiny");
 }

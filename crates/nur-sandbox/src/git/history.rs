@@ -1,9 +1,9 @@
-//! Tells the commits that were there when the sandbox started from those that came later. Dates
+//! Tells the commits that were there when a session began from those that came later. Dates
 //! would not do, since a command can set them.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
-    fs,
+    fmt, fs,
     io::Write,
     path::{Path, PathBuf},
     process::{Command, Stdio},
@@ -13,23 +13,31 @@ use std::{
 use parking_lot::Mutex;
 
 use super::repository::Repository;
-use crate::Options;
 
 /// Nothing that a command could have planted is run, and nothing is fetched.
 const SETTINGS: [&str; 4] =
     ["core.hooksPath=/dev/null", "core.fsmonitor=false", "submodule.recurse=false", "protocol.allow=never"];
 
-/// Each project's history, as it was when the sandbox first met the project.
-#[derive(Default)]
-pub(crate) struct Past(Mutex<HashMap<PathBuf, Arc<History>>>);
+/// Each project's commits, as they were when it was first [recorded](Self::record), or else when a
+/// sandbox first met it. Clones share them.
+#[derive(Clone, Debug, Default)]
+pub struct Past(Arc<Mutex<HashMap<PathBuf, Arc<History>>>>);
 
 impl Past {
-    pub(crate) fn of(&self, project: &Path, options: &Options) -> Arc<History> {
-        self.0
-            .lock()
-            .entry(project.into())
-            .or_insert_with(|| Arc::new(History::read(project, options)))
-            .clone()
+    /// Call it when a session begins. `env` is what git will be run with, if it ever has to be.
+    pub fn record(&self, project: &Path, env: &BTreeMap<String, String>) {
+        self.of(project, env);
+    }
+
+    pub(crate) fn of(&self, project: &Path, env: &BTreeMap<String, String>) -> Arc<History> {
+        let project = project.canonicalize().unwrap_or_else(|_| project.into());
+        self.0.lock().entry(project.clone()).or_insert_with(|| Arc::new(History::read(&project, env))).clone()
+    }
+}
+
+impl fmt::Debug for History {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("History").field("is_new", &self.is_new).finish_non_exhaustive()
     }
 }
 
@@ -45,10 +53,10 @@ pub(crate) struct History {
 }
 
 impl History {
-    /// Reads files and starts no process, since every session's first command waits for this.
-    fn read(project: &Path, options: &Options) -> Self {
+    /// Reads files and starts no process, since every session does this.
+    fn read(project: &Path, env: &BTreeMap<String, String>) -> Self {
         let store = Repository::of(project).store.unwrap_or_else(|| project.join(".git"));
-        let mut env = options.env.clone();
+        let mut env = env.clone();
         env.retain(|name, _| !name.starts_with("GIT_") || name.starts_with("GIT_CONFIG"));
         let mut history = Self {
             project: project.into(),

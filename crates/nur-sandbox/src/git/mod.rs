@@ -9,6 +9,7 @@ mod steps;
 
 pub(crate) use checkout::{Checkout, unapproved};
 pub(crate) use config::differs_only_in_records;
-pub(crate) use history::Past;
+pub(crate) use history::History;
+pub use history::Past;
 pub(crate) use repository::{Repository, is_made_by_init};
 pub use steps::tends_repository;

@@ -35,6 +35,7 @@ pub(crate) fn detect(options: &Options) -> Result<Backend, Error> {
         Ok(overlays) if is_mediated => Ok(Backend::Namespaces { overlays }),
         Ok(overlays) => Ok(Backend::Isolated { overlays }),
         Err(cause) => landlock()
+            .inspect(|_| tracing::debug!(cause, "namespaces are refused"))
             .map_err(|why| Error::Unavailable(format!("user namespaces are refused ({cause}), and {why}"))),
     }
 }

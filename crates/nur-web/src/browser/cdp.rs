@@ -14,6 +14,8 @@ use tokio::{
 use super::transport::Transport;
 use crate::Result;
 
+const MAX_QUEUED_EVENTS: usize = 256;
+
 /// A line to the browser itself, or to one of its targets.
 #[derive(Clone)]
 pub(super) struct Cdp {
@@ -31,13 +33,10 @@ struct Calls {
 
 impl Cdp {
     /// Returns the line to the browser, and its events.
-    pub(super) fn connect(
-        transport: Transport,
-        tasks: &mut JoinSet<()>,
-    ) -> (Self, mpsc::UnboundedReceiver<Value>) {
+    pub(super) fn connect(transport: Transport, tasks: &mut JoinSet<()>) -> (Self, mpsc::Receiver<Value>) {
         let Transport { outgoing: mut writer, mut incoming } = transport;
-        let ((outgoing, mut queue), (announce, events)) =
-            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let (outgoing, mut queue) = mpsc::unbounded_channel();
+        let (announce, events) = mpsc::channel(MAX_QUEUED_EVENTS);
         let cdp = Self { outgoing, calls: Arc::default(), session: None };
         let calls = cdp.calls.clone();
         tasks.spawn(async move {
@@ -50,7 +49,8 @@ impl Cdp {
                 let Some(message) = parse(&bytes) else { continue };
                 match message["id"].as_u64() {
                     Some(id) => drop(calls.lock().waiting.remove(&id).map(|caller| caller.send(message))),
-                    None => drop(announce.send(message)),
+                    // While the queue is full nothing is read, so the browser waits.
+                    None => drop(announce.send(message).await),
                 }
             }
             *calls.lock() = Calls { has_ended: true, ..Calls::default() };
@@ -84,7 +84,8 @@ impl Cdp {
     }
 
     fn post(&self, method: &str, params: Value) -> oneshot::Receiver<Value> {
-        let (mut calls, (caller, answer)) = (self.calls.lock(), oneshot::channel());
+        let mut calls = self.calls.lock();
+        let (caller, answer) = oneshot::channel();
         calls.count += 1;
         let id = calls.count;
         let mut command = json!({ "id": id, "method": method, "params": params });
@@ -105,7 +106,8 @@ fn parse(message: &[u8]) -> Option<Value> {
         [b'\\', b'u', b'd', b'c'..=b'f', _, _, ..] => Some(false),
         _ => None,
     };
-    let (mut whole, mut rest) = (Vec::with_capacity(message.len()), message);
+    let mut whole = Vec::with_capacity(message.len());
+    let mut rest = message;
     while !rest.is_empty() {
         let (length, replacement) = match surrogate(rest) {
             Some(true) if surrogate(&rest[6..]) == Some(false) => (12, None),

@@ -8,7 +8,7 @@ use std::{
 use nur_model::ToolError;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::{sync::mpsc::UnboundedReceiver, task::JoinSet};
+use tokio::{sync::mpsc::Receiver, task::JoinSet};
 use url::Url;
 
 use super::{cdp::Cdp, traffic::Traffic};
@@ -56,23 +56,36 @@ pub(super) fn instruments() -> [(&'static str, Value); 6] {
     ]
 }
 
+/// While a question is open, a page can go on making requests. Past this many, they fail.
+const MAX_WAITING_REQUESTS: usize = 4_096;
+
+fn block(source: &Cdp, request: &Value) {
+    source.send("Fetch.failRequest", json!({ "requestId": request, "errorReason": "BlockedByClient" }));
+}
+
 impl Listener {
-    pub(super) async fn listen(self, mut events: UnboundedReceiver<Value>) {
+    pub(super) async fn listen(self, mut events: Receiver<Value>) {
         let mut requests = JoinSet::new();
         while let Some(event) = events.recv().await {
-            let (source, params) = (self.browser.session_of(&event), &event["params"]);
+            let source = self.browser.session_of(&event);
+            let params = &event["params"];
             match text(&event["method"]) {
+                "Fetch.requestPaused" if requests.len() >= MAX_WAITING_REQUESTS => {
+                    block(&source, &params["requestId"])
+                }
+                "Network.webSocketCreated" if requests.len() >= MAX_WAITING_REQUESTS => {}
                 "Fetch.requestPaused" => {
                     drop(requests.spawn(self.clone().judge_request(source, params.clone())))
                 }
                 "Network.webSocketCreated" => {
-                    let (listener, url) = (self.clone(), text(&params["url"]).replacen("ws", "http", 1));
+                    let listener = self.clone();
+                    let url = text(&params["url"]).replacen("ws", "http", 1);
                     requests.spawn(async move { _ = listener.admit(&url).await });
                 }
                 "Target.attachedToTarget" => self.take_on(params),
                 "Page.javascriptDialogOpening" => {
-                    let (kind, message) =
-                        (text(&params["type"]), one_line(text(&params["message"]), MAX_MESSAGE_CHARS));
+                    let kind = text(&params["type"]);
+                    let message = one_line(text(&params["message"]), MAX_MESSAGE_CHARS);
                     self.traffic.note(format!("A dialog ({kind}) was accepted: {message}"));
                     source.send("Page.handleJavaScriptDialog", json!({ "accept": true }));
                 }
@@ -88,11 +101,10 @@ impl Listener {
 
     async fn judge_request(self, source: Cdp, params: Value) {
         let id = &params["requestId"];
-        match self.admit(text(&params["request"]["url"])).await {
-            true => source.send("Fetch.continueRequest", json!({ "requestId": id })),
-            false => {
-                source.send("Fetch.failRequest", json!({ "requestId": id, "errorReason": "BlockedByClient" }))
-            }
+        if self.admit(text(&params["request"]["url"])).await {
+            source.send("Fetch.continueRequest", json!({ "requestId": id }));
+        } else {
+            block(&source, id);
         }
     }
 
@@ -112,9 +124,11 @@ impl Listener {
     /// A new target waits for this. A frame or worker is watched as its page is, a tab that the page
     /// opened is closed before it loads, and the user's own tabs are let go.
     fn take_on(&self, params: &Value) {
-        let (info, target, mut state) =
-            (&params["targetInfo"], self.browser.session_of(params), self.state.lock());
-        let (id, opener) = (text(&info["targetId"]), info["openerId"].as_str());
+        let info = &params["targetInfo"];
+        let target = self.browser.session_of(params);
+        let mut state = self.state.lock();
+        let id = text(&info["targetId"]);
+        let opener = info["openerId"].as_str();
         if info["type"] != "page" {
             state.frames.insert(id.into());
             instruments().into_iter().for_each(|(method, params)| target.send(method, params));

@@ -70,7 +70,8 @@ impl<'a> Element<'a> {
         let middle = |axis: usize| {
             Some((quads["quads"][0][axis].as_f64()? + quads["quads"][0][axis + 4].as_f64()?) / 2.0)
         };
-        let (x, y) = (middle(0), middle(1));
+        let x = middle(0);
+        let y = middle(1);
         if x.is_none() || self.run(IS_AT, json!([{ "value": x }, { "value": y }])).await? != true {
             return Err(ToolError::Failed(
                 "The element is hidden, or another covers it. Take a screenshot to see.".into(),

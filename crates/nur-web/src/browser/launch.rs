@@ -92,7 +92,8 @@ impl Process {
             return Err(failed("it has no pipes"));
         };
         let log = tokio::spawn(async move {
-            let (mut log, mut buffer) = (Capture::new(MAX_LOG_BYTES), [0; 1024]);
+            let mut log = Capture::new(MAX_LOG_BYTES);
+            let mut buffer = [0; 1024];
             while let Ok(count @ 1..) = errors.read(&mut buffer).await {
                 log.push(&buffer[..count]);
             }

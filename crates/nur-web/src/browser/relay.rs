@@ -78,7 +78,8 @@ async fn tunnel(via: &Intercept, target: &str) -> io::Result<TcpStream> {
     let address = format!("{}:{}", proxy.host().unwrap_or_default(), proxy.port_u16().unwrap_or(80));
     let login = via.basic_auth().and_then(|login| login.to_str().ok());
     let login = login.map(|login| format!("Proxy-Authorization: {login}\r\n")).unwrap_or_default();
-    let (mut stream, mut head) = (TcpStream::connect(address).await?, String::new());
+    let mut stream = TcpStream::connect(address).await?;
+    let mut head = String::new();
     stream
         .write_all(format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{login}\r\n").as_bytes())
         .await?;

@@ -46,7 +46,8 @@ impl References {
 /// `nodes` starts with the root.
 pub(super) fn outline(nodes: &[Value], references: &mut References) -> String {
     let mut by_id: HashMap<_, _> = nodes.iter().map(|node| (text(&node["nodeId"]), node)).collect();
-    let (mut lines, mut pending) = (Vec::new(), Vec::from_iter(nodes.first().map(|root| (root, 0, ""))));
+    let mut lines = Vec::new();
+    let mut pending = Vec::from_iter(nodes.first().map(|root| (root, 0, "")));
     while let Some((node, mut depth, mut said)) = pending.pop() {
         if let Some(line) = line(node, said, references) {
             lines.push(format!("{}- {line}", "  ".repeat(depth.min(MAX_INDENT))));
@@ -64,7 +65,8 @@ pub(super) fn outline(nodes: &[Value], references: &mut References) -> String {
 
 /// `said` is the name of the line above, which is often made of the text below it.
 fn line(node: &Value, said: &str, references: &mut References) -> Option<String> {
-    let (role, name) = (text(&node["role"]["value"]), text(&node["name"]["value"]).trim());
+    let role = text(&node["role"]["value"]);
+    let name = text(&node["name"]["value"]).trim();
     let is_usable = role != "RootWebArea"
         && (property(node, "focusable") == true
             || matches!(role, "button" | "link" | "option" | "tab" | "menuitem"));

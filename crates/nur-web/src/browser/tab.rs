@@ -48,8 +48,8 @@ impl Tab {
             Some(address) => (None, Transport::attach(address).await?),
             None => Process::start(&options).await.map(|(process, transport)| (Some(process), transport))?,
         };
-        let (mut tasks, traffic) =
-            (JoinSet::new(), Arc::new(Traffic::new(Network::new(&options.environment))));
+        let mut tasks = JoinSet::new();
+        let traffic = Arc::new(Traffic::new(Network::new(&options.environment)));
         let (page, events) = Cdp::connect(transport, &mut tasks);
         let listener = Listener { browser: page.clone(), traffic: traffic.clone(), state: Arc::default() };
         tasks.spawn(listener.clone().listen(events));
@@ -89,7 +89,8 @@ impl Tab {
     }
 
     async fn prepare(&mut self) -> Result<()> {
-        let (browser, mut target) = (self.listener.browser.clone(), json!({ "url": "about:blank" }));
+        let browser = self.listener.browser.clone();
+        let mut target = json!({ "url": "about:blank" });
         if self.process.is_some() {
             let relay = relay::start(self.listener.traffic.clone(), &mut self.tasks).await.map_err(failed)?;
             let proxied = json!({ "proxyServer": relay, "proxyBypassList": "<-loopback>" });
@@ -151,7 +152,9 @@ impl Tab {
 
     /// Waits, within limits, until the page has loaded and its requests have ended.
     async fn settle(&self) {
-        let (mut quiet, mut loading, mut requesting) = (0, 0, 0);
+        let mut quiet = 0;
+        let mut loading = 0;
+        let mut requesting = 0;
         while quiet < QUIET_TICKS && loading < LOAD_TICKS && requesting < REQUEST_TICKS {
             sleep(TICK).await;
             let state = self.listener.state.lock();

@@ -59,7 +59,8 @@ impl WebFetch {
     }
 
     async fn fetch(&self, arguments: Request, context: &ToolContext) -> Result<ToolOutput> {
-        let (url, offset) = (arguments.url()?, arguments.offset.unwrap_or(0));
+        let url = arguments.url()?;
+        let offset = arguments.offset.unwrap_or(0);
         let kept = self.unfinished.lock().clone().filter(|(from, _)| offset > 0 && *from == url);
         let page = match kept {
             Some((_, page)) => page,

@@ -72,7 +72,8 @@ impl Page {
         };
         let room = max_chars.unwrap_or(usize::MAX).saturating_sub(self.heading.len() + FOOTER_CHARS);
         let part = whole_lines(rest, room.max(MIN_PART_CHARS));
-        let (mut shown, has_more) = (format!("{}\n\n{part}", self.heading), part.len() < rest.len());
+        let mut shown = format!("{}\n\n{part}", self.heading);
+        let has_more = part.len() < rest.len();
         if has_more {
             let end = offset + part.chars().count();
             shown += &format!(

@@ -13,7 +13,8 @@ const TURNED_AWAY: &str = "DuckDuckGo took this for a robot and gave no results.
 pub(super) fn hits(page: &str) -> Result<Vec<Hit>> {
     let is_challenge = |node: &Node| node.attr("id").is_some_and(|id| id == "challenge-form");
     let tree = html::parse(page).filter(|tree| tree.root().find(is_challenge).is_none());
-    let (tree, mut hits) = (tree.ok_or_else(|| ToolError::Failed(TURNED_AWAY.into()))?, Vec::new());
+    let tree = tree.ok_or_else(|| ToolError::Failed(TURNED_AWAY.into()))?;
+    let mut hits = Vec::new();
     html::visit(&tree.root(), |node| {
         let is =
             |class| node.attr("class").is_some_and(|all| all.split_whitespace().any(|each| each == class));

@@ -70,7 +70,8 @@ impl WebSearch {
             )));
         }
         let SearchOptions { service, url, key, network } = options;
-        let (url, deadline) = (service.endpoint(url.as_deref())?, Instant::now() + MAX_TIME);
+        let url = service.endpoint(url.as_deref())?;
+        let deadline = Instant::now() + MAX_TIME;
         let route = network.proxy(&url).map_or(Route::Direct(Vec::new()), Route::Proxy);
         let client = route.client(&url).map_err(|error| unreachable(&url, &error))?;
         let request = service.request(&client, url.clone(), &key.unwrap_or_default(), query);
