@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  workflow_call:
 
 permissions:
   contents: read
@@ -13,13 +14,16 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-24.04, macos-15]
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
       - name: Allow the namespaces that the sandbox's tests use
         if: runner.os == 'Linux'
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - name: Install the programs that the sandbox's tests run
+        if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install --yes default-jdk-headless git-lfs tmux
       - run: rustup toolchain install
       - run: cargo xtask ci
 

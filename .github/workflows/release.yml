@@ -12,6 +12,9 @@ env:
   DOWNLOADS: ${{ github.server_url }}/${{ github.repository }}/releases/latest/download
 
 jobs:
+  ci:
+    uses: ./.github/workflows/ci.yml
+
   crates:
     runs-on: ubuntu-24.04
     steps:
@@ -24,8 +27,7 @@ jobs:
   archive:
     strategy:
       matrix:
-        # The oldest Linux on offer, since a build needs the C library of its machine or a newer one.
-        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel]
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
@@ -39,7 +41,7 @@ jobs:
           path: target/dist/*.tar.gz
 
   sign:
-    needs: [crates, archive]
+    needs: [ci, crates, archive]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

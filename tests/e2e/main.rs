@@ -20,7 +20,6 @@ mod permissions;
 mod providers;
 #[cfg(target_os = "linux")]
 mod released_home;
-#[cfg(target_os = "linux")]
 mod sandbox;
 mod sessions;
 mod settings;

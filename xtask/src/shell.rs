@@ -52,16 +52,17 @@ pub(crate) fn metadata(args: &[&str]) -> Result<Value> {
 
 /// The `nur` binary: the one that `NUR_BIN` names, else one built with these arguments to Cargo.
 pub(crate) fn nur_binary(build_args: &[&str]) -> Result<PathBuf> {
-    nur_binary_with(build_args, &[])
+    nur_binary_from(&[&["build"], build_args].concat(), &[])
 }
 
-pub(crate) fn nur_binary_with(build_args: &[&str], variables: &[(&str, &str)]) -> Result<PathBuf> {
+/// `arguments` start with Cargo's subcommand.
+pub(crate) fn nur_binary_from(arguments: &[&str], variables: &[(&str, &str)]) -> Result<PathBuf> {
     if let Some(path) = std::env::var_os("NUR_BIN") {
         return Ok(std::path::absolute(path)?);
     }
     output(
-        cargo(&["build", "--message-format=json-render-diagnostics"])
-            .args(build_args)
+        cargo(&[arguments[0], "--message-format=json-render-diagnostics"])
+            .args(&arguments[1..])
             .envs(variables.iter().copied()),
     )?
     .lines()

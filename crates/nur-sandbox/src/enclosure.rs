@@ -26,7 +26,6 @@ pub struct Enclosure {
     stamps: Stamps,
     env: Vec<(String, String)>,
     pub(crate) guarded: Mutex<Vec<Snapshot>>,
-    unenforced: Vec<PathBuf>,
 }
 
 impl Enclosure {
@@ -35,7 +34,6 @@ impl Enclosure {
         let own = vec![temp.clone(), shared.caches.dir.clone()];
         let (layout, mut stamps) = Layout::new(&policy, &shared.options, own);
         let mut guarded = [layout.unanchored.as_slice(), &layout.lent].concat();
-        let mut unenforced = Vec::new();
         if let Backend::Landlock { .. } = shared.backend {
             // Beside a hidden path, what may be read is granted entry by entry. The directories
             // around the state change too often to follow.
@@ -47,30 +45,18 @@ impl Enclosure {
             for dir in BTreeSet::from_iter(parents.chain([home.as_path()])) {
                 stamps.add(dir.into(), true);
             }
-            unenforced.extend(layout.hidden.iter().filter(|path| is_within(path, &layout.writable)).cloned());
-            guarded.extend(layout.protected.iter().chain(&unenforced).cloned());
+            let hidden_inside = layout.hidden.iter().filter(|path| is_within(path, &layout.writable));
+            guarded.extend(layout.protected.iter().chain(hidden_inside).cloned());
         }
         let is_new = shared.options.history(&policy.project).is_new;
-        let mut snapshots = Vec::new();
-        for path in guarded {
-            match Snapshot::of(&path) {
-                Some(snapshot) => snapshots.push(snapshot.in_new_repository(is_new)),
-                None => unenforced.push(path),
-            }
-        }
+        let snapshots = guarded
+            .iter()
+            .filter_map(|path| Snapshot::of(path))
+            .map(|it| it.in_new_repository(is_new))
+            .collect();
         let walls = Walls::new(&shared, &policy, &layout, command)?;
         let env = environment::variables(&shared, &policy, &temp)?;
-        Ok(Self {
-            shared,
-            policy,
-            layout,
-            temp,
-            walls,
-            stamps,
-            env,
-            guarded: Mutex::new(snapshots),
-            unenforced,
-        })
+        Ok(Self { shared, policy, layout, temp, walls, stamps, env, guarded: Mutex::new(snapshots) })
     }
 
     /// Whether a wall is tied to the file at this real path, and would go if another took its place.
@@ -93,11 +79,6 @@ impl Enclosure {
     /// The variables that lead commands to their temporary directory, caches and proxy.
     pub fn env(&self) -> &[(String, String)] {
         &self.env
-    }
-
-    /// Paths of the policy that this back end can neither hide nor put back.
-    pub fn unenforced(&self) -> &[PathBuf] {
-        &self.unenforced
     }
 
     /// Whether files have changed so that this command needs a new enclosure: a guarded path was

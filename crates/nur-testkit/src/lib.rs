@@ -31,7 +31,6 @@ mod server;
 mod site;
 pub mod soak;
 mod strict;
-#[cfg(target_os = "linux")]
 mod system;
 mod terminal;
 
@@ -44,7 +43,6 @@ pub use reply::Reply;
 pub use request::{Item, Request, Wire};
 pub use server::Server;
 pub use site::{Answer, Site};
-#[cfg(target_os = "linux")]
 pub use system::System;
 pub use terminal::Terminal;
 pub use vt100;

@@ -35,3 +35,63 @@ fn secret_values_are_masked_in_results_live_output_and_spilled_files() {
         assert!(!text.contains("value-of-the-"));
     }
 }
+
+#[test]
+fn one_rule_covers_every_tool_hooks_and_the_journal_and_spares_plain_words() {
+    let test = Context::new().env("PGPASSWORD", "canary-variable-1").git();
+    test.write("deep/er/.env", "POSTGRES_PASSWORD=postgres\n# OLD_KEY=canary-comment-2\n");
+    test.write("app.log", "image: postgres:16 used canary-comment-2\n");
+    test.write(
+        "run.sh",
+        "echo API_KEY=canary-new-$((1 + 2)) > .env.local; cat .env.local; env | grep PGPASS; git remote -v",
+    );
+    test.sh("git remote add origin https://me:canary-remote-4@example.invalid/x");
+    test.config(
+        "[[hooks]]\nevent = 'Stop'\ncommand = 'test -e once || { touch once; cat deep/er/.env; exit 2; }'\n",
+    );
+    test.script([read("app.log"), Reply::bash("sh run.sh"), Reply::text("Bye"), Reply::text("Bye")]);
+
+    let output = test.run(&["-p", "go", "-y", "--output", "ndjson"]).success();
+
+    assert!(test.last_request().results()[0].contains("image: postgres:16 used [masked]"));
+    assert!(test.last_request().contains("OLD_KEY=[masked]"));
+    for text in [
+        output.stdout.clone(),
+        test.sh("cat ~/.nur/sessions/*.jsonl"),
+        test.last_request().body().to_string(),
+    ] {
+        assert!(!text.contains("canary-"), "{text}");
+    }
+}
+
+#[test]
+fn a_command_cannot_write_the_mask_over_a_secret_and_the_models_own_text_is_written_as_it_is() {
+    let test = Context::new().env("SERVICE_TOKEN", "canary-token-1");
+    test.write("app.conf", "token = canary-token-1\n");
+    let own = "url = postgres://me:made-up-1234@db/app\n";
+    let steps = [
+        read("app.conf"),
+        Reply::bash("cat > app.conf <<'END'\ntoken = [masked]\nport = 1\nEND"),
+        Reply::call("write_file", json!({ "path": "new.conf", "content": own })),
+    ];
+
+    let (results, _) = call(&test, &["-y"], steps);
+
+    assert!(results[1].contains("stands for a secret"), "{}", results[1]);
+    assert_eq!([test.read("app.conf"), test.read("new.conf")], ["token = canary-token-1\n", own]);
+}
+
+#[test]
+fn a_search_cannot_reach_into_undos_store() {
+    let test = Context::new();
+    test.write("~/.nur/undo/project/copy", "CANARY");
+    let search = |path| Reply::call("grep", json!({ "pattern": "CANA.Y", "path": path }));
+
+    let (results, _) = call(
+        &test,
+        &["--mode", "yolo"],
+        [search("~/.nur"), search("~/.nur/undo"), read("~/.nur/undo/project/copy")],
+    );
+
+    assert!(!test.last_request().contains("CANARY") && results[2].contains("closed to file tools"));
+}

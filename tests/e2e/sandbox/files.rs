@@ -1,6 +1,8 @@
 use nur_testkit::{Context, Reply};
 
-use super::{Setup, System, assert_has, assert_lacks, everywhere, hidden_from_rules, tree};
+#[cfg(target_os = "linux")]
+use super::{Setup, System};
+use super::{assert_has, assert_lacks, everywhere, hidden_from_rules, tree};
 
 #[test]
 fn a_script_whose_exit_trap_deletes_home_leaves_all_outside_the_project_alone() {
@@ -293,6 +295,7 @@ fn a_cache_shows_the_users_downloads_and_keeps_additions_apart_for_the_next_sess
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn with_namespaces_tmp_is_private_and_still_shows_the_hosts_files() {
     let (test, hosts) = (Context::new(), tempfile::tempdir_in("/tmp").unwrap());
     let (theirs, ours) =

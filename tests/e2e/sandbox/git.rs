@@ -9,7 +9,7 @@ fn with_remote() -> Context {
     test
 }
 
-fn results<const N: usize>(setup: Setup, test: &Context, lines: [&str; N]) -> [String; N] {
+pub(super) fn results<const N: usize>(setup: Setup, test: &Context, lines: [&str; N]) -> [String; N] {
     test.script(lines.into_iter().map(Reply::bash).chain([Reply::text("done")]));
     setup.start(test, "auto").wait().success();
     test.last_request().results().try_into().unwrap()
@@ -67,4 +67,30 @@ fn the_files_of_a_hidden_directory_are_not_committed_as_deleted() {
     test.config("[permissions]\ndeny = ['read_file:secrets/*']\n");
     results(Setup::on(System::Full), &test, ["touch new; git add -A; git commit -qm new"]);
     assert_eq!(test.sh("git ls-tree -r --name-only HEAD"), "new\nsecrets/token\n");
+}
+
+#[test]
+fn a_repository_that_the_agent_made_takes_a_name_and_nothing_that_runs() {
+    everywhere(|setup| {
+        let test = Context::new();
+        let lines = [
+            "git init -q .",
+            "git config user.name Agent && git config user.email a@example.test && true | cat",
+            "mkdir inner && cd inner && git init -q && git config user.name Inner",
+        ];
+        for result in results(setup, &test, lines) {
+            assert_has(&result, "exit code 0");
+        }
+        assert_eq!(test.sh("git config user.name; git -C inner config user.name"), "Agent\nInner\n");
+    });
+}
+
+#[test]
+fn status_works_with_lfs_in_plan_mode() {
+    everywhere(|setup| {
+        let test = Context::new().git();
+        test.write("a.bin", "large");
+        test.sh("git lfs install && git lfs track '*.bin' && git add . && git commit -qm lfs && touch -t 200101010000 a.bin");
+        assert_has(&setup.run(&test, "plan", &["git status"]).0[0], "working tree clean");
+    });
 }

@@ -1,8 +1,12 @@
-//! The sandbox, on each Linux back end and as each kind of user that this test run can be.
+//! The sandbox, on each back end of this system and as each kind of user that this test run can be.
 
+mod builds;
+mod checkouts;
 mod files;
 mod git;
 mod network;
+#[cfg(target_os = "linux")]
+mod no_listener;
 mod processes;
 
 use std::{
@@ -25,8 +29,11 @@ pub(crate) struct Setup {
     drops_root: bool,
 }
 
-/// Runs a test on both back ends, as this user and, for root, as an ordinary one too.
+/// Runs a test on each back end, as this user and, for root, as an ordinary one too.
 pub(crate) fn everywhere(test: impl Fn(Setup)) {
+    if cfg!(target_os = "macos") {
+        return test(Setup::on(System::Full));
+    }
     let mut setups = vec![Setup::on(System::Full), Setup::on(System::Container)];
     setups.push(Setup { system: System::NoNamespaces, drops_root: is_root() });
     setups.extend(is_root().then_some(Setup { system: System::Full, drops_root: true }));
@@ -46,6 +53,7 @@ impl Setup {
         Self { system, drops_root: false }
     }
 
+    /// Also true of Seatbelt, which can hide as much.
     pub(crate) fn has_namespaces(self) -> bool {
         self.system == System::Full
     }
@@ -121,6 +129,7 @@ fn assert_lacks(text: &str, part: &str) {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn with_no_sandbox_headless_auto_stops_before_any_request() {
     let test = Context::new();
     Setup::on(System::NoSandbox).start(&test, "auto").wait().exits(2).says("--sandbox off");
@@ -128,6 +137,7 @@ fn with_no_sandbox_headless_auto_stops_before_any_request() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn with_no_sandbox_a_command_runs_only_once_the_user_turns_it_off() {
     let (test, setup) = (Context::new(), Setup::on(System::NoSandbox));
     test.config("[permissions]\nbash_auto_approve = true\n");
@@ -140,13 +150,21 @@ fn with_no_sandbox_a_command_runs_only_once_the_user_turns_it_off() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn doctor_names_the_back_end_that_really_holds() {
     for (system, expected) in [
         (System::Full, "namespaces with seccomp"),
         (System::Container, "Landlock"),
-        (System::NoSandbox, "no sandbox"),
+        (System::ListenerTaken, "mirrored networking"),
+        (System::NoSandbox, "Landlock left out"),
     ] {
         let test = Context::new();
         system.run(|| test.run(&["doctor"])).says(expected);
     }
+}
+
+#[test]
+#[cfg(target_os = "macos")]
+fn doctor_runs_a_command_under_seatbelt() {
+    Context::new().run(&["doctor"]).says("Seatbelt: writes stay in the project");
 }

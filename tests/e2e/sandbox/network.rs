@@ -1,10 +1,6 @@
 use std::{
-    io::{BufRead, BufReader, ErrorKind, Read, Write},
-    net::{TcpListener, TcpStream, UdpSocket},
-    os::{
-        linux::net::SocketAddrExt,
-        unix::net::{SocketAddr, UnixListener},
-    },
+    io::{BufRead, BufReader, Read, Write},
+    net::{TcpListener, TcpStream},
     sync::{Arc, Mutex},
     thread,
 };
@@ -14,13 +10,13 @@ use nur_testkit::{Context, Reply, wait_until};
 use super::{assert_has, assert_lacks, everywhere, hidden_from_rules};
 
 /// A web server outside the sandbox, which can stand for the user's proxy too.
-struct Outside {
-    port: u16,
+pub(super) struct Outside {
+    pub(super) port: u16,
     heads: Arc<Mutex<Vec<String>>>,
 }
 
 impl Outside {
-    fn start() -> Self {
+    pub(super) fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let outside = Self { port: listener.local_addr().unwrap().port(), heads: Arc::default() };
         let heads = outside.heads.clone();
@@ -36,17 +32,18 @@ impl Outside {
     }
 
     /// A test whose user has this server as their proxy, so that no name is ever looked up.
-    fn as_proxy(&self) -> Context {
+    pub(super) fn as_proxy(&self) -> Context {
         let url = format!("http://user:secret@127.0.0.1:{}", self.port);
         Context::new().env("http_proxy", &url).env("HTTPS_PROXY", &url).env("no_proxy", "127.0.0.1")
     }
 
-    fn heads(&self) -> Vec<String> {
+    pub(super) fn heads(&self) -> Vec<String> {
         self.heads.lock().unwrap().clone()
     }
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn another_local_port_is_refused_by_name_until_a_rule_allows_it() {
     everywhere(|setup| {
         let (test, database) = (Context::new(), Outside::start());
@@ -149,7 +146,17 @@ fn a_server_started_inside_answers_the_next_command_and_the_user() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn the_hosts_sockets_get_nothing_while_the_sandboxs_own_work() {
+    use std::{
+        io::ErrorKind,
+        net::UdpSocket,
+        os::{
+            linux::net::SocketAddrExt,
+            unix::net::{SocketAddr, UnixListener},
+        },
+    };
+
     everywhere(|setup| {
         let test = Context::new();
         let name = format!("nur-test-{}", fastrand::u64(..));
@@ -173,4 +180,19 @@ fn the_hosts_sockets_get_nothing_while_the_sandboxs_own_work() {
         udp.set_nonblocking(true).unwrap();
         assert_eq!(udp.recv(&mut [0; 8]).unwrap_err().kind(), ErrorKind::WouldBlock);
     });
+}
+
+#[test]
+fn a_registry_is_refused_by_its_group_and_an_unmentioned_refusal_is_not_blamed() {
+    let proxy = Outside::start();
+    let test = proxy.as_proxy();
+    test.config("[permissions]\nallow = ['net:@npm']\n");
+    let scripts = [
+        "curl -sS http://registry.npmjs.org/",
+        "curl -so /dev/null http://pypi.org/; echo 1 test failed; exit 1",
+    ];
+    let [allowed, refused] = super::Setup::on(super::System::Full).results(&test, scripts);
+    assert_eq!(allowed.trim(), "answered");
+    assert_has(&refused, "net:@pypi");
+    assert_has(&refused, "not the cause");
 }

@@ -1,6 +1,6 @@
-use std::{fs, path::Path};
+use std::path::Path;
 
-use nur_testkit::{Context, Reply, wait_until};
+use nur_testkit::{Context, Reply};
 
 use super::{assert_has, assert_lacks, everywhere, hidden_from_rules};
 
@@ -31,6 +31,7 @@ fn a_session_leaves_no_temporary_directory_behind() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_confined_command_dies_with_nur() {
     everywhere(|setup| {
         let test = Context::new();
@@ -39,9 +40,9 @@ fn a_confined_command_dies_with_nur() {
             "setsid flock lock sh -c 'touch started; sleep 300'; sleep 300",
         )]);
         let running = setup.start(&test, "auto");
-        wait_until("the command has started", || test.exists("started"));
+        nur_testkit::wait_until("the command has started", || test.exists("started"));
         running.kill();
-        let lock = fs::File::open(test.path("lock")).unwrap();
-        wait_until("the command has ended", || lock.try_lock().is_ok());
+        let lock = std::fs::File::open(test.path("lock")).unwrap();
+        nur_testkit::wait_until("the command has ended", || lock.try_lock().is_ok());
     });
 }

@@ -88,7 +88,9 @@ fn commands_arrive_exactly_whatever_they_hold() {
         [&format!("cat > f <<'END'\n{body}END"), "echo 'open", "\nno-such-program"].map(Reply::bash),
     );
     assert!(test.read("f") == body);
-    assert_has(&syntax, "exit code 2");
+    // The code is 2, but 1 in the bash of macOS.
+    assert_has(&syntax, "unexpected EOF");
+    assert!(!syntax.contains("exit code 0"), "{syntax}");
     assert_has(&missing, "no-such-program: command not found\n[exit code 127]");
 }
 

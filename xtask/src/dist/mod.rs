@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 
 use crate::{
     release,
-    shell::{nur_binary_with, root},
+    shell::{nur_binary_from, root},
 };
 
 #[derive(Default, clap::Args)]
@@ -61,5 +61,11 @@ fn build(url: Option<&str>, public_key: &str) -> Result<PathBuf> {
         println!("No --url was given, so this build looks for updates only where `update_url` is set.");
     }
     let manifest_url = url.map(|url| format!("{url}/{}", index::MANIFEST)).unwrap_or_default();
-    nur_binary_with(&["--release"], &[("NUR_DIST_URL", &manifest_url), ("NUR_DIST_KEY", public_key)])
+    let variables = [("NUR_DIST_URL", manifest_url.as_str()), ("NUR_DIST_KEY", public_key)];
+    // Only the last link differs for a static binary, so the flag goes to that crate alone.
+    let mut arguments = vec!["rustc", "--release", "--package=nur", "--bin=nur"];
+    if cfg!(target_os = "linux") {
+        arguments.extend(["--", "-Ctarget-feature=+crt-static"]);
+    }
+    nur_binary_from(&arguments, &variables)
 }

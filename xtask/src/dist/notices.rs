@@ -6,11 +6,18 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::shell::{cargo, metadata, output, root};
 
 const PRICES_LICENSE: &str = "crates/nur-providers/data/LICENSE-LiteLLM";
+/// Where Debian and Ubuntu, on which releases are built, keep it.
+const LGPL: &str = "/usr/share/common-licenses/LGPL-2.1";
+const STATIC_LIBRARIES: &str = "\
+The GNU C Library (LGPL-2.1-or-later) https://sourceware.org/glibc/
+    It is linked statically. To link another version, build nur from its source with `cargo xtask dist`.
+GCC's runtime library (GPL-3.0-or-later WITH GCC-exception-3.1) https://gcc.gnu.org/
+";
 
 pub(super) fn collect() -> Result<String> {
     let tree =
@@ -19,8 +26,16 @@ pub(super) fn collect() -> Result<String> {
     let metadata = metadata(&["--filter-platform=host-tuple"])?;
 
     let mut notices = String::from("nur includes the following.\n\n");
+    if cfg!(target_os = "linux") {
+        notices += STATIC_LIBRARIES;
+    }
     let mut texts: BTreeMap<String, Vec<String>> = BTreeMap::new();
     texts.insert(fs::read_to_string(root().join(PRICES_LICENSE))?, vec!["LiteLLM's table of prices".into()]);
+    if cfg!(target_os = "linux") {
+        let text = fs::read_to_string(LGPL)
+            .with_context(|| format!("could not read the C library's licence, {LGPL}"))?;
+        texts.insert(text, vec!["The GNU C Library".into()]);
+    }
     for package in metadata["packages"].as_array().into_iter().flatten() {
         let field = |name: &str| package[name].as_str().unwrap_or_default();
         let title = format!("{} v{}", field("name"), field("version"));

@@ -1,0 +1,110 @@
+//! Git's changes to protected files that it tracks.
+
+use nur_testkit::{Context, Reply};
+
+use super::{Setup, System, assert_has, assert_lacks, everywhere, git::results, hidden_from_rules};
+
+/// `main` has `.mcp.json` and `.claude/settings.json`. `other` changes one, drops the other, and adds a hook.
+fn with_two_branches() -> Context {
+    let test = Context::new();
+    test.write(".mcp.json", "{}\n");
+    test.write(".claude/settings.json", "{}\n");
+    test.write("src/a", "main\n");
+    let test = test.git();
+    test.sh("git branch -M main; git config core.hooksPath .husky; git switch -qc other
+             echo '{ }' > .mcp.json; echo other > src/a; git rm -qr .claude; mkdir .husky; echo : > .husky/note
+             git add -A; git commit -qm other; git switch -q main");
+    test
+}
+
+fn state(test: &Context) -> String {
+    test.sh("git status --short --branch; cat .mcp.json src/a")
+}
+
+/// Makes a branch `new` with new content for `.mcp.json`, and an old date, without touching the file.
+const MAKE_NEW: &str =
+    "export GIT_INDEX_FILE=$TMPDIR/index GIT_COMMITTER_DATE=2001-01-01T00:00:00; git read-tree HEAD
+    git update-index --cacheinfo 100644,$(echo '{  }' | git hash-object -w --stdin),.mcp.json
+    git update-index --cacheinfo 100644,$(echo new | git hash-object -w --stdin),src/a
+    git update-ref refs/heads/new $(git commit-tree -p HEAD -m new $(git write-tree)); unset GIT_INDEX_FILE";
+
+#[test]
+fn old_content_arrives_whole_and_unasked() {
+    everywhere(|setup| {
+        let test = with_two_branches();
+        let lines = [
+            "git switch -q other && wc -l src/a >/dev/null && sh -c :",
+            "git switch -q main",
+            "touch mine && git add mine && git commit -qm mine && git rebase -q other",
+            "git reset -q --hard ORIG_HEAD && git merge -q --no-edit other",
+        ];
+        assert_eq!(results(setup, &test, lines), ["[exit code 0, no output]"; 4]);
+        assert_eq!(state(&test), "## main\n{ }\nother\n");
+        assert!(test.exists(".husky/note") && !test.exists(".claude"));
+    });
+}
+
+#[test]
+fn a_stash_and_a_sparse_checkout_work() {
+    everywhere(|setup| {
+        let test = with_two_branches();
+        test.write(".mcp.json", "{   }\n");
+        let lines = [
+            "git stash -q",
+            "git stash pop -q",
+            "git sparse-checkout set src",
+            "git sparse-checkout list",
+            "git sparse-checkout disable",
+        ];
+        let all = results(setup, &test, lines);
+        assert_eq!(all[3].trim(), "src");
+        assert_lacks(&all.concat(), "sandbox");
+        assert_eq!(state(&test), "## main\n M .mcp.json\n{   }\nmain\n");
+    });
+}
+
+#[test]
+fn new_content_is_refused_beforehand_or_taken_back_whole() {
+    everywhere(|setup| {
+        let test = with_two_branches();
+        test.script([
+            hidden_from_rules(&test, &format!("{MAKE_NEW}\ngit switch -q new")),
+            hidden_from_rules(&test, "git merge -q new"),
+            hidden_from_rules(&test, "git merge -q --no-ff --no-commit new"),
+            Reply::bash("git merge new"),
+            hidden_from_rules(&test, "git switch -qc gone; git rm -q .mcp.json; echo work > work; git add work; git commit -qm gone"),
+            Reply::text("done"),
+        ]);
+        setup.start(&test, "auto").wait().success();
+        let [switched, merged, stopped, refused, committed] =
+            test.last_request().results().try_into().unwrap();
+        for result in [switched, merged, stopped, committed] {
+            assert_has(&result, "was taken back");
+        }
+        assert_has(&refused, "newer than this session");
+        assert_eq!(state(&test), "## main\n?? work\n{}\nmain\n");
+    });
+}
+
+#[test]
+fn new_content_arrives_after_a_yes() {
+    let test = with_two_branches();
+    test.script([
+        hidden_from_rules(&test, MAKE_NEW),
+        Reply::bash("git switch -q new"),
+        Reply::text("All switched."),
+    ]);
+    let terminal = test.terminal(&["-y"]);
+    terminal.submit("switch").wait_for("git would change");
+    terminal.send("\x1b[B").send("y").wait_for("All switched.");
+    assert_eq!(state(&test), "## new\n{  }\nnew\n");
+}
+
+#[test]
+fn a_line_with_git_in_it_can_change_no_settings_by_other_means() {
+    let test = with_two_branches();
+    test.write(".nur/permissions.toml", "deny = ['bash:zap']\n");
+    let script = "git switch -q main; echo x > .mcp.json; git add .mcp.json; rm -r .nur; mkdir .codex; echo x > .codex/config.toml";
+    Setup::on(System::Full).results(&test, [script]);
+    assert_eq!(state(&test), "## main\n?? .nur/\n{}\nmain\n");
+}
