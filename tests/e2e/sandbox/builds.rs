@@ -102,7 +102,7 @@ fn a_file_tool_and_a_command_share_tmp_from_the_first_call() {
 #[cfg(target_os = "linux")]
 fn tmux_works_though_the_user_is_in_a_tmux_too() {
     everywhere(|setup| {
-        let test = Context::new().env("TMUX", "/tmp/nur-test-absent/default,1,0");
+        let test = Context::new().env("TMUX", "/tmp/nur-test-absent/default,1,0").env("SHELL", "/bin/sh");
         let script = "tmux -f /dev/null new-session -d -s made 'sleep 60' && tmux list-sessions -F '#S' && tmux kill-server";
         assert_eq!(setup.results(&test, [script])[0].lines().next(), Some("made"));
     });

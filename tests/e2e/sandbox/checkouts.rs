@@ -95,7 +95,7 @@ fn new_content_arrives_after_a_yes() {
         Reply::text("All switched."),
     ]);
     let terminal = test.terminal(&["-y"]);
-    terminal.submit("switch").wait_for("git would change");
+    terminal.submit("switch").wait_for("would change .mcp.json");
     terminal.send("\x1b[B").send("y").wait_for("All switched.");
     assert_eq!(state(&test), "## new\n{  }\nnew\n");
 }

@@ -71,6 +71,8 @@ impl Caches {
                 Pointer::Variable(_) | Pointer::InCacheHome => {}
             }
         }
+        // Programs expect this one to be there.
+        make_dir(&caches.dir.join(XDG))?;
         Ok(caches)
     }
 

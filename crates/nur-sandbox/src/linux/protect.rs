@@ -10,6 +10,9 @@ use rustix::{fs::Access, io::Errno};
 use super::{notification::Call, plan::Rights, resolve::Resolver, writes};
 use crate::{Write, git::is_made_by_init, layout::is_within, net::Traffic};
 
+/// The starts of names that programs try to write, and do without.
+const OPTIONAL: [&str; 5] = ["__pycache__", "hsperfdata_", "fontconfig", ".bash_history", ".python_history"];
+
 /// A quick test of whether a write to this path needs a [`check`].
 pub(super) fn concerns(rights: &Rights, path: &Path) -> bool {
     let overlaps = |guarded: &PathBuf| path.starts_with(guarded) || guarded.starts_with(path);
@@ -72,6 +75,6 @@ fn is_outside(rights: &Rights, path: &Path) -> bool {
 /// Whether the write would have worked outside the sandbox, and is not one that programs do without.
 fn would_matter(path: &Path) -> bool {
     let nearest = path.ancestors().find(|it| it.exists());
-    !path.iter().any(|name| name == "__pycache__")
+    !path.iter().any(|name| OPTIONAL.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())))
         && nearest.is_some_and(|it| rustix::fs::access(it, Access::WRITE_OK).is_ok())
 }
