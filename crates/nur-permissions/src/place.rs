@@ -139,7 +139,8 @@ impl Place {
             below.is_empty() || below.iter().any(|name| GIT_CONTROLS.contains(name))
         });
         let is_own = |directory: &PathBuf| {
-            fold::is_within(path, directory) && !(self.root.starts_with(directory) && path.starts_with(&self.root))
+            fold::is_within(path, directory)
+                && !(self.root.starts_with(directory) && path.starts_with(&self.root))
         };
         is_git_control || holds_settings(&names) || self.data_home.as_ref().is_some_and(is_own)
     }

@@ -75,6 +75,8 @@ fn is_outside(rights: &Rights, path: &Path) -> bool {
 /// Whether the write would have worked outside the sandbox, and is not one that programs do without.
 fn would_matter(path: &Path) -> bool {
     let nearest = path.ancestors().find(|it| it.exists());
-    !path.iter().any(|name| OPTIONAL.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())))
+    !path
+        .iter()
+        .any(|name| OPTIONAL.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())))
         && nearest.is_some_and(|it| rustix::fs::access(it, Access::WRITE_OK).is_ok())
 }
