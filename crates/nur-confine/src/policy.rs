@@ -65,7 +65,7 @@ pub(crate) fn walls(resolved: &Resolved) -> Walls {
         |names: &'static [&str]| homes.iter().flat_map(|home| names.iter().map(|name| home.join(name)));
     // Where there is no project, `.nur` is the data home, which nur writes to all the time.
     let settings = (config.project_dirs().into_iter())
-        .flat_map(|dir| settings_in(dir))
+        .flat_map(settings_in)
         .filter(|path| !config.data_home.starts_with(path));
     let mut policy = Policy {
         project: config.workspace().into(),
