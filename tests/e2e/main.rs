@@ -16,6 +16,7 @@ mod instructions;
 mod keys;
 mod mcp;
 mod memory;
+mod night;
 mod permissions;
 mod providers;
 #[cfg(target_os = "linux")]

@@ -1,5 +1,7 @@
 //! The long forms of the runs that show that a session survives crashes and never slows down.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use nur_testkit::soak::{self, Stretch};
 
@@ -7,10 +9,11 @@ use crate::shell::{Part, nur_binary};
 
 const KILLS: usize = 1_000;
 const PROMPTS: usize = 25;
-/// The most that `max_turns` allows.
 const STEPS_EACH: usize = 200;
+const NIGHT_STEPS: usize = 2_000;
+const OUTAGE: Duration = Duration::from_secs(600);
 
-pub(crate) const PARTS: &[Part] = &[("kills", kills), ("steps", steps)];
+pub(crate) const PARTS: &[Part] = &[("kills", kills), ("night", night), ("steps", steps)];
 
 fn kills() -> Result<()> {
     let totals = soak::kills(&nur_binary(&["--release"])?, KILLS, fastrand::u64(..));
@@ -20,6 +23,18 @@ fn kills() -> Result<()> {
         "{} acknowledged messages, none lost; {} summaries",
         totals.messages_checked, totals.compactions
     );
+    Ok(())
+}
+
+fn night() -> Result<()> {
+    let night = soak::night(&nur_binary(&["--release"])?, NIGHT_STEPS, OUTAGE);
+    println!("{NIGHT_STEPS} steps through a hang-up, a kill, an outage, a fallback and a parked question");
+    println!("{} commands run, none twice", night.calls_run);
+    println!(
+        "{} requests refused in {OUTAGE:?}; {} went to the fallback",
+        night.refused_requests, night.fallback_requests
+    );
+    println!("{} tokens counted, of a budget of {}", night.tokens, night.budget_tokens);
     Ok(())
 }
 

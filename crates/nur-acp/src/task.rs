@@ -278,7 +278,9 @@ impl SessionTask {
             StopReason::Error => {
                 return Err(Error::new(ErrorCode::INTERNAL_ERROR, error.unwrap_or_default()));
             }
-            StopReason::Done | StopReason::Repetition | StopReason::ChecksFailed => acp::StopReason::EndTurn,
+            StopReason::Done | StopReason::NeedsYou | StopReason::Repetition | StopReason::ChecksFailed => {
+                acp::StopReason::EndTurn
+            }
             StopReason::MaxTurns => acp::StopReason::MaxTurnRequests,
             StopReason::Budget | StopReason::ContextFull => acp::StopReason::MaxTokens,
             StopReason::Blocked => acp::StopReason::Refusal,

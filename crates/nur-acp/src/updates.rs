@@ -14,7 +14,7 @@ use crate::client::Client;
 const LIVE_BYTES: usize = 2000;
 const TITLE_CHARS: usize = 200;
 /// The editor has its own ways to do these, and would not know of the session that they begin.
-const EDITORS_OWN: [&str; 7] = ["clear", "copy", "exit", "fork", "login", "new", "resume"];
+const EDITORS_OWN: [&str; 8] = ["clear", "copy", "detach", "exit", "fork", "login", "new", "resume"];
 
 pub(crate) struct Updates {
     client: Client,

@@ -18,6 +18,10 @@ const MAX_OVERFLOWS: u32 = 3;
 const MAX_CONTINUATIONS: u32 = 3;
 const CONTINUE: &str = "Your reply was cut off by the output limit. Continue from exactly where it stopped.";
 
+/// How often in a row an empty reply is asked for again.
+const MAX_EMPTY_REPLIES: u32 = 3;
+const NOT_EMPTY: &str = "Your reply was empty. Go on with the task, or give your final answer.";
+
 /// One conversation at work.
 pub struct Agent<'a> {
     pub model: &'a dyn Model,
@@ -71,14 +75,25 @@ impl Agent<'_> {
     async fn steps(&mut self, answer: &mut String) -> Result<(), Halt> {
         let mut repetition = Repetition::default();
         let mut continuations = 0;
+        let mut empty_replies = 0;
         loop {
             self.take_turn()?;
             self.history.admit_waiting().await?;
             let reply = self.ask().await?;
-            if continuations == 0 {
-                answer.clear();
+            let said = reply.text();
+            let is_silent = said.trim().is_empty() && continuations == 0;
+            if is_silent && reply.stop == Stop::Complete && reply.calls().next().is_none() {
+                empty_replies += 1;
+                self.ask_again(empty_replies)?;
+                continue;
             }
-            answer.push_str(&reply.text());
+            empty_replies = 0;
+            // The last words are kept through silent steps, for a run that a limit stops.
+            if continuations > 0 {
+                answer.push_str(&said);
+            } else if !is_silent || reply.calls().next().is_none() {
+                *answer = said;
+            }
             let stop = reply.stop;
             let calls: Vec<_> = reply.calls().cloned().collect();
             tracing::debug!(?stop, calls = calls.len(), usage = ?reply.usage, "the model replied");
@@ -96,7 +111,7 @@ impl Agent<'_> {
                         cancel: &self.cancel,
                     };
                     let step = runner.run(&calls, stop).await?;
-                    if let Some(warning) = repetition.observe(step)? {
+                    if let Some(warning) = repetition.observe(step, self.gate.has_live_jobs())? {
                         self.note(&warning)?;
                     }
                 }
@@ -104,15 +119,22 @@ impl Agent<'_> {
                 Stop::Length => return Err(Fault::OutputLimit.into()),
                 Stop::Paused => {}
                 Stop::Complete if self.history.admit_waiting().await? => {}
-                Stop::Complete => {
-                    if answer.trim().is_empty() {
-                        let text = "The model finished without an answer.".into();
-                        (self.emit)(Event::Notice { level: Level::Warning, text });
-                    }
-                    return Ok(());
-                }
+                Stop::Complete => return Ok(()),
             }
         }
+    }
+
+    /// After an empty reply, which is not kept: some providers refuse a history that holds one.
+    fn ask_again(&self, attempt: u32) -> Result<(), Halt> {
+        if attempt > MAX_EMPTY_REPLIES {
+            return Err(Fault::EmptyReply.into());
+        }
+        (self.emit)(Event::ReplyEnded);
+        let text =
+            format!("The model's reply was empty, so it is asked again ({attempt} of {MAX_EMPTY_REPLIES}).");
+        (self.emit)(Event::Notice { level: Level::Warning, text });
+        // The first may be a slip of the server's, which the same request mends.
+        if attempt == 2 { self.note(NOT_EMPTY) } else { Ok(()) }
     }
 
     fn take_turn(&mut self) -> Result<(), Halt> {

@@ -21,6 +21,8 @@ pub enum Fault {
     Declined,
     #[error("The model keeps running into its output limit.")]
     OutputLimit,
+    #[error("The model keeps sending empty replies. Send a message to try again, or use another model.")]
+    EmptyReply,
 }
 
 impl Halt {

@@ -1,6 +1,6 @@
 //! Noticing a model that goes round in circles.
 
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc};
 
 use nur_model::{Details, Message, ToolResult};
 use nur_protocol::StopReason;
@@ -10,6 +10,12 @@ use crate::halt::Halt;
 
 const WARN_AT: u32 = 3;
 const STOP_AT: u32 = 5;
+/// The most steps in a circle that is noticed.
+const MAX_PERIOD: usize = 4;
+/// How many steps in a row may poll a job before they count.
+const MAX_POLLS: u32 = 50;
+const WAIT_INSTEAD: &str = "You are polling, which costs a step each time. To wait for a job, call the job tool with \
+    action `wait`: it returns when the job ends, or after timeout_ms.";
 
 /// A call and what came of it.
 pub(crate) struct Exchange {
@@ -32,8 +38,14 @@ impl Exchange {
             && self.outcome().map(|result| &result.content) == other.outcome().map(|result| &result.content)
     }
 
-    fn is_waiting(&self) -> bool {
-        self.outcome().is_some_and(|result| matches!(result.details, Some(Details::LiveJob { .. })))
+    /// Whether it could be a look at a job: anything but an edit, or a call that failed by itself.
+    fn may_poll(&self, has_live_jobs: bool) -> bool {
+        self.outcome().is_some_and(|result| match result.details {
+            Some(Details::LiveJob { .. }) => true,
+            Some(Details::Command { .. }) => has_live_jobs,
+            Some(Details::Diff { .. }) => false,
+            _ => has_live_jobs && !result.is_error,
+        })
     }
 }
 
@@ -41,29 +53,89 @@ impl Exchange {
 /// that is rerun beside a different edit each time is not.
 #[derive(Default)]
 pub(crate) struct Repetition {
-    last: Vec<Exchange>,
-    times: u32,
+    /// The latest first.
+    recent: VecDeque<Vec<Exchange>>,
+    /// For each period from 1, how many steps in a row have repeated the one that far back.
+    runs: [u32; MAX_PERIOD],
+    polls: u32,
 }
 
 impl Repetition {
-    /// Returns a warning for the model when one is due.
-    pub(crate) fn observe(&mut self, step: Vec<Exchange>) -> Result<Option<String>, Halt> {
-        let is_old = |new: &Exchange| !new.is_waiting() && self.last.iter().any(|old| new.repeats(old));
-        self.times = if step.iter().all(is_old) { self.times + 1 } else { 1 };
-        self.last = step;
-        let tool = self.last.first().map_or("", |exchange| &exchange.tool);
-        match self.times {
-            STOP_AT.. => Err(Halt::new(
-                StopReason::Repetition,
-                format!(
-                    "Stopped: the model repeated the same {tool} call {STOP_AT} times with the same result."
-                ),
-            )),
-            WARN_AT => Ok(Some(format!(
-                "Warning: you have repeated the same {tool} call {WARN_AT} times and got the same result. \
-                 Try something different, or say what is in the way. At {STOP_AT} the task is stopped."
-            ))),
-            _ => Ok(None),
+    /// Returns a note for the model when one is due.
+    pub(crate) fn observe(
+        &mut self,
+        step: Vec<Exchange>,
+        has_live_jobs: bool,
+    ) -> Result<Option<String>, Halt> {
+        for (run, earlier) in self.runs.iter_mut().zip(&self.recent) {
+            let is_repeat = step.iter().all(|new| earlier.iter().any(|old| new.repeats(old)));
+            *run = if is_repeat { *run + 1 } else { 0 };
         }
+        let is_poll = self.runs != [0; MAX_PERIOD] && step.iter().all(|call| call.may_poll(has_live_jobs));
+        self.polls = if is_poll { self.polls + 1 } else { 0 };
+        self.recent.push_front(step);
+        self.recent.truncate(MAX_PERIOD);
+        if (1..=MAX_POLLS).contains(&self.polls) {
+            self.runs = [0; MAX_PERIOD];
+            return Ok((self.polls == WARN_AT - 1).then(|| WAIT_INSTEAD.into()));
+        }
+        // The shortest circle explains the longer ones.
+        let Some((period, run)) = (1..).zip(self.runs).find(|(period, run)| *run >= period * (WARN_AT - 1))
+        else {
+            return Ok(None);
+        };
+        let circle = match self.recent[0].first() {
+            Some(only) if period == 1 => format!("{} call", only.tool),
+            _ => format!("{period} steps"),
+        };
+        if run >= period * (STOP_AT - 1) {
+            let message = format!(
+                "Stopped: the model repeated the same {circle} {STOP_AT} times with the same result."
+            );
+            return Err(Halt::new(StopReason::Repetition, message));
+        }
+        Ok((run == period * (WARN_AT - 1)).then(|| {
+            format!(
+                "Warning: you have repeated the same {circle} {WARN_AT} times and got the same result. \
+                 Try something different, or say what is in the way. At {STOP_AT} the task is stopped."
+            )
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nur_model::ToolOutput;
+
+    use super::*;
+
+    /// The steps, from 1, that get a note, and the one that ends the work. Each letter is a call.
+    fn watch(letters: &str, has_live_jobs: bool) -> (Vec<usize>, Option<usize>) {
+        let mut repetition = Repetition::default();
+        let mut notes = Vec::new();
+        for (step, letter) in (1..).zip(letters.chars()) {
+            let result = Arc::new(Message::Tool(ToolResult::new("", ToolOutput::text("same"))));
+            let call = Exchange { tool: letter.into(), arguments: Value::Null, result };
+            match repetition.observe(vec![call], has_live_jobs) {
+                Ok(note) => notes.extend(note.map(|_| step)),
+                Err(_) => return (notes, Some(step)),
+            }
+        }
+        (notes, None)
+    }
+
+    #[test]
+    fn a_circle_gets_a_warning_in_its_third_round_and_ends_in_its_fifth() {
+        assert_eq!(watch(&"a".repeat(9), false), (vec![3], Some(5)));
+        assert_eq!(watch(&"ab".repeat(9), false), (vec![6], Some(10)));
+        assert_eq!(watch(&"abc".repeat(9), false), (vec![9], Some(15)));
+        assert_eq!(watch(&"aabb".repeat(9), false), (vec![12], Some(20)));
+        assert_eq!(watch("tatbtctdtetftgtht", false), (vec![], None));
+    }
+
+    #[test]
+    fn polling_while_a_job_lives_is_excused_for_fifty_steps() {
+        assert_eq!(watch(&"a".repeat(99), true), (vec![3, 53], Some(55)));
+        assert_eq!(watch(&"ab".repeat(26), true), (vec![4], None));
     }
 }

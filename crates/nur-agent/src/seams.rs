@@ -66,6 +66,11 @@ pub trait Gate: Send + Sync {
     /// Whether the call may run beside other such calls.
     fn is_parallel(&self, call: &Call) -> bool;
 
+    /// Whether anything that a call started is still running, so that polling it has a point.
+    fn has_live_jobs(&self) -> bool {
+        false
+    }
+
     /// A refusal is a result like any other. To end the whole prompt, fire `cancel`.
     async fn run(&self, call: &Call, cancel: &CancellationToken) -> ToolOutput;
 }

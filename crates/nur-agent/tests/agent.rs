@@ -129,3 +129,22 @@ async fn a_check_sends_the_model_back_until_it_is_content() {
     assert_eq!(ending.halt, None);
     assert_eq!(history, ["Merge.", "Say please.", "Merge, please."]);
 }
+
+#[tokio::test]
+async fn an_empty_reply_is_asked_for_again_three_times_and_is_never_the_end() {
+    let (ending, history) = run(vec![says(" "), says("Here.")], 9, &mut []).await;
+    assert_eq!((ending.halt, history), (None, vec!["Here.".to_owned()]));
+
+    let (ending, _) = run([vec![says(""); 4], vec![says("Too late.")]].concat(), 9, &mut []).await;
+    assert_eq!(ending.halt.and_then(|halt| halt.fault), Some(Fault::EmptyReply));
+}
+
+#[tokio::test]
+async fn a_limit_leaves_the_last_words_that_the_model_said() {
+    let mut first = calls(&["a"]);
+    first.parts.extend(says("Half way.").parts);
+
+    let (ending, _) = run(vec![first, calls(&["b"])], 2, &mut []).await;
+
+    assert_eq!(ending.answer, "Half way.");
+}

@@ -12,6 +12,16 @@ pub(crate) async fn exit(_: &Scope, _: &str) -> Result<Next, Error> {
     Ok(Next::Exit)
 }
 
+pub(crate) async fn detach(scope: &Scope, _: &str) -> Result<Next, Error> {
+    if !scope.services.options.at_terminal && !scope.hub().is_detached() {
+        return Err(Halt::invalid(
+            "Only the terminal UI can detach. Start a run in the background with `nur -p PROMPT --detach`.",
+        )
+        .into());
+    }
+    Ok(Next::Detach)
+}
+
 pub(crate) async fn copy(scope: &Scope, _: &str) -> Result<(), Error> {
     let messages = scope.conversation.context().messages;
     let answers = messages.iter().rev().filter(|message| matches!(***message, Message::Assistant(_)));

@@ -35,6 +35,7 @@ pub static COMMANDS: &[Command] = commands! {
     "context" "" "Draw what fills the context window" Anytime context::draw;
     "copy" "" "Copy the last answer" Anytime basic::copy;
     "cost" "" "Show the tokens and cost of this session" Anytime budget::spend;
+    "detach" "" "Leave the work running in the background; `nur attach` comes back to it" Anytime basic::detach;
     "diff" "[last]" "Show what this conversation, or its last prompt, changed" Anytime undo::diff;
     "doctor" "[endpoint]" "Check the set-up, and name each fix" Anytime doctor::doctor;
     "effort" "[LEVEL|save]" "Choose how deeply the model reasons" Idle model::effort;

@@ -66,8 +66,8 @@ pub use origin::{Diagnostic, Error, Origin};
 pub use overrides::{CopyOf, Overrides};
 pub use reference::{json_schema, markdown_reference};
 pub use settings::{
-    Browser, DEFAULT_WINDOW, Embeddings, OutputLimits, Permissions, Sandbox, Settings, ShellEnvironment,
-    Skills, WebSearch,
+    Browser, DEFAULT_PROMPT_COST_USD, DEFAULT_WINDOW, Embeddings, OutputLimits, Permissions, Sandbox,
+    Settings, ShellEnvironment, Skills, WebSearch,
 };
 pub use show::Row;
 pub use trust::{Consent, Term};

@@ -140,7 +140,9 @@ fn in_a_project(trust: Trust) -> String {
         Trust::Always => "at once".into(),
         Trust::Consent => "with consent".into(),
         Trust::Never => "never".into(),
-        Trust::Lower | Trust::Window | Trust::OutputLimit => "lower at once".into(),
+        Trust::Lower | Trust::Turns | Trust::PromptCost | Trust::Window | Trust::OutputLimit => {
+            "lower at once".into()
+        }
         Trust::Only(tight) => format!("`{tight}` at once"),
         Trust::Latch => "on at once, never off".into(),
         Trust::Subset => "fewer at once".into(),

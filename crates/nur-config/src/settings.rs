@@ -50,8 +50,10 @@ table! {
         /// The window in tokens, unless the server or catalog reports less. Unset and unknown, it
         /// is 128,000.
         context_window: Option<u64> = None, Integer(1000, 2_000_000), Replace, Trust::Window;
-        /// The most requests to the model for one prompt.
-        max_turns: u32 = 40, Integer(1, 200), Replace, Trust::Lower;
+        /// The most requests to the model for one prompt; 0 is no limit. Unset, it is 1,000 in `auto`, `on-failure` and `yolo`, and 40 in the other modes.
+        max_turns: Option<u32> = None, Integer(0, u32::MAX as u64), Replace, Trust::Turns;
+        /// A prompt asks before it passes this many dollars, or two million tokens for each where the price is unknown; 0 is no limit. Unset, it is 25, unless you have set `max_turns` or a budget.
+        max_prompt_cost_usd: Option<f64> = None, Number(0.0, f64::MAX), Replace, Trust::PromptCost;
         /// No request starts once the session has cost this many dollars.
         max_session_cost_usd: Option<f64> = None, Number(0.0, f64::MAX), Replace, Trust::Lower;
         /// No request starts once the session has used this many tokens.
@@ -233,7 +235,19 @@ table! {
     }
 }
 
+/// What `max_prompt_cost_usd` is when it applies and is unset.
+pub const DEFAULT_PROMPT_COST_USD: f64 = 25.0;
+
 impl Settings {
+    /// `max_turns`, or its default in `mode`. 0 is no limit.
+    pub fn turn_limit(&self, mode: Mode) -> u32 {
+        self.max_turns.unwrap_or(if matches!(mode, Mode::Auto | Mode::OnFailure | Mode::Yolo) {
+            1000
+        } else {
+            40
+        })
+    }
+
     /// The model that `name` stands for: its alias's target, else itself.
     pub fn resolve_alias<'a>(&'a self, name: &'a str) -> &'a str {
         self.model_aliases.get(name).map_or(name, String::as_str)

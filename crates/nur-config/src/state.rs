@@ -17,6 +17,9 @@ pub(crate) struct UserState {
     /// The Flux-CLI file whose `yolo` the user has confirmed.
     pub(crate) yolo: Option<PathBuf>,
     skills: BTreeMap<String, bool>,
+    /// Whether the user has been asked to allow the public package registries.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    offered_registries: bool,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -90,6 +93,14 @@ impl Config {
     pub fn confirm_yolo(&self) -> Result<(), Error> {
         let file = self.unconfirmed_yolo.as_ref().and_then(Origin::path);
         self.update_user_state(|state| state.yolo = file.map(PathBuf::from).or(state.yolo.take()))
+    }
+
+    pub fn was_offered_registries(&self) -> bool {
+        files::read_json(&self.user_state_path()).is_ok_and(|state: UserState| state.offered_registries)
+    }
+
+    pub fn mark_offered_registries(&self) -> Result<(), Error> {
+        self.update_user_state(|state| state.offered_registries = true)
     }
 
     /// Decides whether a skill is in `skills.inactive`, whatever the files say.

@@ -1,14 +1,17 @@
 //! From a request to a yes or a no: judging it, asking the person, keeping their answer, and refusing.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use nur_hub::Hub;
+use blake3::Hash;
+use nur_hub::{Asked, Hub};
 use nur_model::{Answer, CancellationToken, Question, ToolError};
 use nur_permissions::{Confinement, Decision, Mode, Policy, Verdict};
 use nur_protocol::Denial;
 
 use crate::{
     approvals::{Approvals, Denials},
+    fingerprint,
+    parking::{Parked, ParkedCall, Parking},
     request::{Caller, PermissionRequest},
     seams::Rules,
 };
@@ -18,12 +21,19 @@ const NO_DETOUR: &str =
 /// A longer subject may take a while to parse, so it is judged off the executor's thread.
 const QUICK_SUBJECT_BYTES: usize = 4096;
 
+/// In a mode that is made to be left alone, a question is parked after this long.
+const PARK_AFTER: Duration = Duration::from_secs(120);
+const WAITING: &str = "Not run: waiting for the user, who is away. The question is kept for them. Go on with what does not \
+    depend on it, and do not reach the same end another way. If nothing else is left, finish and say what waits. You \
+    will be told their answer.";
+
 /// Decides for one turn. Cheap to clone.
 #[derive(Clone)]
 pub struct Approver {
     pub rules: Arc<dyn Rules>,
     pub approvals: Arc<Approvals>,
     pub denials: Arc<Denials>,
+    pub parking: Arc<Parking>,
     pub hub: Hub,
     /// Dismisses whatever is being asked.
     pub cancel: CancellationToken,
@@ -36,6 +46,7 @@ impl Approver {
             rules: Arc::new(rules),
             approvals: Arc::default(),
             denials: Arc::default(),
+            parking: Arc::default(),
             hub,
             cancel: CancellationToken::new(),
         }
@@ -73,6 +84,68 @@ impl Approver {
 
     pub(crate) async fn ask(&self, question: Question) -> Answer {
         self.cancel.run_until_cancelled(self.hub.ask(question)).await.unwrap_or(Answer::Dismissed)
+    }
+
+    /// As [`ask`](Self::ask), unless the person is away.
+    pub(crate) async fn ask_or_park(&self, question: Question) -> Asked {
+        let patience = matches!(self.rules.mode(), Mode::Auto | Mode::OnFailure).then_some(PARK_AFTER);
+        let asked = self.cancel.run_until_cancelled(self.hub.ask_or_park(question, patience)).await;
+        asked.unwrap_or(Asked::Answered(Answer::Dismissed))
+    }
+
+    /// What to tell the model of the answers that parked questions have had since the last time.
+    pub fn take_news(&self) -> Vec<String> {
+        self.take_up_answers();
+        self.parking.take_news()
+    }
+
+    /// Withdraws the parked questions, for a turn that ends before they are answered.
+    pub fn give_up_parked(&self) {
+        self.take_up_answers();
+        for parked in self.parking.take_open() {
+            if let Parked::Call(call) = parked {
+                let PermissionRequest { tool, subject, .. } = call.request;
+                self.denials.add(Denial {
+                    tool,
+                    subject,
+                    reason: "the work ended before the user answered".into(),
+                });
+            }
+        }
+    }
+
+    fn take_up_answers(&self) {
+        for (answer, parked) in self.parking.take_answers() {
+            tracing::debug!(?answer, "a parked question was answered");
+            self.parking.tell(match parked {
+                Parked::Question(question) => match question.answer_text(&answer) {
+                    Some(text) => format!("The user has now answered \"{}\": {text}", question.headline()),
+                    None => format!("The user closed \"{}\" without an answer.", question.headline()),
+                },
+                Parked::Call(call) => self.take_up_approval(answer, *call),
+            });
+        }
+    }
+
+    fn take_up_approval(&self, answer: Answer, call: ParkedCall) -> String {
+        let named = format!("{} {}", call.request.tool, call.request.subject);
+        if let Err((reason, advice)) = self.accept(answer, &call.offers) {
+            return format!(
+                "The user has now answered about `{named}`. {}",
+                self.refuse(&call.request, reason, &advice)
+            );
+        }
+        self.parking.permit(call);
+        format!(
+            "The user has now approved `{named}`. It has not run. If it is still needed, make the same call again, with exactly the same arguments."
+        )
+    }
+
+    async fn fingerprint(&self, request: &PermissionRequest) -> Result<Hash, ToolError> {
+        let actions = request.actions.clone();
+        let policy = self.rules.policy();
+        let taking = tokio::task::spawn_blocking(move || fingerprint::of(&actions, policy.place().home()));
+        taking.await.map_err(|error| ToolError::Failed(format!("The call could not be judged: {error}.")))
     }
 
     pub(crate) fn is_read_only(&self, caller: &Caller) -> bool {
@@ -128,22 +201,32 @@ impl Approver {
     }
 
     async fn prompt_user(&self, request: &PermissionRequest) -> Result<Verdict, ToolError> {
+        self.take_up_answers();
         let verdict = self.judge(request).await?;
         let must_ask = request.must_ask.clone().filter(|_| request.caller != Caller::Person);
         let offers = if must_ask.is_some() { Vec::new() } else { verdict.offers.clone() };
-        let reason = match (must_ask, verdict.decision) {
+        let mut reason = match (must_ask, verdict.decision) {
             (Some(reason), Decision::Ask) => format!("{reason}; {}", verdict.reason),
             (Some(reason), _) => reason,
             (None, Decision::Allow) => return Ok(verdict),
             (None, _) => verdict.reason.clone(),
         };
-        if !self.hub.is_watched() {
+        if !self.hub.can_ask() {
             let remedy = self.remedy(request, &offers).await;
             return Err(self.refuse(
                 request,
                 &format!("{reason}, and nobody is there to ask. {remedy}"),
                 NO_DETOUR,
             ));
+        }
+        let fingerprint = self.fingerprint(request).await?;
+        match self.parking.take_permit(request) {
+            Some(approved) if approved == fingerprint => return Ok(verdict),
+            Some(_) => reason = format!("what it would run has changed since you approved it; {reason}"),
+            None if self.parking.holds(request, fingerprint) => {
+                return Err(ToolError::Waiting(WAITING.into()));
+            }
+            None => {}
         }
         let PermissionRequest { call_id, tool, seeking, subject, diffs, .. } = request.clone();
         let question = Question::Approval {
@@ -156,7 +239,15 @@ impl Approver {
             rules: offers.clone(),
             widening: None,
         };
-        let answer = self.ask(question).await;
+        let answer = match self.ask_or_park(question).await {
+            Asked::Answered(answer) => answer,
+            Asked::Parked(pending) => {
+                tracing::debug!(request.tool, request.subject, "parked");
+                let call = ParkedCall { request: request.clone(), offers, fingerprint };
+                self.parking.add(pending, Parked::Call(call.into()));
+                return Err(ToolError::Waiting(WAITING.into()));
+            }
+        };
         tracing::debug!(request.tool, request.subject, ?answer, "the user answered");
         self.accept(answer, &offers).map_err(|(reason, advice)| self.refuse(request, reason, &advice))?;
         // The answer may have added a rule, and the mode can change while the question is open.
@@ -220,7 +311,7 @@ impl Approver {
         let PermissionRequest { tool, subject, .. } = request;
         let reason = reason.trim_end_matches('.');
         tracing::debug!(tool, subject, reason, "refused");
-        if !self.hub.is_watched() {
+        if !self.hub.can_ask() {
             self.hub.warn(format!("{tool} was denied: {reason}."));
         }
         self.denials.add(Denial { tool: tool.clone(), subject: subject.clone(), reason: reason.into() });

@@ -3,9 +3,10 @@
 use std::{sync::Arc, time::Instant};
 
 use nur_agent::Call;
+use nur_hub::Asked;
 use nur_model::{
-    CancellationToken, Choice, Clearance, Content, Details, Effect, FileDiff, Intent, OutputClass,
-    ToolContext, ToolError, ToolOutput, async_trait, markdown::code,
+    Answer, CancellationToken, Choice, Clearance, Content, Details, Effect, FileDiff, Intent, OutputClass,
+    Question, ToolContext, ToolError, ToolOutput, async_trait, markdown::code,
 };
 use nur_permissions::{Action, Confinement, Decision, Mode, Verdict};
 use nur_protocol::Event;
@@ -119,7 +120,7 @@ impl Gate {
 
     /// An edit that would fail is not worth a question, but its error may quote the file.
     async fn preview(&self, prepared: &PreparedCall) -> Result<Vec<FileDiff>, ToolError> {
-        if !self.approver.hub.is_watched() {
+        if !self.approver.hub.can_ask() {
             return Ok(Vec::new());
         }
         let reads_unasked = |effect: &Effect| {
@@ -232,8 +233,14 @@ impl Gate {
             Details::output_lines(output.details.as_ref(), &text).rfind(|line| !line.trim().is_empty());
         let body =
             format!("{}\n\n{}", code(&prepared.intent.subject), code(last_line.unwrap_or("no output")));
-        let choosing = self.approver.hub.choose("A command failed", body, offers);
-        self.approver.cancel.run_until_cancelled(choosing).await.flatten().unwrap_or(AfterFailure::GoOn)
+        let (meanings, choices): (Vec<_>, Vec<_>) = offers.into_iter().unzip();
+        // With the person away, the model sees the failure, and can itself ask to leave the sandbox.
+        match self.approver.ask_or_park(Question::choose("A command failed", body, choices)).await {
+            Asked::Answered(Answer::Chosen(index)) => {
+                meanings.get(index).copied().unwrap_or(AfterFailure::GoOn)
+            }
+            Asked::Answered(_) | Asked::Parked(_) => AfterFailure::GoOn,
+        }
     }
 
     async fn limit(&self, output: ToolOutput, class: OutputClass) -> ToolOutput {
@@ -256,6 +263,10 @@ impl nur_agent::Gate for Gate {
         let stays =
             intent.starts_command() && intent.command().is_some_and(|command| !command.changes_directory);
         intent.parallel || (stays && !self.request(&prepared).decide(&self.approver.rules.policy()).may_write)
+    }
+
+    fn has_live_jobs(&self) -> bool {
+        self.tools.has_live_jobs()
     }
 
     async fn run(&self, call: &Call, cancel: &CancellationToken) -> ToolOutput {

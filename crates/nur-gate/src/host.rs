@@ -2,6 +2,7 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
+use nur_hub::Asked;
 use nur_model::{Answer, Effect, Host, Question, ToolError, async_trait};
 use nur_permissions::{Action, Decision, Policy, Rule, Verdict};
 use parking_lot::Mutex;
@@ -9,6 +10,7 @@ use url::{Origin, Url};
 
 use crate::{
     approver::Approver,
+    parking::Parked,
     request::{PermissionRequest, action},
     secrets::CallOutput,
 };
@@ -96,5 +98,15 @@ impl Host for CallHost {
 
     async fn ask(&self, question: Question) -> Answer {
         self.approver.ask(question).await
+    }
+
+    async fn ask_or_park(&self, question: Question) -> Option<Answer> {
+        match self.approver.ask_or_park(question.clone()).await {
+            Asked::Answered(answer) => Some(answer),
+            Asked::Parked(pending) => {
+                self.approver.parking.add(pending, Parked::Question(question));
+                None
+            }
+        }
     }
 }

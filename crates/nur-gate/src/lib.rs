@@ -14,6 +14,8 @@
 //!   argument, so a tool cannot be judged by one reading of its arguments and run by another.
 //! - **Judging has no effects.** Nothing is started or saved for a call until it is allowed.
 //! - **A call is judged again after its question,** since rules and the mode can change meanwhile.
+//! - **A question can wait without its call.** When the person is away it is [parked](Parking): the call
+//!   fails at once, and a yes lets the model make that exact call once.
 //! - **All masking is in [`masking`].** A result is masked before an observer sees it, and the same
 //!   code serves a session's events and its journal.
 
@@ -21,9 +23,11 @@
 
 mod approvals;
 mod approver;
+mod fingerprint;
 mod gate;
 mod host;
 pub mod masking;
+mod parking;
 mod request;
 mod seams;
 mod secrets;
@@ -31,5 +35,6 @@ mod secrets;
 pub use approvals::{Approvals, Denials};
 pub use approver::Approver;
 pub use gate::Gate;
+pub use parking::Parking;
 pub use request::Caller;
 pub use seams::{ClearedCall, Observer, PreparedCall, Results, Review, Rules, Run, Tools, Verbatim};

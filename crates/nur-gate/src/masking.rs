@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use nur_hub::Filter;
-use nur_model::{Choice, Content, Details, FileDiff, Message, Part, Question, ToolOutput};
+use nur_model::{Choice, Content, Details, FileDiff, Message, Part, Question, Todo, ToolOutput};
 use nur_protocol::{ChangedFile, Denial, Event, Outcome, Receipt};
 use nur_secrets::{MaskedStream, Masker};
 use serde_json::Value;
@@ -73,13 +73,17 @@ impl Mask for ChangedFile {
     }
 }
 
+impl Mask for Todo {
+    fn mask(&mut self, masker: &Masker) -> bool {
+        self.content.mask(masker)
+    }
+}
+
 impl Mask for Details {
     fn mask(&mut self, masker: &Masker) -> bool {
         match self {
             Self::Diff { files } => files.mask(masker),
-            Self::Todos { items } => {
-                items.iter_mut().fold(false, |found, item| item.content.mask(masker) | found)
-            }
+            Self::Todos { items } => items.mask(masker),
             Self::Summary { text } => text.mask(masker),
             Self::Command { .. } | Self::LiveJob { .. } => false,
         }
@@ -154,7 +158,7 @@ impl Mask for Question {
 
 impl Mask for Outcome {
     fn mask(&mut self, masker: &Masker) -> bool {
-        let found = each!(masker: self.result, self.structured_output, self.error);
+        let found = each!(masker: self.result, self.structured_output, self.error, self.todos);
         let found =
             self.receipt.iter_mut().fold(found, |found, receipt| receipt.as_mut().mask(masker) | found);
         self.denied.iter_mut().fold(found, |found, denial| denial.mask(masker) | found)
@@ -201,6 +205,9 @@ impl Mask for Event {
             | Self::Status(_)
             | Self::Completions { .. }
             | Self::Ready
+            | Self::Idle
+            | Self::Detached
+            | Self::Waiting { .. }
             | Self::Started
             | Self::ReplyEnded
             | Self::ToolCleared { .. }

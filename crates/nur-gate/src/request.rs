@@ -1,7 +1,10 @@
 //! What is put to the rules and to the person.
 
+use std::sync::Arc;
+
 use nur_model::{Effect, FileDiff, Seeking, Start};
 use nur_permissions::{Action, Call, Policy, Verdict};
+use serde_json::Value;
 
 use crate::seams::PreparedCall;
 
@@ -38,6 +41,7 @@ pub(crate) struct PermissionRequest {
     pub seeking: Seeking,
     pub subject: String,
     pub actions: Vec<Action>,
+    pub arguments: Arc<Value>,
     /// Its command is typed into a job, and so runs within whatever walls that started with.
     pub goes_to_job: bool,
     pub diffs: Vec<FileDiff>,
@@ -54,6 +58,7 @@ impl PermissionRequest {
             seeking: if intent.starts_command() { Seeking::Command } else { Seeking::Call },
             subject: intent.subject.clone(),
             actions: intent.effects.iter().cloned().map(action).collect(),
+            arguments: call.arguments.clone().into(),
             goes_to_job: intent.command().is_some_and(|command| command.start == Start::InJob),
             ..Self::default()
         }
@@ -76,6 +81,10 @@ impl PermissionRequest {
             }
         }
         self
+    }
+
+    pub(crate) fn is_same_call(&self, other: &Self) -> bool {
+        self.tool == other.tool && self.actions == other.actions && self.arguments == other.arguments
     }
 
     pub(crate) fn only_reads(&self) -> bool {

@@ -18,6 +18,11 @@ pub trait Tools: Send + Sync {
     /// Whether the agent may use a tool at all. The person's own calls are not held to this.
     fn may_use(&self, name: &str) -> bool;
 
+    /// Whether anything that the agent started is still running.
+    fn has_live_jobs(&self) -> bool {
+        false
+    }
+
     /// Waits until the tool of a call can be found, if it is on its way.
     async fn wait_for(&self, _call: &Call) {}
 }

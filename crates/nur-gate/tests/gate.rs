@@ -212,3 +212,37 @@ fn only_reasoning_that_is_masked_loses_its_signature() {
     assert!(message.mask(&Masker::new([KEY])));
     assert_eq!(message, reply(vec![thought("[masked]", false), thought("plain", true)]));
 }
+
+#[tokio::test]
+async fn a_late_yes_lets_that_exact_call_through_once() {
+    let scene = Scene::new(Mode::Manual);
+    let approver = &scene.gate.approver;
+    approver.hub.detach();
+
+    for _ in 0..2 {
+        assert!(scene.write("a.txt", "asked").await.contains("waiting for the user"));
+    }
+    approver.hub.answer(0, Answer::Once);
+    approver.parking.answered().await;
+    assert!(approver.take_news()[0].contains("approved `write_file a.txt`"));
+    assert!(!approver.parking.is_in_use() && !scene.has("a.txt"));
+
+    assert!(scene.write("a.txt", "another").await.contains("waiting for the user"));
+    scene.write("a.txt", "asked").await;
+    assert_eq!(fs::read_to_string(scene.project.join("a.txt")).unwrap(), "asked");
+    assert!(scene.write("a.txt", "asked").await.contains("waiting for the user"));
+
+    approver.give_up_parked();
+    assert_eq!(approver.denials.take().len(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn in_auto_a_question_that_nobody_answers_is_parked_after_two_minutes() {
+    let scene = Scene::new(Mode::Auto);
+    let _view = scene.view(Role::Person);
+
+    let refusal = scene.gate.approver.permit_connection("example.com", 443).await.unwrap_err();
+
+    assert!(refusal.to_string().contains("waiting for the user"));
+    assert_eq!(scene.gate.approver.hub.time_waited().as_secs(), 120);
+}

@@ -1,14 +1,9 @@
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc};
 
-use nur_model::{Answer, Choice, Question};
 use nur_protocol::{Event, EventSender, Level};
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
 
-use crate::{
-    present::Present,
-    questions::{Questions, WaitClock},
-};
+use crate::{present::Present, questions::Questions};
 
 /// What a view is to its session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,17 +26,17 @@ type Listener = Box<dyn FnMut(&Event) + Send>;
 
 /// Cheap to clone. A [`Filter`] or a listener runs under its lock, and so must not call it.
 #[derive(Clone, Default)]
-pub struct Hub(Arc<Mutex<State>>);
+pub struct Hub(pub(crate) Arc<Mutex<State>>);
 
 #[derive(Default)]
-struct State {
+pub(crate) struct State {
     views: Vec<View>,
     filter: Option<Box<dyn Filter>>,
     listeners: Vec<Listener>,
     present: Present,
-    questions: Questions,
-    waiting: WaitClock,
-    answers_given: u64,
+    pub questions: Questions,
+    pub answers_given: u64,
+    is_detached: bool,
     warned: HashSet<String>,
 }
 
@@ -60,7 +55,7 @@ impl State {
         passed
     }
 
-    fn emit(&mut self, events: impl IntoIterator<Item = Event>) {
+    pub(crate) fn emit(&mut self, events: impl IntoIterator<Item = Event>) {
         for event in self.filtered(events) {
             self.present.observe(&event);
             for listener in &mut self.listeners {
@@ -136,8 +131,40 @@ impl Hub {
 
     /// Whether somebody who can answer a question is looking at the session now.
     pub fn is_watched(&self) -> bool {
-        let answers = |view: &View| matches!(view.role, Role::Person | Role::Remote { answers: true });
-        self.0.lock().views.iter().any(|view| answers(view) && !view.events.is_closed())
+        self.watcher().is_some()
+    }
+
+    /// Returns once nobody who can answer is looking.
+    pub async fn unwatched(&self) {
+        while let Some(watcher) = self.watcher() {
+            watcher.closed().await;
+        }
+    }
+
+    fn watcher(&self) -> Option<EventSender> {
+        let answers = |view: &&View| matches!(view.role, Role::Person | Role::Remote { answers: true });
+        self.0
+            .lock()
+            .views
+            .iter()
+            .filter(answers)
+            .map(|view| &view.events)
+            .find(|events| !events.is_closed())
+            .cloned()
+    }
+
+    /// From now on a question waits for somebody to come, where it would have been dismissed.
+    pub fn detach(&self) {
+        self.0.lock().is_detached = true;
+    }
+
+    pub fn is_detached(&self) -> bool {
+        self.0.lock().is_detached
+    }
+
+    /// Whether a question could be answered, now or later.
+    pub fn can_ask(&self) -> bool {
+        self.is_detached() || self.is_watched()
     }
 
     pub fn inform(&self, text: impl ToString) {
@@ -164,79 +191,5 @@ impl Hub {
     /// What is going on while nothing streams.
     pub fn activity(&self, text: impl ToString) {
         self.emit(Event::Activity { text: text.to_string() });
-    }
-
-    /// `Dismissed` when nobody is there. Dropping the future withdraws the question.
-    pub async fn ask(&self, question: Question) -> Answer {
-        if !self.is_watched() {
-            return Answer::Dismissed;
-        }
-        self.pose(question).answer().await
-    }
-
-    /// Asks for one of a list, and returns the value that goes with it.
-    pub async fn choose<T>(
-        &self,
-        title: impl Into<String>,
-        body: impl Into<String>,
-        offers: impl IntoIterator<Item = (T, Choice)>,
-    ) -> Option<T> {
-        let (values, choices): (Vec<_>, Vec<_>) = offers.into_iter().unzip();
-        match self.ask(Question::choose(title, body, choices)).await {
-            Answer::Chosen(index) => values.into_iter().nth(index),
-            _ => None,
-        }
-    }
-
-    /// Opens a question, whether or not anybody is there yet.
-    pub fn pose(&self, question: Question) -> Pending {
-        let (asker, answer) = oneshot::channel();
-        let mut state = self.0.lock();
-        let (id, shown) = state.questions.add(question, asker);
-        state.waiting.start();
-        state.emit(shown);
-        Pending { hub: self.clone(), id, answer }
-    }
-
-    /// An answer to a question that is no longer open is ignored.
-    pub fn answer(&self, id: u64, answer: Answer) {
-        let mut state = self.0.lock();
-        state.answers_given += u64::from(answer != Answer::Dismissed);
-        let changes = state.questions.close(id, answer);
-        state.emit(changes);
-    }
-
-    pub fn answers_given(&self) -> u64 {
-        self.0.lock().answers_given
-    }
-
-    pub fn has_open_questions(&self) -> bool {
-        self.0.lock().questions.shown().is_some()
-    }
-
-    /// How long work has waited for answers so far. The difference of two readings is time that a
-    /// call should not be charged with.
-    pub fn time_waited(&self) -> Duration {
-        self.0.lock().waiting.total()
-    }
-}
-
-/// An open question. Dropping it withdraws the question.
-pub struct Pending {
-    hub: Hub,
-    id: u64,
-    answer: oneshot::Receiver<Answer>,
-}
-
-impl Pending {
-    pub async fn answer(&mut self) -> Answer {
-        (&mut self.answer).await.unwrap_or(Answer::Dismissed)
-    }
-}
-
-impl Drop for Pending {
-    fn drop(&mut self) {
-        self.hub.answer(self.id, Answer::Dismissed);
-        self.hub.0.lock().waiting.stop();
     }
 }

@@ -23,8 +23,10 @@
 
 #![forbid(unsafe_code)]
 
+mod asking;
 mod hub;
 mod present;
 mod questions;
 
-pub use hub::{Filter, Hub, Pending, Role};
+pub use asking::{Asked, Pending};
+pub use hub::{Filter, Hub, Role};

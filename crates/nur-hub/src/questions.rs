@@ -7,67 +7,77 @@ use nur_protocol::Event;
 use tokio::{sync::oneshot, time::Instant};
 
 #[derive(Debug)]
-struct Open {
-    id: u64,
-    question: Question,
-    asker: oneshot::Sender<Answer>,
+pub(crate) struct Open {
+    pub question: Question,
+    pub asker: oneshot::Sender<Answer>,
+    /// The work goes on without its answer.
+    pub is_parked: bool,
 }
 
+/// Each change returns the events that tell the views of it.
 #[derive(Debug, Default)]
 pub(crate) struct Questions {
-    open: VecDeque<Open>,
+    open: VecDeque<(u64, Open)>,
     next_id: u64,
+    /// The work can go no further until one of the parked questions is answered.
+    is_stalled: bool,
+    waiting_since: Option<Instant>,
+    waited_earlier: Duration,
 }
 
 impl Questions {
-    /// Returns the question's id, and the event that shows it if no other is ahead.
-    pub(crate) fn add(&mut self, question: Question, asker: oneshot::Sender<Answer>) -> (u64, Option<Event>) {
+    /// Returns the question's id too.
+    pub(crate) fn add(&mut self, open: Open) -> (u64, Vec<Event>) {
         let id = self.next_id;
         self.next_id += 1;
-        self.open.push_back(Open { id, question, asker });
-        (id, self.shown().filter(|_| self.open.len() == 1))
+        self.open.push_back((id, open));
+        (id, self.shown().filter(|_| self.open.len() == 1).into_iter().chain(self.update_waiting()).collect())
     }
 
-    /// Closes a question, and returns the events that change what is shown.
     pub(crate) fn close(&mut self, id: u64, answer: Answer) -> Vec<Event> {
-        let Some(place) = self.open.iter().position(|open| open.id == id) else { return Vec::new() };
-        if let Some(open) = self.open.remove(place) {
+        let Some(place) = self.open.iter().position(|(open, _)| *open == id) else { return Vec::new() };
+        if let Some((_, open)) = self.open.remove(place) {
             let _ = open.asker.send(answer);
         }
-        if place > 0 {
-            return Vec::new();
+        self.is_stalled = false;
+        // First, so that whoever sees the question go knows already that the work has moved on.
+        let mut events = Vec::from_iter(self.update_waiting());
+        if place == 0 {
+            events.push(Event::Withdrawn { id });
+            events.extend(self.shown());
         }
-        [Event::Withdrawn { id }].into_iter().chain(self.shown()).collect()
+        events
+    }
+
+    pub(crate) fn park(&mut self, id: u64) -> Option<Event> {
+        self.open.iter_mut().find(|(open, _)| *open == id)?.1.is_parked = true;
+        self.update_waiting()
+    }
+
+    pub(crate) fn set_stalled(&mut self, is_stalled: bool) -> Option<Event> {
+        self.is_stalled = is_stalled;
+        self.update_waiting()
+    }
+
+    pub(crate) fn any_parked(&self) -> bool {
+        self.open.iter().any(|(_, open)| open.is_parked)
     }
 
     pub(crate) fn shown(&self) -> Option<Event> {
-        self.open.front().map(|open| Event::Ask { id: open.id, question: open.question.clone() })
-    }
-}
-
-/// Adds up the time during which at least one piece of work waits for an answer.
-#[derive(Debug, Default)]
-pub(crate) struct WaitClock {
-    waiters: usize,
-    since: Option<Instant>,
-    earlier: Duration,
-}
-
-impl WaitClock {
-    pub(crate) fn start(&mut self) {
-        self.waiters += 1;
-        self.since.get_or_insert_with(Instant::now);
+        self.open.front().map(|(id, open)| Event::Ask { id: *id, question: open.question.clone() })
     }
 
-    pub(crate) fn stop(&mut self) {
-        self.waiters = self.waiters.saturating_sub(1);
-        if self.waiters == 0 {
-            self.earlier = self.total();
-            self.since = None;
+    pub(crate) fn time_waited(&self) -> Duration {
+        self.waited_earlier + self.waiting_since.map(|since| since.elapsed()).unwrap_or_default()
+    }
+
+    fn update_waiting(&mut self) -> Option<Event> {
+        let for_user = self.open.iter().any(|(_, open)| self.is_stalled || !open.is_parked);
+        if for_user == self.waiting_since.is_some() {
+            return None;
         }
-    }
-
-    pub(crate) fn total(&self) -> Duration {
-        self.earlier + self.since.map(|since| since.elapsed()).unwrap_or_default()
+        self.waited_earlier = self.time_waited();
+        self.waiting_since = for_user.then(Instant::now);
+        Some(Event::Waiting { for_user })
     }
 }

@@ -14,6 +14,9 @@ pub enum ToolError {
     /// A rule, a hook or the person refused.
     #[error("{0}")]
     Denied(String),
+    /// The person is away, and the question is kept for them.
+    #[error("{0}")]
+    Waiting(String),
     #[error("{0}")]
     Interrupted(String),
     #[error("{0}")]
@@ -40,6 +43,7 @@ impl ToolError {
         | Self::NotFound(text)
         | Self::Stale(text)
         | Self::Denied(text)
+        | Self::Waiting(text)
         | Self::Interrupted(text)
         | Self::Failed(text)) = &mut self;
         *text = format!("{context} {text}");

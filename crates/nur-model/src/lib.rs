@@ -34,7 +34,7 @@ pub use message::{
     Content, Image, Message, Origin, Part, Reply, Stop, ToolCall, ToolResult, UserKind, UserMessage,
 };
 pub use model::{Delta, Model, ModelError, Purpose, Request};
-pub use question::{Answer, Choice, Question, Seeking, Widening};
+pub use question::{Answer, Choice, Meaning, Question, Seeking, Widening};
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{Clearance, Editor, Host, Tool, ToolContext, ToolOutput, ToolSpec, Unattended};
 pub use usage::Usage;

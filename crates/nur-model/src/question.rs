@@ -46,6 +46,17 @@ impl Question {
         Self::Choose { title: title.into(), body: body.into(), choices, other: None }
     }
 
+    /// An answer in words, unless it is none.
+    pub fn answer_text(&self, answer: &Answer) -> Option<String> {
+        match (self, answer) {
+            (Self::Choose { choices, .. }, Answer::Chosen(index)) => {
+                choices.get(*index).map(|choice| choice.label.clone())
+            }
+            (_, Answer::Text(text)) => Some(text.clone()).filter(|text| !text.trim().is_empty()),
+            _ => None,
+        }
+    }
+
     /// The question in one line, for a notification or a list.
     pub fn headline(&self) -> String {
         match self {
@@ -85,11 +96,25 @@ pub struct Choice {
     pub detail: String,
     /// Where the cursor starts, or whether the box starts ticked.
     pub selected: bool,
+    /// The plain word that picks it, for somebody who cannot see the list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub means: Option<Meaning>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Meaning {
+    Yes,
+    Always,
 }
 
 impl Choice {
     pub fn new(label: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self { label: label.into(), detail: detail.into(), selected: false }
+        Self { label: label.into(), detail: detail.into(), ..Self::default() }
+    }
+
+    pub fn meaning(self, means: Meaning) -> Self {
+        Self { means: Some(means), ..self }
     }
 }
 

@@ -98,6 +98,12 @@ pub trait Host: Send + Sync {
     async fn ask(&self, _question: Question) -> Answer {
         Answer::Dismissed
     }
+
+    /// For a question that the model can work on without. `None` says that the person is away, and that
+    /// the model will be told their answer when it comes.
+    async fn ask_or_park(&self, question: Question) -> Option<Answer> {
+        Some(self.ask(question).await)
+    }
 }
 
 /// An editor whose buffers stand in for the files on disk.

@@ -30,6 +30,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// What `~` means.
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
     pub fn project(root: impl AsRef<Path>, home: impl AsRef<Path>) -> Self {
         Self {
             root: paths::resolve(root.as_ref()),

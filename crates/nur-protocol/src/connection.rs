@@ -100,6 +100,11 @@ impl EventSender {
         self.sender.is_closed()
     }
 
+    /// Returns once the view has gone.
+    pub async fn closed(&self) {
+        self.sender.closed().await;
+    }
+
     /// Returns once the view has caught up, or has gone.
     pub async fn room(&self) {
         while self.is_behind() && !self.is_closed() {

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use nur_model::{Choice, Details, OutputClass, Question, Usage};
+use nur_model::{Choice, Details, OutputClass, Question, Todo, Usage};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -100,6 +100,10 @@ pub enum Event {
     },
     #[serde(rename = "result")]
     Done(Outcome),
+    /// There is nothing more to do, and the session stays open.
+    Idle,
+    /// The session goes on without this view, which should now leave.
+    Detached,
 
     /// One question is shown at a time. It is settled by `Op::Answer`, or withdrawn, as it is when
     /// another view has answered it.
@@ -109,6 +113,10 @@ pub enum Event {
     },
     Withdrawn {
         id: u64,
+    },
+    /// Whether the work has stopped for an answer. A question that is parked does not stop it.
+    Waiting {
+        for_user: bool,
     },
     Notice {
         level: Level,
@@ -143,6 +151,19 @@ pub enum Event {
 }
 
 impl Event {
+    /// Whether it only steers a view, and so is no line of `--output ndjson`.
+    pub fn is_for_views_only(&self) -> bool {
+        matches!(
+            self,
+            Self::PromptHistory { .. }
+                | Self::Completions { .. }
+                | Self::Ready
+                | Self::Idle
+                | Self::Detached
+                | Self::ToolCleared { .. }
+        )
+    }
+
     /// About how many bytes it holds.
     pub(crate) fn weight(&self) -> usize {
         let text = match self {
@@ -200,6 +221,13 @@ pub struct Status {
     pub display_cost: bool,
 }
 
+impl Status {
+    /// Whether a prompt may go on when the terminal closes: it runs unasked, and within walls.
+    pub fn outlives_terminal(&self) -> bool {
+        self.mode.runs_alone() && self.sandboxed
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CommandInfo {
     /// Without the slash.
@@ -242,6 +270,9 @@ pub struct Outcome {
     pub cost_usd: Option<f64>,
     pub changed_files: Vec<PathBuf>,
     pub denied: Vec<Denial>,
+    /// The task list, when a limit stopped the work.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub todos: Vec<Todo>,
     /// Whether the command of `--until` passed on the final tree. `None` without one.
     #[serde(default)]
     pub verified: Option<bool>,
@@ -253,12 +284,11 @@ pub struct Outcome {
 impl Outcome {
     /// What the exit code goes by. Work that a limit ended before it was verified has failed its check.
     pub fn reason_for_exit(&self) -> StopReason {
-        use StopReason::{Budget, ChecksFailed, ContextFull, Done, MaxTurns, Repetition};
-        match self.stop_reason {
-            Done | MaxTurns | Budget | Repetition | ContextFull if self.verified == Some(false) => {
-                ChecksFailed
-            }
-            reason => reason,
+        let has_run_its_course = self.stop_reason == StopReason::Done || self.stop_reason.is_limit();
+        if has_run_its_course && self.verified == Some(false) {
+            StopReason::ChecksFailed
+        } else {
+            self.stop_reason
         }
     }
 
@@ -287,10 +317,19 @@ pub enum StopReason {
     /// The instructions and tools alone fill the window.
     ContextFull,
     ChecksFailed,
+    /// It waits for an answer. Only `nur wait` reports this; the session itself goes on waiting.
+    NeedsYou,
     Interrupted,
     /// A hook refused the prompt.
     Blocked,
     /// A mistake in the request or the settings.
     Invalid,
     Error,
+}
+
+impl StopReason {
+    /// Whether a limit stopped work that could go on.
+    pub fn is_limit(self) -> bool {
+        matches!(self, Self::MaxTurns | Self::Budget | Self::Repetition | Self::ContextFull)
+    }
 }

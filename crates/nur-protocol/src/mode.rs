@@ -29,6 +29,11 @@ impl Mode {
         }
     }
 
+    /// Whether it is made to be left alone, in the sandbox.
+    pub fn runs_alone(self) -> bool {
+        matches!(self, Self::Auto | Self::OnFailure)
+    }
+
     /// What happens in it, as the end of a sentence.
     pub fn summary(self) -> &'static str {
         match self {

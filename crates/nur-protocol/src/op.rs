@@ -32,6 +32,8 @@ pub enum Op {
         id: String,
         action: ReviewAction,
     },
+    /// Lets the work go on with no view. Its questions wait, and the session ends when the work is done.
+    Detach,
     /// Stops the work, saves, and closes the events.
     Shutdown,
 }

@@ -42,8 +42,13 @@ impl History for MainHistory<'_> {
                 Err(refusal) => services.hub.warn(refusal),
             }
         }
+        let answers = self.0.approver().take_news();
+        let is_answered = !answers.is_empty();
+        for answer in answers {
+            conversation.note(answer);
+        }
         updates::before_request(services, conversation)?;
-        Ok(steered)
+        Ok(steered || is_answered)
     }
 }
 

@@ -3,15 +3,13 @@
 use std::{sync::Arc, thread};
 
 use nur_agent::Halt;
-use nur_checks::OutputSchema;
 use nur_hub::{Hub, Role};
-use nur_model::Editor;
 use nur_protocol::{Connection, OpSender, event_queue, op_queue};
 use nur_settings::Workspace;
 use nur_state::{
     conversation::Conversation,
     resume::{self, Opening, Resume},
-    services::Services,
+    services::{Options, Services},
 };
 use tokio::sync::mpsc;
 
@@ -32,11 +30,9 @@ pub struct Launch {
     pub resume: Resume,
     /// What the first view is. Others can join later.
     pub role: Role,
-    pub output_schema: Option<OutputSchema>,
-    /// An editor whose buffers the file tools use in place of the disk.
-    pub editor: Option<Arc<dyn Editor>>,
-    /// Whether a resumed conversation is shown with what was compacted out of it.
-    pub replays_all: bool,
+    /// Its listeners hear the session from its first event.
+    pub hub: Hub,
+    pub options: Options,
     pub brief: nur_until::Brief,
 }
 
@@ -48,9 +44,8 @@ impl Launch {
             commands,
             resume: Resume::No,
             role: Role::Script,
-            output_schema: None,
-            editor: None,
-            replays_all: false,
+            hub: Hub::default(),
+            options: Options::default(),
             brief: nur_until::Brief::default(),
         }
     }
@@ -87,9 +82,9 @@ fn start_with<F: Future<Output = Scope> + Send + 'static>(
     launch: Launch,
     open: fn(Scope, Option<String>) -> F,
 ) -> Result<Session, Halt> {
-    let Launch { workspace, commands, resume, role, output_schema, editor, replays_all, brief } = launch;
+    let Launch { workspace, commands, resume, role, hub, options, brief } = launch;
     let (sender, events) = event_queue();
-    let hub = ClosingHub(Hub::default());
+    let hub = ClosingHub(hub);
     hub.0.add_view(sender, role);
     let Opening { journal, in_use } = resume::at_start(
         &workspace.sessions(),
@@ -97,10 +92,7 @@ fn start_with<F: Future<Output = Scope> + Send + 'static>(
         &resume,
         hub.0.is_watched(),
     )?;
-    let services = Arc::new(Services {
-        replays_all,
-        ..Services::new(workspace, hub.0.clone(), output_schema, editor, brief)
-    });
+    let services = Arc::new(Services::new(workspace, hub.0.clone(), options, brief));
     let conversation = Conversation::new(&services, journal);
     let scope = Scope { services, commands, conversation: conversation.into(), turn: Arc::default() };
     lifecycle::greet(&scope);

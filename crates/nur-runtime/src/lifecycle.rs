@@ -5,10 +5,11 @@ use nur_protocol::{Event, EventSender, Level};
 use nur_session::Journal;
 use nur_settings::consent;
 use nur_state::{
-    announce, conversation::Conversation, replay, resume::open_or_offer_fork, services::Services, updates,
+    announce, conversation::Conversation, jobs, replay, resume::open_or_offer_fork, services::Services,
+    updates,
 };
 
-use crate::{main_agent, meter::set_up_model, scope::Scope};
+use crate::{main_agent, meter::set_up_model, registries, scope::Scope};
 
 /// Tells the first view all that its first frame and its first key need.
 pub(crate) fn greet(scope: &Scope) {
@@ -38,6 +39,7 @@ pub(crate) async fn open(mut scope: Scope, in_use: Option<String>) -> Scope {
         if let Err(halt) = set_up_model(&scope).await {
             hub.warn(halt);
         }
+        let _ = scope.turn.interruptible(registries::offer_once(&scope)).await;
         repair_packs(&services);
         nur_memory::code::update_in_background(&settings.current());
     }
@@ -48,6 +50,7 @@ pub(crate) async fn open(mut scope: Scope, in_use: Option<String>) -> Scope {
 
 /// Runs once the work in hand has stopped.
 pub(crate) async fn close(scope: &Scope) {
+    jobs::warn_of_their_end(&scope.services, &scope.conversation);
     end_conversation(scope).await;
     scope.services.stop().await;
 }
@@ -105,8 +108,11 @@ pub(crate) async fn refresh_settings(Services { settings, hub, .. }: &Services) 
 }
 
 fn replay(scope: &Scope, is_busy: bool) -> Option<Event> {
-    let whole =
-        scope.services.replays_all.then(|| scope.services.store.conversation(scope.conversation.id()));
+    let whole = scope
+        .services
+        .options
+        .replays_all
+        .then(|| scope.services.store.conversation(scope.conversation.id()));
     let messages = whole.and_then(Result::ok).unwrap_or_else(|| scope.conversation.context().messages);
     (!messages.is_empty())
         .then(|| Event::Replay { events: replay::events(&messages, &main_agent::gate(scope), is_busy) })
@@ -115,6 +121,10 @@ fn replay(scope: &Scope, is_busy: bool) -> Option<Event> {
 /// Shows what a resumed conversation holds, and files it under this directory.
 fn take_up_history(scope: &Scope) {
     let hub = scope.hub();
+    let has_crashed = scope.conversation.journal().take_crash();
+    if has_crashed {
+        jobs::explain_crash(&scope.conversation).unwrap_or_else(|halt| hub.warn(halt));
+    }
     if hub.is_watched()
         && let Some(replay) = replay(scope, false)
     {

@@ -12,7 +12,8 @@ use crate::{main_agent, scope::Scope};
 /// It passes the gate like any other.
 pub async fn run_alone(workspace: Workspace, check: &nur_task::ScratchCheck) -> Result<CheckResult, Halt> {
     let journal = workspace.sessions().create(&workspace.config.cwd);
-    let services = Arc::new(Services::new(workspace, Default::default(), None, None, Default::default()));
+    let services =
+        Arc::new(Services::new(workspace, Default::default(), crate::Options::default(), Default::default()));
     let conversation = Conversation::new(&services, journal).into();
     let scope = Scope { services, commands: &[], conversation, turn: Arc::default() };
     let result =

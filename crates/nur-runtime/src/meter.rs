@@ -10,7 +10,7 @@ use nur_protocol::StopReason;
 use nur_session::Spend;
 use nur_state::announce;
 
-use crate::scope::Scope;
+use crate::{limits, scope::Scope};
 
 /// A model whose requests are charged to a turn and its conversation.
 #[derive(Clone)]
@@ -94,6 +94,7 @@ impl Model for Metered {
         // Every step of every agent passes here, so this is where a slow view holds the work up.
         services.hub.room().await;
         self.check_budget().map_err(|halt| ModelError::Budget(halt.message))?;
+        limits::check_prompt_spend(&self.scope).await.map_err(ModelError::Budget)?;
         let mut request_number = 0;
         services.host_files.board.update(|status| {
             status.turn += 1;

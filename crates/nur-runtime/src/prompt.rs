@@ -7,7 +7,7 @@ use nur_checks::{ProjectChecks, Rounds, SchemaCheck};
 use nur_endpoint::Moment;
 use nur_hook_runner::StopHooks;
 use nur_memory::Recall;
-use nur_model::{Choice, Message, Purpose, UserKind};
+use nur_model::{Message, Purpose, UserKind};
 use nur_protocol::{Input, StopReason};
 use nur_session::Key;
 use nur_state::{conversation::Conversation, updates};
@@ -16,9 +16,11 @@ use crate::{
     attachments,
     history::{MainCompactor, MainHistory},
     lifecycle::refresh_settings,
-    main_agent,
+    limits, main_agent,
     meter::{Metered, set_up_model},
+    registries,
     scope::Scope,
+    unfinished::{OpenTasks, ParkedQuestions},
 };
 
 /// Which files the model has read, so that it need not read them again after a resume.
@@ -30,6 +32,7 @@ pub(crate) async fn run(scope: &Scope, input: Input) -> Result<Ending, Halt> {
     record_request(&model, input).await?;
     let mut ending =
         work(&model).await.unwrap_or_else(|halt| Ending { halt: Some(halt), ..Ending::default() });
+    scope.approver().give_up_parked();
     // From here a change may be the person's. With nobody there, jobs are watched to their end.
     if scope.hub().is_watched() {
         scope.conversation.main.confined.release(None);
@@ -46,6 +49,7 @@ async fn check_ready(scope: &Scope) -> Result<Metered, Halt> {
     turn.interruptible(refresh_settings(services)).await?;
     services.sandboxes.check(&services.hub)?;
     let model = set_up_model(scope).await?;
+    turn.interruptible(registries::offer_once(scope)).await?;
     services.models.ask_for_window(&model.chosen, Moment::BeforePrompt).await;
     model.check_budget()?;
     turn.interruptible(services.mcp.prepare(conversation.id())).await?;
@@ -58,7 +62,7 @@ async fn record_request(Metered { scope, chosen }: &Metered, input: Input) -> Re
     let typed = input.text.clone();
     // Before the conversation is touched, since a hook may refuse it.
     let mut request = attachments::message(scope, UserKind::Prompt, input).await?;
-    request.content.extend(services.output_schema.as_ref().map(|schema| schema.instructions()));
+    request.content.extend(services.options.output_schema.as_ref().map(|schema| schema.instructions()));
 
     updates::before_prompt(services, conversation, || main_agent::toolbox(scope).listing(chosen.name()))?;
     conversation.main.kit.workspace.recall_reads(conversation.journal().get(READS).unwrap_or_default());
@@ -99,6 +103,8 @@ async fn work(model: &Metered) -> Result<Ending, Halt> {
     }
     // In the order in which they run. A new check at the finish is added here.
     let mut checks: Vec<Box<dyn FinishCheck>> = vec![
+        Box::new(ParkedQuestions(scope)),
+        Box::new(OpenTasks { scope, has_nudged: false }),
         Box::new(ProjectChecks {
             settings: &services.settings,
             hub: &services.hub,
@@ -112,7 +118,7 @@ async fn work(model: &Metered) -> Result<Ending, Halt> {
         // After the hooks, which may change files.
         Box::new(examiner),
     ];
-    if let Some(schema) = &services.output_schema {
+    if let Some(schema) = &services.options.output_schema {
         checks.push(Box::new(SchemaCheck::new(schema)));
     }
     let mut agent = Agent {
@@ -123,39 +129,20 @@ async fn work(model: &Metered) -> Result<Ending, Halt> {
         emit: &|event| services.hub.emit(event),
         purpose: Purpose::Turn,
         cancel: turn.cancel.clone(),
-        turns_left: services.settings.current().settings().max_turns,
+        turns_left: services.settings.turn_limit(),
     };
+    let mut granted = agent.turns_left;
     loop {
         let ending = agent.run_until_accepted(&mut checks).await;
         if ending.halt.as_ref().is_none_or(|halt| halt.reason != StopReason::MaxTurns) {
             return Ok(ending);
         }
-        match more_turns(scope).await {
-            Ok(turns) => agent.turns_left = turns,
+        agent.turns_left = match limits::more_turns(scope, granted).await {
+            Ok(turns) => turns,
             Err(halt) => return Ok(Ending { halt: Some(halt), ..ending }),
-        }
+        };
+        granted = granted.saturating_add(agent.turns_left);
     }
-}
-
-async fn more_turns(scope: &Scope) -> Result<u32, Halt> {
-    let limit = scope.settings().current().settings().max_turns;
-    let title = format!("The limit of {limit} turns is reached, and the work is not finished");
-    let offers = [
-        (Some(limit), Choice::new("Go on", format!("for up to {limit} more turns"))),
-        (None, Choice::new("Stop", "")),
-    ];
-    if let Ok(Some(Some(turns))) = scope.turn.interruptible(scope.hub().choose(title, "", offers)).await {
-        return Ok(turns);
-    }
-    let advice = if scope.hub().is_watched() {
-        "Send any message to go on.".into()
-    } else {
-        format!("To go on: nur -r {} --mode {} -p continue", scope.conversation.id(), scope.settings().mode())
-    };
-    Err(Halt::new(
-        StopReason::MaxTurns,
-        format!("Stopped at the limit of {limit} turns (max_turns). {advice}"),
-    ))
 }
 
 fn record_end(conversation: &Conversation, ending: &Ending) -> Result<(), Halt> {

@@ -53,6 +53,8 @@ pub enum Next {
         journal: Box<Journal>,
         notice: Option<String>,
     },
+    /// Lets the work go on without the views that are there.
+    Detach,
     Exit,
 }
 
@@ -84,6 +86,7 @@ impl Scope {
             rules: Arc::new(SessionRules(self.services.sandboxes.clone())),
             approvals: self.conversation.approvals.clone(),
             denials: self.turn.denials.clone(),
+            parking: self.turn.parking.clone(),
             hub: self.hub().clone(),
             cancel: self.turn.cancel.clone(),
         }

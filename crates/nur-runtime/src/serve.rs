@@ -1,12 +1,14 @@
 //! Taking the views' operations in order: one submission is at work at a time.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use futures_util::future::OptionFuture;
 use nur_agent::Halt;
+use nur_hook_runner::HookRunner;
 use nur_hub::Role;
+use nur_model::CancellationToken;
 use nur_protocol::{Event, EventSender, Input, Op, Outcome};
-use nur_state::announce;
+use nur_state::{announce, jobs};
 use tokio::{
     sync::mpsc,
     task::{JoinError, JoinHandle, JoinSet},
@@ -20,6 +22,8 @@ use crate::{
 
 /// More notifications than this at once would tell nobody anything more.
 const MAX_WAITING_NOTIFICATIONS: usize = 16;
+/// How long the hook that tells of the end may hold up the exit.
+const NOTIFICATION_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A view that wants to join.
 pub(crate) struct Joiner {
@@ -35,6 +39,10 @@ struct Server {
     queue: VecDeque<Submission>,
     /// Commands that run beside the work.
     asides: JoinSet<Result<Next, Halt>>,
+    /// `Notification` hooks, which nothing waits for.
+    notifying: JoinSet<()>,
+    /// It has been told to end when the work is done and nobody looks.
+    is_detached: bool,
     exits: bool,
 }
 
@@ -52,13 +60,15 @@ pub(crate) async fn serve(
             let _ = notify.try_send(question.headline());
         }
     });
-    let work = tokio::spawn(async { Finished { scope: opening.await, exits: false } });
+    let work = tokio::spawn(async { Finished::from(opening.await) });
     let mut server = Server {
         scope,
         work: Some(work),
         is_opening: true,
         queue: VecDeque::new(),
         asides: JoinSet::new(),
+        notifying: JoinSet::new(),
+        is_detached: false,
         exits: false,
     };
     while !server.exits {
@@ -72,13 +82,11 @@ pub(crate) async fn serve(
             Some(aside) = server.asides.join_next() => server.end_aside(aside),
             () = settings.next() => announce::status(&services, &server.scope.conversation),
             () = services.mcp.changed() => server.scope.announce_completions(),
-            Some(message) = notifications.recv() => {
-                // Beside the question, which must not wait for it.
-                let hooks = server.scope.hooks();
-                tokio::spawn(async move { hooks.notify(&message).await });
-            }
+            Some(message) = notifications.recv() => server.notify(message),
+            Some(_) = server.notifying.join_next() => {}
             Some(Joiner { events, role }) = joiners.recv() => lifecycle::admit(&server.scope, events, role),
             op = ops.recv() => server.obey(op.unwrap_or(Op::Shutdown)),
+            () = services.hub.unwatched(), if server.has_no_purpose() => server.exits = true,
         }
     }
     server.scope.turn.cancel.cancel();
@@ -86,6 +94,7 @@ pub(crate) async fn serve(
     if let Some(finished) = OptionFuture::from(server.work.take()).await {
         server.take_over(finished);
     }
+    let _ = tokio::time::timeout(NOTIFICATION_TIMEOUT, server.notifying.join_all()).await;
     lifecycle::close(&server.scope).await;
 }
 
@@ -109,6 +118,7 @@ impl Server {
             Op::Interrupt => self.interrupt(),
             Op::Answer { id, answer } => hub.answer(id, answer),
             Op::SetMode(mode) => self.scope.settings().set_mode(mode).unwrap_or_else(|error| hub.warn(error)),
+            Op::Detach => self.detach(),
             Op::Shutdown => self.exits = true,
         }
     }
@@ -119,7 +129,7 @@ impl Server {
         let follows_command = self.queue.iter().any(|queued| !matches!(queued.kind, Kind::Prompt));
         match submission.kind {
             _ if self.work.is_none() || self.is_opening => self.enqueue(submission),
-            Kind::Prompt if !follows_command => self.scope.turn.steering.lock().push(submission.input),
+            Kind::Prompt if !follows_command => self.scope.turn.steer(submission.input),
             Kind::Command { command, arguments } if command.timing == Timing::Anytime => {
                 let scope = self.scope.clone();
                 self.asides.spawn(async move { (command.run)(&scope, &arguments).await });
@@ -170,6 +180,7 @@ impl Server {
 
     fn end_aside(&mut self, ended: Result<Result<Next, Halt>, JoinError>) {
         match ended {
+            Ok(Ok(Next::Detach)) => self.detach(),
             Ok(Ok(next)) => self.exits |= matches!(next, Next::Exit),
             Ok(Err(halt)) => self.scope.hub().warn(halt),
             Err(error) if error.is_panic() => self.scope.hub().warn(internal_error()),
@@ -181,9 +192,15 @@ impl Server {
     fn take_over(&mut self, finished: Result<Finished, JoinError>) {
         self.work = None;
         match finished {
-            Ok(Finished { scope, exits }) => {
+            Ok(Finished { scope, exits, detaches, news }) => {
                 self.scope = scope;
                 self.exits |= exits;
+                if detaches {
+                    self.detach();
+                }
+                if let Some(news) = news {
+                    self.notify(news);
+                }
             }
             Err(_) => self.recover(),
         }
@@ -216,7 +233,28 @@ impl Server {
         if let Some(submission) = self.queue.pop_front().filter(|_| !self.exits) {
             self.announce_queue();
             self.begin(submission);
+        } else if !self.exits && (!self.has_no_purpose() || self.scope.hub().is_watched()) {
+            self.scope.hub().emit(Event::Idle);
         }
+    }
+
+    fn detach(&mut self) {
+        self.is_detached = true;
+        self.scope.hub().detach();
+        self.scope.hub().emit(Event::Detached);
+    }
+
+    /// Whether nothing but a person who looks on keeps a detached session open.
+    fn has_no_purpose(&self) -> bool {
+        let keeps_jobs =
+            || self.scope.services.options.keeps_jobs && !jobs::running(&self.scope.conversation).is_empty();
+        self.is_detached && self.work.is_none() && !keeps_jobs()
+    }
+
+    fn notify(&mut self, message: String) {
+        // It outlasts the turn that it tells of.
+        let hooks = HookRunner { cancel: CancellationToken::new(), ..self.scope.hooks() };
+        self.notifying.spawn(async move { hooks.notify(&message).await });
     }
 
     fn begin(&mut self, submission: Submission) {

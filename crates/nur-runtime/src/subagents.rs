@@ -151,7 +151,7 @@ async fn work(
         },
         purpose: Purpose::Subagent,
         cancel: context.cancel,
-        turns_left: resolved.settings().max_turns,
+        turns_left: services.settings.turn_limit(),
     };
     Ok(agent.run_until_accepted(&mut [Box::new(stop_hooks)]).await)
 }

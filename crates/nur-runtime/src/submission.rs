@@ -36,6 +36,15 @@ pub(crate) struct Finished {
     /// Its conversation may be a new one.
     pub scope: Scope,
     pub exits: bool,
+    pub detaches: bool,
+    /// How a prompt ended, for the `Notification` hook.
+    pub news: Option<String>,
+}
+
+impl From<Scope> for Finished {
+    fn from(scope: Scope) -> Self {
+        Self { scope, exits: false, detaches: false, news: None }
+    }
 }
 
 impl Submission {
@@ -55,7 +64,7 @@ impl Submission {
 
     pub(crate) async fn carry_out(self, scope: Scope) -> Finished {
         scope.hub().emit(Event::Started);
-        let mut finished = Finished { scope, exits: false };
+        let mut finished = Finished::from(scope);
         let ended = AssertUnwindSafe(self.run(&mut finished)).catch_unwind().await;
         let ending = ended.unwrap_or_else(|_| Err(internal_error()));
         let outcome = conclude(
@@ -83,7 +92,16 @@ impl Submission {
         match next {
             Next::Nothing => {}
             Next::Answer(answer) => return Ok(Ending { answer, ..Ending::default() }),
-            Next::Prompt(input) => return prompt::run(scope, input).await,
+            Next::Prompt(input) => {
+                let ended = prompt::run(scope, input).await;
+                finished.news = match ended.as_ref().map_or_else(Some, |ending| ending.halt.as_ref()) {
+                    None => Some("nur has finished".into()),
+                    Some(halt) if halt.reason == StopReason::Interrupted => None,
+                    Some(halt) => Some(format!("nur has stopped: {halt}")),
+                };
+                return ended;
+            }
+            Next::Detach => finished.detaches = true,
             Next::Switch { journal, notice } => {
                 finished.scope = lifecycle::switch(scope, *journal).await;
                 if let Some(notice) = notice {
@@ -111,7 +129,9 @@ async fn conclude(scope: &Scope, Ending { answer, structured, halt }: Ending) ->
     }
     announce::status(services, conversation);
     let spend = *turn.spend.lock();
+    let is_at_limit = halt.as_ref().is_some_and(|halt| halt.reason.is_limit());
     let mut outcome = Outcome {
+        todos: if is_at_limit { conversation.todos() } else { Vec::new() },
         session_id: conversation.id().into(),
         result: answer,
         structured_output: structured,

@@ -32,17 +32,19 @@ pub struct Journal {
     files: Files,
     log: Log,
     state: State,
+    was_left_open: bool,
 }
 
 impl Journal {
     pub(crate) fn new(files: Files) -> Self {
-        Self { files, log: Log::default(), state: State::default() }
+        Self { files, log: Log::default(), state: State::default(), was_left_open: false }
     }
 
     pub(crate) fn open(files: Files) -> Result<Self, Error> {
         let log = Log::open(&files)?;
         let state = replay::load(&files.path(JOURNAL), None)?;
-        let journal = Self { files, log, state };
+        let was_left_open = Head::stored(&files).is_some_and(|head| head.pid.is_some());
+        let journal = Self { files, log, state, was_left_open };
         journal.publish_head();
         Ok(journal)
     }
@@ -63,6 +65,11 @@ impl Journal {
     /// Whether the session is on disk, and so can be resumed.
     pub fn is_stored(&self) -> bool {
         self.log.exists()
+    }
+
+    /// Whether the last process that had this session died without closing it. True only once.
+    pub fn take_crash(&mut self) -> bool {
+        std::mem::take(&mut self.was_left_open)
     }
 
     /// How many lines could not be read when the session was resumed. Torn ones do not count.

@@ -104,6 +104,14 @@ impl LiveSettings {
         self.0.state.borrow().mode
     }
 
+    /// The most requests for one prompt in the mode in force.
+    pub fn turn_limit(&self) -> u32 {
+        let resolved = self.current();
+        let mut modes = nur_config::Mode::ALL.iter().copied();
+        let mode = modes.find(|mode| session_mode(*mode) == self.mode()).unwrap_or(resolved.settings().mode);
+        Some(resolved.settings().turn_limit(mode)).filter(|limit| *limit > 0).unwrap_or(u32::MAX)
+    }
+
     /// The last mode that was not `plan`.
     pub fn mode_before_plan(&self) -> Mode {
         self.0.state.borrow().mode_before_plan

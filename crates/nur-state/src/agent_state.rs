@@ -49,7 +49,7 @@ impl AgentState {
         let files = Mutex::new(InstructionFiles::new(places.clone()));
         Self {
             access: Access { settings: settings.clone(), caller, only },
-            kit: Kit::new(root, settings, &confined, services.editor.clone()),
+            kit: Kit::new(root, settings, &confined, services.options.editor.clone()),
             instructions: Arc::new(DeeperInstructions { files, reached: Mutex::default() }),
             places,
             inbox,

@@ -1,4 +1,7 @@
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use nur_agent::Halt;
 use nur_compaction::{Gauge, Reading};
@@ -21,6 +24,7 @@ pub struct Conversation {
     journal: Mutex<Journal>,
     /// Locked after the journal, never before.
     gauge: Mutex<Option<Measured>>,
+    has_heard_of_jobs: AtomicBool,
     pub approvals: Arc<Approvals>,
     pub web: WebTools,
     pub main: AgentState,
@@ -40,6 +44,7 @@ impl Conversation {
         Self {
             journal: Mutex::new(journal),
             gauge: Mutex::default(),
+            has_heard_of_jobs: AtomicBool::default(),
             approvals: Arc::default(),
             web: WebTools::new(&settings, &services.children, &id),
             main: AgentState::new(services, &id, &settings.places().cwd, Caller::MainAgent, None),
@@ -90,6 +95,11 @@ impl Conversation {
     /// Tells the main agent something with its next request.
     pub fn note(&self, text: impl Into<String>) {
         self.main.inbox.note(text);
+    }
+
+    /// Returns whether the model had not been told before.
+    pub(crate) fn mark_told_of_jobs(&self) -> bool {
+        !self.has_heard_of_jobs.swap(true, Ordering::Relaxed)
     }
 
     /// The main agent's.

@@ -16,6 +16,7 @@ pub mod announce;
 pub mod briefing;
 pub mod conversation;
 pub mod host_files;
+pub mod jobs;
 pub mod replay;
 pub mod results;
 pub mod resume;

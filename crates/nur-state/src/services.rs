@@ -17,6 +17,20 @@ use parking_lot::Mutex;
 
 use crate::host_files::HostFiles;
 
+/// What the program that starts a session says of it.
+#[derive(Default)]
+pub struct Options {
+    pub output_schema: Option<OutputSchema>,
+    /// An editor whose buffers the file tools use in place of the disk.
+    pub editor: Option<Arc<dyn Editor>>,
+    /// Whether a resumed conversation is shown with what was compacted out of it.
+    pub replays_all: bool,
+    /// The first view is the terminal UI.
+    pub at_terminal: bool,
+    /// A detached session stays while any of its jobs runs.
+    pub keeps_jobs: bool,
+}
+
 /// What lasts as long as the process. Each part starts nothing until it is first used.
 pub struct Services {
     pub hub: Hub,
@@ -30,22 +44,13 @@ pub struct Services {
     pub sandboxes: Pool,
     pub models: Models,
     pub host_files: HostFiles,
-    pub output_schema: Option<OutputSchema>,
-    pub editor: Option<Arc<dyn Editor>>,
-    /// Whether a replay has what was compacted out of the context too.
-    pub replays_all: bool,
+    pub options: Options,
     /// Where the main model was when the person was last told.
     pub announced: Mutex<Option<Destination>>,
 }
 
 impl Services {
-    pub fn new(
-        workspace: Workspace,
-        hub: Hub,
-        output_schema: Option<OutputSchema>,
-        editor: Option<Arc<dyn Editor>>,
-        brief: Brief,
-    ) -> Self {
+    pub fn new(workspace: Workspace, hub: Hub, options: Options, brief: Brief) -> Self {
         let store = workspace.sessions();
         let settings = LiveSettings::new(workspace, hub.clone());
         let for_masking = settings.clone();
@@ -61,10 +66,8 @@ impl Services {
             models: Models::default(),
             host_files: HostFiles::new(settings.home(), &hub),
             announced: Mutex::default(),
-            replays_all: false,
             children,
-            output_schema,
-            editor,
+            options,
             settings,
             hub,
         }

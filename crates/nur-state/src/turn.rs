@@ -1,11 +1,12 @@
 use std::sync::{Arc, atomic::AtomicU32};
 
-use nur_gate::Denials;
+use nur_budget::Allowance;
+use nur_gate::{Denials, Parking};
 use nur_model::CancellationToken;
 use nur_protocol::Input;
 use nur_session::Spend;
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
+use tokio::sync::{Notify, Semaphore};
 
 const MAX_SUBAGENTS_AT_ONCE: usize = 8;
 
@@ -14,11 +15,15 @@ pub struct Turn {
     /// Fires when the person interrupts.
     pub cancel: CancellationToken,
     /// What the person has typed meanwhile, until the agent reads it.
-    pub steering: Mutex<Vec<Input>>,
+    steering: Mutex<Vec<Input>>,
+    steered: Notify,
     /// The latest thing that the person asked for, which hooks are told of.
     pub request: Mutex<String>,
     pub spend: Mutex<Spend>,
+    /// Held while the person is asked whether to spend more, so that subagents ask once.
+    pub allowance: tokio::sync::Mutex<Allowance>,
     pub denials: Arc<Denials>,
+    pub parking: Arc<Parking>,
     pub subagents_started: AtomicU32,
     pub subagent_slots: Semaphore,
 }
@@ -30,7 +35,10 @@ impl Default for Turn {
             steering: Mutex::default(),
             request: Mutex::default(),
             spend: Mutex::default(),
+            allowance: Default::default(),
             denials: Arc::default(),
+            parking: Arc::default(),
+            steered: Notify::new(),
             subagents_started: AtomicU32::default(),
             subagent_slots: Semaphore::new(MAX_SUBAGENTS_AT_ONCE),
         }
@@ -38,6 +46,18 @@ impl Default for Turn {
 }
 
 impl Turn {
+    pub fn steer(&self, input: Input) {
+        self.steering.lock().push(input);
+        self.steered.notify_one();
+    }
+
+    /// Returns once there is steering to read.
+    pub async fn steered(&self) {
+        while self.steering.lock().is_empty() {
+            self.steered.notified().await;
+        }
+    }
+
     pub fn take_steering(&self) -> Vec<Input> {
         std::mem::take(&mut self.steering.lock())
     }

@@ -17,6 +17,7 @@ use nur_toolbox::{Listing, mcp::Servers};
 use crate::{
     briefing::{Briefing, deeper_instructions},
     conversation::Conversation,
+    jobs,
     services::Services,
 };
 
@@ -83,6 +84,7 @@ pub fn before_request(services: &Services, conversation: &Conversation) -> Resul
     for name in new_servers(&services.mcp, conversation)? {
         conversation.note(format!("The MCP server {name} is now ready. Find its tools with tool_search."));
     }
+    jobs::tell_model(services, conversation);
     conversation.main.inbox.take().into_iter().try_for_each(|note| conversation.append(note))
 }
 

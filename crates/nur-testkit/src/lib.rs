@@ -18,6 +18,7 @@
 //! assert!(test.last_request().last_result().contains("hello"));
 //! ```
 
+mod background;
 mod context;
 mod editor;
 mod file_server;
@@ -34,6 +35,7 @@ mod strict;
 mod system;
 mod terminal;
 
+pub use background::Detached;
 pub use context::{Context, nur_binary};
 pub use editor::Editor;
 pub use file_server::FileServer;

@@ -1,13 +1,15 @@
 //! `ask_user`, a question from the model with answers to pick from.
 
 use nur_model::{
-    Answer, Arguments, Choice, Intent, Names, Question, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
+    Arguments, Choice, Intent, Names, Question, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
     async_trait,
 };
 use serde_json::{Value, json};
 
 const NO_ANSWER: &str =
     "The user did not answer, or is not there. Choose sensibly, go on, and say what you assumed.";
+const WAITING: &str = "The question is waiting for the user, who is away. Go on with what does not depend on it. If \
+    nothing else is left, finish and say what waits. You will be told their answer.";
 
 pub(crate) struct AskUser;
 
@@ -63,18 +65,12 @@ impl Tool for AskUser {
         let question = if choices.is_empty() {
             Question::Input { title, body: String::new(), initial: String::new(), secret: false }
         } else {
-            Question::Choose {
-                title,
-                body: String::new(),
-                choices: choices.clone(),
-                other: Some("Something else".into()),
-            }
+            Question::Choose { title, body: String::new(), choices, other: Some("Something else".into()) }
         };
-        let answer = match context.host.ask(question).await {
-            Answer::Chosen(index) => choices.get(index).map(|choice| choice.label.clone()),
-            Answer::Text(text) => Some(text).filter(|text| !text.trim().is_empty()),
-            _ => None,
+        let Some(answer) = context.host.ask_or_park(question.clone()).await else {
+            return Ok(ToolOutput::text(WAITING));
         };
+        let answer = question.answer_text(&answer);
         Ok(ToolOutput::text(answer.map_or(NO_ANSWER.into(), |answer| format!("The user answered: {answer}"))))
     }
 }

@@ -48,7 +48,7 @@ impl Tool for SubmitPlan {
         }
         // In the transcript, where a long plan can be scrolled and stays after the question.
         self.hub.report(plan);
-        if !self.hub.is_watched() {
+        if !self.hub.can_ask() {
             return Ok(ToolOutput::text(
                 "Nobody is there to approve it, so plan mode stays on. Give the whole plan as your final answer.",
             ));

@@ -10,7 +10,7 @@ use nur_permissions::tool_matches;
 use nur_protocol::Mode;
 use nur_registry::{Listing as When, Target, ToolInfo};
 use nur_settings::LiveSettings;
-use nur_tools::{ApplyPatch, TOOL_CALL, ToolSearch, tool_call_spec, unwrap_tool_call};
+use nur_tools::{ApplyPatch, Shell, TOOL_CALL, ToolSearch, tool_call_spec, unwrap_tool_call};
 
 use crate::{
     ask_user::AskUser, entry::Entry, kit::Kit, mcp::Servers, skills::SkillTool, submit_plan::SubmitPlan,
@@ -54,6 +54,7 @@ pub struct Toolbox {
     hub: Hub,
     entries: Vec<Entry>,
     servers: Servers,
+    shell: Shell,
 }
 
 impl Toolbox {
@@ -68,7 +69,7 @@ impl Toolbox {
         shared.sort_by_key(|entry| nur_registry::TOOLS.iter().position(|info| info.name == entry.name));
         let search = Entry::new(TOOL_SEARCH, tool_search(access.clone(), shared.clone(), servers.clone()));
         let entries = [kit.entries.clone(), vec![search], shared].concat();
-        Self { access, hub: hub.clone(), entries, servers: servers.clone() }
+        Self { access, hub: hub.clone(), entries, servers: servers.clone(), shell: kit.shell.clone() }
     }
 
     /// For a request to `model`.
@@ -100,8 +101,8 @@ impl Toolbox {
     fn is_at_hand(&self, info: &ToolInfo) -> bool {
         match info.listing {
             When::Always | When::EditsByReplacing | When::EditsByPatch => true,
-            When::WithPerson => self.hub.is_watched(),
-            When::WithPersonOrPlan => self.hub.is_watched() || self.access.settings.mode() == Mode::Plan,
+            When::WithPerson => self.hub.can_ask(),
+            When::WithPersonOrPlan => self.hub.can_ask() || self.access.settings.mode() == Mode::Plan,
             When::OnSearch => false,
         }
     }
@@ -132,6 +133,10 @@ impl Tools for Toolbox {
 
     fn may_use(&self, name: &str) -> bool {
         self.access.may_use(name)
+    }
+
+    fn has_live_jobs(&self) -> bool {
+        self.shell.jobs().iter().any(|job| job.ending.is_none())
     }
 
     /// The model may search for a tool, or know one from before a resume, whose server is still starting.

@@ -18,9 +18,12 @@ pub(crate) fn mode_style(mode: Mode) -> Style {
 }
 
 /// One line if all fits, else two.
-pub(crate) fn lines(status: &Status, columns: usize) -> Vec<Line> {
+pub(crate) fn lines(status: &Status, outlives_terminal: bool, columns: usize) -> Vec<Line> {
     let setup = setup(status);
-    let spend = spend(status);
+    let mut spend = spend(status);
+    if outlives_terminal {
+        spend.push(Line::new("goes on if you close this", Style::DIM));
+    }
     let whole = joined(setup.iter().chain(&spend));
     if whole.width() <= columns || spend.is_empty() {
         return vec![whole];

@@ -16,4 +16,6 @@ pub struct Options {
     pub notifications: Option<Notifications>,
     /// Whether the terminal's title shows what the session is doing.
     pub title: bool,
+    /// Leaves `SIGHUP` alone, as under `nohup`.
+    pub ignores_hangup: bool,
 }

@@ -53,14 +53,14 @@ struct Runner {
 }
 
 /// Runs the UI on standard input and output, which must be a terminal, then shuts the session
-/// down. The terminal is restored however it ends.
+/// down, unless it has detached or outlives a terminal that closed. The terminal is restored however it ends.
 pub async fn run(session: Connection, options: Options) -> Result<Exit, Error> {
     let size = terminal::size();
     let (replies, background) = unbounded_channel();
     let mut runner = Runner {
         app: App::new(&options, size, replies.clone()),
         session,
-        signals: Signals::new()?,
+        signals: Signals::new(options.ignores_hangup)?,
         keyboard: Keyboard::new()?,
         modes: Modes::take()?,
         screen: Screen::new(size, !options.no_color),
@@ -71,7 +71,7 @@ pub async fn run(session: Connection, options: Options) -> Result<Exit, Error> {
     };
     // From here on, the only thing that can fail is a terminal that has gone.
     let exit = runner.serve().await.unwrap_or(Exit::Signal(Signal::HUP.as_raw()));
-    runner.finish().await;
+    runner.finish(exit).await;
     Ok(exit)
 }
 
@@ -119,6 +119,9 @@ impl Runner {
                     tokio::task::yield_now().await;
                 }
                 () = until(due) => {}
+            }
+            if self.app.is_detached {
+                return Ok(Exit::Quit);
             }
             self.app.tick();
             for effect in std::mem::take(&mut self.app.effects) {
@@ -248,12 +251,18 @@ impl Runner {
     }
 
     /// Gives the terminal back first, so that quitting never waits on the session.
-    async fn finish(mut self) {
-        let _ = self.session.ops.send(Op::Shutdown);
+    async fn finish(mut self, exit: Exit) {
+        if exit == Exit::Signal(Signal::HUP.as_raw()) && self.app.outlives_terminal() {
+            let _ = self.session.ops.send(Op::Detach);
+        } else if !self.app.is_detached {
+            let _ = self.session.ops.send(Op::Shutdown);
+        }
         let _ = self.erase();
         self.modes.leave();
         let closed = async {
-            while let Some(event) = self.session.events.recv().await {
+            while !self.app.is_detached
+                && let Some(event) = self.session.events.recv().await
+            {
                 self.app.event(event);
             }
         };

@@ -2,12 +2,15 @@
 
 use std::ffi::OsString;
 
-use clap::Parser;
+use clap::{
+    Parser,
+    error::{ContextKind, ContextValue},
+};
 
-use crate::{flags::Flags, subcommands::Subcommand};
+use crate::{exit::QUOTE_IT, flags::Flags, subcommands::Subcommand};
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 provider or system failure, 2 bad usage or settings, \
-    3 stopped by a limit, 4 checks still failing, 130 interrupted";
+    3 stopped by a limit, 4 checks still failing, 5 waiting for you, 130 interrupted";
 
 /// A terminal coding agent that you can leave alone
 #[derive(Debug, Parser)]
@@ -42,6 +45,17 @@ impl Arguments {
                 _ => words.push(word),
             }
         }
-        Self::parse_from(words)
+        Self::try_parse_from(&words).unwrap_or_else(|mut error| {
+            // Words that begin with a subcommand's name may have been meant as a prompt.
+            let is_stray_word =
+                match error.get(ContextKind::InvalidArg).or(error.get(ContextKind::InvalidSubcommand)) {
+                    Some(ContextValue::String(word)) => !word.starts_with(['-', '<', '[']),
+                    _ => false,
+                };
+            if is_stray_word {
+                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![QUOTE_IT.into()]));
+            }
+            error.exit()
+        })
     }
 }

@@ -26,7 +26,7 @@ pub(crate) struct Flags {
     /// The same as --mode auto
     #[arg(short, long, global = true, conflicts_with = "mode")]
     pub yes: bool,
-    /// The most requests to the model for one prompt
+    /// The most requests to the model for one prompt; 0 is no limit
     #[arg(long, global = true, value_name = "N", allow_negative_numbers = true)]
     pub max_turns: Option<String>,
     /// The directory to work in
@@ -53,6 +53,12 @@ pub(crate) struct Flags {
     /// Attach an image to the prompt
     #[arg(long, global = true, value_name = "FILE")]
     pub image: Vec<PathBuf>,
+    /// With -p: go on in the background, and print only the session's id
+    #[arg(long, global = true)]
+    pub detach: bool,
+    /// With -p: leave background jobs running afterwards, until `nur stop`
+    #[arg(long, global = true)]
+    pub keep_jobs: bool,
     /// The form of standard output
     #[arg(long, global = true, value_enum, default_value_t, ignore_case = true)]
     pub output: Output,
@@ -101,6 +107,30 @@ impl Flags {
                 .map_err(|error| Misuse(format!("--add-dir: {error}")))?;
         }
         Ok(overrides)
+    }
+
+    /// Those that a session needs again to go on after a crash: its model, its walls and its limits.
+    pub(crate) fn lasting(&self) -> Vec<String> {
+        let named = [
+            ("model", &self.model),
+            ("provider", &self.provider),
+            ("effort", &self.effort),
+            ("mode", &self.mode),
+            ("max-turns", &self.max_turns),
+            ("sandbox", &self.sandbox),
+        ];
+        let mut flags: Vec<_> =
+            named.iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?))).collect();
+        let switches = [(self.yes, "--yes"), (self.keep_jobs, "--keep-jobs")];
+        flags.extend(switches.iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.to_string()));
+        // Any other setting could hold a key.
+        let is_limit = |assignment: &&String| {
+            ["max_", "permissions.", "sandbox.", "allowed_tools", "pricing."]
+                .iter()
+                .any(|start| assignment.trim_start().starts_with(start))
+        };
+        flags.extend(self.set.iter().filter(is_limit).map(|assignment| format!("--set={assignment}")));
+        flags
     }
 
     /// The data home and the settings, with these flags on top.

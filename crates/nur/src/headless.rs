@@ -3,66 +3,48 @@
 use std::{
     collections::HashMap,
     io::{self, IsTerminal, Write},
-    process::ExitCode,
-    time::Duration,
 };
 
-use nur_protocol::{
-    Connection, Event, EventReceiver, Input, Level, Op, OpSender, Outcome, StopReason, printable,
-};
-use tokio::signal::unix::{SignalKind, signal};
+use nur_model::Details;
+use nur_protocol::{Event, EventReceiver, Level, Op, OpSender, Outcome, StopReason, printable};
 
-use crate::{exit, flags::Output, output::note};
+use crate::{flags::Output, output::note};
 
 const MAX_PROGRESS_CHARS: usize = 160;
-/// After a signal, how long the session gets to save and to end its children.
-const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Printing can block on a full pipe, so it has a thread of its own, and this one only waits for signals.
-pub(crate) async fn run(
-    start: impl FnOnce() -> anyhow::Result<Connection>,
-    input: Input,
+/// Prints one submission, and then sends `last`, which ends the session or detaches it. It returns
+/// once that has happened. Printing can block on a full pipe, so this needs a thread of its own.
+pub(crate) fn print_all(
+    mut events: EventReceiver,
+    ops: &OpSender,
     output: Output,
-) -> anyhow::Result<ExitCode> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
-    let Connection { ops, events } = start()?;
-    ops.send(Op::Submit(input))?;
-    let for_printer = ops.clone();
-    let mut printing = tokio::task::spawn_blocking(move || print_all(events, &for_printer, output));
-    tokio::select! {
-        printed = &mut printing => return Ok(exit::code(printed??)),
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
-        _ = hangup.recv() => {}
-    }
-    let _ = ops.send(Op::Shutdown);
-    Ok(exit::code(match tokio::time::timeout(SHUTDOWN_TIMEOUT, printing).await {
-        Ok(printed) => printed??,
-        Err(_) => StopReason::Interrupted,
-    }))
-}
-
-/// Returns once the session has closed.
-fn print_all(mut events: EventReceiver, ops: &OpSender, output: Output) -> io::Result<StopReason> {
+    last: Op,
+) -> io::Result<StopReason> {
     let mut printer = Printer { output, said: String::new(), report: String::new(), tools: HashMap::new() };
     let mut outcome = None;
     let mut written = Ok(());
     while let Some(event) = events.blocking_recv() {
         match event {
             // Printed last, once the session has been saved and has nothing more to say.
-            Event::Done(done) => outcome = Some(done),
+            Event::Done(done) => {
+                outcome = Some(done);
+                let _ = ops.send(last.clone());
+            }
+            Event::Detached => break,
             event => written = written.and_then(|()| printer.progress(event)),
         }
-        if outcome.is_some() || written.is_err() {
+        if written.is_err() {
             let _ = ops.send(Op::Shutdown);
         }
     }
     written?;
-    let outcome = outcome.unwrap_or(Outcome { stop_reason: StopReason::Interrupted, ..Outcome::default() });
+    let mut outcome =
+        outcome.unwrap_or(Outcome { stop_reason: StopReason::Interrupted, ..Outcome::default() });
+    if outcome.result.is_empty() {
+        outcome.result = printer.report;
+    }
     let reason = outcome.reason_for_exit();
-    printer.finish(outcome).map(|()| reason)
+    print_outcome(outcome, output).map(|()| reason)
 }
 
 struct Printer {
@@ -76,15 +58,7 @@ struct Printer {
 
 impl Printer {
     fn progress(&mut self, event: Event) -> io::Result<()> {
-        if self.output == Output::Ndjson
-            && !matches!(
-                event,
-                Event::PromptHistory { .. }
-                    | Event::Completions { .. }
-                    | Event::Ready
-                    | Event::ToolCleared { .. }
-            )
-        {
+        if self.output == Output::Ndjson && !event.is_for_views_only() {
             print_json(&event)?;
         }
         match event {
@@ -121,26 +95,29 @@ impl Printer {
         }
         Ok(())
     }
+}
 
-    fn finish(self, mut outcome: Outcome) -> io::Result<()> {
-        if outcome.result.is_empty() {
-            outcome.result = self.report;
-        }
-        match (&outcome.error, outcome.stop_reason) {
-            (Some(error), StopReason::Error | StopReason::Invalid) => note(&format!("error: {error}")),
-            (Some(error), _) => note(error),
-            (None, _) => {}
-        }
-        if self.output != Output::Text {
-            return print_json(&Event::Done(outcome));
-        }
-        let answer = outcome.result.trim_end();
-        let mut stdout = io::stdout().lock();
-        match answer {
-            "" => Ok(()),
-            _ if stdout.is_terminal() => writeln!(stdout, "{}", printable(answer)),
-            _ => writeln!(stdout, "{answer}"),
-        }
+/// The answer on standard output, and on standard error why it stopped short.
+pub(crate) fn print_outcome(outcome: Outcome, output: Output) -> io::Result<()> {
+    match (&outcome.error, outcome.stop_reason) {
+        (Some(error), StopReason::Error | StopReason::Invalid) => note(&format!("error: {error}")),
+        (Some(error), _) => note(error),
+        (None, _) => {}
+    }
+    if output != Output::Text {
+        return print_json(&Event::Done(outcome));
+    }
+    let mut answer = outcome.result;
+    if !outcome.todos.is_empty() {
+        answer = format!("{}\n\n{}", answer.trim_end(), Details::Todos { items: outcome.todos })
+            .trim_start()
+            .into();
+    }
+    let mut stdout = io::stdout().lock();
+    match answer.trim_end() {
+        "" => Ok(()),
+        answer if stdout.is_terminal() => writeln!(stdout, "{}", printable(answer)),
+        answer => writeln!(stdout, "{answer}"),
     }
 }
 

@@ -7,6 +7,7 @@ mod executor;
 mod exit;
 mod flags;
 mod headless;
+mod hosting;
 mod output;
 mod piped;
 mod session;

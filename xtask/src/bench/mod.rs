@@ -1,7 +1,9 @@
 //! Timings. A part drives the release binary; `library` runs each crate's own `benches/`.
 
+mod background;
 mod features;
 mod mcp;
+mod process;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod search;
@@ -12,10 +14,13 @@ mod undo;
 mod web;
 mod wires;
 
+use std::time::Duration;
+
 use crate::shell::{Part, cargo, run};
 
 #[rustfmt::skip]
 pub(crate) const PARTS: &[Part] = &[
+    ("background", background::run),
     ("features", features::run),
     ("library", || run(&mut cargo(&["bench", "--workspace", "--bench", "*"]))),
     ("mcp", mcp::run),
@@ -29,3 +34,9 @@ pub(crate) const PARTS: &[Part] = &[
     ("web", web::run),
     ("wires", wires::run),
 ];
+
+fn median(runs: usize, mut measure: impl FnMut() -> Duration) -> Duration {
+    let mut times: Vec<_> = (0..runs).map(|_| measure()).collect();
+    times.sort();
+    times[runs / 2]
+}

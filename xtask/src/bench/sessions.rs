@@ -1,17 +1,13 @@
 //! Resuming a huge session and listing very many, beside small ones.
 
-use std::{
-    fs,
-    io::Write,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{fs, io::Write, sync::Arc, time::Instant};
 
 use anyhow::Result;
 use nur_model::{Message, Part, Reply, UserKind};
 use nur_session::{Journal, Store};
 use nur_testkit::Context;
 
+use super::median;
 use crate::shell::nur_binary;
 
 const RUNS: usize = 7;
@@ -46,7 +42,7 @@ fn resume(test: &Context, megabytes: usize) -> Result<()> {
     file.sync_all()?;
     talk(&mut Store::new(test.path("~/.nur/sessions")).resume(&id)?, 100, 2_000)?;
 
-    let time = median(|| {
+    let time = median(RUNS, || {
         let start = Instant::now();
         test.run(&["-p", "go on", "-r", &id]).success();
         test.last_request().arrived - start
@@ -63,13 +59,13 @@ fn list(test: &Context, count: usize) -> Result<()> {
     for _ in 0..count {
         talk(&mut store.create(&test.project), 1, 200)?;
     }
-    let time = median(|| {
+    let time = median(RUNS, || {
         let start = Instant::now();
         assert!(test.run(&["sessions"]).success().stdout.lines().count() >= count);
         start.elapsed()
     });
     println!("list {count} sessions: {time:.1?}");
-    let time = median(|| {
+    let time = median(RUNS, || {
         let start = Instant::now();
         test.run(&["-p", "go on", "-c"]).success();
         test.last_request().arrived - start
@@ -88,10 +84,4 @@ fn talk(journal: &mut Journal, turns: usize, reply_bytes: usize) -> Result<()> {
         journal.append(Arc::new(Message::Assistant(Reply { parts, ..Reply::default() })))?;
     }
     Ok(())
-}
-
-fn median(mut measure: impl FnMut() -> Duration) -> Duration {
-    let mut times: Vec<_> = (0..RUNS).map(|_| measure()).collect();
-    times.sort();
-    times[RUNS / 2]
 }

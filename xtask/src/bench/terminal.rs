@@ -5,9 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context as _, Result};
-use nur_testkit::{Context, Reply, Terminal, vt100::Screen};
+use anyhow::Result;
+use nur_testkit::{Context, Reply, vt100::Screen};
 
+use super::process::{cpu, memory_kb};
 use crate::shell::nur_binary;
 
 /// A typist's pause between keys.
@@ -52,22 +53,14 @@ fn start_and_idle(test: &Context) -> Result<()> {
     let terminal = test.terminal(&[]);
     terminal.wait_for_done("mock");
     thread::sleep(Duration::from_secs(1));
-    let cpu_before = cpu(&terminal)?;
+    let cpu_before = cpu(terminal.id())?;
     let written_before = terminal.output().len();
     thread::sleep(Duration::from_secs(2));
-    let status = fs::read_to_string(format!("/proc/{}/status", terminal.id()))?;
-    let memory = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("no VmRSS")?.trim();
-    let used = cpu(&terminal)? - cpu_before;
+    let memory = memory_kb(terminal.id(), "Rss:")?;
+    let used = cpu(terminal.id())? - cpu_before;
     let written = terminal.output().len() - written_before;
-    println!("idle for 2 s: {used:?} of CPU, {written} bytes written, {memory} resident");
+    println!("idle for 2 s: {used:?} of CPU, {written} bytes written, {memory} kB resident");
     Ok(())
-}
-
-/// The time that all of nur's threads have spent on a CPU.
-fn cpu(terminal: &Terminal) -> Result<Duration> {
-    let tasks = fs::read_dir(format!("/proc/{}/task", terminal.id())).context("this part needs Linux")?;
-    let stats = tasks.flatten().filter_map(|task| fs::read_to_string(task.path().join("schedstat")).ok());
-    Ok(Duration::from_nanos(stats.filter_map(|stat| stat.split(' ').next()?.parse::<u64>().ok()).sum()))
 }
 
 fn keys(test: &Context, lines: usize) {

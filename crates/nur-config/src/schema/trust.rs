@@ -8,6 +8,10 @@ pub(crate) enum Trust {
     Never,
     /// A value no higher than the present one applies at once.
     Lower,
+    /// As `Lower`, where 0 is no limit on a prompt's steps.
+    Turns,
+    /// As `Lower`, where 0 is no limit on a prompt's cost.
+    PromptCost,
     /// As `Lower`, where an unset value is the default window.
     Window,
     /// As `Lower`, where 0 is no limit and an unset class has the general limit.

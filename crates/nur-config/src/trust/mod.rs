@@ -9,7 +9,7 @@ use serde_json::Value;
 
 pub(crate) use self::consent::setting_terms;
 pub use self::consent::{Consent, Term};
-use crate::{DEFAULT_WINDOW, Mode, Settings, read::Entry, schema::Trust};
+use crate::{DEFAULT_PROMPT_COST_USD, DEFAULT_WINDOW, Mode, Settings, read::Entry, schema::Trust};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Standing {
@@ -26,6 +26,10 @@ pub(crate) fn standing(entry: &Entry, settings: &Settings) -> Standing {
         Trust::Consent => false,
         Trust::Never => return Standing::Refused,
         Trust::Lower => now.is_null() || new.as_f64() <= now.as_f64(),
+        Trust::Turns => *new == now || is_under(new, settings.turn_limit(settings.mode).into()),
+        Trust::PromptCost => {
+            *new == now || is_under(new, settings.max_prompt_cost_usd.unwrap_or(DEFAULT_PROMPT_COST_USD))
+        }
         Trust::Window => new.as_u64() <= now.as_u64().or(Some(DEFAULT_WINDOW)),
         Trust::OutputLimit => {
             let size = |limit: Option<u64>| limit.filter(|limit| *limit > 0).unwrap_or(u64::MAX);
@@ -43,6 +47,11 @@ pub(crate) fn standing(entry: &Entry, settings: &Settings) -> Standing {
         },
     };
     if tightens { Standing::AtOnce } else { Standing::NeedsConsent }
+}
+
+/// 0 is no limit, for both.
+fn is_under(new: &Value, ceiling: f64) -> bool {
+    new.as_f64().is_some_and(|new| new != 0.0 && (ceiling == 0.0 || new <= ceiling))
 }
 
 fn elements(list: &Value) -> impl Iterator<Item = &Value> {

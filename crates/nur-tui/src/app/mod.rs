@@ -67,6 +67,8 @@ pub(crate) struct App {
     resting_state: State,
     session_id: String,
     is_resumable: bool,
+    /// The session goes on without this view.
+    pub is_detached: bool,
 }
 
 /// What has the alternate screen.
@@ -103,6 +105,7 @@ impl App {
             resting_state: State::Idle,
             session_id: String::new(),
             is_resumable: false,
+            is_detached: false,
         }
     }
 
@@ -117,6 +120,7 @@ impl App {
             Event::Status(status) => self.status = Some(status),
             Event::Completions { commands, mentions } => self.composer.set_completions(commands, mentions),
             Event::PromptHistory { prompts } => self.composer.load_history(prompts),
+            Event::Detached => self.is_detached = true,
             Event::Draft { text } => self.restore_draft(&text),
             Event::Copy { text } => self.effects.push(Effect::Copy(text)),
             Event::Ask { id, question } => self.ask(id, question),
@@ -172,13 +176,24 @@ impl App {
         Some(attention::title(state, &project.as_os_str().to_string_lossy()))
     }
 
+    /// Whether the work in hand would go on if the terminal closed now.
+    pub(crate) fn outlives_terminal(&self) -> bool {
+        self.conversation.is_busy() && self.status.as_ref().is_some_and(Status::outlives_terminal)
+    }
+
     /// The last lines to print.
     pub(crate) fn finish(mut self) -> Vec<Line> {
-        self.conversation.flush();
-        if self.is_resumable {
-            let command = format!("nur -r {}", self.session_id.get(..8).unwrap_or(&self.session_id));
-            self.conversation
-                .print(vec![Line::new("Resume with ", Style::DIM).with(&command, Style::ACCENT)]);
+        let id = self.session_id.get(..8).unwrap_or(&self.session_id);
+        let advice = |words, command| {
+            vec![Line::new(words, Style::DIM).with(&format!("nur {command} {id}"), Style::ACCENT)]
+        };
+        if self.is_detached && self.conversation.is_busy() {
+            self.conversation.print(advice("It goes on in the background. Come back with ", "attach"));
+        } else {
+            self.conversation.flush();
+            if self.is_resumable {
+                self.conversation.print(advice("Resume with ", "-r"));
+            }
         }
         self.conversation.scrollback.into_unwritten()
     }

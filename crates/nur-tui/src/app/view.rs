@@ -120,7 +120,7 @@ impl App {
             (_, draft) if matches!(Typed::read(draft), Typed::Shell(_)) => hint("  Runs as a shell command"),
             (_, draft) if matches!(Typed::read(draft), Typed::Note(_)) => hint("  Saves a note to memory"),
             _ => match &self.status {
-                Some(status) => footer::lines(status, self.size.columns),
+                Some(status) => footer::lines(status, self.outlives_terminal(), self.size.columns),
                 None => vec![Line::default()],
             },
         }

@@ -115,7 +115,7 @@ impl List {
 
     fn entry(&self, at: usize) -> Entry {
         let number = if self.is_numbered() { format!("{}  ", at + 1) } else { String::new() };
-        let Some(Choice { label, detail, selected }) = self.choices.get(at) else {
+        let Some(Choice { label, detail, selected, .. }) = self.choices.get(at) else {
             return Entry::new(&number, self.other.as_deref().unwrap_or_default(), self.filter.text());
         };
         let tick = if *selected { "[x] " } else { "[ ] " };

@@ -13,12 +13,13 @@ struct Listener {
 }
 
 impl Signals {
-    pub(crate) fn new() -> io::Result<Self> {
+    pub(crate) fn new(ignores_hangup: bool) -> io::Result<Self> {
         let wanted = [Signal::TERM, Signal::HUP, Signal::INT, Signal::QUIT, Signal::WINCH, Signal::CONT];
         let listen = |signal: Signal| {
             Ok(Listener { signal, stream: unix::signal(SignalKind::from_raw(signal.as_raw()))? })
         };
-        wanted.into_iter().map(listen).collect::<io::Result<_>>().map(Self)
+        let wanted = wanted.into_iter().filter(|signal| !(ignores_hangup && *signal == Signal::HUP));
+        wanted.map(listen).collect::<io::Result<_>>().map(Self)
     }
 
     pub(crate) async fn next(&mut self) -> Signal {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use nur_acp::{LoginCommand, OpenRequest, SessionError, Sessions, StoredSession};
 use nur_hub::Role;
 use nur_protocol::Connection;
-use nur_runtime::{Launch, Resume};
+use nur_runtime::{Launch, Options, Resume};
 use nur_settings::Workspace;
 
 use crate::{executor::block_on, flags::Flags};
@@ -36,8 +36,7 @@ impl Sessions for Runtime {
         let launch = Launch {
             resume: resume.map_or(Resume::No, Resume::Session),
             role: Role::Person,
-            editor,
-            replays_all: true,
+            options: Options { editor, replays_all: true, ..Options::default() },
             ..Launch::new(workspace, nur_commands::COMMANDS)
         };
         Ok(nur_runtime::start(launch).map_err(failed)?.view)

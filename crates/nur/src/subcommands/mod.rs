@@ -6,6 +6,7 @@ mod config;
 mod doctor;
 mod index;
 mod install;
+mod live;
 mod mcp;
 mod permissions;
 mod sessions;
@@ -32,6 +33,8 @@ pub(crate) enum Subcommand {
         /// The task; piped input is added to it
         prompt: Vec<String>,
     },
+    #[command(flatten)]
+    Live(live::Live),
     /// List, show, search, export, fork or delete sessions
     Sessions(sessions::Sessions),
     /// Merge a task's work into the project, as one step that undo takes back
@@ -82,6 +85,7 @@ impl Subcommand {
     pub(crate) fn run(self, flags: &Flags, grammar: fn() -> clap::Command) -> Result<ExitCode> {
         match self {
             Self::Run { prompt } => return session::headless(flags, &prompt),
+            Self::Live(live) => return live.run(flags),
             Self::Sessions(sessions) => sessions.run(&flags.workspace()?, flags.output)?,
             Self::Permissions(permissions) => permissions.run(&flags.workspace()?, flags.output)?,
             Self::Undo => return undo::run(&flags.workspace()?, Direction::Undo),

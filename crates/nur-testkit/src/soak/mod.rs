@@ -1,6 +1,8 @@
 //! Long runs that panic when a promise about sessions is broken. The tests run them briefly, and
 //! `cargo xtask soak` at length.
 
+mod night;
+
 use std::{
     collections::BTreeSet,
     path::Path,
@@ -11,6 +13,8 @@ use std::{
     thread,
     time::Duration,
 };
+
+pub use night::{Night, night};
 
 use crate::{Context, Reply, Request, Terminal, Wire, wait_until};
 
@@ -139,8 +143,11 @@ fn stretch(test: &Context, terminal: &Terminal, prompt: &str, steps: usize) -> S
     }
     let mut gaps: Vec<_> = requests.windows(2).map(|pair| pair[1].arrived - pair[0].arrived).collect();
     gaps.sort();
-    let resident_kb =
-        test.sh(&format!("ps -o rss= -p {}", terminal.id())).trim().parse().expect("a size from ps");
+    let resident_kb = test
+        .sh(&format!("ps -o rss= -p $(pgrep -P {})", terminal.id()))
+        .trim()
+        .parse()
+        .expect("a size from ps");
     let compactions = requests.iter().filter(|request| is_compaction(request)).count();
     Stretch { median_step: gaps[gaps.len() / 2], resident_kb, compactions }
 }

@@ -1,0 +1,72 @@
+//! What an approval rests on besides the words of the call, so that a late yes is not spent on a
+//! script that has been rewritten, or a commit that has been made, since the question.
+
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use blake3::{Hash, Hasher};
+use nur_permissions::Action;
+
+/// Programs whose arguments name scripts that are written in a file of their own.
+const RUNNERS: [(&[&str], &[&str]); 3] = [
+    (&["npm", "pnpm", "yarn", "bun"], &["package.json"]),
+    (&["make"], &["GNUmakefile", "makefile", "Makefile"]),
+    (&["just"], &["justfile", "Justfile"]),
+];
+/// A larger file is data, and is known by its size and time.
+const MAX_HASHED_BYTES: u64 = 16 << 20;
+
+/// Of each file that the commands name, and of git's `HEAD` if they run `git` or `gh`. This blocks.
+pub(crate) fn of(actions: &[Action], home: &Path) -> Hash {
+    let mut hasher = Hasher::new();
+    for action in actions {
+        if let Action::Command { command, cwd, .. } = action {
+            add_command(&mut hasher, command, cwd, home);
+        }
+    }
+    hasher.finalize()
+}
+
+fn add_command(hasher: &mut Hasher, command: &str, cwd: &Path, home: &Path) {
+    // Both readings, since a name may be quoted, or stand inside a string for another shell.
+    let pieces = command.split(|c: char| c.is_whitespace() || "\"'`;&|<>()=".contains(c)).map(String::from);
+    let mut words: BTreeSet<_> = pieces.chain(shlex::split(command).unwrap_or_default()).collect();
+    let runs = |words: &BTreeSet<String>, programs: &[&str]| {
+        words.iter().any(|word| programs.contains(&word.rsplit('/').next().unwrap_or_default()))
+    };
+    for (programs, files) in RUNNERS {
+        if runs(&words, programs) {
+            words.extend(files.iter().map(ToString::to_string));
+        }
+    }
+    let resolve = |word: &String, base: &Path| nur_fs::absolute(word, base, Some(home));
+    // The line may move into a directory that it names.
+    let named = words.iter().map(|word| resolve(word, cwd)).filter(|path| path.is_dir());
+    let directories: BTreeSet<PathBuf> = named.chain([cwd.into()]).collect();
+    for directory in &directories {
+        for word in &words {
+            add_file(hasher, &resolve(word, directory));
+        }
+        if runs(&words, &["git", "gh"]) {
+            let mut git = Command::new("git");
+            git.args(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])
+                .current_dir(directory)
+                .stdin(Stdio::null());
+            hasher.update(&git.output().map(|output| output.stdout).unwrap_or_default());
+        }
+    }
+}
+
+fn add_file(hasher: &mut Hasher, path: &Path) {
+    let Some(metadata) = path.metadata().ok().filter(|file| file.is_file()) else { return };
+    hasher.update(format!("{path:?} {}", metadata.len()).as_bytes());
+    let is_hashed = metadata.len() <= MAX_HASHED_BYTES
+        && File::open(path).is_ok_and(|file| hasher.update_reader(file).is_ok());
+    if !is_hashed {
+        hasher.update(format!("{:?}", metadata.modified().ok()).as_bytes());
+    }
+}

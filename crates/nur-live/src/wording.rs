@@ -1,0 +1,78 @@
+//! How sessions are listed for a person.
+
+use jiff::Timestamp;
+
+use crate::{
+    record::{Record, State},
+    registry::Entry,
+};
+
+const MAX_DETAIL_CHARS: usize = 100;
+
+/// From the start of the latest prompt to its end, or to `now`.
+pub fn elapsed_seconds(record: &Record, now: Timestamp) -> i64 {
+    record.ended_at.unwrap_or(now).duration_since(record.started_at).as_secs().max(0)
+}
+
+/// What a session asks, or else what it is doing, or else what it was asked to do.
+pub fn detail(Entry { record, is_live, .. }: &Entry) -> String {
+    let text = match (&record.question, record.state) {
+        (Some(question), State::Working) => format!("{} · asks: {question}", record.doing),
+        (Some(question), _) => question.clone(),
+        (None, State::Working) => format!("{} · {}", record.title, record.doing),
+        (None, _) if *is_live && record.is_detached => format!("{} · its jobs still run", record.title),
+        (None, _) if *is_live => format!("{} · open in a terminal", record.title),
+        (None, _) => record.title.clone(),
+    };
+    let line = text.trim_start_matches([' ', '·']).replace('\n', " ");
+    if line.chars().count() > MAX_DETAIL_CHARS { format!("{line:.MAX_DETAIL_CHARS$}…") } else { line }
+}
+
+/// A line for each session under a heading, in columns. `project_name` fills one more.
+pub fn table(entries: &[Entry], project_name: Option<&dyn Fn(&Record) -> String>) -> String {
+    let now = Timestamp::now();
+    let mut rows = vec![["ID", "STATE", "TIME", "COST", "PROJECT", "DOING"].map(String::from)];
+    for entry in entries {
+        let record = &entry.record;
+        rows.push([
+            record.short_id().into(),
+            record.state.to_string(),
+            duration(elapsed_seconds(record, now)),
+            record.cost_usd.map_or("?".into(), |usd| format!("${usd:.2}")),
+            project_name.map(|name| name(record)).unwrap_or_default(),
+            detail(entry),
+        ]);
+    }
+    let columns = || (0..6).filter(|column| *column != 4 || project_name.is_some());
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default();
+    let widths: Vec<_> = columns().map(width).collect();
+    let line = |row: &[String; 6]| {
+        let cells: Vec<_> =
+            columns().zip(&widths).map(|(column, width)| format!("{:width$}", row[column])).collect();
+        format!("{}\n", cells.join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+/// One sentence on a session that ran, or runs, out of sight.
+pub fn news(entry: &Entry) -> String {
+    let id = entry.record.short_id();
+    let (standing, command) = match entry.record.state {
+        State::Working => ("is running", "attach"),
+        State::NeedsYou => ("needs you", "attach"),
+        State::Done if entry.is_live => ("has finished, and its jobs still run", "stop"),
+        State::Done => ("has finished", "wait"),
+        State::Failed => ("has failed", "wait"),
+        State::Stopped => ("was stopped", "attach"),
+        State::Crashed => ("has crashed", "attach"),
+    };
+    format!("Session {id} ({:.60}) {standing}: nur {command} {id}", entry.record.title)
+}
+
+fn duration(seconds: i64) -> String {
+    match seconds {
+        ..60 => format!("{seconds}s"),
+        60..3600 => format!("{}m", seconds / 60),
+        _ => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}

@@ -1,0 +1,115 @@
+//! Leaving a terminal, and coming back to one.
+
+use nur_testkit::Terminal;
+
+use super::*;
+
+fn at_work(test: &Context, args: &[&str]) -> Terminal {
+    test.script([held_command(), Reply::text("All done")]);
+    let terminal = test.terminal(args);
+    terminal.wait_for_done("mock").submit("the long job");
+    wait_for_file(test, "began");
+    terminal
+}
+
+#[test]
+fn a_sandboxed_prompt_outlives_its_terminal_and_the_footer_says_so() {
+    let test = Context::new();
+    let mut terminal = at_work(&test, &["-y"]);
+    terminal.wait_for("goes on if you close");
+
+    terminal.hang_up();
+    terminal.wait();
+
+    let session = test.only_session();
+    test.write("go", "");
+    session.wait_for_state("done");
+    test.terminal(&[]).wait_for("has finished");
+    assert_eq!(session.wait().success().stdout, "All done\n");
+}
+
+#[test]
+fn in_yolo_it_ends_with_its_terminal() {
+    let test = Context::new();
+    let mut terminal = at_work(&test, &["--mode", "yolo"]);
+    terminal.hang_up();
+    assert_eq!(terminal.wait(), 129);
+    assert!(test.ps().is_empty());
+}
+
+#[test]
+fn detach_gives_the_shell_back_and_attach_shows_the_past_and_steers() {
+    let test = Context::new();
+    let mut terminal = at_work(&test, &["-y"]);
+    terminal.submit("/detach");
+    assert_eq!(terminal.wait(), 0);
+    assert!(terminal.is_restored() && terminal.screen().contains("nur attach"), "{}", terminal.screen());
+    let session = test.only_session();
+
+    let mut attached = test.terminal(&["attach"]);
+    attached.wait_for("› the long job").wait_for("echo once").submit("and be brief").send("\x04");
+    assert_eq!(attached.wait(), 0);
+    assert_eq!(session.listed()["state"], "working");
+
+    let attached = test.terminal(&["attach"]);
+    attached.wait_for("› the long job");
+    test.write("go", "");
+    attached.wait_for_done("All done");
+    assert!(test.last_request().contains("and be brief"));
+}
+
+#[test]
+fn attach_shows_an_open_question() {
+    let test = Context::new();
+    test.script([
+        Reply::bash("touch made"),
+        Reply::text("Waiting"),
+        Reply::bash("touch made"),
+        Reply::text("Made it"),
+    ]);
+    let session = test.detach("go", &[]);
+    session.wait().exits(5);
+    test.terminal(&["attach"]).wait_for("Run this command?").send("y").wait_for_done("Made it");
+    assert!(test.exists("made"));
+}
+
+#[test]
+fn a_crashed_session_goes_on_at_attach_and_repeats_no_call() {
+    let test = Context::new();
+    let (job, watcher) = watched_job(&test);
+    test.script([job, held_command(), Reply::text("Recovered")]);
+    let session = test.detach("go", &["-y"]);
+    wait_for_file(&test, "began");
+
+    session.crash();
+
+    wait_until("the job to end", || watcher.is_finished());
+    session.wait().exits(1).says("nur attach");
+    test.terminal(&["attach", &session.id]).wait_for_done("Recovered");
+    let told = test.last_request();
+    assert!(told.last_result().contains("nur itself was killed") && told.contains("Every background job"));
+    assert_eq!(test.read("began"), "once\n");
+}
+
+#[test]
+fn an_ignored_hangup_stays_ignored() {
+    let test = Context::new();
+    test.script([held_command(), Reply::text("All done")]);
+    let mut nohup = test.program("nohup");
+    let running =
+        nur_testkit::Running::start(nohup.arg(nur_testkit::nur_binary()).args(["-p", "go", "-y"]), None);
+    wait_for_file(&test, "began");
+    test.sh(&format!("kill -HUP {}; touch go", running.id()));
+    assert_eq!(running.wait().success().stdout, "All done\n");
+}
+
+#[test]
+fn the_first_auto_prompt_in_a_project_with_a_manifest_asks_once_about_registries() {
+    let test = Context::new().git();
+    test.write("package.json", "{}");
+    test.respond(|request| Reply::text(format!("Answer {}", request.index)));
+    let terminal = test.terminal(&["-y"]);
+    terminal.wait_for("download packages").choose("No");
+    terminal.submit("go").wait_for_done("Answer 0").submit("again").wait_for_done("Answer 1");
+    test.terminal(&["-y"]).wait_for_done("mock").submit("go").wait_for_done("Answer 2");
+}

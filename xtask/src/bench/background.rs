@@ -1,0 +1,82 @@
+//! Attaching to a long session, listing many live ones, and what they cost while they wait.
+
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use nur_testkit::{Context, Reply, wait_until};
+use serde_json::json;
+
+use super::{
+    median,
+    process::{cpu, memory_kb},
+};
+use crate::shell::nur_binary;
+
+const RUNS: usize = 9;
+
+pub(super) fn run() -> Result<()> {
+    let binary = nur_binary(&["--release"])?;
+    for steps in [500, 5_000] {
+        attach(&Context::new().binary(&binary), steps);
+    }
+    many(&Context::new().binary(&binary))
+}
+
+fn attach(test: &Context, steps: usize) {
+    test.respond(move |request| match request.index {
+        _ if request.purpose() == "compaction" => Reply::text("A summary."),
+        step if step < steps => Reply::call("glob", json!({ "pattern": format!("*.{step}") })),
+        _ => Reply::text("The last step.").and_call("bash", json!({ "command": "sleep 600" })),
+    });
+    let session = test.detach("go", &["-y", "--max-turns", "0"]);
+    for step in (0..=steps).step_by(50) {
+        wait_until("more steps", || test.requests().len() > step);
+    }
+    thread::sleep(Duration::from_secs(1));
+    let time = median(RUNS, || {
+        let start = Instant::now();
+        test.terminal(&["attach", &session.id]).wait_for("The last step.");
+        start.elapsed()
+    });
+    println!("attach to a session of {steps} steps: {time:.1?}");
+}
+
+/// Each session has run a command in its sandbox, and waits for an answer.
+fn many(test: &Context) -> Result<()> {
+    let outside = test.root.join("outside");
+    test.respond(move |request| match request.results().len() {
+        0 => Reply::bash("echo work"),
+        1 => Reply::call("write_file", json!({ "path": outside, "content": "" })),
+        _ => Reply::text("Waiting."),
+    });
+    let start = |_| {
+        let session = test.detach("go", &["-y"]);
+        session.wait().exits(5);
+        session
+    };
+    let mut sessions: Vec<_> = (0..20).map(start).collect();
+    let pids: Vec<_> = sessions.iter().map(|session| session.pid() as u32).collect();
+    let used = || pids.iter().map(|pid| cpu(*pid)).sum::<Result<Duration>>();
+    // Idle worker threads leave after 10 s.
+    thread::sleep(Duration::from_secs(12));
+    let before = used()?;
+    thread::sleep(Duration::from_secs(5));
+    let memory = pids.iter().map(|pid| memory_kb(*pid, "Pss:")).sum::<Result<u64>>()?;
+    println!(
+        "20 waiting sessions: {} MB PSS, {:?} of CPU in 5 s",
+        memory / 1024,
+        used()?.saturating_sub(before)
+    );
+
+    sessions.extend((20..50).map(start));
+    let time = median(RUNS, || {
+        let start = Instant::now();
+        assert_eq!(test.ps().len(), 50);
+        start.elapsed()
+    });
+    println!("nur ps with 50 live sessions: {time:.1?}");
+    Ok(())
+}
