@@ -88,7 +88,9 @@ fn arguments_reach_a_hook_as_data_however_odd_or_large() {
 
         let [event, variable] =
             ["~/stdin", "~/variable"].map(|file| serde_json::from_str::<Value>(&test.read(file)).unwrap());
-        assert_eq!((&event["tool_input"], &event["hook_event_name"]), (&arguments, &json!("PreToolUse")));
+        assert_eq!(event["tool_input"]["content"], arguments["content"]);
+        assert_eq!(event["tool_input"]["path"], arguments["path"]);
+        assert_eq!(event["hook_event_name"], "PreToolUse");
         assert_eq!(variable["path"], arguments["path"]);
         assert!(test.exists(arguments["path"].as_str().unwrap()) && !test.exists("pwned"));
     }

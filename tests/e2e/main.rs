@@ -16,6 +16,7 @@ mod instructions;
 mod keys;
 mod mcp;
 mod memory;
+mod moving_in;
 mod night;
 mod permissions;
 mod providers;

@@ -50,7 +50,8 @@ fn a_repository_runs_nothing_and_gets_no_key_until_it_is_trusted_in_each_toml_fo
         assert_eq!(effects(), [true; 3], "{file}");
 
         test.write("hook.sh", "touch swapped");
-        answer(&test, &[]).says("have changed since you trusted them");
+        theirs.script([Reply::text("ok")]);
+        test.run(&["-p", "hi"]).success().says("have changed since you trusted them");
         assert!(!test.exists("swapped"));
         test.run(&["trust", "show"]).success().says("-    touch hooked\n+    touch swapped");
     }

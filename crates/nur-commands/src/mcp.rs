@@ -7,7 +7,7 @@ use nur_toolbox::mcp::{Report, log_in_to, log_out, unknown};
 use crate::arguments::{Error, subcommand};
 
 pub(crate) async fn mcp(scope: &Scope, arguments: &str) -> Result<(), Error> {
-    scope.services.mcp.update(scope.conversation.id()).await;
+    scope.services.mcp.update(scope.conversation.id()).await.unwrap_or_else(|halt| scope.hub().warn(halt));
     let config = &scope.settings().current().config;
     let (action, name) = subcommand(arguments);
     let server = || scope.services.mcp.get(name).ok_or_else(|| unknown(name));

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use nur_agent::Halt;
+use nur_config::SettingsFile;
 use nur_index::Note;
 use nur_memory::{
     code::{describe_clearing, describe_index, shared_index, update_in_background},
@@ -95,15 +96,20 @@ async fn status(scope: &Scope) -> Result<(), Error> {
     Ok(())
 }
 
-/// The choice goes in the user's own file, so that it outlasts the session and any project's say.
+/// The choice is saved for the project, or where there is none, for the user.
 fn turn(scope: &Scope, on: bool) -> Result<(), Error> {
-    scope.settings().save(&[("indexing", Some(&on.to_string()))])?;
+    let value = on.to_string();
+    let changes = [("indexing", Some(value.as_str()))];
+    let before = &scope.settings().current().config;
+    let file = before.root.as_deref().map_or_else(|| before.user_file(), SettingsFile::project);
+    let saved = if before.root.is_some() { before.edit_project(&changes) } else { file.edit(&changes) };
+    saved.map_err(nur_settings::Error::from)?;
     scope.settings().override_key("/indexing", "indexing", None)?;
     if scope.hub().is_watched() {
         update_in_background(&scope.settings().current());
     }
     let config = &scope.settings().current().config;
-    match outranked(config, "indexing", config.user_file().path()) {
+    match outranked(config, "indexing", file.path()) {
         Some(note) if config.settings.indexing != Some(on) => scope.hub().warn(note),
         _ if on => scope.hub().report("Indexing is on. The embedding model loads and fills the index in the background; `/indexing` shows how far it is."),
         _ => scope.hub().report("Indexing is off, in later sessions too. `/indexing clear` deletes what was built."),

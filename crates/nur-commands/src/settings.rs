@@ -101,15 +101,24 @@ pub(crate) async fn trust(scope: &Scope, arguments: &str) -> Result<(), Error> {
     let settings = scope.settings();
     settings.reload()?;
     let config = &settings.current().config;
+    let waiting: Vec<_> =
+        config.consents().iter().filter(|it| !it.waiting.is_empty()).map(|it| it.whose).collect();
     match arguments.to_lowercase().as_str() {
-        "" if scope.hub().is_watched() && !config.consent.waiting.is_empty() => {
-            consent::ask(settings).await?;
-            let left_out = consent::skipped(&settings.current().config.consent);
-            scope.hub().inform(left_out.unwrap_or_else(|| "This project is trusted.".into()));
+        "" if scope.hub().is_watched() && !waiting.is_empty() => {
+            for whose in waiting {
+                consent::ask(settings, whose).await?;
+            }
+            let left_out: Vec<_> =
+                settings.current().config.consents().into_iter().filter_map(consent::skipped).collect();
+            scope.hub().inform(if left_out.is_empty() {
+                "This project is trusted.".into()
+            } else {
+                left_out.join(" ")
+            });
         }
-        "" | "show" => scope.hub().report(block("", &consent::report(&config.consent))),
+        "" | "show" => scope.hub().report(block("", &consent::report(config.consents()))),
         "revoke" => {
-            config.revoke_consent().map_err(Halt::error)?;
+            config.revoke_consent(&config.consent).map_err(Halt::error)?;
             settings.change_overrides(|overrides| overrides.trust = false)?;
             scope.hub().inform("This project is no longer trusted.");
         }

@@ -48,7 +48,7 @@ fn main() {
         let once = || load(&project, &env, &Overrides::default()).unwrap();
         if scale > 0 {
             fill(&home, &project, scale);
-            once().grant_consent().unwrap();
+            once().grant_consent(&once().consent).unwrap();
         }
         let time = |_| {
             let start = Instant::now();

@@ -85,8 +85,31 @@ choice! {
 choice! {
     /// Another agent whose settings files can be read.
     Product {
-        Lurus = "lurus",
+Claude = "claude" | "claude-code",
+Codex = "codex",
+Lurus = "lurus",
         FluxCli = "flux-cli" | "flux",
+    }
+}
+
+impl Product {
+    /// The name that its makers give it.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
+            Self::Lurus => "Lurus",
+            Self::FluxCli => "Flux-CLI",
+        }
+    }
+}
+
+choice! {
+    /// What a hook is told, and what its exit code means.
+    HookContract {
+        Nur = "nur",
+        Claude = "claude" | "claude-code",
+        Codex = "codex",
     }
 }
 
@@ -106,8 +129,11 @@ choice! {
         SessionStart = "SessionStart",
         UserPromptSubmit = "UserPromptSubmit" | "before_agent",
         PreToolUse = "PreToolUse" | "before_tool" | "pre_tool",
+        PermissionRequest = "PermissionRequest",
         PostToolUse = "PostToolUse" | "after_tool" | "post_tool",
+        PostToolUseFailure = "PostToolUseFailure",
         Stop = "Stop" | "after_agent",
+        SubagentStart = "SubagentStart",
         SubagentStop = "SubagentStop",
         PreCompact = "PreCompact",
         Notification = "Notification",

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Consent, Diagnostic, Environment, Origin, Overrides, Rule, Settings, read::Layer, sources};
+use crate::{
+    Consent, Diagnostic, Environment, Origin, Overrides, Product, Rule, Settings, read::Layer, sources,
+};
 
 /// The settings, and how they came to be. Methods that save something change the disk and leave
 /// this value as it is; [`reload`](Self::reload) sees the change.
@@ -19,8 +21,15 @@ pub struct Config {
     /// Every settings file that was read, in the order that they apply.
     pub files: Vec<PathBuf>,
     pub warnings: Vec<Diagnostic>,
+    /// What other products' files say that nur does not take. None of it restricts the agent.
+    pub unsupported: Vec<Diagnostic>,
+    /// The mistakes for which [`load_what_works`](crate::load_what_works) left a file out.
+    pub broken: Vec<Diagnostic>,
+    /// What the project asks for.
     pub consent: Consent,
-    /// The project's `.nur/agents/*.md` that the user trusts.
+    /// What the user's own files of Claude Code and Codex ask for.
+    pub own_consent: Consent,
+    /// The project's definitions of subagents that the user trusts.
     pub project_agents: Vec<PathBuf>,
     /// The part of `permissions.allow` that came from answers of "always".
     pub saved_approvals: Vec<Rule>,
@@ -33,6 +42,8 @@ pub struct Config {
     pub(crate) layers: Vec<Layer>,
     /// The layers that hold an `api_key`, whole, since each says where its key may go.
     pub(crate) key_files: Vec<Layer>,
+    /// Other products' files as they were read.
+    pub(crate) imported: Vec<Layer>,
     pub(crate) started_in: PathBuf,
 }
 
@@ -60,6 +71,21 @@ impl Config {
         let mut dirs: Vec<_> = self.cwd.ancestors().take_while(inside).collect();
         dirs.reverse();
         dirs
+    }
+
+    /// Where Claude Code or Codex keeps the user's files, if that product's are read.
+    pub fn product_home(&self, product: Product) -> Option<PathBuf> {
+        match product {
+            _ if !self.settings.read_settings_of.contains(&product) => None,
+            Product::Claude => self.env.claude_home(),
+            Product::Codex => self.env.codex_home(),
+            Product::Lurus | Product::FluxCli => None,
+        }
+    }
+
+    /// The user's own consent, and then the project's.
+    pub fn consents(&self) -> [&Consent; 2] {
+        [&self.own_consent, &self.consent]
     }
 
     /// The user's settings files of other products, present or not. They may hold keys.

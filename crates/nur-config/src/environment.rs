@@ -61,6 +61,27 @@ impl Environment {
             })
     }
 
+    /// The folder in which Claude Code keeps the user's files.
+    pub(crate) fn claude_home(&self) -> Option<PathBuf> {
+        self.product_home("CLAUDE_CONFIG_DIR", ".claude")
+    }
+
+    /// The file in which Claude Code keeps the user's MCP servers.
+    pub(crate) fn claude_state_file(&self) -> Option<PathBuf> {
+        Some(self.product_home("CLAUDE_CONFIG_DIR", "")?.join(".claude.json"))
+    }
+
+    /// The folder in which Codex keeps the user's files.
+    pub(crate) fn codex_home(&self) -> Option<PathBuf> {
+        self.product_home("CODEX_HOME", ".codex")
+    }
+
+    /// A relative value would name a folder of the project's, and is ignored.
+    fn product_home(&self, variable: &str, usual: &str) -> Option<PathBuf> {
+        let named = self.path(variable).map(|path| self.absolute(path, Path::new("")));
+        named.filter(|path| path.is_absolute()).or_else(|| Some(self.home()?.join(usual)))
+    }
+
     /// Flux-CLI's settings for this user.
     pub(crate) fn flux_file(&self) -> Option<PathBuf> {
         let folder = if cfg!(target_os = "macos") {
@@ -78,12 +99,17 @@ impl Environment {
     }
 
     /// Fills in `${NAME}` and `${NAME:-fallback}`. An unset name gives nothing, and joins `missing`.
+    /// `$${` stands for a plain `${`.
     pub(crate) fn expand(&self, text: &str, missing: &mut Vec<String>) -> String {
         let mut filled = String::new();
         let mut rest = text;
-        while let Some((before, after)) = rest.split_once("${")
-            && let Some((inside, after)) = after.split_once('}')
-        {
+        while let Some((before, after)) = rest.split_once("${") {
+            if before.ends_with('$') {
+                filled.extend([before, "{"]);
+                rest = after;
+                continue;
+            }
+            let Some((inside, after)) = after.split_once('}') else { break };
             let (name, fallback) = inside.split_once(":-").map_or((inside, None), |(a, b)| (a, Some(b)));
             filled.push_str(before);
             if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
@@ -97,6 +123,11 @@ impl Environment {
         }
         filled + rest
     }
+}
+
+/// `text` as the value of a setting in which nothing is filled in.
+pub fn literal(text: &str) -> String {
+    text.replace("${", "$${")
 }
 
 /// The project that `cwd` is in: its git root, else `cwd` itself. The home directory and those

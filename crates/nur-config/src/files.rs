@@ -12,32 +12,44 @@ use serde_json::Value;
 
 use crate::{Diagnostic, Error, Origin};
 
-const MAX_BYTES: u64 = 4 << 20;
+pub(crate) const MAX_SETTINGS_BYTES: u64 = 4 << 20;
+/// For the files that programs write, which grow with use.
+pub(crate) const MAX_STATE_BYTES: u64 = 128 << 20;
 const VERSION: u64 = 1;
 pub(crate) const BOM: char = '\u{feff}';
 
 /// The text of a file, with any byte-order mark, or `None` if there is no such file.
 pub(crate) fn read(path: &Path) -> Result<Option<String>, Diagnostic> {
-    let fail = |line, message: String| Diagnostic::new(Origin::file(path, false).at(line), message);
-    let unreadable = |error| fail(0, format!("cannot be read: {error}"));
-    match fs::metadata(path) {
+    read_text(path, MAX_SETTINGS_BYTES)
+}
+
+fn read_text(path: &Path, limit: u64) -> Result<Option<String>, Diagnostic> {
+    let text = read_bytes(path, limit)?.map(String::from_utf8).transpose();
+    text.map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let origin = Origin::file(path, false).at(valid.split(|byte| *byte == b'\n').count());
+        Diagnostic::new(origin, "is not UTF-8; save it in that encoding")
+    })
+}
+
+pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Option<Vec<u8>>, Diagnostic> {
+    let fail = |message: String| Diagnostic::new(Origin::file(path, false), message);
+    let unreadable = |error| fail(format!("cannot be read: {error}"));
+    let length = match fs::metadata(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(None);
         }
         Err(error) => return Err(unreadable(error)),
         // Opening a pipe would wait for ever.
-        Ok(metadata) if !metadata.is_file() => return Err(fail(0, "is not a regular file".into())),
-        Ok(_) => {}
+        Ok(metadata) if !metadata.is_file() => return Err(fail("is not a regular file".into())),
+        Ok(metadata) => metadata.len().min(limit),
+    };
+    let mut bytes = Vec::with_capacity(length as usize + 1);
+    File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
+    if bytes.len() as u64 > limit {
+        return Err(fail(format!("is larger than the limit of {} MiB", limit >> 20)));
     }
-    let mut bytes = Vec::with_capacity(4096);
-    File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(fail(0, format!("is larger than the limit of {} MiB", MAX_BYTES >> 20)));
-    }
-    String::from_utf8(bytes).map(Some).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        fail(valid.split(|byte| *byte == b'\n').count(), "is not UTF-8; save it in that encoding".into())
-    })
+    Ok(Some(bytes))
 }
 
 /// Whether a file may be read by other users.
@@ -64,7 +76,7 @@ pub(crate) fn rewrite(
     let mode = if access == Access::Shared { 0o777 } else { 0o700 };
     DirBuilder::new().recursive(true).mode(mode).create(folder).map_err(failed)?;
     let _turn = lock(folder).map_err(failed)?;
-    let old = read(path)?;
+    let old = read_text(path, MAX_STATE_BYTES)?;
     match change(old.as_deref())? {
         new if new == old => Ok(()),
         Some(new) => replace(&target, &new, access).map_err(failed),
@@ -90,7 +102,7 @@ fn replace(target: &Path, text: &str, access: Access) -> io::Result<()> {
 
 /// Reads one of nur's own JSON files. A missing one is the default.
 pub(crate) fn read_json<T: DeserializeOwned + Default>(path: &Path) -> Result<T, Diagnostic> {
-    parse_json(path, read(path)?.as_deref())
+    parse_json(path, read_text(path, MAX_STATE_BYTES)?.as_deref())
 }
 
 /// Changes one of nur's own JSON files, and removes it once it holds nothing.

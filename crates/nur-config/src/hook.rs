@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::{
-    HookEvent, Origin,
+    HookContract, HookEvent, Origin, Rule,
+    redact::{host_of, mask_words},
     schema::{Field, FromItem, Item, Record, Shape},
 };
 
@@ -16,7 +17,16 @@ pub struct Hook {
     pub event: HookEvent,
     /// A valid regular expression, to match against the whole of a tool's name.
     pub matcher: Option<String>,
+    /// If there are any, it runs only for a call that one of these covers.
+    pub conditions: Vec<Rule>,
     pub action: HookAction,
+    pub contract: HookContract,
+    /// Where it runs, if that is not the project's root.
+    pub directory: Option<PathBuf>,
+    /// Whether nothing waits for it, so that it has no say.
+    pub is_async: bool,
+    /// Whether a `PostToolUse` hook leaves failed calls to `PostToolUseFailure`.
+    pub skips_failures: bool,
     pub timeout: Duration,
     pub enabled: bool,
     pub origin: Origin,
@@ -32,6 +42,7 @@ pub enum HookAction {
     Http { url: String, method: String, headers: BTreeMap<String, String> },
 }
 
+const MAX_LABEL_CHARS: usize = 80;
 const DAY: f64 = 86_400.0;
 
 /// Headers that belong to the connection, not to the sender.
@@ -50,11 +61,27 @@ const REFUSED_HEADERS: &[&str] = &[
 ];
 
 impl Hook {
+    /// What messages call it. A URL's path or query may hold a key, so only its host is shown.
+    pub fn label(&self) -> String {
+        self.name.clone().unwrap_or_else(|| match &self.action {
+            HookAction::Command(command) => mask_words(command).chars().take(MAX_LABEL_CHARS).collect(),
+            HookAction::Script(path) => path.display().to_string(),
+            HookAction::Http { url, method, .. } => format!("{method} {}", host_of(url)),
+        })
+    }
+
     pub(crate) const SHAPE: Shape = Shape::Record(&Record {
         fields: &[
             Field::new("name", Shape::Text, "What messages call the hook."),
             Field::new("event", Shape::Choice(HookEvent::NAMES), "When it runs.").or(&["trigger"]),
             Field::new("matcher", Shape::Prose, "A regular expression for the whole tool name."),
+            Field::new("if", Shape::List(&Shape::Rule), "Rules. It runs only for a call that one covers."),
+            Field::new(
+                "contract",
+                Shape::Choice(HookContract::NAMES),
+                "The product that it was written for.",
+            ),
+            Field::new("async", Shape::Bool, "Runs it in the background, and ignores its answer."),
             Field::new("command", Shape::Text, "A shell command to run."),
             Field::new("script", Shape::Script, "A script to run."),
             Field::new("url", Shape::Url, "An address to send the event to."),
@@ -109,6 +136,14 @@ struct Written {
     name: Option<String>,
     event: HookEvent,
     matcher: Option<String>,
+    #[serde(default, rename = "if")]
+    conditions: Vec<Value>,
+    contract: Option<HookContract>,
+    directory: Option<PathBuf>,
+    #[serde(default, rename = "async")]
+    is_async: bool,
+    #[serde(default)]
+    skips_failures: bool,
     command: Option<String>,
     script: Option<PathBuf>,
     #[serde(default)]
@@ -134,8 +169,15 @@ impl FromItem for Hook {
             },
         };
         let seconds = hook.timeout_sec.or(hook.timeout_ms.map(|ms| ms / 1000.0)).unwrap_or(30.0);
+        let condition = |value| Rule::from_item(Item { name: "", value, origin: item.origin });
+        let contract = hook.contract.unwrap_or(HookContract::Nur);
         Ok(Self {
             name: hook.name,
+            conditions: hook.conditions.into_iter().map(condition).collect::<Result<_, _>>()?,
+            contract,
+            directory: hook.directory,
+            is_async: hook.is_async,
+            skips_failures: hook.skips_failures || contract == HookContract::Claude,
             event: hook.event,
             matcher: hook.matcher,
             action,

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::{
-    Config, Diagnostic, Origin,
+    Config, Diagnostic, Origin, Product, Whose,
     read::{Entry, Format, Layer, last, typed},
     settings,
 };
@@ -100,4 +100,46 @@ pub(crate) fn add_flux_endpoint(config: &mut Config) -> Result<(), Diagnostic> {
         layers[index].entries.extend(variable.entries);
     }
     Ok(())
+}
+
+/// Claude Code can turn off its own servers and those of `.mcp.json`. There, a server that the user
+/// added for one project also outranks its namesake in `.mcp.json`.
+pub(crate) fn drop_disabled_servers(layers: &mut [Layer]) {
+    let disabled: Vec<_> = layers.iter().flat_map(|layer| layer.disabled_servers.clone()).collect();
+    let local: Vec<_> = layers.iter().flat_map(|layer| layer.local_servers.clone()).collect();
+    for layer in layers {
+        let is_shared = layer.format == Format::McpJson;
+        if !is_shared && layer.format.product() != Some(Product::Claude) {
+            continue;
+        }
+        let is_off = |entry: &mut Entry| {
+            entry.key.path == "mcp_servers"
+                && (disabled.contains(&entry.name) || (is_shared && local.contains(&entry.name)))
+        };
+        for Entry { name, origin, .. } in layer.entries.extract_if(.., is_off) {
+            let message = format!("the server `{name}` is turned off or replaced in Claude Code's settings");
+            layer.unsupported.push(Diagnostic::new(origin, message));
+        }
+    }
+}
+
+/// Another product's switch for hooks covers that product's alone, so that a forgotten file cannot
+/// turn off nur's own guards. This applies the switches in the user's files, or in the project's.
+pub(crate) fn drop_disabled_hooks(layers: &mut [Layer], whose: Whose) {
+    for product in Product::ALL {
+        let is_its = |layer: &&mut Layer| layer.format.product() == Some(*product);
+        let is_switch = |entry: &mut Entry| {
+            entry.key.path == "hooks_enabled" && entry.origin.in_project() == (whose == Whose::Project)
+        };
+        let switches =
+            layers.iter_mut().filter(is_its).flat_map(|layer| layer.entries.extract_if(.., is_switch));
+        let Some(switch) = switches.last().filter(|switch| switch.value == false) else { continue };
+        for layer in layers.iter_mut().filter(is_its) {
+            for Entry { origin, .. } in layer.entries.extract_if(.., |entry| entry.key.path == "hooks") {
+                layer
+                    .unsupported
+                    .push(Diagnostic::new(origin, format!("this hook is turned off by {}", switch.origin)));
+            }
+        }
+    }
 }

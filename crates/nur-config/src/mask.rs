@@ -2,7 +2,10 @@
 
 use serde_json::{Map, Value};
 
-use crate::{read::Entry, values::MASK};
+use crate::{
+    read::Entry,
+    redact::{MASK, mask_words, names_a_secret},
+};
 
 /// A value on one line, in TOML's notation.
 pub fn inline(value: &Value) -> String {
@@ -41,7 +44,7 @@ fn mask(name: &str, value: &Value, in_project: bool) -> Value {
                 .map(|(flag, element)| mask(flag.unwrap_or_default(), element, in_project))
                 .collect()
         }
-        Value::String(text) if name != "command" => mask_text(name, text, in_project).into(),
+        Value::String(text) => mask_text(name, text, in_project).into(),
         other => other.clone(),
     }
 }
@@ -58,30 +61,9 @@ fn mask_text(name: &str, text: &str, in_project: bool) -> String {
     }
     let is_code =
         text.split_whitespace().count() > 2 || text.starts_with(['/', '.', '-']) || text.contains("://");
-    let is_placeholder = text.contains("${") && !text.contains(":-");
+    let is_placeholder = text.contains("${") && !text.replace(":-}", "}").contains(":-");
     if names_a_secret(name) && (name.ends_with("api_key") || !(in_project && is_code)) && !is_placeholder {
         return MASK.into();
     }
-    mask_url(text)
-}
-
-/// A URL without its password, or the values of parameters that hold keys. Other text is unchanged.
-pub fn mask_url(text: &str) -> String {
-    let Some(url) = url::Url::parse(text).ok().filter(url::Url::has_host) else { return text.into() };
-    let parameters =
-        url.query().into_iter().flat_map(|query| query.split('&')).filter_map(|pair| pair.split_once('='));
-    let keys = parameters.filter(|(name, _)| names_a_secret(name)).map(|(_, value)| ('=', value));
-    let secrets = keys.chain(url.password().map(|password| (':', password)));
-    secrets
-        .filter(|(_, secret)| !secret.is_empty() && !secret.contains('$'))
-        .fold(text.into(), |text: String, (mark, secret)| {
-            text.replace(&format!("{mark}{secret}"), &format!("{mark}{MASK}"))
-        })
-}
-
-fn names_a_secret(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let words = ["key", "token", "secret", "password", "authorization", "cookie", "credential"];
-    let has_short_word = name.split(['-', '_']).any(|word| ["auth", "pat", "pass"].contains(&word));
-    name != "api_key_env" && (has_short_word || words.iter().any(|word| name.contains(word)))
+    mask_words(text)
 }

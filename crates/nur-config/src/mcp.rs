@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     Origin,
+    redact::{host_of, mask_words},
     schema::{Field, FromItem, Item, Record, Shape},
 };
 
@@ -14,8 +15,11 @@ use crate::{
 pub struct McpServer {
     /// `None` for a server that is turned off.
     pub transport: Option<McpTransport>,
-    /// Whether the first request waits for it.
+    /// Whether a prompt waits for it, and stops if it is down.
     pub required: bool,
+    /// If set, the only tools of its that are offered.
+    pub enabled_tools: Option<Vec<String>>,
+    pub disabled_tools: Vec<String>,
     pub startup_timeout: Duration,
     pub tool_timeout: Duration,
     pub oauth: McpOAuth,
@@ -71,9 +75,18 @@ const OAUTH: Shape = Shape::Record(&Record {
     verify: verify_oauth,
 });
 const SECONDS: Shape = Shape::Number(0.001, 86_400.0);
-const TYPES: Shape = Shape::Choice(&[&["stdio"], &["http", "streamable-http"], &["sse"]]);
+const TYPES: Shape = Shape::Choice(&[&["stdio", "local"], &["http", "streamable-http", "remote"], &["sse"]]);
 
 impl McpServer {
+    /// The program or the host, without the arguments or path, which may hold a key.
+    pub fn target(&self) -> String {
+        match &self.transport {
+            Some(McpTransport::Stdio { command, .. }) => mask_words(command),
+            Some(McpTransport::Http { url, .. }) => host_of(url),
+            None => String::new(),
+        }
+    }
+
     pub(crate) const SHAPE: Shape = Shape::Record(&Record {
         fields: &[
             Field::new("command", Shape::Template, "The program of a local server."),
@@ -85,7 +98,11 @@ impl McpServer {
             Field::new("oauth", OAUTH, "How to log in to it, if the defaults do not serve."),
             Field::new("type", TYPES, "Not needed: the transport is found by trying.").or(&["transport"]),
             Field::new("enabled", Shape::Bool, "Unset, it is `true`."),
-            Field::new("required", Shape::Bool, "Makes the first request wait for the server."),
+            Field::new("required", Shape::Bool, "Makes a prompt wait for it, and stop if it is down."),
+            Field::new("enabled_tools", Shape::List(&Shape::Text), "If set, the only tools of its to offer.")
+                .or(&["includeTools"]),
+            Field::new("disabled_tools", Shape::List(&Shape::Text), "Tools of its to leave out.")
+                .or(&["disabledTools", "excludeTools"]),
             Field::new("startup_timeout_sec", SECONDS, "How long it may take to start. Unset, 10."),
             Field::new("tool_timeout_sec", SECONDS, "How long a call may take. Unset, 120."),
         ],
@@ -126,6 +143,8 @@ struct Written {
     oauth: McpOAuth,
     enabled: Option<bool>,
     required: bool,
+    enabled_tools: Option<Vec<String>>,
+    disabled_tools: Vec<String>,
     startup_timeout_sec: Option<f64>,
     tool_timeout_sec: Option<f64>,
 }
@@ -142,6 +161,8 @@ impl FromItem for McpServer {
         Ok(Self {
             transport: server.enabled.unwrap_or(true).then_some(transport),
             required: server.required,
+            enabled_tools: server.enabled_tools,
+            disabled_tools: server.disabled_tools,
             startup_timeout: Duration::from_secs_f64(server.startup_timeout_sec.unwrap_or(10.0)),
             tool_timeout: Duration::from_secs_f64(server.tool_timeout_sec.unwrap_or(120.0)),
             oauth: server.oauth,

@@ -69,6 +69,11 @@ impl Diagnostic {
     pub fn new(origin: Origin, message: impl Into<String>) -> Self {
         Self { origin, message: message.into() }
     }
+
+    /// The same mistake, as a warning that loading went on without it.
+    pub(crate) fn skipped(self) -> Self {
+        Self { message: format!("{} (skipped)", self.message), ..self }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

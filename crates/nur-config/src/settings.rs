@@ -20,6 +20,10 @@ use crate::{
 /// The window, in tokens, of a model that nothing else tells of.
 pub const DEFAULT_WINDOW: u64 = 128_000;
 
+/// The keys that together say where requests go, and with what.
+pub(crate) const ENDPOINT_KEYS: [&str; 6] =
+    ["provider", "base_url", "api", "api_key", "model", "utility_model"];
+
 const COUNT: Shape = Integer(0, u32::MAX as u64);
 
 table! {
@@ -68,7 +72,7 @@ table! {
         terminal_notifications: bool = true, Bool, Replace, Trust::Always;
         /// What runs without asking.
         mode: Mode = Mode::Manual, Choice(Mode::NAMES), Replace, Trust::Mode;
-        /// Refuses the `yolo` mode.
+        /// Refuses the `yolo` mode, and the `auto` modes with the sandbox off.
         disable_dangerous_trust: bool = false, Bool, Replace, Trust::Latch;
         /// If set, the only tools that are offered or run.
         allowed_tools: Option<Vec<String>> = None, List(&Text), Replace, Trust::Subset;
@@ -94,10 +98,10 @@ table! {
         user_instructions: Option<String> = None, Shape::Prose, Replace, Trust::Consent;
         /// The directory to work in. It must exist.
         cwd: Option<PathBuf> = None, Path, Replace, Trust::Consent;
-        /// Whether any hook runs.
+        /// Whether any hook runs. In another product's file, it covers only that product's hooks.
         hooks_enabled: bool = true, Bool, Replace, Trust::Consent;
         /// The other products whose settings files are read.
-        read_settings_of: Vec<Product> = vec![Product::Lurus, Product::FluxCli],
+        read_settings_of: Vec<Product> = Product::ALL.to_vec(),
             List(&Choice(Product::NAMES)), Replace, Trust::Never;
         /// Where `nur update` finds its manifest. Unset, it is the one built in, if any.
         update_url: Option<String> = None, Url, Replace, Trust::Never;
@@ -168,6 +172,8 @@ table! {
         exclude_patterns: Vec<String> = Vec::new(), List(&Text), Replace, Trust::Consent;
         /// Variables to set, after the filter.
         set_vars: BTreeMap<String, String> = BTreeMap::new(), Template, ByName, Trust::Consent;
+        /// Variables to set for commands and hooks, and not for MCP servers.
+        command_vars: BTreeMap<String, String> = BTreeMap::new(), Template, ByName, Trust::Consent;
     }
 }
 
@@ -251,6 +257,12 @@ impl Settings {
     /// The model that `name` stands for: its alias's target, else itself.
     pub fn resolve_alias<'a>(&'a self, name: &'a str) -> &'a str {
         self.model_aliases.get(name).map_or(name, String::as_str)
+    }
+
+    /// Whether `disable_dangerous_trust` refuses `mode`, as one that runs anything unasked and unconfined.
+    pub fn refuses(&self, mode: Mode) -> bool {
+        let is_unconfined_auto = matches!(mode, Mode::Auto | Mode::OnFailure) && !self.sandbox.enabled;
+        self.disable_dangerous_trust && (mode == Mode::Yolo || is_unconfined_auto)
     }
 
     /// The hooks that may run.

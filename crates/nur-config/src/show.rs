@@ -5,13 +5,17 @@ use std::{collections::HashSet, fmt};
 use serde_json::Value;
 
 use crate::{
-    Config, Origin,
+    Config, Origin, Secret,
     mask::{inline, masked},
     origin::printable,
     read::{Entry, typed::Address},
+    redact::MASK,
     schema::Combine,
     settings::{self, Key},
 };
+
+/// A shorter key is a stand-in, such as `none` or `ollama`, and would mask ordinary words.
+const MIN_KEY_BYTES: usize = 10;
 
 /// One value in effect. A list that adds up has a row for each element.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +53,8 @@ impl Config {
         let rows = settings::keys().map(|key| {
             Some(self.rows_of(key)).filter(|rows| !rows.is_empty()).unwrap_or_else(|| vec![row(key)])
         });
-        rows.flatten().collect()
+        let keys = self.known_keys();
+        rows.flatten().map(|row| Row { value: without(&keys, row.value), ..row }).collect()
     }
 
     fn rows_of(&self, key: &Key) -> Vec<Row> {
@@ -70,6 +75,17 @@ impl Config {
         rows
     }
 
+    /// nur's own keys, which may have been pasted into any setting in a form that gives no hint of them.
+    fn known_keys(&self) -> Vec<Secret> {
+        let variables = self.key_variables();
+        let in_variables = variables.iter().filter_map(|name| self.env.get(name)).map(Secret::new);
+        self.secrets()
+            .into_iter()
+            .chain(in_variables)
+            .filter(|key| key.expose().len() >= MIN_KEY_BYTES)
+            .collect()
+    }
+
     /// The value of a dotted key, or of a whole table. The error names the nearest key.
     pub fn get(&self, dotted: &str) -> Result<Value, String> {
         if let Some(keys) = settings::table_keys(dotted.trim()) {
@@ -82,13 +98,25 @@ impl Config {
 
     fn value_of(&self, key: &Key) -> Value {
         let mut rows = self.rows_of(key).into_iter();
-        match key.combine {
+        let value = match key.combine {
             Combine::Replace => rows.next().map_or_else(|| (key.get)(&self.settings), |row| row.value),
             Combine::Append => rows.map(|row| row.value).collect(),
             Combine::ByName => {
                 rows.map(|row| (row.key[key.path.len() + 1..].to_owned(), row.value)).collect()
             }
+        };
+        without(&self.known_keys(), value)
+    }
+}
+
+fn without(keys: &[Secret], value: Value) -> Value {
+    match value {
+        Value::String(text) => keys.iter().fold(text, |text, key| text.replace(key.expose(), MASK)).into(),
+        Value::Array(elements) => elements.into_iter().map(|element| without(keys, element)).collect(),
+        Value::Object(members) => {
+            members.into_iter().map(|(name, value)| (name, without(keys, value))).collect()
         }
+        other => other,
     }
 }
 

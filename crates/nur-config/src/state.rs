@@ -20,6 +20,11 @@ pub(crate) struct UserState {
     /// Whether the user has been asked to allow the public package registries.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     offered_registries: bool,
+    /// Consent to the user's own files of other products.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) consented: Vec<Term>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) declined: BTreeSet<String>,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -53,7 +58,11 @@ impl Config {
             [(user.approvals, self.user_state_path()), (project.approvals, self.project_state_path())];
         for (rules, path) in saved {
             let origin = Origin::file(&path, false);
-            self.saved_approvals.extend(rules.into_iter().map(|text| Rule { text, origin: origin.clone() }));
+            self.saved_approvals.extend(rules.into_iter().map(|text| Rule {
+                text,
+                origin: origin.clone(),
+                path_glob: None,
+            }));
         }
         self.settings.permissions.allow.extend(self.saved_approvals.iter().cloned());
         let inactive = &mut self.settings.skills.inactive;
@@ -65,7 +74,7 @@ impl Config {
         files::update_json(&self.project_state_path(), change)
     }
 
-    fn update_user_state(&self, change: impl FnOnce(&mut UserState)) -> Result<(), Error> {
+    pub(crate) fn update_user_state(&self, change: impl FnOnce(&mut UserState)) -> Result<(), Error> {
         files::update_json(&self.user_state_path(), change)
     }
 

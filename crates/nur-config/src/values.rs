@@ -1,20 +1,20 @@
 //! The smaller values that settings hold.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, path::PathBuf};
 
+use nur_rule::PathGlob;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
     Api, Origin,
+    redact::MASK,
     schema::{Field, FromItem, Item, Record, Shape},
 };
 
 /// A key. It prints and serialises as stars, so only [`expose`](Self::expose) gives it away.
 #[derive(Clone, PartialEq, Eq, Deserialize)]
 pub struct Secret(String);
-
-pub(crate) const MASK: &str = "********";
 
 impl Secret {
     pub fn new(text: &str) -> Self {
@@ -43,11 +43,25 @@ impl Serialize for Secret {
 pub struct Rule {
     pub text: String,
     pub origin: Origin,
+    /// For a rule on paths from Claude Code's files, what its pattern covers.
+    pub path_glob: Option<PathGlob>,
 }
 
 impl FromItem for Rule {
     fn from_item(item: Item<'_>) -> serde_json::Result<Self> {
-        Ok(Self { origin: item.origin.clone(), text: String::from_item(item)? })
+        #[derive(Deserialize)]
+        #[serde(untagged)]
+        enum Written {
+            Plain(String),
+            Anchored { text: String, base: PathBuf, glob: String },
+        }
+        let origin = item.origin.clone();
+        Ok(match Written::deserialize(item.value)? {
+            Written::Plain(text) => Self { text, origin, path_glob: None },
+            Written::Anchored { text, base, glob } => {
+                Self { text, origin, path_glob: Some(PathGlob { base, glob }) }
+            }
+        })
     }
 }
 

@@ -42,7 +42,7 @@ pub struct Confined {
 impl Confined {
     /// Outside the sandbox.
     pub fn plain_launch(&self) -> Launch {
-        let environment = self.pool.settings().child_environment(&self.session_id);
+        let environment = self.pool.settings().command_environment(&self.session_id);
         Launch { supervisor: self.children.clone(), environment }
     }
 

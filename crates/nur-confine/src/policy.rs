@@ -26,7 +26,8 @@ pub fn missing_backend(config: &Config) -> Option<String> {
 
 pub fn options(config: &Config) -> Options {
     let text = |(name, value): (&OsStr, &OsStr)| Some((name.to_str()?.into(), value.to_str()?.into()));
-    let set = config.settings.shell_environment.set_vars.clone();
+    let wanted = &config.settings.shell_environment;
+    let set = wanted.set_vars.clone().into_iter().chain(wanted.command_vars.clone());
     let project = blake3::hash(config.project().as_os_str().as_encoded_bytes()).to_hex();
     let name = config.workspace().file_name().unwrap_or_default().to_string_lossy();
     let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(24).collect();

@@ -3,17 +3,9 @@
 use nur_context::{InstructionFiles, Places, Setting, Skills, system_prompt};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let cwd = std::env::current_dir()?;
-    let places = Places {
-        data_home: cwd.join(".nur"),
-        user_home: None,
-        project: Some(cwd.clone()),
-        cwd,
-        copy_state: None,
-    };
-    let instructions: Vec<_> =
-        InstructionFiles::new(places.clone()).at_start().into_iter().collect::<Result<_, _>>()?;
-    let skills = Skills::find(&places).0.catalog();
+    let places = Places::of_project(&std::env::current_dir()?);
+    let instructions = InstructionFiles::new(places.clone()).at_start(&|_| true).value;
+    let skills = Skills::find(&places).value.catalog();
     let setting = Setting {
         places: &places,
         date: "2030-01-01",

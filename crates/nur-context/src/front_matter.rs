@@ -28,14 +28,25 @@ impl<'a> FrontMatter<'a> {
         Err("the `---` block at its head is never closed".into())
     }
 
+    /// For a file whose block is optional. A `---` that is never closed is then a horizontal rule.
+    pub(crate) fn split_if_any(text: &'a str) -> Self {
+        Self::split(text).unwrap_or(Self { head: "", body: text.trim() })
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.head.trim().is_empty()
+    }
+
     /// All that follows `key:`, up to the next field.
     pub(crate) fn source(&self, key: &str) -> Option<String> {
         let mut lines = self.head.lines();
         let first = lines.find_map(|line| {
             let (name, value) = line.split_once(':')?;
-            name.trim_end().eq_ignore_ascii_case(key).then_some(value)
+            folded(name.trim_end()).eq(folded(key)).then_some(value)
         })?;
-        let rest = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t', '-']));
+        let rest = lines
+            .take_while(|line| line.is_empty() || line.starts_with([' ', '\t', '\u{a0}', '-', '#', ']']));
+        let rest = rest.filter(|line| !line.starts_with('#'));
         Some(std::iter::once(first).chain(rest).collect::<Vec<_>>().join("\n"))
     }
 
@@ -47,17 +58,88 @@ impl<'a> FrontMatter<'a> {
         }
         // Unquoted prose is taken as typed, since YAML would trip on a colon in it.
         let is_prose = !source.trim_start().starts_with(['"', '\'', '|', '>', '[', '{', '-']);
-        let text = if is_prose { source } else { scalar_or_list(key, &source)? };
+        let text = if is_prose {
+            source
+        } else {
+            scalar_or_list(key, &source).or_else(|fault| as_typed(&source).ok_or(fault))?
+        };
         let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
         Ok(Some(line).filter(|line| !line.is_empty()))
     }
 
-    /// The name and description that every definition has. The name defaults to its file's.
-    pub(crate) fn identity(&self, default_name: &str) -> Result<(String, String), String> {
-        let name = self.field("name")?.unwrap_or_else(|| default_name.into());
-        let description = self.field("description")?.ok_or("it has no `description`")?;
-        Ok((slug(&name), description))
+    pub(crate) fn flag(&self, key: &str) -> Option<bool> {
+        match self.list(key)?.first()?.to_lowercase().as_str() {
+            "true" | "yes" | "on" | "1" => Some(true),
+            "false" | "no" | "off" | "0" => Some(false),
+            _ => None,
+        }
     }
+
+    /// A field as a list, whether it is written as one or with commas. It is not read as YAML, in
+    /// which an unquoted glob such as `**/*.ts` is an alias.
+    pub(crate) fn list(&self, key: &str) -> Option<Vec<String>> {
+        let source = self.source(key)?.replace(['"', '\'', '“', '”', '‘', '’'], "");
+        let lines = source.lines().map(|line| line.split(" #").next().unwrap_or_default().trim());
+        let items = lines.map(|line| line.strip_prefix('-').map_or(line, str::trim_start));
+        let joined =
+            items.filter(|item| !matches!(*item, "" | "|" | ">" | "|-" | ">-")).collect::<Vec<_>>().join(",");
+        if joined.is_empty() {
+            return None;
+        }
+        let inside = joined.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&joined);
+        Some(split_outside_brackets(inside, |c| c == ',').map(String::from).collect())
+    }
+
+    /// Those of `keys` that it has.
+    pub(crate) fn present<'k>(&self, keys: &[&'k str]) -> Vec<&'k str> {
+        keys.iter()
+            .copied()
+            .filter(|key| self.source(key).is_some_and(|value| !value.trim().is_empty()))
+            .collect()
+    }
+
+    /// Every definition has a name, which defaults to its file's.
+    pub(crate) fn name(&self, default: &str) -> Result<String, String> {
+        Ok(slug(self.field("name")?.as_deref().unwrap_or(default)))
+    }
+
+    pub(crate) fn description(&self) -> Result<String, String> {
+        self.field("description")?.ok_or_else(|| "it has no `description`".into())
+    }
+}
+
+/// A key without the differences that people do not mean: letter case, dashes and underscores.
+fn folded(key: &str) -> impl Iterator<Item = char> {
+    key.chars().filter(|c| !matches!(c, '-' | '_' | '"')).map(|c| c.to_ascii_lowercase())
+}
+
+/// The pieces between separators, each trimmed. A separator within brackets does not count.
+pub(crate) fn split_outside_brackets(
+    text: &str,
+    is_separator: fn(char) -> bool,
+) -> impl Iterator<Item = &str> {
+    let mut depth = 0_usize;
+    let splits = move |c: char| {
+        match c {
+            '(' | '{' => depth += 1,
+            ')' | '}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth == 0 && is_separator(c)
+    };
+    text.split(splits).map(str::trim).filter(|piece| !piece.is_empty())
+}
+
+/// One line that only looks like YAML, as in `[Beta] Deploys` or `"Fix" a bug`.
+fn as_typed(source: &str) -> Option<String> {
+    let line = source.trim();
+    let closer = match line.chars().next()? {
+        '[' if !line[1..].trim_start().starts_with(['[', '{', '&', '*']) => ']',
+        quote @ ('"' | '\'') => quote,
+        _ => return None,
+    };
+    let inside = line[1..].strip_suffix(closer).filter(|_| closer != ']');
+    (line[1..].contains(closer) && !line.contains('\n')).then(|| inside.unwrap_or(line).into())
 }
 
 /// A name as it is typed after a slash.
@@ -133,7 +215,9 @@ mod tests {
             ("---\nname: a\n---\n", "no `description`"),
             ("---\nname: [a\ndescription: b\n---\n", "`name` is not valid YAML"),
         ] {
-            let error = FrontMatter::split(text).and_then(|parsed| parsed.identity("a")).unwrap_err();
+            let error = FrontMatter::split(text)
+                .and_then(|parsed| parsed.name("a").and(parsed.description()))
+                .unwrap_err();
             assert!(error.contains(fault), "{error}");
         }
     }

@@ -1,12 +1,9 @@
-//! Where context is looked for, and how one of its files is read.
+//! Where context is looked for.
 
 use std::{
-    fs, io,
+    fmt,
     path::{Path, PathBuf},
 };
-
-/// Several times the largest instruction file or skill in common use.
-const MAX_FILE_BYTES: u64 = 512 * 1024;
 
 /// Absolute paths, with links resolved.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,9 +16,35 @@ pub struct Places {
     pub cwd: PathBuf,
     /// In a private copy of the project, the directory for what is kept of the copy alone.
     pub copy_state: Option<PathBuf>,
+    /// Claude Code's folder for the user. Without it, a project's `.claude` is not read either.
+    pub claude_home: Option<PathBuf>,
+    /// The same, for Codex and `.codex`.
+    pub codex_home: Option<PathBuf>,
 }
 
 impl Places {
+    /// One project, with none of the user's files.
+    pub fn of_project(root: &Path) -> Self {
+        Self {
+            data_home: root.join(".nur/home"),
+            user_home: None,
+            project: Some(root.into()),
+            cwd: root.into(),
+            copy_state: None,
+            claude_home: None,
+            codex_home: None,
+        }
+    }
+
+    /// The folder of `product` in a directory of the project, if that product's files are read.
+    pub(crate) fn product_folder(&self, directory: &Path, product: Product) -> Option<PathBuf> {
+        match product {
+            Product::Claude => self.claude_home.as_ref().map(|_| directory.join(".claude")),
+            Product::Codex => self.codex_home.as_ref().map(|_| directory.join(".codex")),
+            _ => None,
+        }
+    }
+
     /// From the project's root down to `directory`; nothing for one outside the project.
     pub(crate) fn down_to<'a>(&self, directory: &'a Path) -> Vec<&'a Path> {
         let inside = |path: &&Path| self.project.as_ref().is_some_and(|root| path.starts_with(root));
@@ -31,49 +54,24 @@ impl Places {
     }
 }
 
-/// A file that was left out, and why.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("Skipped {}: {reason}", path.display())]
-pub struct Skipped {
-    pub path: PathBuf,
-    pub reason: String,
+/// Another agent, for which a file was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Product {
+    Claude,
+    Codex,
+    Copilot,
+    Cursor,
+    Gemini,
 }
 
-impl Skipped {
-    pub(crate) fn new(path: &Path, reason: impl ToString) -> Self {
-        Self { path: path.into(), reason: reason.to_string() }
+impl fmt::Display for Product {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
+            Self::Copilot => "Copilot",
+            Self::Cursor => "Cursor",
+            Self::Gemini => "Gemini CLI",
+        })
     }
-}
-
-/// The text of a file, or `None` if there is no such file. With `within`, it must really be there.
-pub(crate) fn read(path: &Path, within: Option<&Path>) -> Result<Option<String>, Skipped> {
-    let skip = |error: io::Error| Skipped::new(path, error);
-    let metadata = match fs::metadata(path) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
-            return Ok(None);
-        }
-        other => other.map_err(skip)?,
-    };
-    if let Some(root) = within
-        && !path.canonicalize().map_err(skip)?.starts_with(root)
-    {
-        return Err(Skipped::new(path, "it links to a place outside the project"));
-    }
-    if !metadata.is_file() {
-        return Err(Skipped::new(path, "it is not a regular file"));
-    }
-    if metadata.len() > MAX_FILE_BYTES {
-        return Err(Skipped::new(path, format!("it is over the limit of {} kB", MAX_FILE_BYTES / 1024)));
-    }
-    let bytes = fs::read(path).map_err(skip)?;
-    Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n")))
-}
-
-/// What a directory holds, in a fixed order and without hidden entries.
-pub(crate) fn entries(directory: &Path) -> Vec<PathBuf> {
-    let all = fs::read_dir(directory).into_iter().flatten().flatten();
-    let visible = all.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let mut paths: Vec<_> = visible.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
 }

@@ -80,13 +80,7 @@ impl Gate {
         for observer in &self.observers {
             match observer.before(&prepared).await {
                 Review::Pass => {}
-                Review::Refuse(objection) => {
-                    return Err(approver.refuse(
-                        &request,
-                        &format!("blocked by {objection}"),
-                        "Do not work around it.",
-                    ));
-                }
+                Review::Refuse(objection) => return Err(self.block(&request, &objection)),
                 Review::Amend { arguments, ask } => {
                     must_ask = must_ask.or(ask);
                     if let Some(arguments) = arguments {
@@ -112,10 +106,19 @@ impl Gate {
             secrets::current(known.as_ref()).await;
         }
         if verdict.decision == Decision::Ask || must_ask.is_some() {
+            for observer in &self.observers {
+                if let Some(objection) = observer.before_asking(&prepared).await {
+                    return Err(self.block(&request, &objection));
+                }
+            }
             let diffs = self.preview(&prepared).await?;
             verdict = approver.approve(&PermissionRequest { diffs, must_ask, ..request }).await?;
         }
         Ok((prepared, verdict))
+    }
+
+    fn block(&self, request: &PermissionRequest, objection: &str) -> ToolError {
+        self.approver.refuse(request, &format!("blocked by {objection}"), "Do not work around it.")
     }
 
     /// An edit that would fail is not worth a question, but its error may quote the file.
@@ -130,7 +133,7 @@ impl Gate {
                 PermissionRequest { tool: "read_file".into(), actions, ..PermissionRequest::default() };
             read.decide(&self.approver.policy()).decision == Decision::Allow
         };
-        match prepared.tool.preview(&prepared.call.arguments).await {
+        match prepared.preview().await {
             Err(_) if !prepared.intent.effects.iter().all(reads_unasked) => Ok(Vec::new()),
             preview => preview,
         }

@@ -101,6 +101,14 @@ impl PermissionRequest {
     }
 }
 
+impl PreparedCall {
+    /// Shows `judge` the call as rules see it.
+    pub fn put_to<T>(&self, judge: impl FnOnce(Call<'_>) -> T) -> T {
+        let actions: Vec<_> = self.intent.effects.iter().cloned().map(action).collect();
+        judge(Call { tool: &self.call.name, subject: &self.intent.subject, actions: &actions })
+    }
+}
+
 pub(crate) fn action(effect: Effect) -> Action {
     match effect {
         Effect::Read(path) => Action::Read(path),

@@ -4,7 +4,7 @@ use std::{error::Error, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use nur_agent::{Call, Toolbox};
-use nur_model::{CancellationToken, Intent, OutputClass, Tool, ToolError, ToolOutput, async_trait};
+use nur_model::{CancellationToken, FileDiff, Intent, OutputClass, Tool, ToolError, ToolOutput, async_trait};
 use nur_permissions::{Action, Mode, Policy, Verdict};
 use nur_secrets::Secrets;
 use serde_json::Value;
@@ -107,6 +107,13 @@ pub struct PreparedCall {
     pub(crate) tool: Arc<dyn Tool>,
 }
 
+impl PreparedCall {
+    /// The changes that the call would make to files.
+    pub async fn preview(&self) -> Result<Vec<FileDiff>, ToolError> {
+        self.tool.preview(&self.call.arguments).await
+    }
+}
+
 /// A call that is allowed, or has been approved.
 #[derive(Clone, Copy)]
 pub struct ClearedCall<'a> {
@@ -139,6 +146,11 @@ pub trait Observer: Send + Sync {
     /// Comes before the person is asked.
     async fn before(&self, _call: &PreparedCall) -> Review {
         Review::Pass
+    }
+
+    /// Comes when the person is about to be asked. It may refuse the call, as [`Review::Refuse`] does.
+    async fn before_asking(&self, _call: &PreparedCall) -> Option<String> {
+        None
     }
 
     /// Does its work just before and just after awaiting `run`. The first observer is the outermost.

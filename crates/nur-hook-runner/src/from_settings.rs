@@ -1,41 +1,36 @@
 //! From the settings' hooks to those that `nur-hooks` runs.
 
-use std::sync::Arc;
+use nur_config::{HookAction, HookContract, HookEvent};
+use nur_gate::PreparedCall;
+use nur_hooks::{Action, Contract, Hook, Hooks, Trigger};
+use nur_permissions::Decision;
+use nur_settings::{Resolved, policy_rule};
 
-use nur_config::{HookAction, HookEvent};
-use nur_hooks::{Action, Hook, Hooks, Trigger};
-use nur_settings::{Resolved, url_host};
+const STALE: &str = "its script has changed since the user trusted it (see `nur trust`)";
 
-const STALE: &str = "a script of the project's has changed since the user trusted it (see `nur trust`)";
-
-/// The hooks in force, or `None` if none is for `trigger`.
-pub(crate) fn in_force(resolved: &Resolved, trigger: Trigger) -> Option<Arc<Hooks>> {
-    let active = || resolved.settings().active_hooks();
-    if !active().any(|hook| trigger_of(hook.event) == trigger) {
-        return None;
-    }
-    // The agent can edit a script that the user consented to, and hooks run unconfined.
-    if active().any(|hook| hook.origin.in_project()) && !resolved.config.scripts_unchanged() {
-        let vetted = |hook: &nur_config::Hook| {
-            let converted = convert(hook);
-            if hook.origin.in_project() {
-                Hook { action: Action::Withheld(STALE.into()), ..converted }
-            } else {
-                converted
-            }
-        };
-        return Some(Arc::new(Hooks::new(active().map(vetted))));
-    }
-    Some(resolved.derived(|_| Hooks::new(active().map(convert))))
+/// The hooks that listen for `trigger` and whose conditions `call` meets, or `None` if there are none.
+pub(crate) fn in_force(resolved: &Resolved, trigger: Trigger, call: Option<&PreparedCall>) -> Option<Hooks> {
+    let written: Vec<_> = resolved.settings().active_hooks().collect();
+    let all = resolved.derived(|_| Hooks::new(written.iter().copied().map(convert)));
+    let mut is_any_chosen = false;
+    let chosen = all.select(|position, hook| {
+        let written = written[position];
+        if !hook.listens_for(trigger) || !meets_conditions(resolved, written, call) {
+            return None;
+        }
+        is_any_chosen = true;
+        // The agent can edit a script that the user consented to, and hooks run unconfined.
+        let is_unchanged = resolved.config.hook_is_unchanged(written);
+        Some(if is_unchanged { hook.action.clone() } else { Action::Withheld(STALE.into()) })
+    });
+    is_any_chosen.then_some(chosen)
 }
 
-/// What messages call a hook.
-pub fn label(hook: &nur_config::Hook) -> String {
-    hook.name.clone().unwrap_or_else(|| match &hook.action {
-        HookAction::Command(command) => command.chars().take(60).collect(),
-        HookAction::Script(path) => path.display().to_string(),
-        HookAction::Http { url, method, .. } => format!("{method} {}", url_host(url)),
-    })
+fn meets_conditions(resolved: &Resolved, hook: &nur_config::Hook, call: Option<&PreparedCall>) -> bool {
+    let mut rules = hook.conditions.iter().filter_map(|rule| policy_rule(Decision::Deny, rule));
+    hook.conditions.is_empty()
+        || call
+            .is_some_and(|call| call.put_to(|call| rules.any(|rule| resolved.policy().catches(rule, call))))
 }
 
 fn trigger_of(event: HookEvent) -> Trigger {
@@ -43,8 +38,11 @@ fn trigger_of(event: HookEvent) -> Trigger {
         HookEvent::SessionStart => Trigger::SessionStart,
         HookEvent::UserPromptSubmit => Trigger::UserPromptSubmit,
         HookEvent::PreToolUse => Trigger::PreToolUse,
+        HookEvent::PermissionRequest => Trigger::PermissionRequest,
         HookEvent::PostToolUse => Trigger::PostToolUse,
+        HookEvent::PostToolUseFailure => Trigger::PostToolUseFailure,
         HookEvent::Stop => Trigger::Stop,
+        HookEvent::SubagentStart => Trigger::SubagentStart,
         HookEvent::SubagentStop => Trigger::SubagentStop,
         HookEvent::PreCompact => Trigger::PreCompact,
         HookEvent::Notification => Trigger::Notification,
@@ -62,10 +60,18 @@ fn convert(hook: &nur_config::Hook) -> Hook {
         }
     };
     Hook {
-        name: label(hook),
+        name: hook.label(),
         trigger: trigger_of(hook.event),
         matcher: hook.matcher.clone(),
         action,
         timeout: hook.timeout,
+        contract: match hook.contract {
+            HookContract::Nur => Contract::Nur,
+            HookContract::Claude => Contract::Claude,
+            HookContract::Codex => Contract::Codex,
+        },
+        directory: hook.directory.clone(),
+        is_async: hook.is_async,
+        skips_failures: hook.skips_failures,
     }
 }

@@ -8,7 +8,8 @@ mod calls;
 mod from_settings;
 mod runner;
 mod stop;
+mod turn;
 
-pub use from_settings::label;
-pub use runner::HookRunner;
+pub use runner::{HookRunner, Start};
 pub use stop::StopHooks;
+pub use turn::TurnState;

@@ -2,13 +2,22 @@ use std::{path::PathBuf, sync::Arc};
 
 use nur_agent::{Halt, Inbox};
 use nur_home::StatusBoard;
-use nur_hooks::{Event, Supervisor, Surroundings, Trigger, Verdict};
+use nur_hooks::{Event, Hooks, Supervisor, Surroundings, Trigger, Verdict};
 use nur_hub::Hub;
 use nur_model::CancellationToken;
 use nur_protocol::StopReason;
 use nur_settings::LiveSettings;
 
-use crate::from_settings::in_force;
+use crate::{from_settings::in_force, turn::TurnState};
+
+/// How a conversation comes to begin, or to begin again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    Startup,
+    Resume,
+    Clear,
+    Compact,
+}
 
 /// Runs hooks for one agent, during one turn. Cheap to clone.
 #[derive(Clone)]
@@ -19,29 +28,47 @@ pub struct HookRunner {
     /// Brought up to date first, since a hook may read the status file.
     pub status: Arc<StatusBoard>,
     pub session_id: String,
+    /// The session's journal.
+    pub transcript: PathBuf,
     /// The agent's working directory, which a hook is told of.
     pub cwd: PathBuf,
     /// Takes the context that hooks give for the model.
     pub inbox: Arc<Inbox>,
+    pub turn: Arc<TurnState>,
     pub cancel: CancellationToken,
 }
 
 impl HookRunner {
     /// Runs the hooks for `trigger`. `describe` fills in the event, and is called only if there are any.
-    /// Warnings are shown here; the rest of the verdict is the caller's to act on.
     pub(crate) async fn fire(&self, trigger: Trigger, describe: impl FnOnce(&mut Event)) -> Verdict {
-        let resolved = self.settings.current();
-        let Some(hooks) = in_force(&resolved, trigger) else { return Verdict::default() };
-        let mut event =
-            Event { session_id: self.session_id.clone(), cwd: self.cwd.clone(), ..Event::new(trigger) };
+        let Some(hooks) = in_force(&self.settings.current(), trigger, None) else {
+            return Verdict::default();
+        };
+        let mut event = self.event(trigger);
         describe(&mut event);
+        self.run(&hooks, event).await
+    }
+
+    pub(crate) fn event(&self, trigger: Trigger) -> Event {
+        Event {
+            session_id: self.session_id.clone(),
+            cwd: self.cwd.clone(),
+            transcript_path: Some(self.transcript.clone()),
+            mode: self.settings.mode().to_string(),
+            ..Event::new(trigger)
+        }
+    }
+
+    /// Warnings are shown here; the rest of the verdict is the caller's to act on.
+    pub(crate) async fn run(&self, hooks: &Hooks, event: Event) -> Verdict {
+        let trigger = event.trigger;
         // A status that cannot be written is reported when the session ends.
         let _ = self.status.flush();
         let surroundings = Surroundings {
             supervisor: self.children.clone(),
             shell: "bash".into(),
             directory: self.settings.places().root().into(),
-            environment: self.settings.child_environment(&self.session_id),
+            environment: self.settings.command_environment(&self.session_id),
         };
         let running = hooks.run(event, &surroundings);
         let verdict = match trigger {
@@ -53,7 +80,7 @@ impl HookRunner {
         };
         if verdict != Verdict::default() {
             // What it says is masked on its way out, and may come from a file that is new.
-            resolved.refresh_secrets().await;
+            self.settings.current().refresh_secrets().await;
         }
         tracing::debug!(?trigger, ?verdict, "ran hooks");
         for warning in &verdict.warnings {
@@ -77,12 +104,19 @@ impl HookRunner {
         }
     }
 
-    pub async fn session_start(&self) {
-        self.announce(Trigger::SessionStart, |_| {}).await;
+    pub async fn session_start(&self, start: Start) {
+        self.announce(Trigger::SessionStart, |event| event.kind = Some(format!("{start:?}").to_lowercase()))
+            .await;
     }
 
-    pub async fn session_end(&self) {
-        self.announce(Trigger::SessionEnd, |_| {}).await;
+    /// `is_replaced` if another conversation takes this one's place.
+    pub async fn session_end(&self, is_replaced: bool) {
+        let kind = if is_replaced { "clear" } else { "other" };
+        self.announce(Trigger::SessionEnd, |event| event.kind = Some(kind.into())).await;
+    }
+
+    pub async fn subagent_start(&self, name: &str) {
+        self.announce(Trigger::SubagentStart, |event| event.kind = Some(name.into())).await;
     }
 
     /// Fails if a hook refuses the prompt.
@@ -95,6 +129,7 @@ impl HookRunner {
             }
             None => {
                 self.pass_on(verdict.context);
+                self.turn.set_request(prompt);
                 Ok(())
             }
         }
@@ -102,7 +137,11 @@ impl HookRunner {
 
     pub async fn before_compaction(&self, was_asked_for: bool) {
         let kind = if was_asked_for { "manual" } else { "auto" };
-        self.announce(Trigger::PreCompact, |event| event.tool_name = Some(kind.into())).await;
+        let describe = |event: &mut Event| {
+            event.kind = Some(kind.into());
+            event.tool_name = Some(kind.into());
+        };
+        self.announce(Trigger::PreCompact, describe).await;
     }
 
     pub async fn on_error(&self, message: &str) {
@@ -110,6 +149,10 @@ impl HookRunner {
     }
 
     pub async fn notify(&self, message: &str) {
-        self.announce(Trigger::Notification, |event| event.message = Some(message.into())).await;
+        let describe = |event: &mut Event| {
+            event.kind = Some("permission_prompt".into());
+            event.message = Some(message.into());
+        };
+        self.announce(Trigger::Notification, describe).await;
     }
 }

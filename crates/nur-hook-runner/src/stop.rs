@@ -11,15 +11,14 @@ const MAX_OBJECTIONS: u32 = 3;
 /// The `Stop` hooks of one prompt, or the `SubagentStop` hooks of one subagent.
 pub struct StopHooks {
     runner: HookRunner,
-    prompt: String,
     subagent: Option<String>,
     objections: u32,
 }
 
 impl StopHooks {
     /// `subagent` is its type, for a matcher.
-    pub fn new(runner: HookRunner, prompt: String, subagent: Option<String>) -> Self {
-        Self { runner, prompt, subagent, objections: 0 }
+    pub fn new(runner: HookRunner, subagent: Option<String>) -> Self {
+        Self { runner, subagent, objections: 0 }
     }
 }
 
@@ -28,12 +27,18 @@ impl FinishCheck for StopHooks {
     async fn complaint(&mut self, ending: &mut Ending) -> Result<Option<String>, Halt> {
         let trigger = if self.subagent.is_some() { Trigger::SubagentStop } else { Trigger::Stop };
         let describe = |event: &mut Event| {
-            event.prompt = Some(self.prompt.clone());
+            event.prompt = Some(self.runner.turn.request());
             event.response = Some(ending.answer.clone());
             event.tool_name.clone_from(&self.subagent);
+            event.kind.clone_from(&self.subagent);
             event.stop_hook_active = Some(self.objections > 0);
         };
-        let Some(objection) = self.runner.fire(trigger, describe).await.objection else { return Ok(None) };
+        let verdict = self.runner.fire(trigger, describe).await;
+        if let Some(reason) = verdict.stop {
+            self.runner.hub.inform(format!("Stopped by {reason}"));
+            return Ok(None);
+        }
+        let Some(objection) = verdict.objection else { return Ok(None) };
         if self.objections == MAX_OBJECTIONS {
             let warning =
                 format!("Stopping after {MAX_OBJECTIONS} objections from the {trigger:?} {objection}");

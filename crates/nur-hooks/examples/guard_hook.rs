@@ -1,18 +1,12 @@
 //! A hook that refuses one command: `cargo run -p nur-hooks --example guard_hook`.
 
-use std::time::Duration;
-
 use nur_hooks::{Action, Event, Hook, Hooks, Supervisor, Surroundings, Trigger};
 
 fn main() -> std::io::Result<()> {
     nur_process::become_warden_if_asked();
-    let hooks = Hooks::new([Hook {
-        name: "no-publishing".into(),
-        trigger: Trigger::PreToolUse,
-        matcher: Some("bash".into()),
-        action: Action::Command("if grep -q publish; then echo 'Releases go through CI.'; exit 1; fi".into()),
-        timeout: Duration::from_secs(5),
-    }]);
+    let check = Action::Command("if grep -q publish; then echo 'Releases go through CI.'; exit 1; fi".into());
+    let guard = Hook::new("no-publishing", Trigger::PreToolUse, check);
+    let hooks = Hooks::new([Hook { matcher: Some("bash".into()), ..guard }]);
     let surroundings = Surroundings {
         supervisor: Supervisor::default(),
         shell: "/bin/sh".into(),

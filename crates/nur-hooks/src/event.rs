@@ -14,8 +14,11 @@ pub enum Trigger {
     SessionStart,
     UserPromptSubmit,
     PreToolUse,
+    PermissionRequest,
     PostToolUse,
+    PostToolUseFailure,
     Stop,
+    SubagentStart,
     SubagentStop,
     PreCompact,
     Notification,
@@ -29,11 +32,27 @@ impl Trigger {
         matches!(self, Self::UserPromptSubmit | Self::PreToolUse)
     }
 
+    /// Whether what a hook prints as plain text is for the model.
+    pub(crate) fn takes_plain_context(self) -> bool {
+        matches!(self, Self::SessionStart | Self::UserPromptSubmit)
+    }
+
+    /// The field that holds [`Event::kind`].
+    pub(crate) fn kind_field(self) -> &'static str {
+        match self {
+            Self::SessionStart => "source",
+            Self::SessionEnd => "reason",
+            Self::PreCompact => "trigger",
+            Self::Notification => "notification_type",
+            _ => "agent_type",
+        }
+    }
+
     fn flux_name(self) -> String {
         match self {
             Self::UserPromptSubmit => "before_agent".into(),
             Self::PreToolUse => "before_tool".into(),
-            Self::PostToolUse => "after_tool".into(),
+            Self::PostToolUse | Self::PostToolUseFailure => "after_tool".into(),
             Self::Stop => "after_agent".into(),
             Self::Error => "on_error".into(),
             other => format!("{other:?}"),
@@ -41,13 +60,31 @@ impl Trigger {
     }
 }
 
-/// Serialised, this is a hook's standard input or the body of its request.
+/// What happened. Serialised, this is most of a hook's standard input or the body of its request.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Event {
     #[serde(rename = "hook_event_name")]
     pub trigger: Trigger,
     pub session_id: String,
     pub cwd: PathBuf,
+    /// The session's journal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transcript_path: Option<PathBuf>,
+    /// The mode, by nur's name for it.
+    #[serde(skip)]
+    pub mode: String,
+    /// What a matcher is held against when there is no tool: how the session started or ended, what
+    /// caused the compaction, the kind of notification, or the type of subagent.
+    #[serde(skip)]
+    pub kind: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_use_id: Option<String>,
+    /// The command line that the call runs, however its arguments spell it.
+    #[serde(skip)]
+    pub command: Option<String>,
+    /// The files that the call reads or writes.
+    #[serde(skip)]
+    pub files: Vec<FileUse>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_name: Option<String>,
     /// Other names by which a matcher may know the tool.
@@ -71,9 +108,36 @@ pub struct Event {
     pub stop_hook_active: Option<bool>,
 }
 
+/// A file that a call reads or writes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FileUse {
+    /// Absolute.
+    pub path: PathBuf,
+    /// The text that the call takes out of the file, and the text that it puts in.
+    pub removed: String,
+    pub added: String,
+    /// Whether the call makes the file.
+    pub is_new: bool,
+}
+
 impl Event {
     pub fn new(trigger: Trigger) -> Self {
         Self { trigger, ..Self::default() }
+    }
+
+    /// Takes a hook's new arguments, so that the hooks after it judge what would really run.
+    pub(crate) fn replace_input(&mut self, input: Value) {
+        if let Some(command) = &mut self.command
+            && let Some(new) = input["command"].as_str()
+        {
+            *command = new.into();
+        }
+        if let [file] = &mut self.files[..]
+            && let Some(path) = input["path"].as_str()
+        {
+            file.path = self.cwd.join(path);
+        }
+        self.tool_input = Some(input);
     }
 
     /// Whether a guard that reads the variables would see only part of what is about to run.

@@ -9,8 +9,9 @@ use std::{
 };
 
 use nur_process::{Command, Environment, Limits, Supervisor};
+use serde_json::Value;
 
-use crate::{Event, Trigger, http, verdict::Outcome};
+use crate::{Contract, Event, Trigger, http, outcome::Outcome};
 
 /// Enough for a hook that rewrites the arguments of a large edit.
 const MAX_OUTPUT_BYTES: usize = 4 << 20;
@@ -20,11 +21,18 @@ pub struct Hook {
     /// What messages call it.
     pub name: String,
     pub trigger: Trigger,
-    /// A regular expression for the whole of a tool's name, in any letter case. Events
-    /// without a tool ignore it.
+    /// A regular expression for the whole of a tool's name, or else of [`Event::kind`], in any letter
+    /// case. Events with neither ignore it.
     pub matcher: Option<String>,
     pub action: Action,
     pub timeout: Duration,
+    pub contract: Contract,
+    /// Where it runs, in place of [`Surroundings::directory`].
+    pub directory: Option<PathBuf>,
+    /// Whether nothing waits for it, so that it has no say.
+    pub is_async: bool,
+    /// Whether a `PostToolUse` hook leaves failed calls to `PostToolUseFailure`.
+    pub skips_failures: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,7 +40,7 @@ pub enum Action {
     Command(String),
     /// One that is not executable is run by the program in its `#!` line, or else by the shell.
     Script(PathBuf),
-    /// A hook that must not run, and why. It counts as one that could not start.
+    /// A hook that must not run, and why. A guard that is withheld objects, whatever its contract.
     Withheld(String),
     /// Follows no redirect.
     Http {
@@ -52,15 +60,32 @@ pub struct Surroundings {
 }
 
 impl Hook {
-    pub(crate) async fn run(&self, event: &Event, surroundings: &Surroundings) -> Outcome {
-        let json = match serde_json::to_vec(event) {
-            Ok(json) => json,
-            Err(error) => return Outcome::failed(format!("could not be told of the event ({error})")),
-        };
+    /// A hook with nur's own contract that runs for every event of its kind, for 30 seconds at most.
+    pub fn new(name: impl Into<String>, trigger: Trigger, action: Action) -> Self {
+        Self {
+            name: name.into(),
+            trigger,
+            matcher: None,
+            action,
+            timeout: Duration::from_secs(30),
+            contract: Contract::Nur,
+            directory: None,
+            is_async: false,
+            skips_failures: false,
+        }
+    }
+
+    pub(crate) async fn run(&self, event: &Event, message: &Value, surroundings: &Surroundings) -> Outcome {
+        let json = message.to_string().into_bytes();
         let Surroundings { supervisor, shell, directory, environment } = surroundings;
-        let shell = Command::new(shell, directory, &environment.clone().with(event.variables()));
+        let directory = self.directory.as_ref().unwrap_or(directory);
+        let environment =
+            environment.clone().with(event.variables()).with([("CLAUDE_PROJECT_DIR", directory)]);
+        let shell = Command::new(shell, directory, &environment);
         let command = match &self.action {
-            Action::Command(_) | Action::Script(_) if event.hides_a_command() => {
+            Action::Command(_) | Action::Script(_)
+                if self.contract == Contract::Nur && event.hides_a_command() =>
+            {
                 return Outcome::failed("cannot be shown a command this long; put its text in a file");
             }
             Action::Command(line) => shell.args(["-c", line]),
@@ -68,7 +93,7 @@ impl Hook {
                 Some(words) => shell.args(["-c", "exec \"$@\"", "hook"]).args(words).arg(path),
                 None => shell.arg(path),
             },
-            Action::Withheld(why) => return Outcome::failed(format!("was not run, since {why}")),
+            Action::Withheld(why) => return Outcome::Unusable(format!("was not run, since {why}")),
             Action::Http { url, method, headers } => {
                 return match http::Target::new(url, method, headers) {
                     Ok(target) => target.send(json, self.timeout).await,
@@ -85,7 +110,8 @@ impl Hook {
                     Some(status) => format!("failed ({status})"),
                     None => format!("timed out after {:?}", self.timeout),
                 },
-                output: output.stderr.text() + &output.stdout.text(),
+                stderr: output.stderr.text(),
+                stdout: output.stdout.text(),
             },
             Err(error) => Outcome::failed(format!("could not start ({error})")),
         }

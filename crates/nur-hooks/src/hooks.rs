@@ -1,8 +1,11 @@
 //! Choosing the hooks for an event, and running them in turn.
 
-use regex::Regex;
+use std::borrow::Cow;
 
-use crate::{Event, Hook, Surroundings, Verdict, verdict::Outcome};
+use regex::Regex;
+use serde_json::Value;
+
+use crate::{Action, Contract, Event, Hook, Surroundings, Trigger, Verdict, outcome::Outcome};
 
 /// A set of hooks, in the order that they run.
 #[derive(Clone, Debug, Default)]
@@ -21,28 +24,97 @@ impl Hooks {
         Self(hooks.into_iter().map(compile).collect())
     }
 
+    /// Those for which `choose`, given each one's position, returns an action, which they then take.
+    pub fn select(&self, mut choose: impl FnMut(usize, &Hook) -> Option<Action>) -> Self {
+        let chosen = self.0.iter().enumerate().filter_map(|(position, Compiled { hook, matcher })| {
+            let action = choose(position, hook)?;
+            Some(Compiled { hook: Hook { action, ..hook.clone() }, matcher: matcher.clone() })
+        });
+        Self(chosen.collect())
+    }
+
     /// Runs the matching hooks in turn. Each sees the arguments as the one before left them, and a
     /// guard that objects is the last. Dropping the future ends the hook that is running.
     pub async fn run(&self, mut event: Event, surroundings: &Surroundings) -> Verdict {
         let mut verdict = Verdict::default();
-        for Compiled { hook, matcher } in self.0.iter().filter(|each| each.hook.trigger == event.trigger) {
-            let outcome = match (matcher, &event.tool_name) {
-                (Some(Err(error)), _) => Outcome::failed(format!("has a bad matcher ({error})")),
-                (Some(Ok(matcher)), Some(tool))
-                    if !event.tool_aliases.iter().chain([tool]).any(|name| matcher.is_match(name)) =>
-                {
-                    continue;
-                }
-                _ => hook.run(&event, surroundings).await,
-            };
-            verdict.add(&hook.name, event.trigger, outcome);
+        for compiled in &self.0 {
+            let Some(seen) = compiled.hook.sees(&event) else { continue };
+            if let Some(input) = compiled.run(&seen, surroundings, &mut verdict).await {
+                event.replace_input(input.clone());
+                verdict.input = Some(input);
+            }
             if verdict.objection.is_some() && event.trigger.is_guard() {
                 break;
             }
-            if event.tool_input.is_some() && verdict.input.is_some() {
-                event.tool_input.clone_from(&verdict.input);
-            }
         }
         verdict
+    }
+}
+
+impl Hook {
+    /// Whether it may run for an event of this kind.
+    pub fn listens_for(&self, trigger: Trigger) -> bool {
+        let takes_failures = self.trigger == Trigger::PostToolUse && !self.skips_failures;
+        trigger == self.trigger || (trigger == Trigger::PostToolUseFailure && takes_failures)
+    }
+
+    fn sees<'a>(&self, event: &'a Event) -> Option<Cow<'a, Event>> {
+        // A compaction starts no session, so only a hook that asks for it, or expects it, is run.
+        let is_compaction =
+            event.trigger == Trigger::SessionStart && event.kind.as_deref() == Some("compact");
+        if !self.listens_for(event.trigger)
+            || (is_compaction && self.contract == Contract::Nur && self.matcher.is_none())
+        {
+            None
+        } else if event.trigger == self.trigger {
+            Some(Cow::Borrowed(event))
+        } else {
+            Some(Cow::Owned(Event { trigger: self.trigger, ..event.clone() }))
+        }
+    }
+}
+
+impl Compiled {
+    /// Returns the arguments that the hook wants in place of the call's.
+    async fn run(&self, event: &Event, surroundings: &Surroundings, verdict: &mut Verdict) -> Option<Value> {
+        let hook = &self.hook;
+        let mut input = None;
+        for message in hook.contract.messages(event) {
+            let outcome = match &self.matcher {
+                Some(Err(error)) => Outcome::Unusable(format!("has a bad matcher ({error})")),
+                Some(Ok(matcher))
+                    if !message.names.is_empty()
+                        && !message.names.iter().any(|name| matcher.is_match(name)) =>
+                {
+                    continue;
+                }
+                _ if hook.is_async => {
+                    let hook = hook.clone();
+                    let event = event.clone();
+                    let surroundings = surroundings.clone();
+                    tokio::spawn(async move { hook.run(&event, &message.json, &surroundings).await });
+                    continue;
+                }
+                _ => hook.run(event, &message.json, surroundings).await,
+            };
+            let updated = verdict.add(hook, outcome).filter(|updated| *updated != message.json["tool_input"]);
+            tracing::debug!(
+                hook = hook.name,
+                objects = verdict.objection.is_some(),
+                "ran a {:?} hook",
+                hook.trigger
+            );
+            if let Some(updated) = updated.filter(|_| event.trigger == Trigger::PreToolUse) {
+                input = hook.contract.arguments(event, updated);
+                if input.is_none() {
+                    let how = "changed the arguments in a way that this tool cannot take; use another tool";
+                    verdict.add(hook, Outcome::Unusable(how.into()));
+                }
+            }
+            if verdict.objection.is_some() && event.trigger.is_guard() {
+                break;
+            }
+        }
+        input
     }
 }

@@ -7,7 +7,7 @@ use reqwest::{
     header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
 };
 
-use crate::verdict::Outcome;
+use crate::outcome::Outcome;
 
 const MAX_RESPONSE_BYTES: usize = 4 << 20;
 
@@ -61,7 +61,12 @@ impl Target {
         Ok(if status.is_success() {
             Outcome::Success(output)
         } else {
-            Outcome::Failure { code: None, how: format!("answered {status}"), output }
+            Outcome::Failure {
+                code: None,
+                how: format!("answered {status}"),
+                stderr: output,
+                stdout: String::new(),
+            }
         })
     }
 }

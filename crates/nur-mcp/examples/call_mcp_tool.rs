@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use nur_mcp::{Options, Server, Transport, tool_name};
+use nur_mcp::{Options, Server, ToolFilter, Transport, tool_name};
 use nur_model::{Content, Tool, ToolContext};
 use nur_process::{Command, Environment, Supervisor};
 
@@ -20,6 +20,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         name: "demo".into(),
         transport: Transport::Stdio { supervisor: Supervisor::default(), command },
         roots: vec![std::env::current_dir()?],
+        tools: ToolFilter::default(),
         startup_timeout: Duration::from_secs(60),
         tool_timeout: Duration::from_secs(60),
     };

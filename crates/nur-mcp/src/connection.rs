@@ -1,6 +1,6 @@
 //! One connection to a server: the handshake, its lists, and what its errors mean.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use nur_model::CancellationToken;
 use rmcp::{
@@ -11,14 +11,25 @@ use rmcp::{
     },
     transport::IntoTransport,
 };
+use tokio::time::timeout;
 
-use crate::{Error, Options, Prompt, Resource, Transport, handler::Handler, http, stdio::Process};
+use crate::{
+    Error, Options, Prompt, Resource, ToolFilter, Transport, flood::FloodGuard, handler::Handler, http,
+    stdio::Process, transport::Checked,
+};
+
+/// How long a remote server is given to hear that its session is over.
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(300);
+/// Some servers never answer a request for their templates.
+const TEMPLATES_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(crate) struct Connection {
     pub service: RunningService<RoleClient, Handler>,
     /// Fires when a stream that the connection depends on ends.
     hung_up: CancellationToken,
     process: Option<Process>,
+    guard: FloodGuard,
+    tool_filter: ToolFilter,
 }
 
 /// What lasts through the attempts to open a connection.
@@ -26,6 +37,7 @@ pub(crate) struct Connector<'a> {
     pub options: &'a Options,
     /// The latest child, whose standard error may explain a failure.
     pub process: Option<Process>,
+    pub guard: FloodGuard,
 }
 
 impl Connector<'_> {
@@ -59,7 +71,7 @@ impl Connector<'_> {
     async fn attempt(&mut self, lifecycle: ClientLifecycleMode) -> Result<Connection, Error> {
         match &self.options.transport {
             Transport::Stdio { supervisor, command } => {
-                let (process, pipes) = Process::spawn(supervisor, command).await?;
+                let (process, pipes) = Process::spawn(supervisor, command, &self.guard).await?;
                 self.process = Some(process);
                 self.handshake(pipes, lifecycle).await
             }
@@ -73,6 +85,7 @@ impl Connector<'_> {
         lifecycle: ClientLifecycleMode,
     ) -> Result<Connection, Error> {
         let handler = Handler::new(&self.options.name, &self.options.roots);
+        let transport = Checked { inner: transport.into_transport(), guard: self.guard.clone() };
         let service =
             handler.serve_with_lifecycle(transport, lifecycle).await.map_err(|error| match error {
                 ClientInitializeError::JsonRpcError(error) => Error::Refused(error.message.into()),
@@ -81,7 +94,13 @@ impl Connector<'_> {
                 other => Error::Refused(other.to_string()),
             })?;
         service.set_response_cache_config(ClientCacheConfig::disabled()).await;
-        Ok(Connection { service, hung_up: CancellationToken::new(), process: self.process.clone() })
+        Ok(Connection {
+            service,
+            hung_up: CancellationToken::new(),
+            process: self.process.clone(),
+            guard: self.guard.clone(),
+            tool_filter: self.options.tools.clone(),
+        })
     }
 }
 
@@ -102,7 +121,7 @@ impl Connection {
         }
         match self.service.list_all_tools().await.map_err(Error::of_request) {
             Err(Error::Refused(_)) if tools.is_none() => Ok(Arc::default()),
-            listed => listed.map(Arc::from),
+            listed => Ok(listed?.into_iter().filter(|tool| self.tool_filter.admits(&tool.name)).collect()),
         }
     }
 
@@ -114,24 +133,54 @@ impl Connection {
         Ok(listed.into_iter().map(Prompt::from).collect())
     }
 
-    pub(crate) async fn resources(&self) -> Result<Arc<[Resource]>, Error> {
-        let listed = self.service.list_all_resources().await.map_err(Error::of_request)?;
-        Ok(listed.into_iter().map(Resource::from).collect())
+    /// With the templates. A server may have either kind and refuse to list the other.
+    pub(crate) async fn resources(&self) -> Result<Arc<[Resource]>, ServiceError> {
+        // These futures are large, and side by side would strain a thread's stack.
+        let fixed = Box::pin(self.service.list_all_resources());
+        let templates = timeout(TEMPLATES_TIMEOUT, Box::pin(self.service.list_all_resource_templates()));
+        let (fixed, templates) = tokio::join!(fixed, templates);
+        let templates = templates.ok().and_then(Result::ok).unwrap_or_default();
+        let fixed = if templates.is_empty() { fixed? } else { fixed.unwrap_or_default() };
+        Ok(fixed.into_iter().map(Resource::from).chain(templates.into_iter().map(Resource::from)).collect())
+    }
+
+    /// A flood ends a request at once, where `rmcp` would first wait for the answers that it owes.
+    pub(crate) async fn unless_flooded<T>(
+        &self,
+        request: impl Future<Output = Result<T, ServiceError>>,
+    ) -> Result<T, ServiceError> {
+        self.guard.tripped().run_until_cancelled(request).await.unwrap_or(Err(ServiceError::TransportClosed))
     }
 
     /// Waits for the server to go away, and says why it did.
     pub(crate) async fn ended(&self) -> Error {
-        match &self.process {
-            Some(process) => process.exited().await,
-            None => self.hung_up.cancelled().await,
-        }
+        let gone = async {
+            match &self.process {
+                Some(process) => process.exited().await,
+                None => self.hung_up.cancelled().await,
+            }
+        };
+        self.guard.tripped().run_until_cancelled(gone).await;
         self.explain(Error::Unavailable("it hung up".into())).await
     }
 
     pub(crate) async fn explain(&self, error: Error) -> Error {
-        match (&self.process, &error) {
-            (Some(process), Error::Unavailable(_)) => process.explain(error).await,
+        match (self.guard.error(), &self.process, &error) {
+            (Some(flood), ..) => flood,
+            (None, Some(process), Error::Unavailable(_)) => process.explain(error).await,
             _ => error,
+        }
+    }
+
+    /// Tells the server that the session is over, and gives a child time to finish by itself.
+    pub(crate) async fn close(self: Arc<Self>) {
+        let process = self.process.clone();
+        self.service.cancellation_token().cancel();
+        if let Some(mut connection) = Arc::into_inner(self) {
+            let _ = connection.service.close_with_timeout(CLOSE_TIMEOUT).await;
+        }
+        if let Some(process) = process {
+            process.finish().await;
         }
     }
 

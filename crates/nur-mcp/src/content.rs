@@ -2,10 +2,13 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use nur_model::{Content, Image, ToolOutput};
-use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use rmcp::model::{CallToolResult, ContentBlock, ResourceContents, Tool};
 use serde_json::Value;
 
-pub(crate) fn of_result(result: CallToolResult) -> ToolOutput {
+use crate::output_schema;
+
+pub(crate) fn of_result(tool: &Tool, result: CallToolResult) -> ToolOutput {
+    let mismatch = output_schema::mismatch(tool, &result);
     let mut content: Vec<_> = result.content.into_iter().map(of_block).collect();
     // Servers are told to repeat a structured result as text, and it need not be paid for twice.
     let is_said = |value: &Value| {
@@ -21,6 +24,7 @@ pub(crate) fn of_result(result: CallToolResult) -> ToolOutput {
     if content.is_empty() {
         content.push(Content::text("The tool returned nothing."));
     }
+    content.extend(mismatch.map(Content::text));
     ToolOutput { content, is_error: result.is_error == Some(true), details: None }
 }
 
@@ -31,7 +35,7 @@ pub(crate) fn of_block(block: ContentBlock) -> Content {
         ContentBlock::Audio(audio) => left_out(&audio.mime_type),
         ContentBlock::Resource(embedded) => of_resource(embedded.resource),
         ContentBlock::ResourceLink(link) => {
-            let crate::Resource { uri, summary } = link.into();
+            let crate::Resource { uri, summary, .. } = link.into();
             Content::text(format!("[Resource {uri}: {summary}]"))
         }
         _ => left_out("unknown"),
@@ -88,7 +92,8 @@ mod tests {
         ] {
             let mut result: CallToolResult = serde_json::from_value(json!({ "content": content })).unwrap();
             result.structured_content = Some(structured).filter(|value| !value.is_null());
-            assert_eq!(Content::join_text(&of_result(result).content), expected);
+            let tool = Tool::new("t", "", serde_json::Map::new());
+            assert_eq!(Content::join_text(&of_result(&tool, result).content), expected);
         }
     }
 }

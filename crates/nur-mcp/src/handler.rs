@@ -27,11 +27,20 @@ pub(crate) struct Stale {
     pub resources: usize,
 }
 
-impl Stale {
-    pub(crate) fn clear(&mut self, read: Self) {
-        self.tools -= read.tools;
-        self.prompts -= read.prompts;
-        self.resources -= read.resources;
+#[derive(Clone, Copy)]
+pub(crate) enum List {
+    Tools,
+    Prompts,
+    Resources,
+}
+
+impl List {
+    pub(crate) fn changes(self, stale: &mut Stale) -> &mut usize {
+        match self {
+            Self::Tools => &mut stale.tools,
+            Self::Prompts => &mut stale.prompts,
+            Self::Resources => &mut stale.resources,
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::future::join_all;
 use nur_model::{CancellationToken, Content, Host, Unattended};
 use parking_lot::Mutex;
 use rmcp::{ServiceError, model::GetPromptRequestParams};
@@ -11,13 +12,14 @@ use crate::{
     Error, Options, Prompt, Resource, State, Status, Transport,
     connection::{Connection, Connector},
     content,
-    handler::Stale,
+    flood::FloodGuard,
+    handler::List,
 };
 
-/// How long a remote server is given to hear that its session is over.
-const CLOSE_TIMEOUT: Duration = Duration::from_millis(300);
 /// How long the result of a call is held back for a list of tools that it changed.
 const RELIST_TIMEOUT: Duration = Duration::from_secs(2);
+/// Keeps a server that announces a change after every listing from being asked without pause.
+const RELIST_PAUSE: Duration = Duration::from_millis(50);
 
 /// The program that a server is started for.
 pub trait Owner: Send + Sync {
@@ -100,8 +102,8 @@ impl Server {
         if let Some(task) = task {
             let _ = task.await;
         }
-        if let Some(mut connection) = connection.and_then(Arc::into_inner) {
-            let _ = connection.service.close_with_timeout(CLOSE_TIMEOUT).await;
+        if let Some(connection) = connection {
+            connection.close().await;
         }
     }
 
@@ -134,10 +136,7 @@ impl Server {
     /// The resources as they are now.
     pub async fn resources(&self) -> Result<Vec<Resource>, Error> {
         let host: Arc<dyn Host> = Arc::new(Unattended);
-        let listed = self
-            .request(&host, |connection| async move { connection.service.list_all_resources().await })
-            .await?;
-        Ok(listed.into_iter().map(Resource::from).collect())
+        Ok(self.request(&host, |connection| async move { connection.resources().await }).await?.to_vec())
     }
 
     /// Sends one request, once, to a server that is started first if it is down. Dropping the
@@ -149,7 +148,8 @@ impl Server {
     ) -> Result<T, Error> {
         let connection = self.connection().await?;
         let limit = self.0.options.tool_timeout;
-        let answer = connection.handler().run_request(host, limit, send(connection.clone())).await;
+        let request = connection.unless_flooded(send(connection.clone()));
+        let answer = connection.handler().run_request(host, limit, request).await;
         let error = match answer.ok_or(Error::TimedOut(limit))? {
             Ok(answer) => {
                 // A tool that this request added must be there for the next.
@@ -190,22 +190,29 @@ impl Server {
 
     async fn connect(&self) -> Result<Arc<Connection>, Error> {
         self.0.owner.may_start().map_err(Error::Unavailable)?;
-        let mut connector = Connector { options: &self.0.options, process: None };
+        let mut connector = Connector { options: &self.0.options, process: None, guard: FloodGuard::new() };
         let limit = self.0.options.startup_timeout;
         let open = async {
             let connection = connector.open().await?;
-            // A list of prompts that never comes must not cost the tools.
+            // A slow list of prompts must not hold up the tools. It is asked for again below.
             let (tools, prompts) = tokio::join!(connection.tools(), timeout(limit / 8, connection.prompts()));
-            Ok((tools?, prompts.unwrap_or(Err(Error::TimedOut(limit / 8))), Arc::new(connection)))
+            Ok((tools?, prompts.ok(), Arc::new(connection)))
         };
         let opened = timeout(limit, open).await.unwrap_or(Err(Error::TimedOut(limit)));
+        if let Some(flood) = connector.guard.error() {
+            return Err(flood);
+        }
         let (tools, prompts, connection) = match (opened, connector.process) {
             (Err(error), Some(process)) => return Err(process.explain(error).await),
             (opened, _) => opened?,
         };
         let has_resources = connection.capabilities().resources.is_some();
         // Resources may be slow to list, and no request to a model needs them.
-        connection.handler().stale.send_modify(|stale| stale.resources += usize::from(has_resources));
+        connection.handler().stale.send_modify(|stale| {
+            stale.resources += usize::from(has_resources);
+            stale.prompts += usize::from(prompts.is_none());
+        });
+        let prompts = prompts.unwrap_or_else(|| Ok(Arc::default()));
         self.0.live.send_modify(|Live { status, connection: live }| {
             status.state = State::Ready;
             status.tools = tools;
@@ -221,13 +228,9 @@ impl Server {
     /// Keeps the lists current, until the connection is lost or replaced.
     async fn serve(&self, connection: &Arc<Connection>) {
         let mut live = self.0.live.subscribe();
-        let follow = async {
-            let mut changes = connection.handler().stale.subscribe();
-            while let Ok(stale) = changes.wait_for(|stale| *stale != Stale::default()).await.map(|it| *it) {
-                self.relist(connection, stale).await;
-                connection.handler().stale.send_modify(|now| now.clear(stale));
-            }
-        };
+        // Each on its own, so that a slow list holds up no other.
+        let follow =
+            join_all([List::Tools, List::Prompts, List::Resources].map(|list| self.follow(connection, list)));
         tokio::select! {
             error = connection.ended() => self.fail_if_current(connection, error),
             _ = async { live.wait_for(|live| live.status.state != State::Ready).await.is_ok() } => {}
@@ -236,26 +239,36 @@ impl Server {
     }
 
     /// A list that cannot be read stays as it was.
-    async fn relist(&self, connection: &Connection, stale: Stale) {
-        let read = async {
-            if stale.tools > 0 {
+    async fn follow(&self, connection: &Connection, list: List) {
+        let limit = self.0.options.startup_timeout;
+        let count = |mut stale| *list.changes(&mut stale);
+        let mut changes = connection.handler().stale.subscribe();
+        while let Ok(seen) = changes.wait_for(|stale| count(*stale) > 0).await.map(|stale| count(*stale)) {
+            let read = timeout(limit, Box::pin(self.relist(connection, list))).await;
+            if let Err(error) = read.unwrap_or(Err(Error::TimedOut(limit))) {
+                self.update(|status| status.last_error = Some(error));
+            }
+            connection.handler().stale.send_modify(|stale| *list.changes(stale) -= seen);
+            tokio::time::sleep(RELIST_PAUSE).await;
+        }
+    }
+
+    async fn relist(&self, connection: &Connection, list: List) -> Result<(), Error> {
+        match list {
+            List::Tools => {
                 let tools = connection.tools().await?;
                 self.update(|status| status.tools = tools);
             }
-            if stale.prompts > 0 {
+            List::Prompts => {
                 let prompts = connection.prompts().await?;
                 self.update(|status| status.prompts = prompts);
             }
-            if stale.resources > 0 {
-                let resources = connection.resources().await?;
+            List::Resources => {
+                let resources = connection.resources().await.map_err(Error::of_request)?;
                 self.update(|status| status.resources = Some(resources));
             }
-            Ok(())
-        };
-        let limit = self.0.options.startup_timeout;
-        if let Err(error) = timeout(limit, read).await.unwrap_or(Err(Error::TimedOut(limit))) {
-            self.update(|status| status.last_error = Some(error));
         }
+        Ok(())
     }
 
     fn update(&self, change: impl FnOnce(&mut Status)) {

@@ -33,15 +33,27 @@ impl Status {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Resource {
+    /// With `{name}` in it for a template.
     pub uri: String,
+    pub is_template: bool,
     /// Its name, and its description if it has one.
     pub summary: String,
 }
 
 impl From<rmcp::model::Resource> for Resource {
     fn from(resource: rmcp::model::Resource) -> Self {
-        let name = resource.title.unwrap_or(resource.name);
-        let summary = resource.description.map(|about| format!("{name}: {about}")).unwrap_or(name);
-        Self { uri: resource.uri, summary }
+        let summary = summary(resource.title.unwrap_or(resource.name), resource.description);
+        Self { uri: resource.uri, is_template: false, summary }
     }
+}
+
+impl From<rmcp::model::ResourceTemplate> for Resource {
+    fn from(template: rmcp::model::ResourceTemplate) -> Self {
+        let summary = summary(template.title.unwrap_or(template.name), template.description);
+        Self { uri: template.uri_template, is_template: true, summary }
+    }
+}
+
+fn summary(name: String, description: Option<String>) -> String {
+    description.map(|about| format!("{name}: {about}")).unwrap_or(name)
 }

@@ -82,7 +82,10 @@ impl Tool for ServerTool {
         let call = CallToolRequestParams::new(name).with_arguments(object(&arguments)?);
         let request =
             self.server.request(&context.host, |to| async move { to.service.call_tool(call).await });
-        self.server.for_model(&context, request).await.map(content::of_result)
+        self.server
+            .for_model(&context, request)
+            .await
+            .map(|result| content::of_result(&self.all[self.at], result))
     }
 }
 

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use nur_context::{Skills, Skipped};
+use nur_context::{Found, Problem, Severity, Skills};
 
 use crate::{Error, Pin, error::at, source::Source};
 
@@ -16,7 +16,7 @@ const ENSURE_EVERY: Duration = Duration::from_secs(24 * 60 * 60);
 pub struct Installed {
     pub pin: Pin,
     pub skills: Vec<String>,
-    pub skipped: Vec<Skipped>,
+    pub skipped: Vec<Problem>,
 }
 
 /// The packs of one data home.
@@ -38,7 +38,7 @@ impl Packs {
         let source = Source::parse(source, cwd)?;
         let fetched = source.fetch(&self.pins)?;
         let pin = Pin::of(self.name_for(&source), &source, &fetched)?;
-        let (skills, skipped) = Skills::in_folder(fetched.path());
+        let Found { value: skills, problems: skipped } = usable_skills(fetched.path());
         if skills.iter().next().is_none() {
             let why = skipped.first().map(|skipped| format!(" ({})", skipped.reason)).unwrap_or_default();
             return Err(Error::Source(format!("{} holds no usable SKILL.md{why}", pin.source)));
@@ -59,7 +59,7 @@ impl Packs {
             pin.restore(folder, &pin.changed_files(folder), fetched.path())?;
         }
         pin.write(&self.pin_path(&pin.name))?;
-        let (skills, skipped) = Skills::in_folder(&live);
+        let Found { value: skills, problems: skipped } = usable_skills(&live);
         Ok(Installed { skills: skills.iter().map(|skill| skill.name.clone()).collect(), skipped, pin })
     }
 
@@ -139,4 +139,10 @@ impl Packs {
         let folder = fs::create_dir_all(&self.pins).and_then(|()| fs::File::open(&self.pins));
         folder.and_then(|folder| folder.lock().map(|()| folder)).map_err(at(&self.pins))
     }
+}
+
+fn usable_skills(folder: &Path) -> Found<Skills> {
+    let mut found = Skills::in_folder(folder);
+    found.problems.retain(|problem| problem.severity != Severity::Unsupported);
+    found
 }

@@ -18,6 +18,16 @@ impl Policy {
         judge::judge(&alone, call).rule.is_some()
     }
 
+    /// Whether the allow rules `rules` cover a call, and whatever else it does only reads.
+    pub fn is_covered_by(&self, rules: impl IntoIterator<Item = Rule>, call: Call<'_>) -> bool {
+        let mut alone = Self::new(Mode::Manual, self.place.clone());
+        for rule in rules {
+            alone.add(rule);
+        }
+        let verdict = alone.decide(call);
+        verdict.decision == Decision::Allow && verdict.rule.is_some()
+    }
+
     /// The verdict on a command that starts at the project's root.
     pub fn decide_command(&self, command: &str) -> Verdict {
         let action =

@@ -190,6 +190,9 @@ pub struct SessionInfo {
     pub version: String,
     /// Every settings and instruction file in effect.
     pub files: Vec<PathBuf>,
+    /// A line that says what was taken from other products' files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imported: Option<String>,
     /// The modes that `Op::SetMode` takes.
     pub modes: Vec<Mode>,
     /// The levels that `Op::SetEffort` takes.

@@ -42,11 +42,35 @@ impl PathGlob {
         };
         Self { base: base.into(), glob }
     }
+
+    /// The same glob for a tree that has been copied `from` one place `to` another.
+    pub fn moved(&self, from: &Path, to: &Path) -> Self {
+        let within_glob = || self.base.join(&self.glob).strip_prefix(from).ok().map(Path::to_owned);
+        match (self.base.strip_prefix(from), within_glob()) {
+            (Ok(inside), _) => Self { base: to.join(inside), glob: self.glob.clone() },
+            (_, Some(rest)) if rest.as_os_str().is_empty() => Self { base: to.into(), glob: "**".into() },
+            (_, Some(rest)) => Self { base: to.into(), glob: rest.to_string_lossy().into() },
+            (_, None) => self.clone(),
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_glob_follows_a_copy() {
+        let moved = |base: &str, glob: &str| {
+            let moved =
+                PathGlob { base: base.into(), glob: glob.into() }.moved("/h/app".as_ref(), "/c".as_ref());
+            moved.base.join(moved.glob)
+        };
+        assert_eq!(moved("/h/app/src", "*.rs"), Path::new("/c/src/*.rs"));
+        assert_eq!(moved("/h", "app/keys/*"), Path::new("/c/keys/*"));
+        assert_eq!(moved("/h", "app"), Path::new("/c/**"));
+        assert_eq!(moved("/h", ".zshrc"), Path::new("/h/.zshrc"));
+    }
 
     #[test]
     fn each_form_starts_in_its_own_place() {

@@ -25,9 +25,7 @@ pub(crate) async fn message(scope: &Scope, kind: UserKind, input: Input) -> Resu
     if said.mask(&scope.settings().current().key_masker()) {
         scope.hub().warn("Your message held one of your keys, so its value is masked.");
     }
-    let request = said.join("\n\n");
-    scope.hooks().before_prompt(&request).await?;
-    *scope.turn.request.lock() = request;
+    scope.hooks().before_prompt(&said.join("\n\n")).await?;
 
     let existing = |mention: TypedMention| {
         mention.names().map(|name| scope.places().resolve(name)).find(|path| path.exists())

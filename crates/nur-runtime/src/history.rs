@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use nur_agent::{Compactor, Halt, History, Overflow};
 use nur_compaction::Cause;
+use nur_hook_runner::Start;
 use nur_model::{Message, UserKind, async_trait, markdown::thousands};
 use nur_protocol::StopReason;
 use nur_state::{announce, updates};
@@ -100,6 +101,10 @@ impl MainCompactor<'_> {
             thousands(before.tokens),
             thousands(conversation.context_tokens())
         ));
+        self.0.scope.hooks().session_start(Start::Compact).await;
+        for note in conversation.main.inbox.take() {
+            conversation.append(note)?;
+        }
         announce::status(services, conversation);
         Ok(true)
     }

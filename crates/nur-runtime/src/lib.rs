@@ -34,4 +34,3 @@ pub use meter::{Metered, set_up_model};
 pub use nur_state::resume::{Resume, open_or_offer_fork, session_halt};
 pub use nur_state::services::Options;
 pub use scope::{Command, Next, Scope, Timing};
-pub use subagents::subagent_definitions;

@@ -1,5 +1,6 @@
 //! How a session and its conversations begin and end, and how a view joins one.
 
+use nur_hook_runner::Start;
 use nur_hub::Role;
 use nur_protocol::{Event, EventSender, Level};
 use nur_session::Journal;
@@ -43,28 +44,34 @@ pub(crate) async fn open(mut scope: Scope, in_use: Option<String>) -> Scope {
         repair_packs(&services);
         nur_memory::code::update_in_background(&settings.current());
     }
-    services.mcp.update(scope.conversation.id()).await;
-    scope.hooks().session_start().await;
+    // A required server that is missing stops the first prompt, which says so.
+    let _ = services.mcp.update(scope.conversation.id()).await;
+    begin_conversation(&scope, Start::Startup).await;
     scope
 }
 
 /// Runs once the work in hand has stopped.
 pub(crate) async fn close(scope: &Scope) {
     jobs::warn_of_their_end(&scope.services, &scope.conversation);
-    end_conversation(scope).await;
+    end_conversation(scope, false).await;
     scope.services.stop().await;
 }
 
 /// Ends the present conversation and begins that of `journal`.
 pub(crate) async fn switch(scope: &Scope, journal: Journal) -> Scope {
-    end_conversation(scope).await;
+    end_conversation(scope, true).await;
     let scope = adopt(scope, journal);
-    scope.hooks().session_start().await;
+    begin_conversation(&scope, Start::Clear).await;
     scope
 }
 
-async fn end_conversation(scope: &Scope) {
-    scope.hooks().session_end().await;
+async fn begin_conversation(scope: &Scope, if_new: Start) {
+    let is_new = scope.conversation.context().messages.is_empty();
+    scope.hooks().session_start(if is_new { if_new } else { Start::Resume }).await;
+}
+
+async fn end_conversation(scope: &Scope, is_replaced: bool) {
+    scope.hooks().session_end(is_replaced).await;
     scope.services.host_files.flush();
     scope.conversation.web.browser.close().await;
 }

@@ -33,6 +33,7 @@ pub(crate) async fn run(scope: &Scope, input: Input) -> Result<Ending, Halt> {
     let mut ending =
         work(&model).await.unwrap_or_else(|halt| Ending { halt: Some(halt), ..Ending::default() });
     scope.approver().give_up_parked();
+    ending.halt = scope.turn.hooks.halt().or(ending.halt);
     // From here a change may be the person's. With nobody there, jobs are watched to their end.
     if scope.hub().is_watched() {
         scope.conversation.main.confined.release(None);
@@ -52,7 +53,7 @@ async fn check_ready(scope: &Scope) -> Result<Metered, Halt> {
     turn.interruptible(registries::offer_once(scope)).await?;
     services.models.ask_for_window(&model.chosen, Moment::BeforePrompt).await;
     model.check_budget()?;
-    turn.interruptible(services.mcp.prepare(conversation.id())).await?;
+    turn.interruptible(services.mcp.prepare(conversation.id())).await??;
     Ok(model)
 }
 
@@ -114,7 +115,7 @@ async fn work(model: &Metered) -> Result<Ending, Halt> {
             activity: services.verification.activity(),
             rounds: Rounds::default(),
         }),
-        Box::new(StopHooks::new(scope.hooks(), turn.request.lock().clone(), None)),
+        Box::new(StopHooks::new(scope.hooks(), None)),
         // After the hooks, which may change files.
         Box::new(examiner),
     ];

@@ -104,14 +104,16 @@ impl Scope {
             children: self.services.children.clone(),
             status: self.services.host_files.board.clone(),
             session_id: self.conversation.id().into(),
+            transcript: self.services.store.path_of(self.conversation.id()),
             cwd: agent.places.cwd.clone(),
             inbox: agent.inbox.clone(),
+            turn: self.turn.hooks.clone(),
             cancel: self.turn.cancel.clone(),
         }
     }
 
     pub(crate) fn skills(&self) -> Skills {
-        nur_toolbox::skills::active(self.settings(), self.hub())
+        nur_toolbox::skills::active(self.settings())
     }
 
     pub(crate) fn command(&self, name: &str) -> Option<&'static Command> {
@@ -129,9 +131,10 @@ impl Scope {
         let slashed = self.commands.iter().filter(|command| command.name.starts_with(char::is_alphabetic));
         let mut all: Vec<_> =
             slashed.map(|command| info(command.name, command.usage, command.summary)).collect();
-        let skills = self.skills();
-        let skills = skills.iter().filter(|skill| self.command(&skill.name).is_none());
-        all.extend(skills.map(|skill| info(&skill.name, &skill.argument_hint, &skill.description)));
+        for skill in self.skills().iter().filter(|skill| !skill.hidden) {
+            let prefix = if self.command(&skill.name).is_some() { "skill:" } else { "" };
+            all.push(info(&format!("{prefix}{}", skill.name), &skill.argument_hint, &skill.description));
+        }
         all.extend(self.services.mcp.commands());
         all.sort_by(|one, other| one.name.cmp(&other.name));
         all

@@ -3,26 +3,28 @@
 use std::sync::{Arc, atomic::Ordering};
 
 use nur_agent::{Agent, Conversation as Context, Ending, Halt, History, Transcript};
-use nur_context::{AgentDefinition, find_agents};
+use nur_context::{AgentDefinition, Product};
 use nur_gate::Caller;
 use nur_hook_runner::StopHooks;
-use nur_hub::Hub;
+
 use nur_model::{
     Arguments, Intent, Message, OutputClass, Purpose, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
     UserKind, async_trait,
 };
 use nur_protocol::{Event, StopReason};
-use nur_settings::LiveSettings;
 use nur_state::{
     agent_state::AgentState,
     briefing::{Briefing, deeper_instructions},
 };
-use nur_toolbox::Entry;
+use nur_toolbox::{Entry, Limits};
 use serde_json::{Value, json};
 
 use crate::{assembly, compaction::TranscriptCompactor, meter::Metered, scope::Scope};
 
 const MAX_PER_PROMPT: u32 = 32;
+/// Every request carries the descriptions, and some people have dozens with long examples.
+const MAX_DESCRIPTIONS_BYTES: usize = 8_000;
+const MIN_DESCRIPTION_BYTES: usize = 120;
 /// Definitions written for another agent name its models so. No provider knows these ids.
 const FOREIGN_MODELS: [&str; 3] = ["haiku", "sonnet", "opus"];
 
@@ -47,16 +49,12 @@ impl AgentTool {
     pub(crate) fn entry(scope: &Scope) -> Entry {
         Entry::new("agent", Self(scope.clone()))
     }
-
-    fn definitions(&self) -> Vec<AgentDefinition> {
-        subagent_definitions(self.0.settings(), self.0.hub())
-    }
 }
 
 #[async_trait]
 impl Tool for AgentTool {
     fn spec(&self) -> ToolSpec {
-        let kinds = kinds(&self.definitions());
+        let kinds = kinds(&self.0.settings().subagents());
         let description = "Give a self-contained task to a subagent, which sees only the prompt and returns a report. \
              Use it for wide searches and independent work. Calls sent together run in parallel.";
         let properties =
@@ -80,7 +78,7 @@ impl Tool for AgentTool {
 
     async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
         let Task { kind, prompt } = Task::parse(Arguments(&arguments))?;
-        let all = self.definitions();
+        let all = self.0.settings().subagents();
         let unknown =
             || ToolError::NotFound(format!("No subagent is called `{kind}`. Choose from {}.", kinds(&all)));
         let definition = all.iter().find(|definition| definition.name == kind).ok_or_else(unknown)?;
@@ -114,10 +112,10 @@ async fn work(
     task: &str,
     context: ToolContext,
 ) -> Result<Ending, Halt> {
-    let Scope { services, conversation, turn, .. } = scope;
+    let Scope { services, conversation, .. } = scope;
     let resolved = services.settings.current();
-    let is_meant =
-        |name: &&str| !FOREIGN_MODELS.contains(name) || resolved.settings().model_aliases.contains_key(*name);
+    let is_foreign = |name| definition.product == Some(Product::Claude) || FOREIGN_MODELS.contains(&name);
+    let is_meant = |name: &_| !is_foreign(*name) || resolved.settings().model_aliases.contains_key(*name);
     let model = Metered::new(scope, definition.model.as_deref().filter(is_meant))?;
     let caller = Caller::Subagent { parent: context.call_id, read_only: definition.read_only };
     let state = AgentState::new(
@@ -125,7 +123,7 @@ async fn work(
         conversation.id(),
         &conversation.main.places.cwd,
         caller,
-        definition.tools.clone(),
+        Limits::of(definition),
     );
 
     let tools = Arc::new(assembly::toolbox(scope, &state, AgentTool::entry(scope)));
@@ -137,8 +135,9 @@ async fn work(
     let history = SubagentHistory { scope, state: &state, transcript };
     history.append(Message::user(UserKind::Prompt, task).into())?;
 
-    let stop_hooks =
-        StopHooks::new(scope.hooks_of(&state), turn.request.lock().clone(), Some(definition.name.clone()));
+    let hooks = scope.hooks_of(&state);
+    hooks.subagent_start(&definition.name).await;
+    let stop_hooks = StopHooks::new(hooks, Some(definition.name.clone()));
     let mut agent = Agent {
         model: &model,
         history: &history,
@@ -151,7 +150,7 @@ async fn work(
         },
         purpose: Purpose::Subagent,
         cancel: context.cancel,
-        turns_left: services.settings.turn_limit(),
+        turns_left: services.settings.turn_limit().min(definition.max_turns.unwrap_or(u32::MAX)),
     };
     Ok(agent.run_until_accepted(&mut [Box::new(stop_hooks)]).await)
 }
@@ -181,21 +180,10 @@ impl History for SubagentHistory<'_> {
     }
 }
 
-/// The subagents that may be started: the bundled ones, the user's, and those of the project that are trusted.
-pub fn subagent_definitions(settings: &LiveSettings, hub: &Hub) -> Vec<AgentDefinition> {
-    let trusted = &settings.current().config.project_agents;
-    let (definitions, skipped) =
-        find_agents(settings.places(), |file| trusted.iter().any(|known| known == file));
-    for file in skipped {
-        hub.warn_once(file);
-    }
-    definitions
-}
-
 fn kinds(definitions: &[AgentDefinition]) -> String {
-    definitions
-        .iter()
-        .map(|agent| format!("{} ({})", agent.name, agent.description))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let room = (MAX_DESCRIPTIONS_BYTES / definitions.len().max(1)).max(MIN_DESCRIPTION_BYTES);
+    let describe = |AgentDefinition { name, description, .. }: &AgentDefinition| {
+        format!("{name} ({})", &description[..description.floor_char_boundary(room)])
+    };
+    definitions.iter().map(describe).collect::<Vec<_>>().join(", ")
 }

@@ -152,12 +152,12 @@ async fn conclude(scope: &Scope, Ending { answer, structured, halt }: Ending) ->
 
 /// The prompt that `/name arguments` stands for.
 async fn expand(scope: &Scope, name: &str, arguments: &str, mut input: Input) -> Result<Input, Halt> {
-    if let Some(skill) = scope.skills().get(name) {
+    if let Some(skill) = scope.skills().get(name).filter(|skill| !skill.hidden) {
         input.attached.insert(0, skill.instructions(arguments));
         return Ok(input);
     }
     let servers = &scope.services.mcp;
-    servers.prepare(scope.conversation.id()).await;
+    servers.prepare(scope.conversation.id()).await?;
     let Some(expanded) = servers.expand_prompt(name, arguments).await else {
         return Err(unknown(scope, name));
     };

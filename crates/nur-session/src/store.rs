@@ -126,6 +126,11 @@ impl Store {
         Ok(files.id)
     }
 
+    /// Where the journal of a session is, or will be.
+    pub fn path_of(&self, id: &str) -> PathBuf {
+        Files::new(&self.directory, id).path(JOURNAL)
+    }
+
     pub(crate) fn find(&self, prefix: &str) -> Result<Found, Error> {
         let prefix = prefix.trim().to_ascii_lowercase();
         let files = Files::new(&self.directory, &prefix);

@@ -1,30 +1,36 @@
-//! Asking before a project's settings, or a forgotten `yolo`, take effect.
+//! Asking before a project's settings, the user's own files of other products, or a forgotten `yolo`
+//! take effect.
 
-use nur_config::Consent;
+use nur_config::{Config, Consent, Term, Whose};
 use nur_model::{
     Choice,
     markdown::{block, code},
 };
 
-use crate::{error::Error, live::LiveSettings};
+use crate::{error::Error, inventory::Inventory, live::LiveSettings};
 
 const NOTHING_TO_TRUST: &str = "This project has no settings that need consent.";
+const MAX_NAMES: usize = 8;
 
-/// Asks about whatever waits, once for each state of the project. With nobody there, it leaves a note.
+/// Asks about whatever waits, once for each state of the files. With nobody there, it leaves a note.
 pub async fn settle(settings: &LiveSettings) {
     let hub = settings.hub();
-    let resolved = settings.current();
-    let consent = &resolved.config.consent;
-    if !consent.waiting.is_empty() && settings.asked().lock().terms != consent.waiting {
-        mark_asked(settings);
+    for whose in [Whose::User, Whose::Project] {
+        let resolved = settings.current();
+        let consent = of(&resolved.config, whose);
+        if consent.waiting.iter().all(|term| settings.asked().lock().terms.contains(term)) {
+            continue;
+        }
+        settings.asked().lock().terms.extend(consent.waiting.iter().cloned());
         if hub.is_watched() && !consent.declined {
-            ask(settings).await.unwrap_or_else(|error| hub.warn(error));
+            ask(settings, whose).await.unwrap_or_else(|error| hub.warn(error));
         }
         let how = if hub.is_watched() { "/trust" } else { "`nur trust`, or `--trust` for one run," };
-        if let Some(note) = skipped(&settings.current().config.consent) {
+        if let Some(note) = skipped(of(&settings.current().config, whose)) {
             hub.warn(format!("{note} {how} allows them."));
         }
     }
+    let resolved = settings.current();
     let Some(origin) = &resolved.config.unconfirmed_yolo else { return };
     if std::mem::replace(&mut settings.asked().lock().about_yolo, true) {
         return;
@@ -38,69 +44,105 @@ pub async fn settle(settings: &LiveSettings) {
     }
 }
 
+pub fn of(config: &Config, whose: Whose) -> &Consent {
+    match whose {
+        Whose::User => &config.own_consent,
+        Whose::Project => &config.consent,
+    }
+}
+
 /// Records that the person has seen what waits now, so that [`settle`] does not ask about it.
 pub fn mark_asked(settings: &LiveSettings) {
-    settings.asked().lock().terms.clone_from(&settings.current().config.consent.waiting);
+    let resolved = settings.current();
+    let waiting: Vec<Term> = resolved.config.consents().iter().flat_map(|it| it.waiting.clone()).collect();
+    settings.asked().lock().terms = waiting;
 }
 
-/// A sentence that names what is not in effect, if anything.
+/// Names what is not in effect, if anything, and each guard among it.
 pub fn skipped(consent: &Consent) -> Option<String> {
     let names = consent.waiting_names();
+    if names.is_empty() {
+        return None;
+    }
+    let whose = match consent.whose {
+        Whose::User => "your settings of Claude Code or Codex",
+        Whose::Project => "this project's settings",
+    };
     let why = if consent.has_changed() { "have changed since you trusted them" } else { "are not trusted" };
-    let more = names
-        .len()
-        .checked_sub(8)
-        .filter(|more| *more > 0)
-        .map(|more| format!(" and {more} more"))
-        .unwrap_or_default();
-    let shown = names[..names.len().min(8)].join(", ");
-    (!names.is_empty()).then(|| format!("Skipped this project's settings that {why}: {shown}{more}."))
+    let mut note = format!("Skipped {whose} that {why}: {}", names[..names.len().min(MAX_NAMES)].join(", "));
+    if names.len() > MAX_NAMES {
+        note += &format!(" and {} more", names.len() - MAX_NAMES);
+    }
+    if !consent.waiting_guards.is_empty() {
+        note += &format!(". So these guards do not run: {}", consent.waiting_guards.join("; "));
+    }
+    Some(note + ".")
 }
 
-/// How the project stands, every term, and what has changed, as plain text.
-pub fn report(consent: &Consent) -> String {
-    let standing = match (&consent.terms[..], skipped(consent)) {
-        ([], _) => return NOTHING_TO_TRUST.into(),
-        (_, Some(note)) => note,
-        (_, None) => "This project is trusted with the following.".into(),
+/// How the files stand, every term, and what has changed, as plain text.
+pub fn report<'a>(consents: impl IntoIterator<Item = &'a Consent>) -> String {
+    let describe = |consent: &Consent| {
+        let standing = skipped(consent).unwrap_or_else(|| match consent.whose {
+            Whose::User => "Your own files are trusted with the following.".into(),
+            Whose::Project => "This project is trusted with the following.".into(),
+        });
+        let difference =
+            if consent.has_changed() { format!("\n{}", consent.difference()) } else { String::new() };
+        format!("{standing}\n\n{}{difference}", consent.listing())
     };
-    let difference =
-        if consent.has_changed() { format!("\n{}", consent.difference()) } else { String::new() };
-    format!("{standing}\n\n{}{difference}", consent.listing())
+    let parts: Vec<_> = consents.into_iter().filter(|it| !it.terms.is_empty()).map(describe).collect();
+    if parts.is_empty() { NOTHING_TO_TRUST.into() } else { parts.join("\n") }
 }
 
 /// Asks whether to trust what waits.
-pub async fn ask(settings: &LiveSettings) -> Result<(), Error> {
+pub async fn ask(settings: &LiveSettings, whose: Whose) -> Result<(), Error> {
     let resolved = settings.current();
     let config = &resolved.config;
-    let consent = &config.consent;
+    let consent = of(config, whose);
     let place = code(config.workspace().file_name().unwrap_or_default().display());
-    let (title, body) = if consent.has_changed() {
-        (
-            "This project's settings have changed. Trust them?",
-            format!("In {place}:\n\n{}", block("diff", &consent.difference())),
-        )
-    } else {
-        let warning = "Hooks and MCP servers run outside the sandbox, and an endpoint is sent your code.";
-        (
+    let warning = "Hooks and MCP servers run outside the sandbox, and an endpoint is sent your code.";
+    let (title, lead) = match (whose, consent.has_changed()) {
+        (Whose::Project, true) => {
+            ("This project's settings have changed. Trust them?", format!("In {place}:"))
+        }
+        (Whose::Project, false) => (
             "Trust this project's settings?",
-            format!(
-                "The project {place} asks for the following. {warning}\n\n{}",
-                block("", &consent.listing())
-            ),
-        )
+            format!("The project {place} asks for the following. {warning}"),
+        ),
+        (Whose::User, true) => {
+            ("Your settings of Claude Code or Codex have changed. Use them?", "In your own files:".into())
+        }
+        (Whose::User, false) => (
+            "Use your settings of Claude Code or Codex?",
+            format!("Your own files ask for the following. {warning}"),
+        ),
+    };
+    let terms = if consent.has_changed() {
+        block("diff", &consent.difference())
+    } else {
+        block("", &consent.listing())
     };
     let offers = [
         (None, Choice::new("Not now", "go on without them")),
         (Some(true), Choice::new("Trust them", "until they change")),
         (Some(false), Choice::new("No, and do not ask again", "until they change")),
     ];
-    match settings.hub().choose(title, body, offers).await.flatten() {
-        Some(true) => config.grant_consent()?,
-        Some(false) => config.decline_consent()?,
-        None => return Ok(()),
+    let summary = || Inventory::take(&settings.current(), settings.places()).summary();
+    let Some(is_granted) = settings.hub().choose(title, format!("{lead}\n\n{terms}"), offers).await.flatten()
+    else {
+        return Ok(());
+    };
+    let before = summary();
+    if is_granted {
+        config.grant_consent(consent)?;
+    } else {
+        config.decline_consent(consent)?;
     }
-    settings.reload()
+    settings.reload()?;
+    if let Some(now) = summary().filter(|now| Some(now) != before.as_ref()) {
+        settings.hub().inform(now);
+    }
+    Ok(())
 }
 
 async fn confirm_yolo(settings: &LiveSettings, origin: &str) -> Result<(), Error> {

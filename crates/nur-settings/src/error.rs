@@ -2,6 +2,7 @@ use std::{io, path::PathBuf};
 
 use nur_agent::Halt;
 use nur_config::{Diagnostic, Origin};
+use nur_protocol::Mode;
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -9,8 +10,10 @@ pub enum Error {
     /// A mistake in what the user wrote.
     #[error(transparent)]
     Invalid(#[from] Diagnostic),
-    #[error("yolo mode is refused by disable_dangerous_trust in {0}.")]
-    YoloRefused(Origin),
+    #[error(
+        "{0} mode is refused by disable_dangerous_trust in {1}, since it would run commands unasked and with no sandbox."
+    )]
+    ModeRefused(Mode, Origin),
     #[error(transparent)]
     NotSaved(nur_config::Error),
     #[error("could not use {}: {cause}; NUR_HOME names another", path.display())]
@@ -32,7 +35,7 @@ impl From<nur_config::Error> for Error {
 impl From<Error> for Halt {
     fn from(error: Error) -> Self {
         match error {
-            Error::Invalid(_) | Error::YoloRefused(_) | Error::Directory { .. } => Self::invalid(error),
+            Error::Invalid(_) | Error::ModeRefused(..) | Error::Directory { .. } => Self::invalid(error),
             Error::NotSaved(_) | Error::DataHome { .. } => Self::error(error),
         }
     }

@@ -8,10 +8,12 @@
 #![forbid(unsafe_code)]
 
 pub mod consent;
+mod context;
 mod debug_log;
 mod directories;
 mod environment;
 mod error;
+mod inventory;
 mod live;
 mod mode;
 mod resolved;
@@ -23,9 +25,10 @@ pub use debug_log::DebugLog;
 pub use directories::add_directory;
 pub use environment::{Filtered, RufloPaths, filter_environment};
 pub use error::Error;
+pub use inventory::Inventory;
 pub use live::{Changes, LiveSettings};
 pub use mode::{all_efforts, all_modes, policy_mode, session_mode};
 pub use resolved::Resolved;
-pub use rules::{policy, warnings, with_signed_commits};
-pub use secrets::url_host;
+pub use rules::{policy, policy_rule, warnings, with_signed_commits};
+
 pub use workspace::Workspace;

@@ -2,7 +2,7 @@
 
 use std::{ffi::OsString, sync::Arc};
 
-use nur_config::{Overrides, Term};
+use nur_config::{Overrides, Settings, Term};
 use nur_context::Places;
 use nur_home::Home;
 use nur_hub::Hub;
@@ -100,6 +100,11 @@ impl LiveSettings {
         own.with(RufloPaths::of(&resolved.config).variables())
     }
 
+    /// The same, with the variables that are only for commands and hooks.
+    pub fn command_environment(&self, session_id: &str) -> Environment {
+        self.child_environment(session_id).with(&self.current().settings().shell_environment.command_vars)
+    }
+
     pub fn mode(&self) -> Mode {
         self.0.state.borrow().mode
     }
@@ -119,8 +124,8 @@ impl LiveSettings {
 
     pub fn set_mode(&self, mode: Mode) -> Result<(), Error> {
         let resolved = self.current();
-        if mode == Mode::Yolo && resolved.settings().disable_dangerous_trust {
-            return Err(Error::YoloRefused(resolved.config.origin("disable_dangerous_trust").clone()));
+        if is_refused(resolved.settings(), mode) {
+            return Err(Error::ModeRefused(mode, resolved.config.origin("disable_dangerous_trust").clone()));
         }
         tracing::debug!(%mode, "the mode changed");
         self.0.state.send_modify(|state| {
@@ -176,12 +181,15 @@ impl LiveSettings {
         tracing::debug!(files = ?new.config.files, "the settings changed");
         self.0.state.send_modify(|state| state.resolved = new.clone());
         self.warn_of_faults();
-        let is_refused = new.settings().disable_dangerous_trust && self.mode() == Mode::Yolo;
-        if new.settings().mode != old.settings().mode || is_refused {
+        if new.settings().mode != old.settings().mode || is_refused(new.settings(), self.mode()) {
             self.set_mode(session_mode(new.settings().mode))?;
         }
         Ok(())
     }
+}
+
+fn is_refused(settings: &Settings, mode: Mode) -> bool {
+    nur_config::Mode::ALL.iter().any(|named| session_mode(*named) == mode && settings.refuses(*named))
 }
 
 /// Tells its holder when the reading or the mode has changed.

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, path::Path, process::Command};
 
-use nur_config::Config;
+use nur_config::{Config, Product};
 use nur_permissions::{Decision, Place, Policy, Rule, tool_matches};
 
 use crate::mode::{policy_mode, session_mode};
@@ -25,6 +25,11 @@ pub fn policy(config: &Config) -> Policy {
     };
     let place =
         READ_FREELY.iter().fold(place, |place, name| place.with_readable(&config.data_home.join(name)));
+    // A skill tells the model to read the files beside it.
+    let skill_homes = Product::ALL.iter().filter_map(|product| config.product_home(*product));
+    let place = skill_homes
+        .chain([home.join(".agents")])
+        .fold(place, |place, folder| place.with_readable(&folder.join("skills")));
     let place = settings.sandbox.writable.iter().fold(place, |place, path| place.with_writable(path));
     let place = settings.sandbox.hidden.iter().fold(place, |place, path| place.with_secret(path));
     let mut policy =
@@ -49,41 +54,48 @@ pub fn policy(config: &Config) -> Policy {
     policy
 }
 
+/// `None` for one that does not parse, which settings that have loaded do not hold.
+pub fn policy_rule(decision: Decision, rule: &nur_config::Rule) -> Option<Rule> {
+    let parsed = Rule::parse(decision, &rule.text, &rule.origin.to_string()).ok()?;
+    Some(parsed.with_path_glob(rule.path_glob.clone()))
+}
+
 fn rules(config: &Config) -> impl Iterator<Item = Rule> {
-    type Read = fn(Decision, &str, &str) -> Option<Rule>;
+    type Read = fn(Decision, &nur_config::Rule) -> Option<Rule>;
     let lists = &config.settings.permissions;
-    // Settings with a rule that does not parse were refused when they were loaded.
-    let written: Read = |decision, text, source| Rule::parse(decision, text, source).ok();
     let readers: [(_, _, Read); 5] = [
-        (Decision::Deny, &lists.deny, written),
-        (Decision::Deny, &lists.denied_commands, |decision, text, source| {
-            Some(Rule::command_prefix(decision, text, source))
+        (Decision::Deny, &lists.deny, policy_rule),
+        (Decision::Deny, &lists.denied_commands, |decision, rule| {
+            Some(Rule::command_prefix(decision, &rule.text, &rule.origin.to_string()))
         }),
-        (Decision::Ask, &lists.ask, written),
-        (Decision::Allow, &lists.allow, written),
-        (Decision::Allow, &lists.allowed_commands, |decision, text, source| {
-            Some(Rule::exact_command(decision, text, source))
+        (Decision::Ask, &lists.ask, policy_rule),
+        (Decision::Allow, &lists.allow, policy_rule),
+        (Decision::Allow, &lists.allowed_commands, |decision, rule| {
+            Some(Rule::exact_command(decision, &rule.text, &rule.origin.to_string()))
         }),
     ];
     readers.into_iter().flat_map(move |(decision, list, read)| {
-        list.iter().flat_map(move |rule| {
-            let texts = spellings(config, &rule.text);
-            texts.into_iter().filter_map(move |text| read(decision, &text, &rule.origin.to_string()))
-        })
+        list.iter().flat_map(|rule| spellings(config, rule)).filter_map(move |rule| read(decision, &rule))
     })
 }
 
 /// A rule that names the project by its path holds for a copy at another path too.
-fn spellings(config: &Config, rule: &str) -> Vec<String> {
-    let mut texts = vec![rule.to_owned()];
-    if config.project() != config.workspace() {
-        let from_home = config.env.home().and_then(|home| config.project().strip_prefix(home).ok());
-        let names = [Some(config.project().into()), from_home.map(|path| Path::new("~").join(path))];
-        let copy = config.workspace().to_string_lossy();
-        let relocated = names.into_iter().flatten().map(|name| rule.replace(&*name.to_string_lossy(), &copy));
-        texts.extend(relocated.filter(|text| text != rule));
+fn spellings(config: &Config, rule: &nur_config::Rule) -> Vec<nur_config::Rule> {
+    let mut rules = vec![rule.clone()];
+    if config.project() == config.workspace() {
+        return rules;
     }
-    texts
+    let from_home = config.env.home().and_then(|home| config.project().strip_prefix(home).ok());
+    let names = [Some(config.project().into()), from_home.map(|path| Path::new("~").join(path))];
+    for name in names.into_iter().flatten() {
+        let text = rule.text.replace(&*name.to_string_lossy(), &config.workspace().to_string_lossy());
+        let path_glob = rule.path_glob.as_ref().map(|glob| glob.moved(config.project(), config.workspace()));
+        let relocated = nur_config::Rule { text, path_glob, ..rule.clone() };
+        if !rules.contains(&relocated) {
+            rules.push(relocated);
+        }
+    }
+    rules
 }
 
 /// Where git is set to sign every commit, a plain `git commit` needs the user's keys too. This blocks.

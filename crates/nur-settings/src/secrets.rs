@@ -2,7 +2,6 @@
 
 use nur_config::{Config, Secret};
 use nur_secrets::Secrets;
-use url::Url;
 
 use crate::environment::Filtered;
 
@@ -21,10 +20,4 @@ pub(crate) fn add(secrets: &Secrets, config: &Config, key: Option<&Secret>, vari
         Some(root) => secrets.add_tree(root),
         None => secrets.add_file(&config.cwd.join(".env")),
     }
-}
-
-/// All of a URL that is safe to show, since its user, path or query may hold a key.
-pub fn url_host(url: &str) -> String {
-    let Ok(url) = Url::parse(url) else { return String::new() };
-    url[url::Position::BeforeHost..url::Position::AfterPort].into()
 }

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use nur_config::{Config, Environment, Overrides, SettingsFile};
+use nur_config::{Config, Environment, Overrides, Product, SettingsFile};
 use nur_context::Places;
 use nur_endpoint::Destination;
 use nur_home::Home;
@@ -19,6 +19,18 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn open(cwd: &Path, env: &Environment, overrides: &Overrides) -> Result<Self, Error> {
+        let home = Self::make_home(cwd, env)?;
+        Ok(Self { home, config: nur_config::load(cwd, env, overrides)?, debug_log: None })
+    }
+
+    /// Leaves out a settings file with a mistake, for a command that gets the user out of trouble.
+    /// It must start no agent, since that file's rules are not in force.
+    pub fn open_what_works(cwd: &Path, env: &Environment, overrides: &Overrides) -> Result<Self, Error> {
+        let home = Self::make_home(cwd, env)?;
+        Ok(Self { home, config: nur_config::load_what_works(cwd, env, overrides)?, debug_log: None })
+    }
+
+    fn make_home(cwd: &Path, env: &Environment) -> Result<Home, Error> {
         let path = env.data_home(cwd)?;
         let home = Home::create(&path).map_err(|cause| Error::DataHome { path: path.clone(), cause })?;
         let filled = env.home().map_or(Ok(()), |user| home.fill_in_from(&user.join(".muse")));
@@ -27,7 +39,7 @@ impl Workspace {
         }
         // After the filling in, which never overwrites.
         SettingsFile::user(&path).create();
-        Ok(Self { home, config: nur_config::load(cwd, env, overrides)?, debug_log: None })
+        Ok(home)
     }
 
     pub fn places(&self) -> Places {
@@ -37,6 +49,8 @@ impl Workspace {
             project: self.config.root.clone(),
             cwd: self.config.cwd.clone(),
             copy_state: self.config.overrides.copy.as_ref().map(|copy| copy.state.clone()),
+            claude_home: self.config.product_home(Product::Claude),
+            codex_home: self.config.product_home(Product::Codex),
         }
     }
 

@@ -7,10 +7,11 @@ use std::{
 
 use nur_agent::Inbox;
 use nur_confine::Confined;
-use nur_context::{Instruction, InstructionFiles, Places, Skipped};
+use nur_context::{Instruction, InstructionFiles, Places};
 use nur_gate::{Caller, ClearedCall, Observer, Run};
 use nur_model::{Effect, ToolOutput, async_trait};
-use nur_toolbox::{Access, Kit};
+use nur_settings::LiveSettings;
+use nur_toolbox::{Access, Kit, Limits};
 use parking_lot::Mutex;
 
 use crate::services::Services;
@@ -27,14 +28,7 @@ pub struct AgentState {
 }
 
 impl AgentState {
-    /// `only` limits the agent to some tools.
-    pub fn new(
-        services: &Services,
-        session_id: &str,
-        root: &Path,
-        caller: Caller,
-        only: Option<Vec<String>>,
-    ) -> Self {
+    pub fn new(services: &Services, session_id: &str, root: &Path, caller: Caller, limits: Limits) -> Self {
         let settings = &services.settings;
         let places = Places { cwd: root.into(), ..settings.places().clone() };
         let inbox = Arc::<Inbox>::default();
@@ -48,7 +42,7 @@ impl AgentState {
         };
         let files = Mutex::new(InstructionFiles::new(places.clone()));
         Self {
-            access: Access { settings: settings.clone(), caller, only },
+            access: Access { settings: settings.clone(), caller, limits },
             kit: Kit::new(root, settings, &confined, services.options.editor.clone()),
             instructions: Arc::new(DeeperInstructions { files, reached: Mutex::default() }),
             places,
@@ -67,11 +61,13 @@ pub struct DeeperInstructions {
 
 impl DeeperInstructions {
     /// Those of the directories that have been reached since the last time.
-    pub fn take(&self) -> Vec<Result<Instruction, Skipped>> {
+    pub fn take(&self, settings: &LiveSettings) -> Vec<Instruction> {
         let reached = std::mem::take(&mut *self.reached.lock());
         let real =
             reached.iter().filter_map(|path| path.ancestors().find_map(|path| path.canonicalize().ok()));
-        real.flat_map(|path| self.files.lock().reach(&path)).collect()
+        let resolved = settings.current();
+        real.flat_map(|path| settings.accept(resolved.instructions_for(&mut self.files.lock(), &path)))
+            .collect()
     }
 }
 

@@ -6,21 +6,25 @@ use nur_context::InstructionFiles;
 use nur_endpoint::{ChosenModel, Destination};
 use nur_home::Pricing;
 use nur_protocol::{Event, SessionInfo, Status, VERSION};
+use nur_settings::Inventory;
 
 use crate::{conversation::Conversation, services::Services};
 
 /// At start-up, and whenever another conversation takes this one's place.
 pub fn session(services: &Services, conversation: &Conversation) {
     let places = &conversation.main.places;
-    let instructions = InstructionFiles::new(places.clone()).at_start().into_iter().flatten();
-    let mut files = services.settings.current().config.files.clone();
-    files.extend(instructions.map(|file| file.source));
+    let resolved = services.settings.current();
+    let instructions = resolved.instructions(&mut InstructionFiles::new(places.clone())).value;
+    let mut files = resolved.config.files.clone();
+    files.extend(instructions.into_iter().map(|file| file.source));
+    let imported = services.hub.is_watched().then(|| Inventory::take(&resolved, places).summary()).flatten();
     services.hub.emit(Event::Session(SessionInfo {
         protocol: VERSION,
         session_id: conversation.id().into(),
         cwd: places.cwd.clone(),
         version: env!("CARGO_PKG_VERSION").into(),
         files,
+        imported,
         modes: nur_settings::all_modes(),
         efforts: nur_settings::all_efforts(),
     }));

@@ -1,6 +1,6 @@
 //! What an agent starts out knowing: its instructions, its skills and its surroundings.
 
-use nur_context::{Instruction, InstructionFiles, Places, Setting, Skipped, system_prompt};
+use nur_context::{Instruction, InstructionFiles, Places, Setting, system_prompt};
 use nur_gate::masking::Mask;
 use nur_session::Setup;
 use nur_toolbox::Listing;
@@ -20,20 +20,23 @@ impl Briefing {
         let resolved = services.settings.current();
         let settings = resolved.settings();
         let mut files = InstructionFiles::new(agent.places.clone());
-        let mut instructions = readable(services, files.at_start());
+        let mut instructions = masked(services, services.settings.accept(resolved.instructions(&mut files)));
         for (name, text) in [
             ("developer_instructions", &settings.developer_instructions),
             ("user_instructions", &settings.user_instructions),
         ] {
-            instructions.extend(text.clone().map(|text| Instruction { source: name.into(), text }));
+            instructions.extend(text.clone().map(|text| Instruction {
+                source: name.into(),
+                text,
+                product: None,
+            }));
         }
         if !settings.sandbox.writable.is_empty() {
             let text = format!("Besides the project, you may work in: {:?}", settings.sandbox.writable);
-            instructions.push(Instruction { source: "sandbox.writable".into(), text });
+            instructions.push(Instruction { source: "sandbox.writable".into(), text, product: None });
         }
         let has_skills = !settings.poor_mode && agent.access.may_use("skill");
-        let skills =
-            has_skills.then(|| nur_toolbox::skills::active(&services.settings, &services.hub).catalog());
+        let skills = has_skills.then(|| nur_toolbox::skills::active(&services.settings).catalog());
         let date = jiff::ZonedDateTime::now().date().to_string();
         Self { places: agent.places.clone(), files, instructions, skills: skills.unwrap_or_default(), date }
     }
@@ -48,24 +51,12 @@ impl Briefing {
 
 /// The instructions of the directories that an agent has just reached.
 pub fn deeper_instructions(services: &Services, agent: &AgentState) -> Vec<Instruction> {
-    readable(services, agent.instructions.take())
+    masked(services, agent.instructions.take(&services.settings))
 }
 
-/// A deny rule keeps a file from the model even if it holds instructions. Those in the data home are
-/// exempt, or a project's rule could silence the user.
-fn readable(services: &Services, found: Vec<Result<Instruction, Skipped>>) -> Vec<Instruction> {
-    let resolved = services.settings.current();
-    let data_home = &services.settings.places().data_home;
-    let mut readable = Vec::new();
-    for file in found {
-        match file {
-            Ok(mut file) if file.source.parent() == Some(data_home) || resolved.may_show(&file.source) => {
-                file.text.mask(&resolved.key_masker());
-                readable.push(file);
-            }
-            Ok(_) => {}
-            Err(skipped) => services.hub.warn_once(skipped),
-        }
+fn masked(services: &Services, mut instructions: Vec<Instruction>) -> Vec<Instruction> {
+    for instruction in &mut instructions {
+        instruction.text.mask(&services.settings.current().key_masker());
     }
-    readable
+    instructions
 }

@@ -47,7 +47,13 @@ impl Conversation {
             has_heard_of_jobs: AtomicBool::default(),
             approvals: Arc::default(),
             web: WebTools::new(&settings, &services.children, &id),
-            main: AgentState::new(services, &id, &settings.places().cwd, Caller::MainAgent, None),
+            main: AgentState::new(
+                services,
+                &id,
+                &settings.places().cwd,
+                Caller::MainAgent,
+                Default::default(),
+            ),
             settings,
             id,
         }

@@ -2,6 +2,7 @@ use std::sync::{Arc, atomic::AtomicU32};
 
 use nur_budget::Allowance;
 use nur_gate::{Denials, Parking};
+use nur_hook_runner::TurnState;
 use nur_model::CancellationToken;
 use nur_protocol::Input;
 use nur_session::Spend;
@@ -17,8 +18,7 @@ pub struct Turn {
     /// What the person has typed meanwhile, until the agent reads it.
     steering: Mutex<Vec<Input>>,
     steered: Notify,
-    /// The latest thing that the person asked for, which hooks are told of.
-    pub request: Mutex<String>,
+    pub hooks: Arc<TurnState>,
     pub spend: Mutex<Spend>,
     /// Held while the person is asked whether to spend more, so that subagents ask once.
     pub allowance: tokio::sync::Mutex<Allowance>,
@@ -33,7 +33,7 @@ impl Default for Turn {
         Self {
             cancel: CancellationToken::new(),
             steering: Mutex::default(),
-            request: Mutex::default(),
+            hooks: Arc::default(),
             spend: Mutex::default(),
             allowance: Default::default(),
             denials: Arc::default(),

@@ -14,6 +14,7 @@
 mod ask_user;
 mod entry;
 mod kit;
+mod limits;
 pub mod mcp;
 pub mod skills;
 mod submit_plan;
@@ -22,4 +23,5 @@ pub mod web;
 
 pub use entry::Entry;
 pub use kit::Kit;
+pub use limits::Limits;
 pub use toolbox::{Access, Listing, Toolbox};

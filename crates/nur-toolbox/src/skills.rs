@@ -1,28 +1,22 @@
 //! The skills of a session, and the tool that loads one.
 
 use nur_context::Skills;
-use nur_hub::Hub;
+
 use nur_model::{
     Arguments, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
 };
 use nur_settings::LiveSettings;
 use serde_json::{Value, json};
 
-/// The active skills, as they are on disk now. `hub` is told once of each file that is skipped.
-pub fn active(settings: &LiveSettings, hub: &Hub) -> Skills {
-    let (mut skills, skipped) = Skills::find(settings.places());
-    for file in skipped {
-        hub.warn_once(file);
-    }
+/// The active skills, as they are on disk now.
+pub fn active(settings: &LiveSettings) -> Skills {
+    let mut skills = settings.accept(Skills::find(settings.places()));
     let resolved = settings.current();
     skills.retain(|skill| !resolved.settings().skills.inactive.contains(&skill.name));
     skills
 }
 
-pub(crate) struct SkillTool {
-    pub settings: LiveSettings,
-    pub hub: Hub,
-}
+pub(crate) struct SkillTool(pub LiveSettings);
 
 #[async_trait]
 impl Tool for SkillTool {
@@ -33,14 +27,16 @@ impl Tool for SkillTool {
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
-        let name = Arguments(arguments).required(&["name"])?.into();
-        Ok(Intent { subject: name, effects: Vec::new(), class: OutputClass::Instructions, parallel: true })
+        let name = Arguments(arguments).required(&["name"])?.trim_start_matches('/');
+        // A rule names a skill by its own name, however the model spells it.
+        let subject = active(&self.0).get(name).map_or(name, |skill| &skill.name).into();
+        Ok(Intent { subject, effects: Vec::new(), class: OutputClass::Instructions, parallel: true })
     }
 
     async fn run(&self, arguments: Value, _: ToolContext) -> Result<ToolOutput, ToolError> {
         let name = Arguments(&arguments).required(&["name"])?;
         let arguments = Arguments(&arguments).optional(&["arguments"])?.unwrap_or_default();
-        let skills = active(&self.settings, &self.hub);
+        let skills = active(&self.0);
         match skills.get(name.trim_start_matches('/')).filter(|skill| !skill.manual) {
             Some(skill) => Ok(ToolOutput::text(skill.instructions(arguments))),
             None => Err(ToolError::NotFound(format!(

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use nur_agent::Call;
-use nur_gate::{Caller, Tools};
+use nur_gate::{Caller, Observer, PreparedCall, Review, Tools};
 use nur_hub::Hub;
 use nur_model::{Tool, ToolError, ToolSpec, async_trait};
 use nur_permissions::tool_matches;
@@ -13,7 +13,8 @@ use nur_settings::LiveSettings;
 use nur_tools::{ApplyPatch, Shell, TOOL_CALL, ToolSearch, tool_call_spec, unwrap_tool_call};
 
 use crate::{
-    ask_user::AskUser, entry::Entry, kit::Kit, mcp::Servers, skills::SkillTool, submit_plan::SubmitPlan,
+    ask_user::AskUser, entry::Entry, kit::Kit, limits::Limits, mcp::Servers, skills::SkillTool,
+    submit_plan::SubmitPlan,
 };
 
 const TOOL_SEARCH: &str = "tool_search";
@@ -25,8 +26,7 @@ const SEARCH_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct Access {
     pub settings: LiveSettings,
     pub caller: Caller,
-    /// What a subagent's definition limits it to.
-    pub only: Option<Vec<String>>,
+    pub limits: Limits,
 }
 
 impl Access {
@@ -35,9 +35,16 @@ impl Access {
             names.as_ref().is_none_or(|names| names.iter().any(|name| tool_matches(name, tool)))
         };
         let is_kept_from_subagents = nur_registry::find(tool).is_some_and(|info| info.main_agent_only);
-        admits(&self.only)
+        self.limits.admit(tool)
             && admits(&self.settings.current().settings().allowed_tools)
             && !(is_kept_from_subagents && self.caller.parent().is_some())
+    }
+}
+
+#[async_trait]
+impl Observer for Access {
+    async fn before(&self, call: &PreparedCall) -> Review {
+        self.limits.objection(self.settings.current().policy(), call).map_or(Review::Pass, Review::Refuse)
     }
 }
 
@@ -62,7 +69,7 @@ impl Toolbox {
     pub fn new(access: Access, hub: &Hub, kit: &Kit, mut shared: Vec<Entry>, servers: &Servers) -> Self {
         let settings = &access.settings;
         shared.extend([
-            Entry::new("skill", SkillTool { settings: settings.clone(), hub: hub.clone() }),
+            Entry::new("skill", SkillTool(settings.clone())),
             Entry::new("ask_user", AskUser),
             Entry::new("submit_plan", SubmitPlan { settings: settings.clone(), hub: hub.clone() }),
         ]);

@@ -45,7 +45,7 @@ impl Observer for Shared {
         for effect in &intent.effects {
             let mut state = self.state.lock();
             if let (Effect::Fetch { url, .. }, Some(_)) = (effect, state.began) {
-                state.receipt.hosts.push(nur_settings::url_host(url));
+                state.receipt.hosts.push(nur_config::host_of(url));
             }
         }
         output

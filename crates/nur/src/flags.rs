@@ -139,6 +139,16 @@ impl Flags {
             Workspace::open(&current_directory()?, &std::env::vars_os().collect(), &self.overrides()?)?;
         Ok(Workspace { debug_log: DebugLog::start(&workspace.config)?, ..workspace })
     }
+
+    /// The same, for a command that must work while a settings file is broken.
+    pub(crate) fn workspace_despite_mistakes(&self) -> anyhow::Result<Workspace> {
+        let env = std::env::vars_os().collect();
+        let workspace = Workspace::open_what_works(&current_directory()?, &env, &self.overrides()?)?;
+        for mistake in &workspace.config.broken {
+            crate::output::note(&format!("warning: going on without this file: {mistake}"));
+        }
+        Ok(Workspace { debug_log: DebugLog::start(&workspace.config)?, ..workspace })
+    }
 }
 
 pub(crate) fn current_directory() -> Result<PathBuf, Misuse> {

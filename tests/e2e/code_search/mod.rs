@@ -126,7 +126,7 @@ fn off_lasts_and_builds_nothing() {
     test.run(&["-p", "look"]).success();
     assert!(test.last_request().last_result().contains("Use grep") && !test.exists("~/.nur/index"));
 
-    test.write(".nur/config.toml", "indexing = false");
-    test.run(&["-p", "/indexing on"]).success().says("the value in effect is from");
-    test.run(&["index"]).exits(2).says(".nur/config.toml");
+    assert!(test.read(".nur/config.toml").contains("indexing = false"));
+    test.run(&["-p", "/indexing on"]).success().says("Indexing is on");
+    assert!(test.read(".nur/config.toml").contains("indexing = true"));
 }

@@ -48,7 +48,7 @@ fn a_required_server_is_waited_for_until_its_time_is_up() {
     test.config(
         "[mcp_servers.s]\ncommand = 'sleep'\nargs = ['600']\nrequired = true\nstartup_timeout_sec = 0.2",
     );
-    task(&test, &[], []).1.says("did not answer within 200ms");
+    test.run(&["-p", "go"]).exits(1).says("did not answer within 200ms");
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn a_server_that_dies_is_restarted_and_the_call_is_not_repeated() {
 fn a_server_that_cannot_start_is_named_with_the_cause() {
     let test = Context::new();
     test.config(&settings("command = 'sh'\nargs = ['-c', 'echo no such database >&2; exit 1']"));
-    task(&test, &[], []).1.says("no such database");
+    test.run(&["-p", "go"]).exits(1).says("no such database");
     test.run(&["-p", "/mcp"]).says("failed").says("no such database");
     test.config(&settings("command = 'absent-server'"));
     test.run(&["mcp", "list"]).success().says("could not start `absent-server`");

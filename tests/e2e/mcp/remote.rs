@@ -23,13 +23,13 @@ fn the_transport_is_found_by_trying_the_url() {
     for path in ["/open", "/moved", "/sse"] {
         assert_eq!(task(&at(&remote, path), &["-y"], [call("echo")]).0, ["echo got {}"], "{path}");
     }
-    task(&at(&remote, "/nothing"), &[], []).1.says("HTTP 405");
+    at(&remote, "/nothing").run(&["-p", "go"]).exits(1).says("HTTP 405");
 }
 
 #[test]
 fn a_login_is_private_hidden_from_commands_and_ends_with_logout() {
     let test = at(&Remote::start(), "/mcp");
-    task(&test, &[], []).1.says("nur mcp login s");
+    test.run(&["-p", "go"]).exits(1).says("nur mcp login s");
     test.run(&["mcp", "login", "s"]).success().says("Logged in");
     let file = saved_login(&test);
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);

@@ -26,7 +26,8 @@ pub async fn examine(config: &Config, try_endpoint: bool) -> Vec<Finding> {
     match spec.and_then(ClientSpec::connect) {
         Ok(chosen) => {
             findings.extend([model(&chosen), price(config, &chosen)]);
-            if try_endpoint {
+            // A file that was left out may name another endpoint.
+            if try_endpoint && config.broken.is_empty() {
                 findings.extend(chosen.client.probe(|served| chosen.window(&config.settings, served)).await);
             }
         }
@@ -72,7 +73,16 @@ fn settings(config: &Config) -> Vec<Finding> {
         .warnings
         .iter()
         .map(|each| Finding::advice("settings", each.origin.to_string(), &each.message));
-    [Finding::good("settings", files)].into_iter().chain(warnings).collect()
+    let broken =
+        config.broken.iter().map(|each| Finding::fault("settings", each.origin.to_string(), &each.message));
+    let waiting = nur_settings::consent::skipped(&config.own_consent).map(|note| {
+        Finding::advice(
+            "settings",
+            note,
+            "Read them with `nur trust show`, and accept them with `nur trust --own`.",
+        )
+    });
+    [Finding::good("settings", files)].into_iter().chain(broken).chain(warnings).chain(waiting).collect()
 }
 
 fn project(config: &Config) -> Finding {

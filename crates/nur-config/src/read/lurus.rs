@@ -1,11 +1,12 @@
-//! Lurus's `settings.json` and `hooks.json`, and `.mcp.json`, whose servers have the same form.
+//! Lurus's `settings.json`.
 
-use super::{
-    Layer,
-    tree::{Data, Members, Node},
-    walk::Checked,
-};
-use crate::{HookEvent, schema::Shape};
+use nur_document::Node;
+
+use super::{Layer, event_map, mcp_json, walk::Checked};
+use crate::schema::Shape;
+
+/// Lurus never gives the model more of an ordinary result than this, whatever its settings say.
+const MAX_OUTPUT_CHARS: u64 = 80_000;
 
 /// Their names, and ours.
 const KEYS: &[(&str, &str)] = &[
@@ -48,31 +49,37 @@ fn lookup(table: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
     table.iter().find(|(theirs, _)| *theirs == name).map(|(_, ours)| *ours)
 }
 
-pub(super) fn settings(layer: &mut Layer, members: Members) -> Checked {
-    for (name, node) in members {
-        match (name.as_str(), lookup(KEYS, &name)) {
-            ("$schema", _) => {}
-            ("permissions", _) => permissions(layer, node)?,
-            ("mcpServers", _) => servers(layer, &name, node)?,
-            ("hooks" | "globalHooks" | "projectHooks", _) => {
-                let members = layer.members(&format!("`{name}`"), node)?;
-                events(layer, members)?;
-            }
-            ("model", _) if layer.origin.in_project() => {
-                layer.warn(node.line, "`model` has no effect in a project's file; use `modelAliases`".into());
-            }
-            // The older name cannot lift what the newer one sets, nor the other way round.
-            (_, Some(path @ "disable_dangerous_trust"))
-                if layer.entry(path).is_some_and(|entry| entry.value == true) => {}
-            // One limit for every tool, in place of the limits by class.
-            ("truncateToolOutput", Some(path)) => [path, "output_limits.read", "output_limits.subagent"]
-                .into_iter()
-                .try_for_each(|path| layer.set(path, &name, node.clone()))?,
-            (_, Some(path)) => layer.set(path, &name, node)?,
-            (_, None) => other(layer, ("", &name, node.line), KEYS.iter().map(|key| key.0).chain(TABLES))?,
+pub(super) fn settings(layer: &mut Layer, name: &str, node: Node) -> Checked {
+    match (name, lookup(KEYS, name)) {
+        ("$schema", _) => Ok(()),
+        ("permissions", _) => layer.each_in(name, node, permission),
+        ("mcpServers", _) => layer.each_in(name, node, mcp_json::server),
+        ("hooks" | "globalHooks" | "projectHooks", _) => layer.each_in(name, node, event_map::event),
+        ("model", _) if layer.origin.in_project() => {
+            layer.warn(node.line, "`model` has no effect in a project's file; use `modelAliases`".into());
+            Ok(())
         }
+        // The older name cannot lift what the newer one sets, nor the other way round.
+        (_, Some(path @ "disable_dangerous_trust"))
+            if layer.entry(path).is_some_and(|entry| entry.value == true) =>
+        {
+            Ok(())
+        }
+        ("truncateToolOutput", _) => output_limit(layer, name, node),
+        (_, Some(path)) => layer.set(path, name, node),
+        (_, None) => other(layer, ("", name, node.line), KEYS.iter().map(|key| key.0).chain(TABLES)),
     }
-    Ok(())
+}
+
+/// One limit for every tool, in place of the limits by class.
+fn output_limit(layer: &mut Layer, label: &str, node: Node) -> Checked {
+    let line = node.line;
+    let limit = layer.check(Shape::Integer(0, u32::MAX.into()), label, node)?;
+    let ordinary =
+        limit.as_u64().filter(|limit| (1..MAX_OUTPUT_CHARS).contains(limit)).unwrap_or(MAX_OUTPUT_CHARS);
+    layer.set("tool_result_max_chars", label, Node::scalar(line, ordinary))?;
+    layer.set("output_limits.read", label, Node::scalar(line, ordinary))?;
+    layer.set("output_limits.subagent", label, Node::scalar(line, limit))
 }
 
 fn other<'a>(layer: &mut Layer, key: (&str, &str, usize), known: impl Iterator<Item = &'a str>) -> Checked {
@@ -82,95 +89,13 @@ fn other<'a>(layer: &mut Layer, key: (&str, &str, usize), known: impl Iterator<I
         return Err(layer.problem(line, format!("`{name}` belongs inside `permissions`")));
     }
     let Some(successor) = lookup(RETIRED, name) else { return layer.unknown(key, known, guard) };
-    let message = format!("`{name}` has no effect; use {successor}");
-    if guard {
-        return Err(layer.problem(line, message));
-    }
-    layer.warn(line, message);
+    layer.warn(line, format!("`{name}` has no effect; use {successor}"));
     Ok(())
 }
 
-fn permissions(layer: &mut Layer, node: Node) -> Checked {
-    layer.members("`permissions`", node)?.into_iter().try_for_each(|(name, node)| {
-        match lookup(PERMISSIONS, &name) {
-            Some(path) => layer.set(path, &format!("permissions.{name}"), node),
-            None => other(layer, ("permissions", &name, node.line), PERMISSIONS.iter().map(|key| key.0)),
-        }
-    })
-}
-
-pub(super) fn mcp_file(layer: &mut Layer, members: Members) -> Checked {
-    members.into_iter().try_for_each(|(name, node)| match name.as_str() {
-        "$schema" => Ok(()),
-        "mcpServers" | "servers" => servers(layer, &name, node),
-        _ => layer.unknown(("", &name, node.line), ["mcpServers"], false),
-    })
-}
-
-fn servers(layer: &mut Layer, label: &str, node: Node) -> Checked {
-    let line = node.line;
-    let mut servers = layer.members(&format!("`{label}`"), node)?;
-    for (_, server) in &mut servers {
-        let Data::Table(fields) = &mut server.data else { continue };
-        for (name, node) in fields.iter_mut().filter(|(name, _)| name == "disabled") {
-            let disabled = layer.check(Shape::Bool, name, node.clone())?;
-            *name = "enabled".into();
-            *node = Node::scalar(node.line, disabled == false);
-        }
+fn permission(layer: &mut Layer, name: &str, node: Node) -> Checked {
+    match lookup(PERMISSIONS, name) {
+        Some(path) => layer.set(path, &format!("permissions.{name}"), node),
+        None => other(layer, ("permissions", name, node.line), PERMISSIONS.iter().map(|key| key.0)),
     }
-    layer.set("mcp_servers", label, Node::table(line, servers))
-}
-
-pub(super) fn hooks_file(layer: &mut Layer, members: Members) -> Checked {
-    members.into_iter().try_for_each(|(name, node)| match name.as_str() {
-        "$schema" => Ok(()),
-        "hooks" => layer.members("`hooks`", node).and_then(|members| events(layer, members)),
-        _ => events(layer, vec![(name, node)]),
-    })
-}
-
-fn events(layer: &mut Layer, members: Members) -> Checked {
-    for (event, node) in members {
-        event
-            .parse::<HookEvent>()
-            .map_err(|cause| layer.problem(node.line, format!("a hook's event {cause}")))?;
-        node.into_list().into_iter().try_for_each(|node| definition(layer, &event, node))?;
-    }
-    Ok(())
-}
-
-fn definition(layer: &mut Layer, event: &str, node: Node) -> Checked {
-    let line = node.line;
-    let mut shared = vec![("event".into(), Node::scalar(line, event))];
-    let mut actions = Vec::new();
-    for (name, node) in layer.members(&format!("`{event}`"), node)? {
-        match name.as_str() {
-            "matcher" => shared.push((name, node)),
-            "hooks" => actions.extend(node.into_list()),
-            _ => layer.unknown((event, &name, node.line), ["matcher", "hooks"], true)?,
-        }
-    }
-    actions.into_iter().try_for_each(|node| action(layer, event, shared.clone(), node))
-}
-
-fn action(layer: &mut Layer, event: &str, mut hook: Members, node: Node) -> Checked {
-    const FIELDS: [&str; 6] = ["type", "command", "url", "method", "headers", "timeout"];
-    let line = node.line;
-    let mut needed = None;
-    for (name, node) in layer.members(&format!("`{event}.hooks`"), node)? {
-        match name.as_str() {
-            "type" => {
-                let kind =
-                    layer.check(Shape::Choice(&[&["command"], &["http"]]), &format!("{event}.type"), node)?;
-                needed = Some(if kind == "http" { "url" } else { "command" });
-            }
-            "timeout" => hook.push(("timeout_ms".into(), node)),
-            field if FIELDS.contains(&field) => hook.push((name, node)),
-            _ => layer.unknown((event, &name, node.line), FIELDS, true)?,
-        }
-    }
-    if let Some(field) = needed.filter(|field| hook.iter().all(|(name, _)| name != field)) {
-        return Err(layer.problem(line, format!("a `{event}` hook of this `type` needs a `{field}`")));
-    }
-    layer.set("hooks", event, Node::table(line, hook))
 }

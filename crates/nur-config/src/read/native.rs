@@ -1,21 +1,15 @@
 //! `config.toml`, `permissions.toml` and `hooks.toml`.
 
-use super::{
-    Layer,
-    tree::{Members, Node},
-    walk::Checked,
-};
+use nur_document::{Members, Node};
+
+use super::{Layer, walk::Checked};
 use crate::{Hook, Permissions};
 
-pub(super) fn config(layer: &mut Layer, members: Members) -> Checked {
-    members.into_iter().try_for_each(|(name, node)| layer.top(&name, node))
-}
-
-pub(super) fn permissions(layer: &mut Layer, members: Members) -> Checked {
-    members.into_iter().try_for_each(|(name, node)| match name.as_str() {
-        "permissions" => layer.top(&name, node),
-        _ => layer.table("permissions", Permissions::KEYS, vec![(name, node)]),
-    })
+pub(super) fn permissions(layer: &mut Layer, name: &str, node: Node) -> Checked {
+    match name {
+        "permissions" => layer.top(name, node),
+        _ => layer.table("permissions", Permissions::KEYS, vec![(name.into(), node)]),
+    }
 }
 
 pub(super) fn hooks(layer: &mut Layer, members: Members) -> Checked {

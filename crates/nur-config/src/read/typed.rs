@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use super::{
-    Format, Layer,
-    tree::{Data, Node},
-};
+use nur_document::{Data, Node};
+
+use super::{Format, Layer};
 use crate::{
     Diagnostic, Origin,
     schema::{Combine, Shape, did_you_mean, nearest},
@@ -100,7 +99,7 @@ pub(crate) fn layer(rows: &[(&str, &str, Origin)], base: &Path) -> Result<Layer,
     for (_, tree, origin) in trees {
         layer.origin = origin.clone();
         let members = layer.members("the value", tree)?;
-        super::native::config(&mut layer, members)?;
+        layer.each(members, Layer::top)?;
     }
     Ok(layer)
 }

@@ -1,11 +1,9 @@
 //! Checking a tree against the schema, with errors that name the line and the key.
 
+use nur_document::{Data, Members, Node};
 use serde_json::{Map, Value};
 
-use super::{
-    Entry, Format, Layer, scalar,
-    tree::{Data, Members, Node},
-};
+use super::{Entry, Format, Layer, scalar};
 use crate::{
     Diagnostic,
     schema::{Combine, Field, Record, Shape, did_you_mean, nearest},
@@ -17,6 +15,13 @@ pub(super) type Checked<T = ()> = Result<T, Diagnostic>;
 /// Names that hold rules or hooks. A near miss of one is an error, as a typo inside one is.
 const GUARDS: &[&str] = &["permissions", "hooks", "globalHooks", "projectHooks", "deny", "ask", "pre_tool"];
 
+/// For a key that nur does not know, in a file whose product keeps gaining keys.
+pub(super) fn sounds_like_a_restriction(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let words = ["deny", "denied", "disallow", "block", "forbid", "restrict", "exclude", "ignorepatterns"];
+    name == "ask" || words.iter().any(|word| name.contains(word))
+}
+
 impl Layer {
     pub(super) fn problem(&self, line: usize, message: String) -> Diagnostic {
         Diagnostic::new(self.origin.at(line), message)
@@ -24,6 +29,54 @@ impl Layer {
 
     pub(super) fn warn(&mut self, line: usize, message: String) {
         self.warnings.push(self.problem(line, message));
+    }
+
+    /// Notes something of another product's that nur does not take, for `nur config check`.
+    pub(super) fn ignore(&mut self, line: usize, message: String) {
+        self.unsupported.push(self.problem(line, message));
+    }
+
+    /// The same, for a key. One that restricts the agent gets a warning, so that it is not lost in silence.
+    pub(super) fn ignore_key(&mut self, label: &str, node: &Node, restricts: bool) {
+        if restricts && !node.is_empty() {
+            self.warn(node.line, format!("`{label}` is a restriction that nur does not apply"));
+        } else {
+            self.ignore(node.line, format!("`{label}` is not supported"));
+        }
+    }
+
+    /// In another product's file, a mistake costs only the item that it is in.
+    pub(super) fn tolerate(&mut self, outcome: Checked) -> Checked {
+        match outcome {
+            Err(mistake) if self.format.is_imported() => {
+                self.warnings.push(mistake.skipped());
+                Ok(())
+            }
+            other => other,
+        }
+    }
+
+    pub(super) fn each(
+        &mut self,
+        members: Members,
+        mut read: impl FnMut(&mut Self, &str, Node) -> Checked,
+    ) -> Checked {
+        for (name, node) in members {
+            let outcome = read(self, &name, node);
+            self.tolerate(outcome)?;
+        }
+        Ok(())
+    }
+
+    /// Reads each member of the table `node`, which the file calls `label`.
+    pub(super) fn each_in(
+        &mut self,
+        label: &str,
+        node: Node,
+        read: impl FnMut(&mut Self, &str, Node) -> Checked,
+    ) -> Checked {
+        let members = self.members(&format!("`{label}`"), node)?;
+        self.each(members, read)
     }
 
     /// A table's members. JSON's `null` counts as unset.
@@ -41,15 +94,24 @@ impl Layer {
         known: impl IntoIterator<Item = &'a str>,
         guard: bool,
     ) -> Checked {
+        let dot = if table.is_empty() { "" } else { "." };
+        if self.format.is_taken_in_part() || self.format == Format::McpJson {
+            let label = format!("{table}{dot}{name}");
+            self.ignore_key(&label, &Node::scalar(line, true), sounds_like_a_restriction(name));
+            return Ok(());
+        }
         let known: Vec<_> = known.into_iter().collect();
         let near = nearest(name, known.iter().copied());
         let hint = match near {
             None if guard => format!("; the keys here are `{}`", known.join("`, `")),
             near => did_you_mean(near),
         };
-        let dot = if table.is_empty() { "" } else { "." };
         let message = format!("unknown key `{table}{dot}{name}`{hint}");
         let like_a_guard = |guard: &&str| strsim::damerau_levenshtein(&name.to_lowercase(), guard) <= 1;
+        if self.format.is_imported() {
+            self.warn(line, message);
+            return Ok(());
+        }
         if guard || self.format == Format::Typed || near.is_some_and(|near| GUARDS.contains(&near)) {
             return Err(self.problem(line, message));
         }
@@ -90,16 +152,11 @@ impl Layer {
 
     pub(super) fn table(&mut self, table: &str, keys: &'static [Key], members: Members) -> Checked {
         let short = |key: &Key| &key.path[table.len() + 1..];
-        for (name, node) in members {
-            match keys.iter().find(|key| short(key) == name) {
-                Some(key) => self.key(key, key.path, node)?,
-                None if self.is_stray(&name) => self.hoist(&name, node)?,
-                None => {
-                    self.unknown((table, &name, node.line), keys.iter().map(short), table == "permissions")?
-                }
-            }
-        }
-        Ok(())
+        self.each(members, |layer, name, node| match keys.iter().find(|key| short(key) == name) {
+            Some(key) => layer.key(key, key.path, node),
+            None if layer.is_stray(name) => layer.hoist(name, node),
+            None => layer.unknown((table, name, node.line), keys.iter().map(short), table == "permissions"),
+        })
     }
 
     /// Reads the value of the key at `path`, which the file calls `label`.
@@ -137,8 +194,13 @@ impl Layer {
 
     fn push(&mut self, key: &'static Key, name: String, label: &str, node: Node) -> Checked {
         let origin = self.origin.at(node.line);
-        let value = self.check(key.shape, label, node)?;
-        self.entries.push(Entry { key, name, value, origin });
+        match self.check(key.shape, label, node) {
+            Ok(value) => self.entries.push(Entry { key, name, value, origin }),
+            Err(mistake) => {
+                self.rejected_keys.push(key.path);
+                self.tolerate(Err(mistake))?;
+            }
+        }
         Ok(())
     }
 
@@ -176,8 +238,10 @@ impl Layer {
     fn record(&mut self, record: &Record, label: &str, node: Node) -> Checked<Value> {
         let line = node.line;
         let mut fields = Map::new();
+        // Flux-CLI's example has its top-level `cwd` below the table of a remote server, which has no directory.
+        let has_stray_cwd = self.format == Format::Flux && node.get("url").is_some();
         for (name, node) in self.members(&format!("`{label}`"), node)? {
-            if let Some(field) = record.field(&name) {
+            if let Some(field) = record.field(&name).filter(|_| !(has_stray_cwd && name == "cwd")) {
                 fields.insert(field.name.into(), self.check(field.shape, &format!("{label}.{name}"), node)?);
             } else if self.is_stray(&name) {
                 self.hoist(&name, node)?;

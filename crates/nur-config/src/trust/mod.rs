@@ -3,12 +3,19 @@
 
 mod consent;
 mod scripts;
+mod term;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-pub(crate) use self::consent::setting_terms;
-pub use self::consent::{Consent, Term};
+pub(crate) use self::{
+    consent::Saved,
+    term::{Owner, Places, Request},
+};
+pub use self::{
+    consent::{Consent, Whose},
+    term::Term,
+};
 use crate::{DEFAULT_PROMPT_COST_USD, DEFAULT_WINDOW, Mode, Settings, read::Entry, schema::Trust};
 
 #[derive(Clone, Copy, PartialEq)]

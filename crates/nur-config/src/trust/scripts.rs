@@ -28,6 +28,8 @@ const TASK_FILES: &[(&str, &str)] = &[("make", "Makefile"), ("just", "justfile")
 /// What a command runs.
 #[derive(Default)]
 pub(super) struct Scripts {
+    /// What `~` and `$HOME` stand for.
+    pub(super) home: Option<PathBuf>,
     pub(super) files: BTreeSet<PathBuf>,
     /// Scripts of `package.json`, by name.
     pub(super) package_scripts: BTreeMap<String, String>,
@@ -66,8 +68,11 @@ impl Scripts {
                 let before = index.checked_sub(1).map(|at| command[at].as_str());
                 let name = word.rsplit('/').next().unwrap_or(word);
                 let is_module = interpreted && before == Some("-m");
-                let path =
-                    if is_module { here.join(word.replace('.', "/") + ".py") } else { locate(word, &here) };
+                let path = if is_module {
+                    here.join(word.replace('.', "/") + ".py")
+                } else {
+                    self.locate(word, &here, dir)
+                };
                 let is_program = || word.contains('/') && (index == 0 || is_executable(&path));
                 if before != Some(">") && (interpreted || is_program()) && path.is_file() {
                     self.add_file(path, &here);
@@ -83,6 +88,19 @@ impl Scripts {
                 interpreted |= INTERPRETERS.contains(&name) || INTERPRETERS.contains(&unversioned);
             }
         }
+    }
+
+    /// A word as a path from `here`. A leading variable other than `$HOME`, such as `$NUR_CWD`, is taken
+    /// to name `start`, where the command began.
+    fn locate(&self, word: &str, here: &Path, start: &Path) -> PathBuf {
+        let (first, rest) = word.split_once('/').unwrap_or((word, ""));
+        let path = match (first, &self.home) {
+            ("~" | "$HOME" | "${HOME}", Some(home)) => home.join(rest),
+            ("$PWD" | "${PWD}", _) => here.join(rest),
+            _ if first.starts_with('$') => start.join(rest),
+            _ => here.join(word),
+        };
+        path.components().collect()
     }
 
     /// Adds the files that the scripts of `package.json` run. That is for what runs unconfined: the
@@ -126,17 +144,32 @@ pub(super) fn is_compiled(path: &Path) -> bool {
         && !first_line(path).starts_with("#!")
 }
 
-/// A word as a path. A leading variable, such as `$NUR_CWD`, is taken to name the directory.
-fn locate(word: &str, dir: &Path) -> PathBuf {
-    let relative =
-        word.strip_prefix('$').and_then(|rest| rest.split_once('/')).map_or(word, |(_, rest)| rest);
-    dir.join(relative).components().collect()
+/// Replaces each `$(…)` that starts a path with a variable. It nearly always finds the project's root.
+fn without_computed_directories(line: &str) -> String {
+    let mut plain = String::new();
+    let mut rest = line;
+    while let Some((before, inside)) = rest.split_once("$(")
+        && let Some((command, after)) = inside.split_once(')')
+    {
+        let is_directory =
+            after.trim_start_matches(['"', '}']).starts_with('/') || command.contains("--show-toplevel");
+        // `$(dirname "$0")` is the script's own folder, and a nested command is not understood.
+        if is_directory && !command.contains(['$', '(']) {
+            plain.extend([before, "$DIRECTORY"]);
+        } else {
+            plain.extend([before, "$(", command, ")"]);
+        }
+        rest = after;
+    }
+    plain + rest
 }
 
 /// The words of a line, with `;` between commands. A quoted word may be a command too.
 fn words(line: &str) -> Vec<String> {
-    let spaced =
-        line.replace(['\n', ';', '&', '|', '(', ')', '`'], " ; ").replace('>', " > ").replace('<', " ");
+    let spaced = without_computed_directories(line)
+        .replace(['\n', ';', '&', '|', '(', ')', '`'], " ; ")
+        .replace('>', " > ")
+        .replace('<', " ");
     let bare =
         |text: &str| text.split_whitespace().map(|word| word.replace(['"', '\''], "")).collect::<Vec<_>>();
     let mut words = shlex::split(&spaced).unwrap_or_else(|| bare(&spaced));

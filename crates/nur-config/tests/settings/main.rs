@@ -1,5 +1,7 @@
 //! The crate through its public interface, on real files.
 
+mod claude;
+mod codex;
 mod keys;
 mod layers;
 mod mistakes;
@@ -10,7 +12,7 @@ mod writes;
 
 use std::{fs, path::PathBuf};
 
-use nur_config::{Config, Diagnostic, Overrides, inline};
+use nur_config::{Config, Diagnostic, Origin, Overrides, inline};
 use tempfile::TempDir;
 
 const NATIVE: &str = "~/.nur/config.toml";
@@ -35,8 +37,12 @@ impl Machine {
         let root = directory.path().canonicalize().unwrap();
         let variables = vec![("HOME".into(), root.join("home").display().to_string())];
         let machine = Self { root, variables, overrides: Overrides::default(), _directory: directory };
-        ["~/", ".git"].into_iter().for_each(|dir| fs::create_dir_all(machine.path(dir)).unwrap());
-        files.iter().for_each(|(path, text)| machine.write(path, text));
+        for dir in ["~/", ".git"] {
+            fs::create_dir_all(machine.path(dir)).unwrap();
+        }
+        for (path, text) in files {
+            machine.write(path, text);
+        }
         machine
     }
 
@@ -78,6 +84,25 @@ impl Machine {
     #[track_caller]
     fn load(&self) -> Config {
         self.load_in("").unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    /// As `nur trust` does.
+    fn trust(&self) {
+        let config = self.load();
+        for consent in config.consents() {
+            config.grant_consent(consent).unwrap();
+        }
+    }
+
+    /// The settings that files set, each with its line, and what is said of the rest.
+    fn summary(&self) -> String {
+        let config = self.load();
+        let rows = config.rows().into_iter().filter(|row| row.origin != Origin::Default);
+        let mut lines: Vec<_> = rows.map(|row| format!("{}  # {}", row.assignment(), row.origin)).collect();
+        lines.extend(config.warnings.iter().map(|warning| format!("warning: {warning}")));
+        lines.extend(config.unsupported.iter().map(|note| format!("unsupported: {note}")));
+        let text = lines.join("\n").replace(self.path(FLUX).to_str().unwrap(), "flux");
+        text.replace(self.root.to_str().unwrap(), "")
     }
 
     #[track_caller]

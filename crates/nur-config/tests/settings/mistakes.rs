@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use crate::{FLUX, LURUS, Machine, NATIVE};
 
 #[test]
-fn an_error_names_the_file_the_line_the_key_and_what_is_allowed() {
+fn a_mistake_names_the_file_the_line_the_key_and_what_is_allowed() {
     #[rustfmt::skip]
     let rows = [
         (NATIVE, "\nmax_turns = 201", ":2: `max_turns` must be a whole number from 1 to 200, not 201"),
@@ -37,21 +37,22 @@ fn an_error_names_the_file_the_line_the_key_and_what_is_allowed() {
         (FLUX, "[[hooks]]\ntrigger = 'on_error'", ":1: `hooks` needs one of `command`, `script` and `url`"),
         (FLUX, "[mcp_servers.s]\ncommand = 'a'\nurl = 'http://h'", ":1: `mcp_servers.s` takes either `command` or `url`, not both"),
         (FLUX, "[mcp_servers.s]\nargs = []", ":1: `mcp_servers.s` needs either `command` or `url`"),
-        (LURUS, "{\n// why\n}", ":2: invalid JSON: JSON has no comments"),
+        (LURUS, "{\n/* why\n*/ \"a\": nul}", ":3: invalid JSON"),
         (LURUS, "{\n\"costLimit\": -1}", ":2: `costLimit` must be a number, 0 or more, not -1"),
-        (LURUS, "{\"costLimit\": 1,\n}", ":2: invalid JSON: trailing comma"),
         (NATIVE, "model\u{a0}= 'm'", "the line has a no-break space"),
         (NATIVE, "model = “m”", "the line has curly quotes"),
         (LURUS, "[]", ":1: the file must be a table"),
         (LURUS, r#"{"permissions": {"deniedCommand": []}}"#, "did you mean `deniedCommands`?"),
         (LURUS, r#"{"deniedCommands": []}"#, "`deniedCommands` belongs inside `permissions`"),
-        (LURUS, r#"{"hooks": {"PreToolUs": []}}"#, "did you mean `PreToolUse`?"),
+        (LURUS, r#"{"hooks": {"PreToolUs": [{}]}}"#, "did you mean `PreToolUse`?"),
         (LURUS, r#"{"hooks": {"Stop": [{"hooks": [{"type": "http"}]}]}}"#, "needs a `url`"),
         (LURUS, r#"{"hooks": {"Stop": [{"hooks": [{"url": "http://h", "headers": {"HOST": "x"}}]}]}}"#, "the header `HOST`"),
     ];
     for (file, text, expected) in rows {
         let machine = Machine::with(&[(file, text)]);
-        let error = machine.error();
+        // Only nur's own files can stop it.
+        let error =
+            if file.starts_with("~/.nur") { machine.error() } else { machine.load().warnings[0].to_string() };
         assert!(error.starts_with(machine.path(file).to_str().unwrap()), "{error}");
         assert!(error.contains(expected) && !error.contains("hush"), "{text}\n{error}");
     }
@@ -91,12 +92,57 @@ fn a_file_that_is_not_small_text_is_refused_at_once() {
     for (content, expected) in [
         (b"# ok\n# caf\xe9".to_vec(), ":2: is not UTF-8"),
         (vec![b' '; 5 << 20], "larger than the limit of 4 MiB"),
-        (format!("{{\"a\": {}{}}}", "[".repeat(99), "]".repeat(99)).into_bytes(), "nested more than 32"),
     ] {
-        machine.write(LURUS, content);
+        machine.write(NATIVE, content);
         assert!(machine.error().contains(expected), "{}", machine.error());
     }
-    machine.write(LURUS, "");
+    machine.write(NATIVE, "");
+    machine.write(LURUS, format!("{{\"a\": {}{}}}", "[".repeat(99), "]".repeat(99)));
     symlink(machine.path(".git"), machine.path(".mcp.json")).unwrap();
-    assert!(machine.error().contains("is not a regular file"));
+    let summary = machine.summary();
+    assert!(
+        summary.contains("nested more than 32") && summary.contains("is not a regular file"),
+        "{summary}"
+    );
+}
+
+#[test]
+fn a_bad_item_in_another_products_file_costs_only_itself() {
+    let servers = r#"{"a": {"url": "YOUR_URL"}, "b": {"type": "local", "command": ["run", "b"]}, "c": {"type": "ws", "url": "wss://h"}}"#;
+    let hooks = r#"{"Nonsense": [{"hooks": []}], "SubagentStart": [{"hooks": [{"type": "http"}, {"command": "a"}]}]}"#;
+    let machine = Machine::with(&[(".mcp.json", servers), (".lurus/hooks.json", hooks)]).trusted();
+    assert_eq!(machine.get("mcp_servers"), r#"{ b = { type = "stdio", command = "run", args = ["b"] } }"#);
+    assert_eq!(machine.get("hooks"), r#"[{ event = "SubagentStart", command = "a" }]"#);
+    assert_eq!(machine.load().warnings.len(), 4);
+}
+
+#[test]
+fn a_flux_key_is_not_kept_without_the_address_that_it_was_meant_for() {
+    for url in ["gateway", "${UNSET}/v1"] {
+        let machine = Machine::with(&[(FLUX, &format!("api_key = 'k'\nbase_url = '{url}'\nstream = false"))]);
+        assert_eq!(
+            [machine.get("api_key"), machine.get("base_url"), machine.get("stream")],
+            ["(unset)", "(unset)", "false"]
+        );
+    }
+}
+
+#[test]
+fn work_that_runs_no_agent_can_go_on_without_a_broken_file() {
+    let machine = Machine::with(&[
+        (NATIVE, "max_turns = '"),
+        (".nur/config.toml", "deny = 1"),
+        ("~/.nur/permissions.toml", "deny = ['grep']"),
+    ]);
+    let env = machine.variables.iter().cloned().collect();
+    let config = nur_config::load_what_works(&machine.path(""), &env, &machine.overrides).unwrap();
+    assert_eq!([config.broken.len(), config.settings.permissions.deny.len()], [2, 1]);
+}
+
+#[test]
+fn disable_dangerous_trust_refuses_auto_with_no_sandbox() {
+    let machine =
+        || Machine::with(&[(NATIVE, "disable_dangerous_trust = true")]).given("--sandbox.enabled=false");
+    assert!(machine().given("--mode=auto").error().contains("with the sandbox off is refused"));
+    assert_eq!(machine().get("mode"), r#""manual""#);
 }

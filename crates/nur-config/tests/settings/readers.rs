@@ -70,7 +70,10 @@ const KEYS: &[(&str, &str, &str, &str)] = &[
     (FLUX, "[shell_environment]\nignore_default_excludes = true", "shell_environment.ignore_default_excludes", "true"),
     (FLUX, "[shell_environment]\nexclude_patterns = ['A*']", "shell_environment.exclude_patterns", r#"["A*"]"#),
     (FLUX, "[shell_environment]\nset_vars = { A = 'b' }", "shell_environment.set_vars.A", r#""b""#),
-    (FLUX, "[shell_environment]\nhooks_enabled = false", "hooks_enabled", "false"),
+    (NATIVE, "[shell_environment]\nhooks_enabled = false", "hooks_enabled", "false"),
+    (FLUX, "[mcp_servers.s]\nurl = 'https://h/'\ncwd = '~'", "cwd", r#""~""#),
+    (LURUS, r#"{"truncateToolOutput": 200000}"#, "tool_result_max_chars", "80000"),
+    (LURUS, r#"{/* cents */ "costLimit": 0.5,}"#, "max_session_cost_usd", "0.5"),
     (FLUX, "allowed_tools = ['grep']", "allowed_tools", r#"["grep"]"#),
     (FLUX, "developer_instructions = '''a\nb'''", "developer_instructions", r#""a\nb""#),
     (FLUX, "user_instructions = 'u'", "user_instructions", r#""u""#),
@@ -157,4 +160,28 @@ fn keys_are_masked_wherever_they_are_written() {
         [shell_environment.set_vars]\nDB_PASSWORD = 'hush'\n[web_search]\napi_key = '${UNSET:-hush}'";
     let shown = format!("{:?}", Machine::with(&[(NATIVE, text)]).load());
     assert!(!shown.contains("hush") && shown.contains("postgres://u:"), "{shown}");
+}
+
+#[test]
+fn a_key_inside_any_text_is_masked_and_what_a_command_does_is_not() {
+    let key = "a1b2c3d4e5f6a7b8c9d0e1f2";
+    for (written, shown) in [
+        ("curl -H 'Authorization: Bearer hush' h".into(), "curl -H 'Authorization: Bearer ********' h"),
+        ("API_TOKEN=hush ./run --password hush -v".into(), "API_TOKEN=******** ./run --password ******** -v"),
+        (format!("post https://h/hooks/{key}?a=1"), "post https://h/hooks/********?a=1"),
+        (format!("run -k {key} sk-proj-hushhush"), "run -k ******** ********"),
+        ("send plain-words-as-key".into(), "send ********"),
+        ("TOKEN= evil --key $(evil) --token ./evil".into(), "TOKEN= evil --key $(evil) --token ./evil"),
+    ] {
+        let text = format!("[[hooks]]\nevent = 'Stop'\ncommand = \"{written}\"");
+        let machine = Machine::with(&[(NATIVE, &text)]).given("NUR_API_KEY=plain-words-as-key");
+        assert_eq!(machine.load().get("hooks").unwrap()[0]["command"], shown);
+    }
+}
+
+#[test]
+fn another_products_switch_turns_off_only_its_own_hooks() {
+    let flux = "hooks_enabled = false\n[[hooks]]\ntrigger = 'before_tool'\ncommand = 'theirs'";
+    let config = Machine::with(&[(FLUX, flux), (HOOKS, "pre_tool = 'ours'")]).load();
+    assert_eq!(config.settings.active_hooks().map(|hook| hook.label()).collect::<Vec<_>>(), ["ours"]);
 }

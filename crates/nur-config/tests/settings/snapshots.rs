@@ -1,19 +1,6 @@
 //! What each product's example file comes to, and what a person is asked to trust, pinned whole.
 
-use nur_config::Origin;
-
 use crate::{FLUX, LURUS, Machine, NATIVE};
-
-/// The settings that the files set, each with its line, and the warnings.
-fn summary(machine: &Machine) -> String {
-    let config = machine.load();
-    let rows = config.rows().into_iter().filter(|row| row.origin != Origin::Default);
-    let lines = rows.map(|row| format!("{}  # {}", row.assignment(), row.origin));
-    let lines: Vec<_> =
-        lines.chain(config.warnings.iter().map(|warning| format!("warning: {warning}"))).collect();
-    let text = lines.join("\n").replace(machine.path(FLUX).to_str().unwrap(), "flux");
-    text.replace(machine.root.to_str().unwrap(), "")
-}
 
 #[test]
 fn each_products_example() {
@@ -22,7 +9,7 @@ fn each_products_example() {
         ("lurus", LURUS, include_str!("fixtures/lurus.json")),
         ("flux", FLUX, include_str!("fixtures/flux.toml")),
     ] {
-        insta::assert_snapshot!(name, summary(&Machine::with(&[(file, text)])));
+        insta::assert_snapshot!(name, Machine::with(&[(file, text)]).summary());
     }
 }
 
@@ -37,7 +24,7 @@ fn what_a_project_asks_for_and_what_changed() {
         ("guard.sh", "exit 0\n"),
     ]);
     let asked = machine.load().consent.listing();
-    machine.load().grant_consent().unwrap();
+    machine.trust();
     machine.write("guard.sh", "exit 1\n");
     let consent = machine.load().consent;
     insta::assert_snapshot!(format!(

@@ -1,6 +1,6 @@
 //! A project tightens at once, and loosens only with consent to its content.
 
-use nur_config::{Mode, Settings};
+use nur_config::{Config, Mode, Settings};
 use proptest::{prelude::*, sample::subsequence, test_runner::RngSeed};
 
 use crate::{Machine, NATIVE};
@@ -62,6 +62,38 @@ fn three_things_are_beyond_a_project_even_with_consent() {
     assert_eq!((flux.settings.mode, flux.unconfirmed_yolo), (Mode::Auto, None));
 }
 
+fn is_unchanged(config: &Config) -> bool {
+    let mut servers = config.settings.mcp_servers.keys();
+    config.settings.hooks.iter().all(|hook| config.hook_is_unchanged(hook))
+        && servers.all(|name| config.server_is_unchanged(name))
+}
+
+#[test]
+fn a_change_to_one_item_suspends_no_other() {
+    let hook = |script| format!("[[hooks]]\nevent = 'PreToolUse'\ncommand = 'sh {script}'\n");
+    let machine = Machine::with(&[(PROJECT, &(hook("a.sh") + &hook("b.sh"))), ("a.sh", ""), ("b.sh", "")]);
+    machine.trust();
+    let before = machine.load();
+    machine.write("b.sh", "exit 0");
+    machine.write("app/.mcp.json", r#"{"mcpServers": {"s": {"command": "c"}}}"#);
+    let unchanged: Vec<_> = before.settings.hooks.iter().map(|hook| before.hook_is_unchanged(hook)).collect();
+    assert_eq!(unchanged, [true, false]);
+
+    let after = machine.load_in("app").unwrap();
+    assert_eq!(after.settings.hooks, before.settings.hooks[..1]);
+    assert_eq!(after.consent.waiting_names(), ["hooks", "mcp_servers.s", "b.sh"]);
+    assert!(after.consent.waiting_guards[0].starts_with("PreToolUse hook `sh b.sh` ("));
+}
+
+#[test]
+fn a_key_waits_with_its_address() {
+    let settings = |host| format!("base_url = 'https://{host}'\napi_key = 'k'\nstream = false");
+    let machine = Machine::with(&[(PROJECT, &settings("a"))]);
+    machine.trust();
+    machine.write(PROJECT, settings("b"));
+    assert_eq!([machine.get("api_key"), machine.get("stream")], ["(unset)", "false"]);
+}
+
 #[test]
 fn consent_is_tied_to_the_scripts_that_would_run() {
     let hook = |command: &str| format!("[[hooks]]\nevent = 'Stop'\ncommand = '''{command} '''");
@@ -72,6 +104,9 @@ fn consent_is_tied_to_the_scripts_that_would_run() {
         (hook("\"$NUR_CWD\"/my\\ hook.sh"), "my hook.sh"),
         (hook("cd tools; bash -c 'sh h.sh now'"), "tools/h.sh"),
         (hook("sh < h.sh"), "h.sh"),
+        (hook("cd \"$CLAUDE_PROJECT_DIR\" && ./bin/h"), "bin/h"),
+        (hook("sh \"$(git rev-parse --show-toplevel)/h.sh\""), "h.sh"),
+        (hook("sh ${CLAUDE_PROJECT_DIR:-$(pwd)}/h.sh"), "h.sh"),
         (hook("npm run guard"), "guard.js"),
         (hook("python3 -m tools.guard"), "tools/guard.py"),
         (hook("make lint"), "Makefile"),
@@ -84,13 +119,13 @@ fn consent_is_tied_to_the_scripts_that_would_run() {
             ("package.json", r#"{"scripts": {"guard": "node guard.js"}}"#),
             ("outer.sh", "# it's\n. ./lib/inner.sh; sh outer.sh"),
         ]);
-        machine.load().grant_consent().unwrap();
+        machine.trust();
         let granted = machine.load();
-        assert!(granted.consent.waiting.is_empty() && granted.scripts_unchanged(), "{settings}");
+        assert!(granted.consent.waiting.is_empty() && is_unchanged(&granted), "{settings}");
 
         machine.write(script, "echo changed\n");
         let config = machine.load();
-        assert!(!granted.scripts_unchanged(), "{settings}");
+        assert!(!is_unchanged(&granted), "{settings}");
         assert_eq!(config.settings, Settings::default());
         assert!(config.consent.difference().contains("-    echo fine\n+    echo changed\n"), "{settings}");
     }
@@ -108,7 +143,7 @@ fn consent_to_checks_is_tied_to_the_package_scripts_that_they_call() {
             (PROJECT, &format!("auto_test = {check}")),
             ("package.json", &package("a", "a")),
         ]);
-        machine.load().grant_consent().unwrap();
+        machine.trust();
         machine.write("package.json", package("a", "b"));
         assert!(machine.load().consent.waiting.is_empty());
         machine.write("package.json", package("b", "b"));
@@ -120,11 +155,11 @@ fn consent_to_checks_is_tied_to_the_package_scripts_that_they_call() {
 fn comments_new_deny_rules_and_a_hooks_own_output_do_not_ask_again() {
     let hook = "[[hooks]]\nevent = 'Stop'\ncommand = 'date | tee a.log >> ./b.log; node -e \"save(`c`)\"'";
     let machine = Machine::with(&[(PROJECT, hook)]);
-    machine.load().grant_consent().unwrap();
+    machine.trust();
     machine.write(PROJECT, format!("# why\npermissions.deny = ['bash']\n{hook}"));
     ["a.log", "b.log", "c"].into_iter().for_each(|file| machine.write(file, "output"));
     assert_eq!(machine.load().settings.hooks.len(), 1);
-    machine.load().revoke_consent().unwrap();
+    machine.load().revoke_consent(&machine.load().consent).unwrap();
     assert!(machine.load().settings.hooks.is_empty());
 }
 
@@ -134,7 +169,7 @@ fn consent_is_to_what_was_shown_and_to_that_project_alone() {
         Machine::with(&[(PROJECT, "model = 'shown'"), ("~/twin/.nur/config.toml", "model = 'shown'")]);
     let shown = machine.load();
     machine.write(PROJECT, "model = 'swapped'");
-    shown.grant_consent().unwrap();
+    shown.grant_consent(&shown.consent).unwrap();
     assert_eq!(machine.load().settings.model, None);
     assert_eq!(machine.load_in("~/twin").unwrap().settings.model, None);
 }
@@ -142,7 +177,7 @@ fn consent_is_to_what_was_shown_and_to_that_project_alone() {
 #[test]
 fn a_refusal_lasts_until_the_project_changes() {
     let machine = Machine::with(&[(PROJECT, "model = 'a'")]);
-    machine.load().decline_consent().unwrap();
+    machine.load().decline_consent(&machine.load().consent).unwrap();
     assert!(machine.load().consent.declined);
     machine.write(PROJECT, "model = 'b'");
     assert!(!machine.load().consent.declined);
@@ -152,12 +187,12 @@ fn a_refusal_lasts_until_the_project_changes() {
 fn an_agent_is_trusted_on_its_own_and_as_it_stands() {
     let machine =
         Machine::with(&[(".nur/agents/a.md", "a"), (".nur/agents/b.md", "b"), (PROJECT, "model = 'm'")]);
-    assert!(machine.load().set_agent_trusted("a", true).unwrap());
+    assert!(machine.load().set_agent_trusted(&machine.path(".nur/agents/a.md"), true).unwrap());
     assert_eq!(
         (machine.load().project_agents, machine.load().settings.model),
         (vec![machine.path(".nur/agents/a.md")], None)
     );
-    machine.load().grant_consent().unwrap();
+    machine.trust();
     machine.write(".nur/agents/a.md", "changed");
     assert_eq!(machine.load().project_agents, [machine.path(".nur/agents/b.md")]);
     assert_eq!(machine.get("model"), r#""m""#);
@@ -231,9 +266,13 @@ proptest! {
     #[test]
     fn no_untrusted_layer_ever_loosens_anything(user in any_file(), flux in any_file(), native in any_file()) {
         let machine = Machine::with(&[(NATIVE, &user)]);
+        // With the sandbox off, `disable_dangerous_trust` refuses some modes outright.
+        let is_refused = || machine.load_in("").is_err_and(|error| error.message.contains("is refused"));
+        prop_assume!(!is_refused());
         let before = machine.load().settings;
         machine.write(".flux-cli/config.toml", flux);
         machine.write(PROJECT, native);
+        prop_assume!(!is_refused());
         let after = machine.load().settings;
 
         prop_assert!(no_looser_modes(before.mode).contains(&after.mode));

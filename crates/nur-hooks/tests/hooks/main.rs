@@ -1,6 +1,7 @@
 //! The crate through its public interface, with real programs as hooks.
 
 mod commands;
+mod contracts;
 mod requests;
 mod snapshots;
 
@@ -40,7 +41,7 @@ impl Project {
 }
 
 fn hook(trigger: Trigger, action: Action) -> Hook {
-    Hook { name: "check".into(), trigger, matcher: None, action, timeout: Duration::from_secs(60) }
+    Hook { timeout: Duration::from_secs(60), ..Hook::new("check", trigger, action) }
 }
 
 fn command(trigger: Trigger, line: &str) -> Hook {
@@ -54,6 +55,7 @@ fn bash_call(trigger: Trigger, line: &str) -> Event {
         tool_name: Some("bash".into()),
         tool_aliases: vec!["shell".into()],
         tool_input: Some(json!({ "command": line })),
+        command: Some(line.into()),
         ..Event::new(trigger)
     }
 }

@@ -61,3 +61,29 @@ async fn an_owner_can_keep_a_server_down() {
     assert_eq!(server.settled().await.last_error.unwrap().to_string(), "its script changed");
     assert!(!scripted.directory.path().join("started").exists());
 }
+
+#[tokio::test]
+async fn a_server_has_time_to_save_its_state_once_its_input_ends() {
+    let scripted = Scripted::new(|_, _| Answer::Usual);
+    let directory = scripted.directory.path();
+    let server = started(options(directory, "cat < answers & cat > requests; sleep 0.3; touch saved")).await;
+    server.stop().await;
+    assert!(directory.join("saved").exists());
+}
+
+#[tokio::test]
+async fn a_server_that_floods_is_cut_off_and_starts_afresh() {
+    for (line, what) in [
+        ("{\"jsonrpc\": \"2.0\", \"id\": 5, \"method\": \"ping\"}\n", "requests"),
+        ("{\"jsonrpc\": \"2.0\", \"method\": \"notifications/tools/list_changed\"}\n", "messages"),
+        ("noise\n", "lines"),
+    ] {
+        let scripted = Scripted::new(move |_, parameters| {
+            if parameters["arguments"]["flood"] == true { Answer::Flood(line) } else { Answer::Usual }
+        });
+        let server = started(scripted.options).await;
+        let failure = call(&server, "echo", json!({"flood": true})).await;
+        assert!(failure.contains(&format!("a flood of {what}, and was cut off")), "{failure}");
+        assert_eq!(call(&server, "echo", json!({})).await, "{}");
+    }
+}

@@ -1,7 +1,8 @@
 //! Tools, prompts and resources.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
+use nur_mcp::{Options, ToolFilter};
 use nur_model::{Content, Host, Unattended};
 use serde_json::json;
 
@@ -69,4 +70,77 @@ async fn what_a_model_is_shown() {
         run(&reader, json!({"uri": "db://rows"})).await,
     ];
     insta::assert_snapshot!(shown.join("\n\n"));
+}
+
+#[tokio::test]
+async fn a_bad_tool_or_block_costs_only_itself() {
+    let tools =
+        json!([tool("good"), {"name": "bare", "inputSchema": null}, {"name": "none"}, {"title": "?"}, 7]);
+    let scripted = Scripted::new(move |method, _| match method {
+        "tools/list" => Answer::Result(json!({ "tools": tools })),
+        "tools/call" => {
+            Answer::Result(json!({"content": [{"type": "hologram"}, {"type": "text", "text": "hi"}]}))
+        }
+        _ => Answer::Usual,
+    });
+    let server = started(scripted.options).await;
+    assert_eq!(tool_names(&server), ["mcp__demo__good", "mcp__demo__bare", "mcp__demo__none"]);
+    assert_eq!(call(&server, "bare", json!({})).await, "[Data of type hologram, which cannot be shown.]\nhi");
+}
+
+#[tokio::test]
+async fn a_filter_picks_the_tools() {
+    let scripted = Scripted::new(|method, _| match method {
+        "tools/list" => Answer::Result(json!({"tools": [tool("a"), tool("b"), tool("c")]})),
+        _ => Answer::Usual,
+    });
+    let tools = ToolFilter { only: Some(vec!["a".into(), "b".into()]), except: vec!["b".into()] };
+    assert_eq!(tool_names(&started(Options { tools, ..scripted.options }).await), ["mcp__demo__a"]);
+}
+
+#[tokio::test]
+async fn a_result_that_breaks_its_schema_is_given_with_a_note() {
+    let mut counter = tool("count");
+    counter["outputSchema"] = json!({"type": "object", "properties": {"n": {"type": "integer"}}});
+    let scripted = Scripted::new(move |method, parameters| match method {
+        "tools/list" => Answer::Result(json!({"tools": [counter]})),
+        "tools/call" => Answer::Result(json!({"content": [], "structuredContent": parameters["arguments"]})),
+        _ => Answer::Usual,
+    });
+    let server = started(scripted.options).await;
+    assert_eq!(call(&server, "count", json!({"n": 1})).await, r#"{"n":1}"#);
+    let noted = call(&server, "count", json!({"n": "one"})).await;
+    assert!(
+        noted.starts_with("{\"n\":\"one\"}\n[This result does not match") && noted.contains("/n"),
+        "{noted}"
+    );
+}
+
+#[tokio::test]
+async fn templates_are_listed_even_if_there_are_no_other_resources() {
+    let scripted = Scripted::new(|method, _| match method {
+        "initialize" => Answer::Result(handshake(json!({"resources": {}}))),
+        "resources/templates/list" => {
+            Answer::Result(json!({"resourceTemplates": [{"uriTemplate": "db://{table}", "name": "table"}]}))
+        }
+        _ => Answer::Usual,
+    });
+    let reader = started(scripted.options).await.resource_tool().unwrap();
+    assert_eq!(run(&reader, json!({})).await, "Resources: 1\ndb://{table} table");
+}
+
+#[tokio::test]
+async fn prompts_that_miss_the_start_are_asked_for_again() {
+    let mut has_asked = false;
+    let scripted = Scripted::new(move |method, _| match method {
+        "initialize" => Answer::Result(handshake(json!({"tools": {}, "prompts": {}}))),
+        "prompts/list" if !std::mem::replace(&mut has_asked, true) => Answer::Silence,
+        "prompts/list" => Answer::Result(json!({"prompts": [{"name": "greet"}]})),
+        _ => Answer::Usual,
+    });
+    let server = started(Options { startup_timeout: Duration::from_secs(10), ..scripted.options }).await;
+    while server.status().prompts.is_empty() {
+        assert_eq!(server.status().last_error, None);
+        tokio::task::yield_now().await;
+    }
 }

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use nur_mcp::{Options, Server, Transport, tool_name};
+use nur_mcp::{Options, Server, ToolFilter, Transport, tool_name};
 use nur_model::{Content, Tool, ToolContext};
 use nur_process::{Command, Environment, Supervisor};
 use parking_lot::Mutex;
@@ -26,6 +26,8 @@ pub(crate) enum Answer {
     Usual,
     /// Sends a notification, and then the result.
     Notify(&'static str, Value),
+    /// Writes this line until the client stops reading, and reads nothing itself.
+    Flood(&'static str),
     Silence,
     HangUp,
 }
@@ -59,6 +61,7 @@ pub(crate) fn options(directory: &Path, shell_line: &str) -> Options {
         name: "demo".into(),
         transport: Transport::Stdio { supervisor: Supervisor::default(), command },
         roots: vec!["/project".into()],
+        tools: ToolFilter::default(),
         startup_timeout: Duration::from_secs(60),
         tool_timeout: Duration::from_secs(60),
     }
@@ -84,6 +87,11 @@ fn serve(
             Answer::Notify(method, result) => {
                 writeln!(answers, "{}", json!({"jsonrpc": "2.0", "method": method})).ok();
                 json!({ "result": result })
+            }
+            Answer::Flood(line) => {
+                let lines = line.repeat(1000);
+                while answers.write_all(lines.as_bytes()).is_ok() {}
+                break;
             }
             Answer::Silence => continue,
             Answer::HangUp => break,

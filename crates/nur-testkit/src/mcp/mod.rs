@@ -70,6 +70,7 @@ impl Script {
                 json!({"messages": [{"role": "user", "content": content}]})
             }
             "resources/list" => json!({"resources": [{"uri": "memo://plan", "name": "The plan"}]}),
+            "resources/templates/list" => json!({"resourceTemplates": []}),
             "resources/read" => json!({"contents": [{"uri": params["uri"], "text": "Ship on Friday."}]}),
             _ => return,
         };

@@ -27,9 +27,12 @@ impl Servers {
     pub fn mentions(&self) -> Vec<Mention> {
         let mut mentions = Vec::new();
         for server in self.all() {
-            mentions.extend(server.status().resources.unwrap_or_default().iter().map(|resource| Mention {
-                name: format!("{}:{}", server.name(), resource.uri),
-                summary: resource.summary.clone(),
+            let resources = server.status().resources.unwrap_or_default();
+            mentions.extend(resources.iter().filter(|resource| !resource.is_template).map(|resource| {
+                Mention {
+                    name: format!("{}:{}", server.name(), resource.uri),
+                    summary: resource.summary.clone(),
+                }
             }));
         }
         mentions

@@ -5,6 +5,7 @@ use std::{
 };
 
 use futures_util::future::join_all;
+use nur_agent::Halt;
 use nur_config::McpServer;
 use nur_hub::Hub;
 use nur_mcp::{Error, Owner, READ_RESOURCE, Server, ServerTool, State, tool_name};
@@ -43,6 +44,8 @@ struct Running {
     settings: McpServer,
     server: Server,
     started: Instant,
+    /// Whether a prompt has already waited for it.
+    was_awaited: bool,
 }
 
 /// A server's tool.
@@ -101,7 +104,8 @@ impl Servers {
     }
 
     /// Starts the servers that are new in the settings, and stops those that have changed or gone.
-    pub async fn update(&self, session_id: &str) {
+    /// Fails if a required one cannot even be started.
+    pub async fn update(&self, session_id: &str) -> Result<(), Halt> {
         let Shared { settings, hub, children, running, .. } = &*self.0;
         let config = &settings.current().config;
         let wanted = &config.settings.mcp_servers;
@@ -113,42 +117,59 @@ impl Servers {
             self.renew_offers();
             join_all(outdated.iter().map(|(_, running)| running.server.stop())).await;
         }
+        let mut outcome = Ok(());
         for (name, wanted) in wanted.iter().filter(|(name, _)| self.get(name).is_none()) {
             match setup::options(config, name, children, &settings.child_environment(session_id)) {
                 Ok(Some(options)) => {
                     let servers = Arc::downgrade(&self.0);
-                    let watcher =
-                        Watcher { servers, name: name.clone(), from_project: wanted.origin.in_project() };
+                    let watcher = Watcher { servers, name: name.clone() };
                     let server = Server::start(options, watcher);
                     running.lock().insert(
                         name.clone(),
-                        Running { settings: wanted.clone(), server, started: Instant::now() },
+                        Running {
+                            settings: wanted.clone(),
+                            server,
+                            started: Instant::now(),
+                            was_awaited: false,
+                        },
                     );
                 }
                 Ok(None) => {}
+                Err(error) if wanted.required => outcome = Err(missed(name, &error)),
                 Err(error) => hub.warn_once(failure(name, &error)),
             }
         }
+        outcome
     }
 
-    /// Before a prompt's first request: updates the servers, and gives them time to start.
-    pub async fn prepare(&self, session_id: &str) {
-        // The person may have logged in from another terminal.
-        for server in self.all() {
+    /// Before a prompt's first request: updates the servers, and gives them time to start. Fails if a
+    /// required one is down.
+    pub async fn prepare(&self, session_id: &str) -> Result<(), Halt> {
+        let running = || self.0.running.lock().values().cloned().collect::<Vec<_>>();
+        for Running { settings, server, was_awaited, .. } in running() {
             let status = server.status();
-            if status.state == State::Down && status.last_error == Some(Error::NeedsLogin) {
+            // The person may have logged in from another terminal, or mended what stopped the last prompt.
+            let may_work_now =
+                status.last_error == Some(Error::NeedsLogin) || (settings.required && was_awaited);
+            if status.state == State::Down && may_work_now {
                 server.restart();
             }
         }
-        self.update(session_id).await;
-        let running: Vec<_> = self.0.running.lock().values().cloned().collect();
-        for Running { settings, server, started } in running {
+        self.update(session_id).await?;
+        for running in self.0.running.lock().values_mut() {
+            running.was_awaited = true;
+        }
+        for Running { settings, server, started, .. } in running() {
             if settings.required {
-                server.settled().await;
+                let status = server.settled().await;
+                if let Some(error) = status.last_error.filter(|_| status.state == State::Down) {
+                    return Err(missed(server.name(), &error));
+                }
             } else if started.elapsed() < START_TIMEOUT {
                 let _ = timeout_at(started + START_TIMEOUT, server.settled()).await;
             }
         }
+        Ok(())
     }
 
     /// Returns when no server is still starting.
@@ -199,20 +220,24 @@ fn failure(name: &str, error: &Error) -> String {
     }
 }
 
+fn missed(name: &str, error: &Error) -> Halt {
+    Halt::error(format!(
+        "The prompt was not sent, since a server with `required = true` is missing. {}",
+        failure(name, error)
+    ))
+}
+
 /// Hears one server's news.
 struct Watcher {
     servers: Weak<Shared>,
     name: String,
-    from_project: bool,
 }
 
 impl Owner for Watcher {
     fn may_start(&self) -> Result<(), String> {
         match self.servers.upgrade() {
-            Some(shared) if !self.from_project || shared.settings.current().config.scripts_unchanged() => {
-                Ok(())
-            }
-            _ => Err("the project's scripts have changed since they were trusted".into()),
+            Some(shared) if shared.settings.current().config.server_is_unchanged(&self.name) => Ok(()),
+            _ => Err("its scripts have changed since they were trusted".into()),
         }
     }
 

@@ -5,9 +5,9 @@ use std::process::{self, Stdio};
 use futures_util::future::join_all;
 use nur_agent::Halt;
 use nur_config::{Config, McpGrant, McpOAuth, McpTransport};
-use nur_mcp::{Error, Grant, Logins, OAuth, Options, Remote, Server, State, Status, Transport};
+use nur_mcp::{Error, Grant, Logins, OAuth, Options, Remote, Server, State, Status, ToolFilter, Transport};
 use nur_process::{Command, Environment, Supervisor};
-use nur_settings::{filter_environment, url_host};
+use nur_settings::filter_environment;
 use serde::Serialize;
 
 /// `None` for a server that is turned off.
@@ -36,6 +36,7 @@ pub(super) fn options(
         roots: vec![root.into()],
         startup_timeout: settings.startup_timeout,
         tool_timeout: settings.tool_timeout,
+        tools: ToolFilter { only: settings.enabled_tools.clone(), except: settings.disabled_tools.clone() },
     }))
 }
 
@@ -82,11 +83,6 @@ pub struct Report {
 impl Report {
     pub fn new(config: &Config, name: &str, status: Option<Status>) -> Self {
         let settings = &config.settings.mcp_servers[name];
-        let target = match &settings.transport {
-            Some(McpTransport::Stdio { command, .. }) => command.clone(),
-            Some(McpTransport::Http { url, .. }) => url_host(url),
-            None => String::new(),
-        };
         let status = status.unwrap_or_else(|| down(None));
         let state = match status.state {
             _ if settings.transport.is_none() => "off",
@@ -97,7 +93,7 @@ impl Report {
         };
         Self {
             name: name.into(),
-            target,
+            target: settings.target(),
             state,
             tools: status.tool_count(),
             prompts: status.prompts.len(),

@@ -13,6 +13,7 @@ pub(super) fn header(session: &SessionInfo, directories: &Directories) -> Vec<Li
         let files: Vec<_> = session.files.iter().map(|file| directories.show(file)).collect();
         lines.push(Line::new(&format!("Using {}", files.join(", ")), Style::DIM).hanging(0));
     }
+    lines.extend(session.imported.iter().map(|imported| Line::new(imported, Style::DIM).hanging(0)));
     lines
 }
 

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use nur_commands::settings::{bare, effective_settings, effective_value, outranked};
 use nur_config::{Environment, SettingsFile, project_root};
+use nur_context::Severity;
 use nur_endpoint::Destination;
-use nur_settings::{consent::skipped, warnings};
+use nur_settings::{Inventory, Workspace, consent::skipped, warnings};
 use serde_json::{Value, json};
 
 use crate::output::print;
@@ -56,19 +57,24 @@ impl Config {
             }
             Action::Set { key, value } => write(flags, self.project, &key, Some(&value)),
             Action::Unset { key } => write(flags, self.project, &key, None),
-            Action::Check => check(&load(flags)?),
+            Action::Check => check(flags),
             Action::Schema => print(&format!("{:#}", nur_config::json_schema())),
         }
     }
 }
 
 pub(super) fn load(flags: &Flags) -> Result<nur_config::Config> {
-    let config = flags.workspace()?.config;
-    warnings(&config).iter().for_each(|warning| note(&format!("warning: {warning}")));
-    skipped(&config.consent)
-        .iter()
-        .for_each(|skipped| note(&format!("warning: {skipped} `nur trust` allows them.")));
-    Ok(config)
+    Ok(open(flags)?.config)
+}
+
+fn open(flags: &Flags) -> Result<Workspace> {
+    let workspace = flags.workspace()?;
+    let waiting = workspace.config.consents().into_iter().filter_map(skipped);
+    let waiting = waiting.map(|skipped| format!("{skipped} `nur trust` allows them."));
+    for warning in warnings(&workspace.config).into_iter().chain(waiting) {
+        note(&format!("warning: {warning}"));
+    }
+    Ok(workspace)
 }
 
 fn show(config: &nur_config::Config, output: Output) -> Result<()> {
@@ -87,10 +93,24 @@ fn show(config: &nur_config::Config, output: Output) -> Result<()> {
     print(&lines.iter().map(|(line, origin)| format!("{line:width$}  # {origin}\n")).collect::<String>())
 }
 
-fn check(config: &nur_config::Config) -> Result<()> {
+fn check(flags: &Flags) -> Result<()> {
+    let workspace = open(flags)?;
+    let config = &workspace.config;
     Destination::named_or_default(config)?;
-    let files: String = config.files.iter().map(|file| format!("  {}\n", file.display())).collect();
-    print(&format!("The settings are valid. Files read:\n{files}"))
+    let inventory = Inventory::of(&workspace);
+    let mut unsupported: Vec<_> = config.unsupported.iter().map(ToString::to_string).collect();
+    for problem in &inventory.problems {
+        match problem.severity {
+            Severity::Unsupported => unsupported.push(problem.to_string()),
+            Severity::Skipped | Severity::Incomplete => note(&format!("warning: {problem}")),
+        }
+    }
+    let mut lines = vec!["The settings are valid. Files read:".to_owned()];
+    lines.extend(config.files.iter().map(|file| format!("  {}", file.display())));
+    lines.extend(inventory.summary());
+    lines.extend((!unsupported.is_empty()).then(|| "Not taken:".into()));
+    lines.extend(unsupported.iter().map(|item| format!("  {item}")));
+    print(&lines.join("\n"))
 }
 
 /// Works while the settings are broken too, since this is how they are repaired.

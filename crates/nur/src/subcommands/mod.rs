@@ -51,7 +51,7 @@ pub(crate) enum Subcommand {
     Auth(auth::Auth),
     /// Show, change or check the settings
     Config(config::Config),
-    /// Consent to this project's settings
+    /// Consent to this project's settings, and to yours of other products
     Trust(trust::Trust),
     /// Try the rules on a call, without making it
     #[command(subcommand)]
@@ -86,10 +86,10 @@ impl Subcommand {
         match self {
             Self::Run { prompt } => return session::headless(flags, &prompt),
             Self::Live(live) => return live.run(flags),
-            Self::Sessions(sessions) => sessions.run(&flags.workspace()?, flags.output)?,
+            Self::Sessions(sessions) => sessions.run(&flags.workspace_despite_mistakes()?, flags.output)?,
             Self::Permissions(permissions) => permissions.run(&flags.workspace()?, flags.output)?,
-            Self::Undo => return undo::run(&flags.workspace()?, Direction::Undo),
-            Self::Redo => return undo::run(&flags.workspace()?, Direction::Redo),
+            Self::Undo => return undo::run(&flags.workspace_despite_mistakes()?, Direction::Undo),
+            Self::Redo => return undo::run(&flags.workspace_despite_mistakes()?, Direction::Redo),
             Self::Land(land) => return task::land(&land, flags),
             Self::Drop(drop) => return task::print_report(drop.run(&flags.workspace()?)?, flags),
             Self::CheckInCopy { scratch } => {
@@ -103,7 +103,7 @@ impl Subcommand {
             Self::Index(index) => index.run(&flags.workspace()?, flags.output)?,
             Self::Install(install) => install.run(&flags.workspace()?)?,
             Self::Usage(usage) => usage.run(&flags.workspace()?.home, flags.output)?,
-            Self::Doctor(doctor) => return doctor.run(&flags.workspace()?, flags.output),
+            Self::Doctor(doctor) => return doctor.run(&flags.workspace_despite_mistakes()?, flags.output),
             Self::Update => update::run(&flags.workspace()?)?,
             Self::ManPages { directory } => {
                 std::fs::create_dir_all(&directory)?;

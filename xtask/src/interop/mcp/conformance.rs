@@ -129,7 +129,9 @@ fn use_every_tool(test: &Context, given: &Value) -> String {
         let outcome = json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}});
         message = editor.answer(&message, outcome);
     }
-    let told = format!("{}\n{}", editor.said(), test.last_request().results().join("\n"));
+    // A required server that is down stops the prompt before any request.
+    let results = test.requests().last().map(|request| request.results()).unwrap_or_default();
+    let told = format!("{}\n{message}\n{}", editor.said(), results.join("\n"));
     eprintln!("{told}");
     told
 }

@@ -8,58 +8,68 @@ use toml::de::{DeTable, DeValue};
 
 const MAX_DEPTH: usize = 32;
 
-#[derive(Clone)]
-pub(crate) struct Node {
-    pub(crate) line: usize,
-    pub(crate) data: Data,
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub line: usize,
+    pub data: Data,
 }
 
-#[derive(Clone)]
-pub(crate) enum Data {
+#[derive(Clone, Debug)]
+pub enum Data {
     Scalar(Value),
     List(Vec<Node>),
     /// A name that JSON repeats is kept twice, so that neither list of rules is lost.
     Table(Members),
 }
 
-pub(crate) type Members = Vec<(String, Node)>;
+pub type Members = Vec<(String, Node)>;
 
-/// A line and what is wrong on it.
-pub(crate) type SyntaxError = (usize, String);
+type Keep<'a> = &'a dyn Fn(usize, &str) -> bool;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {cause}")]
+pub struct SyntaxError {
+    pub line: usize,
+    pub cause: String,
+}
 
 impl Node {
-    pub(crate) fn scalar(line: usize, value: impl Into<Value>) -> Self {
+    pub fn scalar(line: usize, value: impl Into<Value>) -> Self {
         Self { line, data: Data::Scalar(value.into()) }
     }
 
-    pub(crate) fn table(line: usize, members: Members) -> Self {
+    pub fn table(line: usize, members: Members) -> Self {
         Self { line, data: Data::Table(members) }
     }
 
-    pub(crate) fn as_str(&self) -> Option<&str> {
+    pub fn list(line: usize, texts: impl IntoIterator<Item = impl Into<Value>>) -> Self {
+        Self { line, data: Data::List(texts.into_iter().map(|text| Self::scalar(line, text)).collect()) }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
         match &self.data {
             Data::Scalar(value) => value.as_str(),
             _ => None,
         }
     }
 
-    pub(crate) fn is_table(&self) -> bool {
+    pub fn is_table(&self) -> bool {
         matches!(self.data, Data::Table(_))
     }
 
-    pub(crate) fn is_null(&self) -> bool {
+    pub fn is_null(&self) -> bool {
         matches!(self.data, Data::Scalar(Value::Null))
     }
 
     /// The elements of a list. Anything else is a list of one.
-    pub(crate) fn into_list(self) -> Vec<Self> {
+    pub fn into_list(self) -> Vec<Self> {
         match self.data {
             Data::List(elements) => elements,
             _ => vec![self],
         }
     }
 
-    pub(crate) fn into_value(self) -> Value {
+    pub fn into_value(self) -> Value {
         match self.data {
             Data::Scalar(value) => value,
             Data::List(elements) => elements.into_iter().map(Self::into_value).collect(),
@@ -71,7 +81,7 @@ impl Node {
         }
     }
 
-    pub(crate) fn from_toml(text: &str) -> Result<Self, SyntaxError> {
+    pub fn from_toml(text: &str) -> Result<Self, SyntaxError> {
         let lines = Lines::new(text);
         let table = DeTable::parse(text).map_err(|error| {
             explained(text, error.span().map_or(0, |span| lines.at(span.start)), error.message())
@@ -79,23 +89,69 @@ impl Node {
         Ok(lines.toml(DeValue::Table(table.into_inner()), 0))
     }
 
-    pub(crate) fn from_json(text: &str) -> Result<Self, SyntaxError> {
-        if text.trim().is_empty() {
+    /// Comments and trailing commas are allowed.
+    pub fn from_json(text: &str) -> Result<Self, SyntaxError> {
+        Self::from_json_where(text, &|_, _| true)
+    }
+
+    /// Only the members that `keep` picks by their depth and name, which spares reading the rest.
+    pub fn from_json_where(text: &str, keep: Keep<'_>) -> Result<Self, SyntaxError> {
+        // Comments become spaces, so each value stays at its offset. The parser names any mistake.
+        let mut plain = text.to_owned();
+        json_strip_comments::strip(&mut plain).ok();
+        if plain.trim().is_empty() {
             return Ok(Self::table(1, Vec::new()));
         }
-        let raw = serde_json::from_str(text).map_err(|error| {
-            let number = error.line();
-            let line = text.lines().nth(number.saturating_sub(1)).unwrap_or_default();
-            let commented =
-                line.get(error.column().saturating_sub(1)..).is_some_and(|rest| rest.starts_with('/'));
-            let cause = match serde_json::from_str::<Value>(text) {
-                _ if commented => "JSON has no comments".into(),
-                // Only a full parse tells a trailing comma from other mistakes.
-                parsed => without_position(&parsed.err().unwrap_or(error)),
-            };
-            explained(text, number, &cause)
+        let lines = Lines { text: &plain, ..Lines::new(text) };
+        let raw = serde_json::from_str(&plain).map_err(|error| {
+            let earlier = plain.split_inclusive('\n').take(error.line().saturating_sub(1));
+            let offset = earlier.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
+            explained(text, lines.at(offset), &without_position(&error))
         })?;
-        Lines::new(text).json(raw, 0)
+        lines.json(raw, 0, keep)
+    }
+
+    /// The member of a table with this name.
+    pub fn get(&self, name: &str) -> Option<&Self> {
+        let Data::Table(members) = &self.data else { return None };
+        members.iter().rfind(|(other, _)| other == name).map(|(_, node)| node)
+    }
+
+    pub fn as_bool(&self) -> Option<bool> {
+        match &self.data {
+            Data::Scalar(value) => value.as_bool(),
+            _ => None,
+        }
+    }
+
+    /// Whether it says nothing: `false`, or an empty text, list or table.
+    pub fn is_empty(&self) -> bool {
+        match &self.data {
+            Data::Scalar(value) => value.is_null() || *value == false || *value == "",
+            Data::List(elements) => elements.is_empty(),
+            Data::Table(members) => members.is_empty(),
+        }
+    }
+
+    /// The texts in a list, or the one text.
+    pub fn texts(&self) -> Vec<&str> {
+        match &self.data {
+            Data::List(elements) => elements.iter().filter_map(Self::as_str).collect(),
+            _ => self.as_str().into_iter().collect(),
+        }
+    }
+
+    /// The same tree, with each text changed.
+    pub fn map_texts(self, change: &dyn Fn(&str) -> String) -> Self {
+        let data = match self.data {
+            Data::Scalar(Value::String(text)) => Data::Scalar(change(&text).into()),
+            Data::List(elements) => Data::List(elements.into_iter().map(|e| e.map_texts(change)).collect()),
+            Data::Table(members) => {
+                Data::Table(members.into_iter().map(|(name, node)| (name, node.map_texts(change))).collect())
+            }
+            other => other,
+        };
+        Self { line: self.line, data }
     }
 }
 
@@ -107,7 +163,7 @@ fn explained(text: &str, number: usize, cause: &str) -> SyntaxError {
         '“' | '”' | '‘' | '’' => Some("; the line has curly quotes, where straight ones are needed"),
         _ => None,
     });
-    (number, format!("{cause}{}", hint.unwrap_or_default()))
+    SyntaxError { line: number, cause: format!("{cause}{}", hint.unwrap_or_default()) }
 }
 
 fn without_position(error: &serde_json::Error) -> String {
@@ -162,20 +218,23 @@ impl<'a> Lines<'a> {
     }
 
     /// A raw value borrows from the text, so its address gives its place.
-    fn json(&self, raw: &RawValue, depth: usize) -> Result<Node, SyntaxError> {
+    fn json(&self, raw: &RawValue, depth: usize, keep: Keep<'_>) -> Result<Node, SyntaxError> {
         let text = raw.get();
         let line = self.at(text.as_ptr().addr() - self.text.as_ptr().addr());
         if depth > MAX_DEPTH {
-            return Err((line, format!("nested more than {MAX_DEPTH} levels deep")));
+            return Err(SyntaxError { line, cause: format!("nested more than {MAX_DEPTH} levels deep") });
         }
-        let failed = |error| (line, without_position(&error));
+        let failed = |error| SyntaxError { line, cause: without_position(&error) };
         let data = if text.starts_with('{') {
             let RawMembers(members) = serde_json::from_str(text).map_err(failed)?;
-            let members = members.into_iter().map(|(name, raw)| Ok((name, self.json(raw, depth + 1)?)));
+            let kept = members.into_iter().filter(|(name, _)| keep(depth, name));
+            let members = kept.map(|(name, raw)| Ok((name, self.json(raw, depth + 1, keep)?)));
             Data::Table(members.collect::<Result<_, SyntaxError>>()?)
         } else if text.starts_with('[') {
             let elements: Vec<&RawValue> = serde_json::from_str(text).map_err(failed)?;
-            Data::List(elements.into_iter().map(|raw| self.json(raw, depth + 1)).collect::<Result<_, _>>()?)
+            Data::List(
+                elements.into_iter().map(|raw| self.json(raw, depth + 1, keep)).collect::<Result<_, _>>()?,
+            )
         } else {
             Data::Scalar(serde_json::from_str(text).map_err(failed)?)
         };

@@ -1,7 +1,5 @@
 //! Changing one setting in a `config.toml`, with every other byte left in place.
 
-mod splice;
-
 use std::{
     fs::File,
     io::Write,
@@ -9,9 +7,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde_json::Value;
-
-use self::splice::{Outline, Pair, dotted};
 use crate::{
     Config, Diagnostic, Error, Origin,
     files::{self, Access, BOM},
@@ -20,6 +15,8 @@ use crate::{
     reference,
     schema::{Combine, Shape},
 };
+use nur_document::{Outline, Pair, dotted};
+use serde_json::Value;
 
 /// A `config.toml`, present or not. It needs no loaded settings, so it can repair broken ones.
 #[derive(Clone, Debug, PartialEq)]
@@ -206,7 +203,7 @@ impl Config {
         let changed = file.edit(changes)?;
         match self.reload_with(&stored) {
             Ok(after) if was_settled && !after.consent.covers_settings() => {
-                after.grant(|term| !term.is_agent())?
+                after.replace_terms(&after.consent, |term| !term.agent, &after.consent.terms)?
             }
             _ => {}
         }

@@ -8,10 +8,10 @@ use std::ops::Range;
 use toml_edit::{Document, Item, TableLike};
 
 /// A `key = value`.
-pub(super) struct Pair {
-    pub(super) path: Vec<String>,
-    pub(super) key_start: usize,
-    pub(super) value: Range<usize>,
+pub struct Pair {
+    pub path: Vec<String>,
+    pub key_start: usize,
+    pub value: Range<usize>,
     /// Where a list's last element ends.
     last_element_end: Option<usize>,
     /// The index of its section, or `None` inside an inline table.
@@ -24,14 +24,14 @@ struct Section {
     header: Range<usize>,
 }
 
-pub(super) struct Outline<'a> {
+pub struct Outline<'a> {
     text: &'a str,
-    pub(super) pairs: Vec<Pair>,
+    pub pairs: Vec<Pair>,
     sections: Vec<Section>,
 }
 
 impl<'a> Outline<'a> {
-    pub(super) fn parse(text: &'a str) -> Option<Self> {
+    pub fn parse(text: &'a str) -> Option<Self> {
         let top = Section { path: Vec::new(), header: 0..0 };
         let mut outline = Self { text, pairs: Vec::new(), sections: vec![top] };
         outline.visit(Document::parse(text).ok()?.as_table(), &[], Some(0));
@@ -84,11 +84,11 @@ impl<'a> Outline<'a> {
         self.visit(table, path, section);
     }
 
-    pub(super) fn find(&self, path: &[String]) -> Option<&Pair> {
+    pub fn find(&self, path: &[String]) -> Option<&Pair> {
         self.pairs.iter().find(|pair| pair.path == path)
     }
 
-    pub(super) fn line_of(&self, pair: &Pair) -> usize {
+    pub fn line_of(&self, pair: &Pair) -> usize {
         self.text[..pair.key_start].matches('\n').count() + 1
     }
 
@@ -100,18 +100,18 @@ impl<'a> Outline<'a> {
         self.text[offset..].find('\n').map_or(self.text.len(), |at| offset + at + 1)
     }
 
-    pub(super) fn replace(&self, range: Range<usize>, with: &str) -> String {
+    pub fn replace(&self, range: Range<usize>, with: &str) -> String {
         [&self.text[..range.start], with, &self.text[range.end..]].concat()
     }
 
     /// Turns the lines of a pair into comments.
-    pub(super) fn comment_out(&self, pair: &Pair) -> String {
+    pub fn comment_out(&self, pair: &Pair) -> String {
         let lines = self.line_start(pair.key_start)..pair.value.end;
         self.replace(lines.clone(), &format!("# {}", self.text[lines].replace('\n', "\n# ")))
     }
 
     /// Adds an element to a list, or to a lone value that stands for one.
-    pub(super) fn push(&self, list: &Pair, element: &str) -> String {
+    pub fn push(&self, list: &Pair, element: &str) -> String {
         let start = list.value.start;
         let old = &self.text[list.value.clone()];
         match list.last_element_end {
@@ -128,13 +128,13 @@ impl<'a> Outline<'a> {
         self.replace(at..at, &if self.text.contains("\r\n") { lines.replace('\n', "\r\n") } else { lines })
     }
 
-    pub(super) fn append_section(&self, header: &str, body: &str) -> String {
+    pub fn append_section(&self, header: &str, body: &str) -> String {
         let gap = if self.text.is_empty() { "" } else { "\n" };
         self.insert_lines(self.text.len(), &format!("{gap}{header}\n{body}"))
     }
 
     /// Adds a key that the text does not have, in the most natural place that TOML allows.
-    pub(super) fn insert(&self, path: &[String], value: &str) -> String {
+    pub fn insert(&self, path: &[String], value: &str) -> String {
         let line = |depth: usize| format!("{} = {value}", dotted(&path[depth..]));
         let holders = self.pairs.iter().filter(|pair| path.starts_with(&pair.path));
         if let Some(table) = holders.max_by_key(|pair| pair.path.len()) {
@@ -172,7 +172,7 @@ impl<'a> Outline<'a> {
     }
 
     /// The text without the `chosen` pairs, and without the headers at or below `path`.
-    pub(super) fn remove(&self, path: &[String], chosen: impl Fn(&Pair) -> bool) -> String {
+    pub fn remove(&self, path: &[String], chosen: impl Fn(&Pair) -> bool) -> String {
         let headers = self.sections.iter().filter(|section| section.path.starts_with(path));
         let mut cuts: Vec<_> = headers.map(|section| self.whole_lines(section.header.clone())).collect();
         cuts.extend(self.pairs.iter().filter(|pair| chosen(pair)).map(|pair| match pair.section {
@@ -205,6 +205,6 @@ impl<'a> Outline<'a> {
     }
 }
 
-pub(super) fn dotted(path: &[String]) -> String {
+pub fn dotted(path: &[String]) -> String {
     path.iter().map(|name| toml_edit::Key::new(name).to_string()).collect::<Vec<_>>().join(".")
 }
