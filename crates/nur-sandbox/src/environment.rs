@@ -55,6 +55,9 @@ pub(crate) fn variables(
         fs::write(&path, settings).doing_to("write", &path)?;
         set(&["npm_config_userconfig", "NPM_CONFIG_USERCONFIG"], &path.to_string_lossy());
     }
+    // .NET would look for the user's build servers, which are outside the sandbox.
+    set(&["MSBUILDDISABLENODEREUSE"], "1");
+    set(&["UseSharedCompilation"], "false");
     set(&["JAVA_TOOL_OPTIONS"], &java_options(shared, &temp));
     if policy.read_only {
         // Git LFS writes a copy of a file even to tell whether it has changed.

@@ -88,7 +88,12 @@ impl Enclosure {
         let Some(below) =
             [home.clone(), crate::layout::resolve(home)].iter().find_map(|home| path.strip_prefix(home).ok())
         else {
-            return path.parent().filter(|_| !path.is_dir()).unwrap_or(path).display().to_string();
+            return path
+                .parent()
+                .filter(|parent| !path.is_dir() && parent.parent().is_some())
+                .unwrap_or(path)
+                .display()
+                .to_string();
         };
         let shared =
             below.iter().take_while(|name| SHARED_BY_PROGRAMS.iter().any(|shared| name == shared)).count();

@@ -11,7 +11,16 @@ use super::{notification::Call, plan::Rights, resolve::Resolver, writes};
 use crate::{Write, git::is_made_by_init, layout::is_within, net::Traffic};
 
 /// The starts of names that programs try to write, and do without.
-const OPTIONAL: [&str; 5] = ["__pycache__", "hsperfdata_", "fontconfig", ".bash_history", ".python_history"];
+const OPTIONAL: &[&str] = &[
+    "__pycache__",
+    "memfd:",
+    "corefx",
+    ".dotnet",
+    "hsperfdata_",
+    "fontconfig",
+    ".bash_history",
+    ".python_history",
+];
 
 /// A quick test of whether a write to this path needs a [`check`].
 pub(super) fn concerns(rights: &Rights, path: &Path) -> bool {
