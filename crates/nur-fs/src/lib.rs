@@ -4,6 +4,7 @@
 //! - [`replace`] and [`Replacement`] write a file so that a reader sees the old content or the new.
 //! - [`files_below`] finds the files of one kind in a folder and its subfolders.
 //! - [`Watcher`] tells which paths have changed, when asked, without a thread.
+//! - [`Write`] is how a sandbox tells a recorder what is about to change.
 //!
 //! ```
 //! let home = tempfile::tempdir()?;
@@ -20,8 +21,10 @@ mod replace;
 mod walk;
 #[cfg_attr(not(target_os = "linux"), path = "no_watch.rs")]
 mod watch;
+mod write;
 
 pub use home::absolute;
 pub use replace::{Replacement, replace};
 pub use walk::files_below;
 pub use watch::Watcher;
+pub use write::Write;

@@ -59,7 +59,8 @@ pub use layout::{Lending, Policy};
 #[cfg(target_os = "linux")]
 use linux as platform;
 pub use net::{Decide, Destination};
-pub use observer::{Observer, Write};
+pub use nur_fs::Write;
+pub use observer::Observer;
 pub use options::Options;
 pub use platform::enter_if_asked;
 pub use sandbox::Sandbox;

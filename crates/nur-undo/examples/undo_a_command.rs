@@ -4,22 +4,22 @@
 
 use std::{env, error::Error, process::Command};
 
-use nur_undo::{Call, History, Options, Recorder};
+use nur_undo::{Call, History, Options, Recorder, Selection};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let command = env::args().nth(1).unwrap_or_else(|| "echo hello > greeting.txt".into());
     let store = tempfile::tempdir()?;
     let options = Options::new(env::current_dir()?.canonicalize()?, store.path());
 
-    let mut recorder = Recorder::new(options.clone());
-    let call = recorder.begin(Call::Command)?;
+    let recorder = Recorder::new(options.clone());
+    let call = recorder.begin(Call::Unobserved)?;
     let status = Command::new("sh").args(["-c", &command]).status();
     recorder.end(call)?;
     recorder.finish_prompt();
     println!("The command ended with {}", status?);
 
     let history = History::new(options);
-    let report = history.undo(&history.prompts()?, &[])?;
+    let report = history.undo(&history.prompts()?, &Selection::All)?;
     for changed in report.changed {
         println!("Undo: {:?} {}", changed.action, changed.path.display());
     }

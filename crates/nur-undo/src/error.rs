@@ -1,7 +1,9 @@
 use std::{
-    io,
+    fmt, io,
     path::{Path, PathBuf},
 };
+
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -11,10 +13,60 @@ pub enum Error {
     Version { path: PathBuf, found: String },
     #[error("{} has more than {limit} files, so what commands change there cannot be undone", root.display())]
     TooManyFiles { root: PathBuf, limit: usize },
+    /// The change must wait for [`Recorder::allow_loss`](crate::Recorder::allow_loss), or not be made.
+    #[error("{} cannot be saved for undo ({reason})", path.display())]
+    Unsaved { path: PathBuf, reason: Reason },
     #[error("that prompt is still at work; stop it or let it finish, then try again")]
     Busy,
     #[error("another process has just undone that prompt")]
     AlreadyUndone,
+    #[error("{} has changed since that diff was made", path.display())]
+    StaleDiff { path: PathBuf },
+}
+
+impl Error {
+    /// Why a file was not saved, if this is what stopped it.
+    pub(crate) fn reason(&self) -> Reason {
+        match self {
+            Self::Unsaved { reason, .. } => *reason,
+            Self::Io { cause, .. } if is_full(cause) => Reason::DiskFull,
+            _ => Reason::StoreFailed,
+        }
+    }
+}
+
+/// Why a file is out of reach. Logs hold these by position, so a new one goes last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Reason {
+    /// Only in the records of 0.1.0, as is [`Large`](Self::Large).
+    Ignored,
+    Large,
+    Unreadable,
+    Special,
+    StoreFull,
+    /// It came from somewhere out of reach, so deleting it might delete the only copy.
+    MovedIn,
+    DiskFull,
+    StoreFailed,
+    Rebuildable,
+    TooManyFiles,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Ignored => "ignored",
+            Self::Large => "too large",
+            Self::Unreadable => "unreadable",
+            Self::Special => "not a regular file",
+            Self::StoreFull => "no room in the undo store",
+            Self::MovedIn => "moved here from out of reach",
+            Self::DiskFull => "no room on the disk",
+            Self::StoreFailed => "the undo store cannot be written",
+            Self::Rebuildable => "can be rebuilt",
+            Self::TooManyFiles => "too many files",
+        })
+    }
 }
 
 pub(crate) trait At<T> {
@@ -37,4 +89,8 @@ pub(crate) fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         }
         Err(error) => Err(error),
     }
+}
+
+pub(crate) fn is_full(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
 }

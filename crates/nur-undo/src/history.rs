@@ -1,5 +1,5 @@
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     ffi::{OsStr, OsString},
     fs,
     io::Write,
@@ -8,138 +8,128 @@ use std::{
 };
 
 use crate::{
-    Action, Changed, Error, Label, Options, Report,
-    entry::{Digest, Version},
-    error::{At, found},
-    head,
-    log::{Header, Log},
-    merge::{self, during_command},
-    plan::Planner,
-    report::listing,
-    restore,
-    store::{Store, is_in_use, private},
+    baseline,
+    entry::Digest,
+    error::{At, Error, found},
+    log::{Label, Log, Preface},
+    options::Options,
+    steps::{Library, Source},
+    store::{Store, has_extension, id, is_in_use, private},
 };
 
 /// What has been recorded in one project, by any process.
 #[derive(Clone, Debug)]
 pub struct History {
-    options: Options,
-    store: Store,
+    pub(crate) root: PathBuf,
+    pub(crate) store: Store,
 }
 
-/// A prompt that changed something.
+/// A prompt that changed something, or what jobs changed after theirs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Prompt {
+    /// For jobs, that of the latest prompt when they began to write.
     pub label: Label,
-    path: PathBuf,
+    pub(crate) path: PathBuf,
 }
 
-/// A file before and after some prompts. `None` where there was no such file.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Comparison {
-    pub path: PathBuf,
-    pub before: Option<Vec<u8>>,
-    pub now: Option<Vec<u8>>,
+impl Prompt {
+    /// Names it for good, and sorts in the order of recording.
+    pub fn id(&self) -> &OsStr {
+        id(&self.path)
+    }
+}
+
+/// What undos have taken back, by the ids of logs.
+#[derive(Default)]
+pub(crate) struct Undone {
+    pub whole: HashSet<OsString>,
+    parts: HashMap<OsString, HashSet<OsString>>,
 }
 
 impl History {
     pub fn new(options: Options) -> Self {
-        Self { store: Store::new(&options), options }
+        Self { store: Store::new(&options), root: options.root }
     }
 
     /// The prompts that can be undone, oldest first.
     pub fn prompts(&self) -> Result<Vec<Prompt>, Error> {
+        baseline::recover(&self.store)?;
+        self.list(&["open", "prompt"])
+    }
+
+    /// What jobs changed after the prompts that started them, oldest first. These can be undone and
+    /// compared like prompts.
+    pub fn later_changes(&self) -> Result<Vec<Prompt>, Error> {
+        self.list(&["jobs", "later"])
+    }
+
+    fn list(&self, extensions: &[&str; 2]) -> Result<Vec<Prompt>, Error> {
         let undone = self.undone()?;
-        let mut paths = self.store.list("prompt")?;
-        paths.retain(|path| !undone.contains(&name(path)));
-        let prompt = |path: PathBuf| Some(Prompt { label: Log::read_header(&path)?.labels.pop()?, path });
-        Ok(paths.into_iter().filter_map(prompt).collect())
+        let mut paths = self.store.list(extensions)?;
+        paths.retain(|path| !undone.whole.contains(id(path)));
+        let prompts = paths
+            .into_iter()
+            .filter_map(|path| Some(Prompt { label: Preface::read(&path)?.header.labels.pop()?, path }));
+        // A log that was not finished is there whether or not anything came of it.
+        let is_worth_listing = |prompt: &Prompt| {
+            !has_extension(&prompt.path, &extensions[..1])
+                || self.has_effect(prompt)
+                || extensions[0] == "open" && is_in_use(&prompt.path)
+        };
+        Ok(prompts.filter(is_worth_listing).collect())
     }
 
-    fn undone(&self) -> Result<HashSet<OsString>, Error> {
-        let undos = [self.store.list("undo")?, self.store.list("pending")?].concat();
-        Ok(undos.iter().filter_map(|path| Log::read_header(path)).flat_map(|header| header.reverts).collect())
+    fn has_effect(&self, prompt: &Prompt) -> bool {
+        self.library(std::slice::from_ref(prompt)).is_ok_and(|library| {
+            library.logs().any(|log| !log.out_of_reach.is_empty() || log.commands_unfinished > 0)
+                || !library.steps().is_empty()
+        })
     }
 
-    /// What the prompts changed.
-    pub fn changed(&self, prompts: &[Prompt]) -> Result<Vec<Changed>, Error> {
-        let logs = read(prompts)?;
-        let changed = merge::steps(&logs).into_iter().map(|(path, steps)| Changed {
-            path: path.into(),
-            action: Action::between(steps[0].before.entry, steps[steps.len() - 1].after.entry),
-            during_command: during_command(&steps),
-        });
-        Ok(listing(changed.collect()))
-    }
-
-    /// Visits each file that the prompts changed, and that is still not as it was before them.
-    pub fn compare(&self, prompts: &[Prompt], mut visit: impl FnMut(Comparison)) -> Result<(), Error> {
-        let content = |version: Version| version.entry.digest().map(|_| version.bytes);
-        for (path, steps) in merge::steps(&read(prompts)?) {
-            let Ok(now) = Version::at(path, self.options.max_file_bytes) else { continue };
-            let (before, now) = (content(steps[0].before.load().at(path)?), content(now));
-            if before != now {
-                visit(Comparison { path: path.into(), before, now });
+    pub(crate) fn undone(&self) -> Result<Undone, Error> {
+        let mut undone = Undone::default();
+        for Preface { header, scope } in
+            self.store.list(&["undo", "pending"])?.iter().filter_map(|path| Preface::read(path))
+        {
+            undone.whole.extend(header.reverts.iter().map(|name| id(name.as_ref()).to_owned()));
+            for name in scope.logs.iter().filter(|_| !scope.paths.is_empty()) {
+                undone.parts.entry(id(name.as_ref()).into()).or_default().extend(scope.paths.iter().cloned());
             }
         }
-        Ok(())
+        Ok(undone)
     }
 
-    /// Takes back the prompts, given oldest first, but for the paths in `keep` and their directories.
-    pub fn undo(&self, prompts: &[Prompt], keep: &[PathBuf]) -> Result<Report, Error> {
-        let _lock = self.store.lock()?;
-        let undone = self.undone()?;
-        if prompts.iter().any(|prompt| undone.contains(&name(&prompt.path))) {
-            return Err(Error::AlreadyUndone);
-        }
-        if prompts.iter().any(|prompt| is_in_use(&prompt.path)) {
-            return Err(Error::Busy);
-        }
-        let logs = read(prompts)?;
-        let header = Header {
-            labels: prompts.iter().map(|prompt| prompt.label.clone()).collect(),
-            reverts: prompts.iter().map(|prompt| name(&prompt.path)).collect(),
-            head: head::position(&self.options.root),
+    pub(crate) fn library(&self, prompts: &[Prompt]) -> Result<Library, Error> {
+        let mut undone = self.undone()?;
+        let source = |prompt: &Prompt| {
+            Ok(Source {
+                log: self.read(&prompt.path)?,
+                reverted: undone.parts.remove(prompt.id()).unwrap_or_default(),
+            })
         };
-        let head_moved = logs.iter().any(|log| log.header.head != header.head);
-        let pending = self.store.new_path("pending");
-        let conflicts = self.planner(header)?.write(&logs, keep, &pending)?;
-        let mut report = self.finish(&pending)?;
-        report.conflicts.extend(conflicts);
-        Ok(Report { head_moved, gaps: logs.into_iter().flat_map(|log| log.gaps).collect(), ..report })
+        Ok(Library { sources: prompts.iter().map(source).collect::<Result<_, Error>>()?, others: Vec::new() })
     }
 
-    /// Finishes an undo that was cut short, if there is one.
-    pub fn resume(&self) -> Result<Option<Report>, Error> {
-        if self.store.list("pending")?.is_empty() {
-            return Ok(None);
+    /// A plan, with the logs that it takes back and those that they do, as far as the store has them.
+    pub(crate) fn library_of_plan(&self, plan: &Path) -> Result<Library, Error> {
+        let log = Log::read(plan)?;
+        let mut names = log.preface.scope.logs.clone();
+        let mut others = Vec::new();
+        while let Some(name) = names.pop() {
+            if let Ok(other) = self.read(&self.store.directory.join(name)) {
+                names.extend(other.preface.scope.logs.iter().cloned());
+                others.push(other);
+            }
         }
-        let _lock = self.store.lock()?;
-        self.store.list("pending")?.last().map(|pending| self.finish(pending)).transpose()
+        Ok(Library { sources: vec![Source { log, reverted: HashSet::new() }], others })
     }
 
-    /// Takes back the last undo, if there is one, even if it was cut short.
-    pub fn redo(&self) -> Result<Option<Report>, Error> {
-        if self.undone()?.is_empty() {
-            return Ok(None);
-        }
-        let _lock = self.store.lock()?;
-        for pending in self.store.list("pending")? {
-            self.finish(&pending)?;
-        }
-        let Some(undo) = self.store.list("undo")?.pop() else { return Ok(None) };
-        // A plan that exists is of a redo that was cut short.
-        let plan = undo.with_extension("redo");
-        let mut conflicts = Vec::new();
-        if !plan.exists() {
-            let log = Log::read(&undo)?;
-            let header = Header { reverts: Vec::new(), ..log.header.clone() };
-            conflicts = self.planner(header)?.write(&[log], &[], &plan)?;
-        }
-        let mut report = self.apply(&plan)?;
-        report.conflicts.extend(conflicts);
-        fs::remove_file(&undo).at(&undo)?;
-        Ok(Some(report))
+    /// The log may have been finished since it was listed.
+    fn read(&self, path: &Path) -> Result<Log, Error> {
+        Log::read(path).or_else(|error| {
+            let finished = if has_extension(path, &["open"]) { "prompt" } else { "later" };
+            Log::read(&path.with_extension(finished)).map_err(|_| error)
+        })
     }
 
     /// The paths that undo or redo has changed under a session since it last asked.
@@ -154,37 +144,18 @@ impl History {
         Ok(paths)
     }
 
+    /// On a full disk a session goes untold, which is no reason to fail an undo.
+    pub(crate) fn tell_sessions<'a>(&self, labels: &[Label], paths: impl Iterator<Item = &'a Path>) {
+        let names = paths.flat_map(|path| [path.as_os_str().as_bytes(), b"\0"]).collect::<Vec<_>>().concat();
+        for session in labels.iter().map(|label| &label.session).collect::<HashSet<_>>() {
+            let _ = private()
+                .create(true)
+                .open(self.reverted_path(session))
+                .and_then(|mut file| file.write_all(&names));
+        }
+    }
+
     fn reverted_path(&self, session: &str) -> PathBuf {
         self.store.directory.join(Digest::of(session.as_bytes()).hex()).with_extension("reverted")
     }
-
-    fn planner(&self, header: Header) -> Result<Planner<'_>, Error> {
-        Planner::new(&self.store, self.options.max_file_bytes, header)
-    }
-
-    fn finish(&self, pending: &Path) -> Result<Report, Error> {
-        let report = self.apply(pending)?;
-        fs::rename(pending, pending.with_extension("undo")).at(pending)?;
-        Ok(report)
-    }
-
-    fn apply(&self, plan: &Path) -> Result<Report, Error> {
-        let log = Log::read(plan)?;
-        let (changed, conflicts) = restore::apply(&log, self.options.max_file_bytes);
-        let names = changed.iter().flat_map(|changed| [changed.path.as_os_str().as_bytes(), b"\0"]);
-        let names = names.collect::<Vec<_>>().concat();
-        for session in log.header.labels.iter().map(|label| &label.session).collect::<HashSet<_>>() {
-            let path = self.reverted_path(session);
-            private().create(true).open(&path).and_then(|mut file| file.write_all(&names)).at(&path)?;
-        }
-        Ok(Report { labels: log.header.labels, changed, conflicts, ..Report::default() })
-    }
-}
-
-fn read(prompts: &[Prompt]) -> Result<Vec<Log>, Error> {
-    prompts.iter().map(|prompt| Log::read(&prompt.path)).collect()
-}
-
-fn name(path: &Path) -> OsString {
-    path.file_name().unwrap_or_default().into()
 }

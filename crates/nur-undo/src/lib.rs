@@ -1,24 +1,25 @@
-//! Records what an agent's tools change in a directory, commands included, and takes it back
-//! without losing what a person did meanwhile. It needs no git, and never writes to a repository.
+//! Records what an agent's tools change in a directory, commands and git's history included, and
+//! takes it back without losing what a person did meanwhile.
 //!
-//! A [`Recorder`] is told when each call begins and ends. A [`History`], in any process, lists
-//! what was recorded and undoes or redoes it.
+//! A [`Recorder`] is told when each call begins and ends, and of each write where a sandbox can see
+//! them. A [`History`], in any process, lists what was recorded, compares it with the present, and
+//! undoes or redoes it.
 //!
 //! ```
-//! use nur_undo::{Call, History, Label, Options, Recorder};
+//! use nur_undo::{Call, History, Label, Options, Recorder, Selection};
 //! # let (project, store) = (tempfile::tempdir()?, tempfile::tempdir()?);
 //! let options = Options::new(project.path().canonicalize()?, store.path());
 //! let file = options.root.join("notes.txt");
 //!
-//! let mut recorder = Recorder::new(options.clone());
+//! let recorder = Recorder::new(options.clone());
 //! recorder.start_prompt(Label::default());
-//! let call = recorder.begin(Call::Command)?;
+//! let call = recorder.begin(Call::Unobserved)?;
 //! std::fs::write(&file, "made by a command")?;
 //! recorder.end(call)?;
-//! recorder.finish_prompt();
+//! assert_eq!(recorder.finish_prompt().lines_added, 1);
 //!
 //! let history = History::new(options);
-//! history.undo(&history.prompts()?, &[])?;
+//! history.undo(&history.prompts()?, &Selection::All)?;
 //! assert!(!file.exists());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -28,36 +29,51 @@
 //! - **Changes are recorded, not whole trees.** Restoring a tree would also take back the person's
 //!   edits. Each call yields the before and after of what it changed, and undo merges the reverse
 //!   of those into the files as they are now.
-//! - **A command does not say what it will change**, so a copy of the tree must exist before it
-//!   runs. That baseline is one pack file and a stat cache, which the next run reuses. On Linux,
-//!   draining inotify around a call makes its cost follow what changed. Anything that the kernel
-//!   may have missed falls back to a scan.
-//! - **A running command is glimpsed**, so that a kill loses only its last moments. Comparing
-//!   the tree after the kill would charge the command with whatever the person did since.
-//! - **A prompt's log holds every content that it names**, addressed by hash. So there is no
-//!   garbage to collect: the store shrinks by deleting files, and a process that has one open
-//!   carries on with it.
+//! - **A file is saved just before it changes**, wherever writes are announced. That needs no copy
+//!   of the tree, tells whose change it is, and leaves nothing for a kill to lose. What cannot be
+//!   saved is not changed until the caller allows it.
+//! - **Elsewhere there is a baseline**: a pack of contents and a stat cache, which the next run
+//!   reuses, and which the tree is compared with after each command. On Linux, inotify makes that
+//!   cost follow what changed. Both ways write the same records.
+//! - **A log holds every content that it names**, the large ones in a directory beside it. So there
+//!   is no garbage to collect: the store shrinks by deleting whole logs.
 //! - **An undo is a log too**, made durable before the first file is touched. An undo that was cut
 //!   short is finished from it, and redo is the undo of that log.
+//! - **Git's files are recorded like any others**, and only read as refs and objects when they are
+//!   taken back.
+
+#![forbid(unsafe_code)]
 
 mod baseline;
+mod disk;
 mod entry;
 mod error;
-mod head;
 mod history;
 mod log;
 mod merge;
+mod open_files;
 mod options;
 mod plan;
+mod reach;
 mod recorder;
 mod recording;
 mod report;
 mod restore;
+mod review;
+mod steps;
 mod store;
+mod tracker;
+mod undo;
 
-pub use error::Error;
-pub use history::{Comparison, History, Prompt};
+pub use error::{Error, Reason};
+pub use history::{History, Prompt};
 pub use log::Label;
+pub use merge::merge;
+pub use nur_fs::Write;
 pub use options::Options;
+pub use plan::Selection;
 pub use recorder::{Call, Recorder, Running};
-pub use report::{Action, Changed, Conflict, Gap, Reason, Report};
+pub use recording::{Author, Summary};
+pub use report::{Action, Cause, Changed, Conflict, Gap, Ref, Report};
+pub use review::{Comparison, Lines, Side};
+pub use tracker::Caller;

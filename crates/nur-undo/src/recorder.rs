@@ -1,158 +1,269 @@
 use std::{
     path::{Path, PathBuf},
+    sync::{Arc, Weak},
+    thread,
     time::{Duration, Instant},
 };
 
+use nur_fs::Write;
+use parking_lot::Mutex;
+
 use crate::{
-    Error, Label, Options, Reason,
     baseline::{Baseline, Look},
-    entry::Version,
-    log::Record,
-    recording::Recording,
+    error::Error,
+    log::{Label, Record},
+    options::Options,
+    reach::real,
+    recording::{Author, Recording, Summary},
+    store::Store,
+    tracker::{Caller, Tracker},
 };
 
 /// Linux gives up on a path after as many.
 const MAX_LINKS: usize = 40;
-/// The pause between glimpses starts here, and grows by this many times what each one took.
+/// The pause between checkpoints starts here, and grows by this many times what each one took.
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const BACKOFF: u32 = 20;
 
 /// A call that may write.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Call {
-    /// It writes these files, which may be ignored or outside the project, and makes their parents.
+    /// It writes these files, wherever they are, and makes their parents.
     Files(Vec<PathBuf>),
-    /// It may change anything in the project.
-    Command,
+    /// A command each of whose writes is first put to [`Recorder::admit`].
+    Observed,
+    /// It may change anything unannounced, so the tree is compared with a baseline afterwards.
+    Unobserved,
 }
 
 /// A call that has begun. Give it back to [`Recorder::end`], however the call ends.
 #[derive(Debug)]
 #[must_use]
-pub struct Running(Option<Vec<(PathBuf, Result<Version, Reason>)>>);
+pub struct Running(Call);
 
-/// Records what calls change. Calls may overlap. Its methods block.
+/// Records what calls change. Calls may overlap, and clones are the same recorder. Every method but
+/// [`try_admit`](Self::try_admit) may block.
+#[derive(Clone, Debug)]
+pub struct Recorder(Arc<Shared>);
+
 #[derive(Debug)]
-pub struct Recorder {
+struct Shared {
+    store: Store,
+    tracker: Arc<Tracker>,
+    /// Locked before the tracker's state, never after.
+    unobserved: Mutex<Unobserved>,
+}
+
+#[derive(Debug)]
+struct Unobserved {
     baseline: Baseline,
-    prompt: Recording,
-    commands: usize,
-    /// The paths of the running file calls, which no command is charged with.
-    claimed: Vec<PathBuf>,
-    /// Before the next glimpse. One that failed leaves its error for the command's end.
-    pause: Result<Duration, Error>,
+    running: usize,
+    /// Counts the times that `running` has left zero, each of which has its own thread for checkpoints.
+    round: u64,
+    /// A checkpoint that failed leaves its error for the command's end.
+    failure: Option<Error>,
 }
 
 impl Recorder {
-    /// Touches nothing yet.
+    /// Writes nothing yet.
     pub fn new(options: Options) -> Self {
-        let prompt = Recording::new(options.clone(), Label::default());
-        Self {
-            baseline: Baseline::new(options),
-            prompt,
-            commands: 0,
-            claimed: Vec::new(),
-            pause: Ok(FIRST_PAUSE),
-        }
+        let store = Store::new(&options);
+        let tracker = Tracker::new(&options, &store);
+        let baseline = Baseline::new(options, store.clone());
+        let unobserved = Mutex::new(Unobserved { baseline, running: 0, round: 0, failure: None });
+        Self(Arc::new(Shared { store, tracker, unobserved }))
     }
 
-    /// Starts on the baseline, in a thread that nothing waits for but the first command.
-    pub fn prepare(&mut self) {
-        self.baseline.prepare();
+    /// Records a directory beside the project, from the next call on.
+    pub fn add_root(&self, root: &Path) {
+        self.0.unobserved.lock().baseline.add_root(&real(root));
+        self.0.tracker.state.lock().reach.add_root(root);
     }
 
-    /// The calls from here on are undone as one.
-    pub fn start_prompt(&mut self, label: Label) {
-        self.prompt = Recording::new(self.prompt.options.clone(), label);
+    /// Starts on the baseline, in a thread that only an [unobserved](Call::Unobserved) call waits for.
+    pub fn prepare_baseline(&self) {
+        self.0.unobserved.lock().baseline.prepare();
+    }
+
+    /// The calls from here on are undone as one. It finishes the last prompt, if that is still open.
+    pub fn start_prompt(&self, label: Label) {
+        self.finish_prompt();
+        self.finish_jobs();
+        self.0.unobserved.lock().baseline.start_prompt();
+        let state = &mut *self.0.tracker.state.lock();
+        state.jobs.label = label.clone();
+        state.prompt = Some(Recording::new(&self.0.store, Author::Prompt, label));
+        state.reset();
     }
 
     /// The files and links that this prompt has left changed so far.
     pub fn changed_files(&self) -> Vec<PathBuf> {
-        self.prompt.changed_files()
+        self.0.tracker.state.lock().prompt.as_ref().map(Recording::changed_files).unwrap_or_default()
     }
 
-    /// Lets the prompt be undone.
-    pub fn finish_prompt(&mut self) {
-        self.start_prompt(Label::default());
+    /// Lets the prompt be undone. What its jobs change from now on is recorded apart.
+    pub fn finish_prompt(&self) -> Summary {
+        let Shared { tracker, unobserved, .. } = &*self.0;
+        if tracker.state.lock().prompt.is_none() {
+            return Summary::default();
+        }
+        unobserved.lock().running = 0;
+        let summary = tracker.finish(Author::Prompt);
+        tracker.state.lock().reset();
+        summary
     }
 
-    /// After an error the call may still run, but it cannot be undone.
-    pub fn begin(&mut self, call: Call) -> Result<Running, Error> {
-        match call {
+    /// Lets what jobs have changed so far be undone. They go on being recorded.
+    pub fn finish_jobs(&self) {
+        if self.0.tracker.have_jobs_written() {
+            self.0.tracker.finish(Author::Job);
+        }
+    }
+
+    /// [`Error::Unsaved`] means that the call must not run yet. After any other error it may, but it
+    /// cannot be undone.
+    pub fn begin(&self, call: Call) -> Result<Running, Error> {
+        if self.0.tracker.state.lock().prompt.is_none() {
+            self.start_prompt(Label::default());
+        }
+        let running = match call {
+            Call::Observed => call,
             Call::Files(paths) => {
-                self.prompt.write(|_| Ok(()))?;
-                if self.commands > 0 {
-                    self.record_commands()?;
-                }
-                let paths = affected(&paths);
-                self.claimed.extend(paths.iter().cloned());
-                Ok(Running(Some(paths.into_iter().map(|path| (path.clone(), self.read(&path))).collect())))
+                self.record_unobserved()?;
+                Call::Files(self.0.tracker.hold(&affected(&paths))?)
             }
-            Call::Command => {
-                let caught_up =
-                    if self.commands > 0 { self.record_commands() } else { self.baseline.catch_up() };
-                self.prompt.write(|log| log.write(&Record::CommandBegan).and_then(|()| log.flush()))?;
-                self.prompt.unfinished += 1;
-                caught_up?;
-                self.commands += 1;
-                Ok(Running(None))
-            }
-        }
-    }
-
-    pub fn end(&mut self, call: Running) -> Result<(), Error> {
-        let recorded = match call.0 {
-            Some(files) => self.end_files(files),
-            None => self.end_command(),
+            Call::Unobserved => self.begin_unobserved().map(|()| call)?,
         };
-        recorded.and(self.prompt.flush())
+        Ok(Running(running))
     }
 
-    /// How long to wait before calling [`Self::glimpse`]. `None` unless a command is running.
-    pub fn next_glimpse(&self) -> Option<Duration> {
-        self.pause.as_ref().ok().copied().filter(|_| self.commands > 0)
-    }
-
-    /// Saves what the running commands have changed so far, in case this process dies before they end.
-    pub fn glimpse(&mut self) {
-        let Some(pause) = self.next_glimpse() else { return };
-        let started = Instant::now();
-        let saved =
-            self.baseline.changes(self.prompt.started, Look::Glimpse, |path, versions| match versions {
-                Ok(versions) if !self.claimed.contains(&path) => self.prompt.glimpse(path, versions),
-                _ => Ok(()),
-            });
-        self.pause = saved.and_then(|()| self.prompt.flush()).map(|()| pause + started.elapsed() * BACKOFF);
-    }
-
-    fn end_command(&mut self) -> Result<(), Error> {
-        self.commands -= 1;
-        self.record_commands()?;
-        self.prompt.unfinished = self.prompt.unfinished.saturating_sub(1);
-        self.prompt.write(|log| log.write(&Record::CommandEnded))
-    }
-
-    fn end_files(&mut self, files: Vec<(PathBuf, Result<Version, Reason>)>) -> Result<(), Error> {
-        // While the paths are still claimed, so that the baseline takes them in unrecorded.
-        let caught_up = if self.commands > 0 { self.record_commands() } else { Ok(()) };
-        self.claimed.retain(|claimed| files.iter().all(|(path, _)| path != claimed));
-        for (path, before) in files {
-            let after = self.read(&path);
-            self.prompt.record(path, before.and_then(|before| Ok((before, after?))), false)?;
+    /// An error means that some change cannot be undone.
+    pub fn end(&self, call: Running) -> Result<(), Error> {
+        let tracker = &self.0.tracker;
+        match call.0 {
+            Call::Files(paths) => tracker.release(&paths),
+            Call::Observed => tracker.settle_finished(),
+            Call::Unobserved => self.end_unobserved()?,
         }
-        caught_up
+        tracker.state.lock().trouble.take().map_or(Ok(()), Err)
     }
 
-    fn record_commands(&mut self) -> Result<(), Error> {
-        std::mem::replace(&mut self.pause, Ok(FIRST_PAUSE))?;
-        self.baseline.changes(self.prompt.started, Look::Final, |path, versions| {
-            if self.claimed.contains(&path) { Ok(()) } else { self.prompt.record(path, versions, true) }
-        })
+    /// Saves what a write is about to destroy, if that is quick. True if the write may go ahead.
+    pub fn try_admit(&self, caller: Caller, write: &Write) -> bool {
+        self.0.tracker.try_admit(caller, write)
     }
 
-    fn read(&self, path: &Path) -> Result<Version, Reason> {
-        Version::at(path, self.prompt.options.max_file_bytes)
+    /// The same, however long it takes. It holds up no other write meanwhile. The only error is
+    /// [`Error::Unsaved`].
+    pub fn admit(&self, caller: Caller, write: &Write) -> Result<(), Error> {
+        self.0.tracker.admit(caller, write)
     }
+
+    /// Until the prompt ends, what cannot be saved is changed all the same, and is noted as lost.
+    pub fn allow_loss(&self) {
+        self.0.tracker.state.lock().allows_loss = true;
+    }
+
+    /// What the baseline could not save, once an unobserved call has begun or failed to. Empty after
+    /// [`allow_loss`](Self::allow_loss).
+    pub fn unsaved(&self) -> Vec<PathBuf> {
+        let unsaved = self.0.unobserved.lock().baseline.unsaved();
+        if self.0.tracker.state.lock().allows_loss { Vec::new() } else { unsaved }
+    }
+
+    /// Saves what the running unobserved calls have changed so far, in case this process dies before
+    /// they end. A thread does this by itself, less often the longer it takes.
+    pub fn checkpoint(&self) {
+        self.0.checkpoint(None);
+    }
+
+    fn begin_unobserved(&self) -> Result<(), Error> {
+        let Shared { tracker, unobserved, .. } = &*self.0;
+        let unobserved = &mut *unobserved.lock();
+        let (log, serial) = {
+            let state = &mut *tracker.state.lock();
+            let recording = state.recording(Author::Prompt);
+            (recording.log()?.path.clone(), recording.serial)
+        };
+        let caught_up = match unobserved.running {
+            0 => unobserved.baseline.catch_up(&log, serial),
+            _ => unobserved.baseline.record(tracker, Look::Final),
+        };
+        let state = &mut *tracker.state.lock();
+        let recording = state.recording(Author::Prompt);
+        recording.log()?.commit(&Record::CommandBegan)?;
+        recording.unfinished += 1;
+        caught_up?;
+        unobserved.running += 1;
+        if unobserved.running == 1 {
+            unobserved.round += 1;
+            start_checkpoints(Arc::downgrade(&self.0), unobserved.round);
+        }
+        Ok(())
+    }
+
+    fn end_unobserved(&self) -> Result<(), Error> {
+        let Shared { tracker, unobserved, .. } = &*self.0;
+        let unobserved = &mut *unobserved.lock();
+        // The prompt was finished without it.
+        let Some(running) = unobserved.running.checked_sub(1) else { return Ok(()) };
+        unobserved.running = running;
+        unobserved.failure.take().map_or(Ok(()), Err)?;
+        tracker.settle_finished();
+        unobserved.baseline.record(tracker, Look::Final)?;
+        let state = &mut *tracker.state.lock();
+        let recording = state.recording(Author::Prompt);
+        recording.unfinished = recording.unfinished.saturating_sub(1);
+        recording.note(&Record::CommandEnded);
+        recording.flush()
+    }
+
+    /// So that what a running command has done comes before what is recorded next.
+    fn record_unobserved(&self) -> Result<(), Error> {
+        let unobserved = &mut *self.0.unobserved.lock();
+        if unobserved.running == 0 {
+            Ok(())
+        } else {
+            unobserved.baseline.record(&self.0.tracker, Look::Final)
+        }
+    }
+}
+
+impl Shared {
+    /// False once the calls of that round have ended.
+    fn checkpoint(&self, round: Option<u64>) -> bool {
+        let unobserved = &mut *self.unobserved.lock();
+        if unobserved.running == 0
+            || unobserved.failure.is_some()
+            || round.is_some_and(|round| round != unobserved.round)
+        {
+            return false;
+        }
+        unobserved.failure = unobserved.baseline.record(&self.tracker, Look::Provisional).err();
+        true
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.tracker.finish(Author::Prompt);
+        self.tracker.finish(Author::Job);
+    }
+}
+
+fn start_checkpoints(shared: Weak<Shared>, round: u64) {
+    // Without the thread, only a kill loses anything.
+    let _ = thread::Builder::new().name("undo-checkpoint".into()).spawn(move || {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            thread::sleep(pause);
+            let started = Instant::now();
+            if !shared.upgrade().is_some_and(|shared| shared.checkpoint(Some(round))) {
+                return;
+            }
+            pause += started.elapsed() * BACKOFF;
+        }
+    });
 }
 
 /// The real paths that writing these may change: each link followed, and each parent yet to be made.
@@ -173,11 +284,5 @@ fn affected(paths: &[PathBuf]) -> Vec<PathBuf> {
 
 /// Resolves all of a path but its last name, as far as it exists.
 fn in_real_parent(path: &Path) -> PathBuf {
-    let Some(parent) = path.parent() else { return path.into() };
-    let mut real = parent.canonicalize().unwrap_or_else(|_| in_real_parent(parent));
-    match path.file_name() {
-        Some(name) => real.push(name),
-        None => drop(real.pop()),
-    }
-    real
+    path.parent().zip(path.file_name()).map_or_else(|| real(path), |(parent, name)| real(parent).join(name))
 }

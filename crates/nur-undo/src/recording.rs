@@ -1,153 +1,412 @@
+//! The log of one prompt, or of the jobs that outlive theirs, while it is being written.
+
 use std::{
-    collections::{BTreeMap, HashSet},
     fs,
-    path::PathBuf,
-    time::SystemTime,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
 };
 
+use nur_git::Part;
+use rustc_hash::{FxHashMap, FxHashSet};
+use similar::{Algorithm, DiffOp};
+
 use crate::{
-    Error, Label, Options, Reason,
-    entry::{Entry, Version},
-    head,
-    log::{Change, Header, Record, Writer},
+    disk::Stamp,
+    entry::{Entry, MAX_TEXT_BYTES, Version},
+    error::{Error, Reason},
+    log::{Change, Header, Label, Limit, Log, Record, Writer},
+    reach::Place,
     store::Store,
 };
 
-/// One prompt's log, which is only kept if there is something in it to tell.
+/// For all of a prompt's files together. Past it, the counts are of a longer diff than the shortest.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Whose change it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Author {
+    /// The prompt in hand. With none, this is the same as [`Job`](Self::Job).
+    Prompt,
+    /// Something that an earlier prompt started.
+    Job,
+}
+
+/// What a prompt has left changed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// Files and links, sorted. Git's own are not among them.
+    pub files: Vec<PathBuf>,
+    pub lines_added: u64,
+    pub lines_removed: u64,
+}
+
+/// A path as it was at one moment.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct State {
+    pub entry: Entry,
+    /// `None` unless it is text.
+    pub lines: Option<u64>,
+}
+
+impl State {
+    pub(crate) fn of(version: &Version) -> Self {
+        Self { entry: version.entry, lines: version.lines }
+    }
+}
+
+/// All that has been recorded of one path.
+#[derive(Debug)]
+struct Net {
+    place: Place,
+    first: State,
+    last: State,
+    /// What undo goes back to from `last`: the state after someone else's latest change.
+    base: Entry,
+    /// When `last` was read, unless it was not.
+    stamp: Option<Stamp>,
+    /// Counts the changes of all paths, so that it tells which were recorded since when.
+    serial: u64,
+    /// How many bytes have been read to record it.
+    cost: u64,
+    has_changed: bool,
+    /// Someone else changed it between two recorded changes.
+    is_interleaved: bool,
+}
+
+/// One recorded change.
+pub(crate) struct Step<'a> {
+    pub path: &'a Path,
+    pub place: Place,
+    pub before: State,
+    pub after: &'a Version,
+    pub stamp: Option<Stamp>,
+    /// `before` is not saved, but for being the start of `after`.
+    pub is_append: bool,
+    pub during_command: bool,
+}
+
+/// Its log is only made when there is something to write, and only kept if there is something to undo.
 #[derive(Debug)]
 pub(crate) struct Recording {
-    pub options: Options,
-    label: Label,
+    store: Store,
+    author: Author,
+    pub label: Label,
     pub started: SystemTime,
-    log: Option<Writer>,
-    /// The first and last state of each path.
-    net: BTreeMap<PathBuf, (Entry, Entry)>,
-    out_of_reach: HashSet<PathBuf>,
-    /// Commands that have begun, and whose changes are not in the log.
+    pub log: Option<Writer>,
+    net: FxHashMap<PathBuf, Net>,
+    pub serial: u64,
+    out_of_reach: FxHashSet<PathBuf>,
+    has_loss: bool,
+    has_left_out: bool,
+    /// The git directories whose refs are saved.
+    contexts: FxHashSet<Arc<Path>>,
+    /// Unobserved commands that have begun, and whose changes are not in the log.
     pub unfinished: usize,
-    trimmed_at: u64,
 }
 
 impl Recording {
-    pub(crate) fn new(options: Options, label: Label) -> Self {
-        let (net, out_of_reach) = Default::default();
+    pub(crate) fn new(store: &Store, author: Author, label: Label) -> Self {
         Self {
-            options,
+            store: store.clone(),
+            author,
             label,
             started: SystemTime::now(),
             log: None,
-            net,
-            out_of_reach,
+            net: FxHashMap::default(),
+            serial: 0,
+            out_of_reach: FxHashSet::default(),
+            has_loss: false,
+            has_left_out: false,
+            contexts: FxHashSet::default(),
             unfinished: 0,
-            trimmed_at: 0,
         }
     }
 
-    /// A log that a write has failed on may be torn, so the next write starts another.
-    pub(crate) fn write(
-        &mut self,
-        write: impl FnOnce(&mut Writer) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let mut log = self.log.take().map_or_else(|| self.create(), Ok)?;
-        write(&mut log)?;
-        self.log = Some(log);
-        Ok(())
-    }
-
-    pub(crate) fn changed_files(&self) -> Vec<PathBuf> {
-        let is_file = |entry: &Entry| entry.digest().is_some();
-        let net = self.net.iter();
-        net.filter(|(_, (before, after))| before != after && (is_file(before) || is_file(after)))
-            .map(|(path, _)| path.clone())
-            .collect()
-    }
-
-    fn create(&self) -> Result<Writer, Error> {
-        let store = Store::new(&self.options);
-        store.create()?;
-        let head = head::position(&self.options.root);
-        Writer::create(
-            store.new_path("prompt"),
-            Header { labels: vec![self.label.clone()], reverts: Vec::new(), head },
-        )
-    }
-
-    fn len(&self) -> u64 {
-        self.log.as_ref().map_or(0, |log| log.len)
-    }
-
-    pub(crate) fn record(
-        &mut self,
-        path: PathBuf,
-        versions: Result<(Version, Version), Reason>,
-        during_command: bool,
-    ) -> Result<(), Error> {
-        let (before, after) = match versions {
-            Ok(versions) => versions,
-            Err(reason) => return self.skip(path, reason),
-        };
-        if before.entry == after.entry {
-            return Ok(());
-        }
-        self.net.entry(path.clone()).or_insert((before.entry, after.entry)).1 = after.entry;
-        if self.len() + before.bytes.len() as u64 > self.options.share_bytes() {
-            return self.skip(path, Reason::StoreFull);
-        }
-        let change = Change { path: path.into(), before: before.entry, after: after.entry, during_command };
-        self.save(&before, &after, &Record::Change(change))
-    }
-
-    /// Half of the log's room is kept for what is final.
-    pub(crate) fn glimpse(
-        &mut self,
-        path: PathBuf,
-        (before, after): (Version, Version),
-    ) -> Result<(), Error> {
-        if self.len() + (before.bytes.len() + after.bytes.len()) as u64 > self.options.share_bytes() / 2 {
-            return Ok(());
-        }
-        let change =
-            Change { path: path.into(), before: before.entry, after: after.entry, during_command: true };
-        self.save(&before, &after, &Record::Glimpsed(change))
-    }
-
-    fn save(&mut self, before: &Version, after: &Version, record: &Record) -> Result<(), Error> {
-        self.write(|log| {
-            log.save(before)?;
-            // Only a merge needs the later content, and there is no merging into a file that was not there.
-            if before.entry != Entry::Absent {
-                log.save(after)?;
+    pub(crate) fn log(&mut self) -> Result<&mut Writer, Error> {
+        let log = match self.log.take() {
+            Some(log) => log,
+            None => {
+                let header = Header { labels: vec![self.label.clone()], ..Header::default() };
+                let extension = if self.author == Author::Prompt { "open" } else { "jobs" };
+                let log = Writer::create(&self.store, extension, header, Limit::StoreAndDisk)?;
+                self.store.tend();
+                log
             }
-            log.write(record)
-        })
-    }
-
-    fn skip(&mut self, path: PathBuf, reason: Reason) -> Result<(), Error> {
-        if !self.out_of_reach.insert(path.clone()) {
-            return Ok(());
-        }
-        self.write(|log| log.write(&Record::OutOfReach { path: path.into(), reason }))
+        };
+        Ok(self.log.insert(log))
     }
 
     pub(crate) fn flush(&mut self) -> Result<(), Error> {
-        self.write(Writer::flush)?;
-        if self.len() > self.trimmed_at + self.options.max_store_bytes / 256 {
-            self.trimmed_at = self.len();
-            Store::new(&self.options).trim()?;
+        let Some(log) = &mut self.log else { return Ok(()) };
+        match log.flush() {
+            Err(error) if error.reason() == Reason::DiskFull => {
+                self.store.drop_ballast();
+                log.flush()
+            }
+            result => result,
+        }
+    }
+
+    /// Whether undo would need this content of the file, and does not have it. It needs none that
+    /// the recording itself made out of one that it has.
+    pub(crate) fn needs(&self, path: &Path, entry: Entry) -> bool {
+        let has = |entry: Entry| {
+            entry.digest().is_none() || self.log.as_ref().is_some_and(|log| log.has(path, entry))
+        };
+        !has(entry) && !self.net.get(path).is_some_and(|net| net.last.entry == entry && has(net.base))
+    }
+
+    /// What the path was before its first recorded change.
+    pub(crate) fn first(&self, path: &Path) -> Option<Entry> {
+        self.net.get(path).map(|net| net.first.entry)
+    }
+
+    /// Whether anything below a directory has a version to go back to.
+    pub(crate) fn has_replaced_below(&self, directory: &Path) -> bool {
+        self.net.iter().any(|(path, net)| {
+            path.starts_with(directory) && (net.base != Entry::Absent || net.is_interleaved)
+        })
+    }
+
+    /// What the path was after its last change, if that came after `serial`.
+    pub(crate) fn last_since(&self, path: &Path, serial: u64) -> Option<State> {
+        self.net.get(path).filter(|net| net.serial > serial).map(|net| net.last)
+    }
+
+    pub(crate) fn cost(&self, path: &Path) -> u64 {
+        self.net.get(path).map_or(0, |net| net.cost)
+    }
+
+    pub(crate) fn is_out_of_reach(&self, path: &Path) -> bool {
+        !self.out_of_reach.is_empty() && self.out_of_reach.contains(path)
+    }
+
+    /// The content of `before` must have been saved, if it is [needed](Self::needs).
+    pub(crate) fn record(&mut self, step: Step) -> Result<(), Error> {
+        let Step { path, before, after, during_command, .. } = step;
+        let net = self.update(path, &step.place, before, State::of(after));
+        net.stamp = step.stamp;
+        // A block, at least, so that rewriting an empty file over and over adds up too.
+        net.cost += after.extent.len + 4096;
+        if step.is_append {
+            net.base = after.entry;
+        }
+        // A merge needs the later content, but there is no merging into a file that was not there.
+        let is_mergeable = matches!(net.base, Entry::File { .. }) && after.lines.is_some() && !step.is_append;
+        let part = step.place.part();
+        if before.entry != after.entry {
+            if let Place::Git(directory, Part::Ref | Part::Reflog | Part::Index) = &step.place {
+                // Each state of a reftable names its own tables.
+                if self.contexts.insert(directory.clone()) || path.ends_with("reftable/tables.list") {
+                    self.save_refs(directory)?;
+                }
+            }
+            let is_wanted = is_mergeable && !before.entry.has_content_of(after.entry)
+                || matches!(part, Some(Part::Ref | Part::Reflog));
+            if is_wanted && after.extent.len <= MAX_TEXT_BYTES {
+                // Without it, a later edit is a conflict instead of being merged.
+                let _ = self.log()?.save_inline(path, after);
+            }
+        }
+        let change = Change { path: path.into(), before: before.entry, after: after.entry, during_command };
+        self.log()?.write(&Record::Change(change));
+        Ok(())
+    }
+
+    fn update(&mut self, path: &Path, place: &Place, before: State, after: State) -> &mut Net {
+        self.serial += 1;
+        let new = || Net {
+            place: place.clone(),
+            first: before,
+            last: before,
+            base: before.entry,
+            stamp: None,
+            serial: 0,
+            cost: 0,
+            has_changed: false,
+            is_interleaved: false,
+        };
+        let net = self.net.entry(path.into()).or_insert_with(new);
+        if net.last.entry != before.entry {
+            net.base = before.entry;
+            // Where nothing had come of it yet, the change so far is all someone else's.
+            if net.first.entry == net.last.entry {
+                net.first = before;
+            } else {
+                net.is_interleaved = true;
+            }
+        }
+        net.has_changed |= before.entry != after.entry;
+        net.last = after;
+        net.stamp = None;
+        net.serial = self.serial;
+        net
+    }
+
+    /// Takes note of a rename that the log has by names alone.
+    pub(crate) fn renamed(&mut self, from: &Path, to: &Path, replaced: Entry) {
+        let unread = State { entry: Entry::unread(from), lines: None };
+        let moved = self
+            .net
+            .get(from)
+            .map(|net| net.last)
+            .filter(|last| last.entry != Entry::Absent)
+            .unwrap_or(unread);
+        self.update(from, &Place::Tree, moved, State::of(&Version::ABSENT)).base = Entry::Absent;
+        self.update(to, &Place::Tree, State { entry: replaced, lines: None }, moved).base = unread.entry;
+    }
+
+    /// What a ref meant depends on the other files of its repository, which may be repacked later.
+    fn save_refs(&mut self, directory: &Path) -> Result<(), Error> {
+        let log = self.log()?;
+        for path in nur_git::ref_files(directory).iter().map(|name| directory.join(name)) {
+            if let Ok(version) = Version::at(&path)
+                && log.save_inline(&path, &version).is_ok()
+            {
+                log.write(&Record::Context { path: path.into(), entry: version.entry });
+            }
         }
         Ok(())
     }
-}
 
-impl Drop for Recording {
-    fn drop(&mut self) {
-        let unchanged = self.net.values().all(|(before, after)| before == after);
-        if let Some(log) = self.log.take()
-            && unchanged
-            && self.out_of_reach.is_empty()
-            && self.unfinished == 0
-        {
-            let _ = fs::remove_file(&log.path);
+    /// Notes that `len` bytes are changed with no copy kept.
+    pub(crate) fn lose(&mut self, path: &Path, place: &Place, len: u64, reason: Reason) {
+        if self.out_of_reach.insert(path.into()) {
+            self.has_loss = true;
+            self.update(
+                path,
+                place,
+                State::of(&Version::bare(Entry::unread(path))),
+                State::of(&Version::ABSENT),
+            );
+            self.note(&Record::Lost { path: path.into(), len, reason });
         }
     }
+
+    /// Notes that a path which loses nothing will stay as it is.
+    pub(crate) fn skip(&mut self, path: &Path, reason: Reason) {
+        if self.out_of_reach.insert(path.into()) {
+            self.note(&Record::OutOfReach { path: path.into(), reason });
+        }
+    }
+
+    /// Notes that something which can be rebuilt has changed. That alone is no reason for a log.
+    pub(crate) fn leave_out(&mut self) {
+        self.has_left_out = true;
+    }
+
+    /// Voids what was recorded in a new directory.
+    pub(crate) fn discard(&mut self, directory: &Path) {
+        self.net.retain(|path, _| !path.starts_with(directory));
+        self.note(&Record::Discard(directory.into()));
+        self.leave_out();
+    }
+
+    /// For a record whose loss loses no data. The next write that needs the log reports its failure.
+    pub(crate) fn note(&mut self, record: &Record) {
+        if let Ok(log) = self.log() {
+            log.write(record);
+        }
+    }
+
+    pub(crate) fn changed_files(&self) -> Vec<PathBuf> {
+        let mut files: Vec<_> = self.changed().map(|(path, _)| path.clone()).collect();
+        files.sort_unstable();
+        files
+    }
+
+    fn changed(&self) -> impl Iterator<Item = (&PathBuf, &Net)> {
+        self.net.iter().filter(|(_, Net { place, first, last, .. })| {
+            *place == Place::Tree
+                && first.entry != last.entry
+                && first.entry.digest().or(last.entry.digest()).is_some()
+        })
+    }
+
+    /// Ends the log, which can then be undone.
+    pub(crate) fn finish(&mut self) -> Summary {
+        // Something else may have put a change back already, as the sandbox does for protected paths.
+        self.net.retain(|path, net| {
+            let is_as_recorded = net.stamp.is_none_or(|stamp| stamp == Stamp::at(path));
+            is_as_recorded || !Version::at(path).is_ok_and(|now| now.entry == net.first.entry)
+        });
+        if self.has_left_out && self.log.is_some() {
+            self.note(&Record::LeftOut);
+        }
+        let flushed = self.flush();
+        let summary = self.summary();
+        let is_worth_keeping = self.has_loss
+            || self.unfinished > 0
+            || self.net.iter().any(|(path, net)| net.is_significant(path));
+        let Some(mut log) = self.log.take() else { return summary };
+        let _ = fs::remove_dir_all(log.path.with_extension("snapshot"));
+        if !is_worth_keeping {
+            log.delete();
+        } else if flushed.is_ok() {
+            // A database that was only read, say.
+            log.retain_blobs(|path| self.net.get(path).is_none_or(|net| net.has_changed));
+            let name =
+                log.path.with_extension(if self.author == Author::Prompt { "prompt" } else { "later" });
+            // Left under its first name, it is taken for that of a process that was killed, and is still undone.
+            let _ = log.finish(&name);
+        }
+        summary
+    }
+
+    fn summary(&self) -> Summary {
+        let mut summary = Summary { files: self.changed_files(), ..Summary::default() };
+        let deadline = Instant::now() + DIFF_TIMEOUT;
+        let mut saved = None;
+        for (path, Net { first, last, .. }) in self.changed() {
+            let (added, removed) = match (first.lines, last.lines) {
+                (Some(_), Some(_)) => {
+                    let log = saved.get_or_insert_with(|| Log::read(&self.log.as_ref()?.path).ok());
+                    let versions = log
+                        .as_ref()
+                        .and_then(|log| log.version(path, first.entry).zip(log.version(path, last.entry)));
+                    versions
+                        .and_then(|(first, last)| count_changed_lines(&first, &last, deadline))
+                        .unwrap_or_default()
+                }
+                (None, Some(lines)) if first.entry.digest().is_none() => (lines, 0),
+                (Some(lines), None) if last.entry.digest().is_none() => (0, lines),
+                _ => (0, 0),
+            };
+            summary.lines_added += added;
+            summary.lines_removed += removed;
+        }
+        summary
+    }
+}
+
+impl Net {
+    /// False for what git writes while it only looks or fetches.
+    fn is_significant(&self, path: &Path) -> bool {
+        let Self { first, last, .. } = self;
+        let is_file = first.entry.digest().or(last.entry.digest()).is_some();
+        (first.entry != last.entry || self.is_interleaved && self.place == Place::Tree)
+            && match &self.place {
+                Place::Git(_, Part::Object) => first.entry != Entry::Absent,
+                Place::Git(_, Part::Lock) => first.entry == Entry::Absent,
+                Place::Git(_, Part::Reflog) => last.lines < first.lines,
+                Place::Git(_, Part::Operation) => is_file && last.entry == Entry::Absent,
+                Place::Git(git, Part::Ref) if path.starts_with(git.join("refs/remotes")) => {
+                    is_file && last.entry == Entry::Absent
+                }
+                Place::Git(..) => is_file || first.entry != Entry::Absent,
+                _ => true,
+            }
+    }
+}
+
+/// Lines added and removed.
+fn count_changed_lines(before: &Version, after: &Version, deadline: Instant) -> Option<(u64, u64)> {
+    let (before, after) = (before.bytes().ok()?, after.bytes().ok()?);
+    let [before, after] =
+        [&before, &after].map(|text| text.split_inclusive(|byte| *byte == b'\n').collect::<Vec<_>>());
+    let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, &before, &after, Some(deadline));
+    let same: usize =
+        operations.iter().map(|step| if let DiffOp::Equal { len, .. } = step { *len } else { 0 }).sum();
+    Some(((after.len() - same) as u64, (before.len() - same) as u64))
 }

@@ -1,27 +1,28 @@
 use std::{collections::BTreeSet, fmt, path::PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use crate::{Label, entry::Entry};
+use crate::{entry::Entry, error::Reason, log::Label};
 
 /// What an undo or a redo did.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
     /// The prompts, oldest first.
     pub labels: Vec<Label>,
-    /// Sorted by path. Directories are left out unless nothing in them is listed.
+    /// Sorted by path. Directories are left out unless nothing in them is listed, and a git
+    /// directory stands for what is in it.
     pub changed: Vec<Changed>,
     pub conflicts: Vec<Conflict>,
+    /// Git's refs and indexes, both those that went back and those that stayed.
+    pub refs: Vec<Ref>,
     pub gaps: BTreeSet<Gap>,
-    /// Git's HEAD is not where it was before the prompt. Commits are never undone.
-    pub head_moved: bool,
+    /// Only some paths were asked for.
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Changed {
     pub path: PathBuf,
     pub action: Action,
-    /// It changed while a command ran, so the change may have been a person's.
+    /// It changed while an unobserved command ran, so the change may have been a person's.
     pub during_command: bool,
 }
 
@@ -46,9 +47,56 @@ impl Action {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Conflict {
     pub path: PathBuf,
-    pub cause: String,
+    pub cause: Cause,
     /// A copy of the version that would have been restored.
     pub copy: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Edited,
+    Deleted,
+    Unreadable(Reason),
+    OpenForWriting,
+    /// Another file of the same database stays.
+    Database,
+    OnlyCopy,
+    /// It was renamed, and the other name is not as the prompt left it.
+    Renamed,
+    InFormerFile,
+    /// It is a repository that the prompt made, and that has been used since.
+    RepositoryInUse,
+    DiskFull,
+    Failed(String),
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Edited => "it has been edited since, in a way that cannot be merged",
+            Self::Deleted => "it has been deleted since",
+            Self::Unreadable(reason) => return write!(formatter, "it is now {reason}"),
+            Self::OpenForWriting => "a program has it open for writing",
+            Self::Database => "a database and its journal go back together or not at all",
+            Self::OnlyCopy => "it may be the only copy of a file that does not come back",
+            Self::Renamed => "it was renamed, and the other name has changed since",
+            Self::InFormerFile => "it is in a directory that was a file before",
+            Self::RepositoryInUse => "this new repository has been pushed or changed since",
+            Self::DiskFull => "the disk is full",
+            Self::Failed(message) => message,
+        })
+    }
+}
+
+/// A branch, a tag, `HEAD`, the stash or the index.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ref {
+    /// The git directory.
+    pub repository: PathBuf,
+    /// Such as `refs/heads/main`, or `index`.
+    pub name: String,
+    /// Why it stays, if it does.
+    pub stays: Option<String>,
 }
 
 /// Something that a prompt did, or may have done, which cannot be taken back.
@@ -58,35 +106,14 @@ pub enum Gap {
         path: PathBuf,
         reason: Reason,
     },
-    /// What a command does in ignored directories or outside the project goes unseen.
+    /// It changed a cache, or a build or dependency directory.
+    Rebuildable,
+    /// What an unobserved command does outside the project goes unseen.
     CommandsRan,
-    /// A command ran with no baseline, or the recording process died during it, after its last glimpse.
+    /// An unobserved command ran with no baseline, or the recording process died during it.
     UnrecordedCommand,
-}
-
-/// Why a file is out of reach.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Reason {
-    Ignored,
-    Large,
-    Unreadable,
-    Special,
-    StoreFull,
-    /// It came from somewhere out of reach, so deleting it might delete the only copy.
-    MovedIn,
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Ignored => "ignored",
-            Self::Large => "too large",
-            Self::Unreadable => "unreadable",
-            Self::Special => "not a regular file",
-            Self::StoreFull => "no room in the undo store",
-            Self::MovedIn => "moved here from out of reach",
-        })
-    }
+    /// The disk was too full to keep what the undo removed, so a redo cannot bring it all back.
+    NoRedo,
 }
 
 /// Sorts, and drops each directory that a path below it speaks for.

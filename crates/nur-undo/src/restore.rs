@@ -1,125 +1,147 @@
-//! Writes a log's changes to disk. Every step can be repeated, so a kill anywhere is mended by
+//! Writes a plan's changes to disk. Every step can be repeated, so a kill anywhere is mended by
 //! running it again.
 
 use std::{
     ffi::OsStr,
-    fs::{self, Permissions},
-    io::{self, Write},
-    os::unix::{
-        self,
-        ffi::OsStrExt,
-        fs::{MetadataExt, PermissionsExt},
-    },
+    fs, io,
+    os::unix::{self, ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
 };
 
 use crate::{
-    Action, Changed, Conflict,
-    entry::{Entry, Version, is_canonical},
-    error::found,
-    log::{Change, Log},
-    report::listing,
-    store::private,
+    disk,
+    entry::{Entry, Source, Version},
+    error::{found, is_full},
+    log::{Change, Event, Log},
+    report::{Action, Cause, Changed, Conflict},
+    steps::Library,
 };
 
 /// A fixed name, so that what a kill leaves is found again.
 const TEMPORARY: &str = ".nur-undo.tmp";
-const OWNER_ALL: u32 = 0o700;
 
-/// A directory must come before what is in it, and no path twice. Returns those made, and those that were not.
-pub(crate) fn apply(log: &Log, max_bytes: u64) -> (Vec<Changed>, Vec<Conflict>) {
-    let restorer = Restorer { log, max_bytes };
-    let mut outcomes: Vec<_> = log.changes.iter().map(|change| (change, restorer.unlock(change))).collect();
-    for (change, outcome) in outcomes.iter_mut().rev().filter(|(_, outcome)| outcome.is_ok()) {
-        *outcome = restorer.clear(change);
-    }
-    for (change, outcome) in outcomes.iter_mut().filter(|(_, outcome)| outcome.is_ok()) {
-        *outcome = restorer.place(change);
-    }
-    let (mut changed, mut conflicts) = (Vec::new(), Vec::new());
-    for (change, outcome) in outcomes.into_iter().rev() {
-        let path = PathBuf::from(&change.path);
-        match outcome.and(restorer.settle(change)) {
-            Ok(()) => {
-                let action = Action::between(change.before, change.after);
-                changed.push(Changed { path, action, during_command: change.during_command });
-            }
-            // It holds something that is not ours to delete.
-            Err(error)
-                if error.kind() == io::ErrorKind::DirectoryNotEmpty && change.after == Entry::Absent => {}
-            Err(error) => conflicts.push(Conflict { path, cause: error.to_string(), copy: None }),
+/// In the plan, a directory comes before what is in it, and no path changes twice. Returns the
+/// changes that were made, and those that were not.
+pub(crate) fn apply(plan: &Log, library: &Library) -> (Vec<Changed>, Vec<Conflict>) {
+    let mut changes = Vec::new();
+    let mut renames = Vec::new();
+    for (_, event) in &plan.events {
+        match event {
+            Event::Change { change, .. } => changes.push((change, Ok(()))),
+            Event::Rename(rename) => renames.push((Path::new(&rename.from), Path::new(&rename.to))),
+            Event::Provisional(_) | Event::Touch(_) => {}
         }
     }
-    (listing(changed), conflicts)
+    let mut outcomes = Vec::new();
+    let is_new_directory = |change: &Change| change.before == Entry::Absent && change.after.is_directory();
+    if !renames.is_empty() {
+        for (change, outcome) in changes.iter_mut().filter(|(change, _)| is_new_directory(change)) {
+            *outcome = place(change, library);
+        }
+    }
+    for (from, to) in renames {
+        let renamed = rename(from, to);
+        if renamed.is_ok() {
+            outcomes.push((
+                Changed { path: from.into(), action: Action::Deleted, during_command: false },
+                Ok(()),
+            ));
+        }
+        outcomes.push((Changed { path: to.into(), action: Action::Created, during_command: false }, renamed));
+    }
+    for (change, outcome) in changes.iter_mut().rev().filter(|(_, outcome)| outcome.is_ok()) {
+        *outcome = clear(change);
+    }
+    for (change, outcome) in changes.iter_mut().filter(|(_, outcome)| outcome.is_ok()) {
+        *outcome = place(change, library);
+    }
+    for (change, outcome) in changes.into_iter().rev() {
+        let outcome = outcome.and(set_directory_mode(change));
+        // It holds something that is not ours to delete.
+        let is_in_use = outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::DirectoryNotEmpty);
+        if !(is_in_use && change.after == Entry::Absent) {
+            let action = Action::between(change.before, change.after);
+            outcomes.push((
+                Changed { path: PathBuf::from(&change.path), action, during_command: change.during_command },
+                outcome,
+            ));
+        }
+    }
+    let mut changed = Vec::new();
+    let mut conflicts = Vec::new();
+    for (change, outcome) in outcomes {
+        match outcome {
+            Ok(()) => changed.push(change),
+            Err(error) => {
+                let cause = if is_full(&error) { Cause::DiskFull } else { Cause::Failed(error.to_string()) };
+                conflicts.push(Conflict { path: change.path, cause, copy: None });
+            }
+        }
+    }
+    (changed, conflicts)
 }
 
-struct Restorer<'a> {
-    log: &'a Log,
-    max_bytes: u64,
+fn entry(path: &Path) -> io::Result<Entry> {
+    Version::at(path)
+        .map(|version| version.entry)
+        .map_err(|reason| io::Error::other(format!("it is now {reason}")))
 }
 
-impl Restorer<'_> {
-    fn entry(&self, path: &Path) -> io::Result<Entry> {
-        let version = Version::at(path, self.max_bytes);
-        version.map(|version| version.entry).map_err(|reason| io::Error::other(format!("it is now {reason}")))
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    match (disk::exact_metadata(from)?, disk::exact_metadata(to)?) {
+        (Some(_), None) => check_parent(to).and_then(|()| disk::rename(from, to)),
+        // An earlier try got this far.
+        (_, Some(_)) => Ok(()),
+        (None, None) => Err(changed_meanwhile()),
     }
+}
 
-    /// Makes a directory writable for what follows.
-    fn unlock(&self, change: &Change) -> io::Result<()> {
-        let path = Path::new(&change.path);
-        if change.before.is_directory()
-            && let Entry::Directory { mode } = self.entry(path)?
-            && mode & OWNER_ALL != OWNER_ALL
-        {
-            fs::set_permissions(path, Permissions::from_mode(mode | OWNER_ALL))?;
-        }
-        Ok(())
+/// Removes what a rename cannot replace.
+fn clear(change: &Change) -> io::Result<()> {
+    if change.after != Entry::Absent && change.after.is_directory() == change.before.is_directory() {
+        return Ok(());
     }
-
-    /// Removes what a rename cannot replace.
-    fn clear(&self, change: &Change) -> io::Result<()> {
-        if change.after != Entry::Absent && change.after.is_directory() == change.before.is_directory() {
-            return Ok(());
+    let path = Path::new(&change.path);
+    match entry(path)? {
+        Entry::Absent => Ok(()),
+        Entry::Directory { .. } if change.before.is_directory() => {
+            disk::at(path, |path| fs::remove_dir(path))
         }
-        let path = Path::new(&change.path);
-        match self.entry(path)? {
-            Entry::Absent => Ok(()),
-            Entry::Directory { .. } if change.before.is_directory() => fs::remove_dir(path),
-            now if now == change.before => fs::remove_file(path),
-            _ if change.after == Entry::Absent => Err(changed_meanwhile()),
-            _ => Ok(()),
-        }
+        now if now == change.before => disk::at(path, |path| fs::remove_file(path)),
+        _ if change.after == Entry::Absent => Err(changed_meanwhile()),
+        _ => Ok(()),
     }
+}
 
-    fn place(&self, change: &Change) -> io::Result<()> {
-        let path = Path::new(&change.path);
-        if change.after == Entry::Absent {
-            return Ok(());
-        }
-        match self.entry(path)? {
-            now if now == change.after || now.is_directory() && change.after.is_directory() => return Ok(()),
-            Entry::Absent => check_parent(path)?,
-            now if now == change.before => {}
-            _ => return Err(changed_meanwhile()),
-        }
-        if change.after.is_directory() {
-            fs::create_dir(path)
-        } else {
-            write(path, &self.log.load(change.after)?)
-        }
+fn place(change: &Change, library: &Library) -> io::Result<()> {
+    let path = Path::new(&change.path);
+    if change.after == Entry::Absent {
+        return Ok(());
     }
-
-    /// Gives a directory its mode, now that nothing more is written in it.
-    fn settle(&self, change: &Change) -> io::Result<()> {
-        let path = Path::new(&change.path);
-        match (change.before, change.after) {
-            (_, Entry::Directory { mode }) | (Entry::Directory { mode }, _)
-                if self.entry(path)?.is_directory() =>
-            {
-                fs::set_permissions(path, Permissions::from_mode(mode))
-            }
-            _ => Ok(()),
+    match (entry(path)?, change.after) {
+        (now, after) if now == after || now.is_directory() && after.is_directory() => return Ok(()),
+        (Entry::Absent, _) => check_parent(path)?,
+        (now, _) if now != change.before => return Err(changed_meanwhile()),
+        (now, after @ Entry::File { mode, .. }) if now.has_content_of(after) => {
+            return disk::at(path, |path| disk::chmod(path, mode));
         }
+        _ => {}
+    }
+    if change.after.is_directory() {
+        return disk::at(path, |path| fs::create_dir(path).map(|()| give_away(path, path)));
+    }
+    let version = library.version(path, change.after);
+    disk::at(path, |path| write(path, &version))
+}
+
+/// Now that nothing more is written in it.
+fn set_directory_mode(change: &Change) -> io::Result<()> {
+    let path = Path::new(&change.path);
+    match change.after {
+        Entry::Directory { mode } if entry(path)?.is_directory() => {
+            disk::at(path, |path| disk::chmod(path, mode))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -129,7 +151,10 @@ fn changed_meanwhile() -> io::Error {
 
 /// Nothing is ever written through a link.
 fn check_parent(path: &Path) -> io::Result<()> {
-    match path.parent().filter(|parent| !(parent.is_dir() && is_canonical(parent))) {
+    let is_directory = |parent: &&Path| {
+        disk::exact_metadata(parent).is_ok_and(|found| found.is_some_and(|found| found.is_dir()))
+    };
+    match path.parent().filter(|parent| !is_directory(parent)) {
         Some(parent) => Err(io::Error::other(format!("{} is no longer a directory", parent.display()))),
         None => Ok(()),
     }
@@ -139,18 +164,34 @@ fn write(path: &Path, version: &Version) -> io::Result<()> {
     let temporary = path.with_file_name(TEMPORARY);
     found(fs::remove_file(&temporary))?;
     let written = match version.entry {
-        Entry::File { mode, .. } => write_file(&temporary, &version.bytes, mode, path),
-        _ => unix::fs::symlink(OsStr::from_bytes(&version.bytes), &temporary),
+        Entry::File { mode, .. } => write_file(&temporary, version).and_then(|()| {
+            give_away(&temporary, path);
+            disk::chmod(&temporary, mode)
+        }),
+        _ => unix::fs::symlink(OsStr::from_bytes(&version.bytes()?), &temporary)
+            .map(|()| give_away(&temporary, path)),
     };
     written.and_then(|()| fs::rename(&temporary, path)).inspect_err(|_| drop(fs::remove_file(&temporary)))
 }
 
-fn write_file(path: &Path, bytes: &[u8], mode: u32, replaces: &Path) -> io::Result<()> {
-    let mut file = private().create_new(true).open(path)?;
-    file.write_all(bytes)?;
-    if let Ok(old) = replaces.symlink_metadata() {
-        // Only root may give a file away, and for anyone else it is their own already.
-        let _ = unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()));
+fn write_file(path: &Path, version: &Version) -> io::Result<()> {
+    match (version.write_to(path), &version.source) {
+        // With no room for a copy, the saved file itself goes back.
+        (Err(error), Source::Blob(blob))
+            if is_full(&error) && blob.metadata()?.len() == version.extent.len =>
+        {
+            fs::hard_link(blob, path).map_err(|_| error)
+        }
+        (result, _) => result,
     }
-    file.set_permissions(Permissions::from_mode(mode))
+}
+
+/// Root gives what it restores to the owner of what that replaces, or else of its directory.
+fn give_away(new: &Path, destination: &Path) {
+    if rustix::process::geteuid().is_root() {
+        let replaced = destination.symlink_metadata().ok().filter(|_| new != destination);
+        if let Some(model) = replaced.or_else(|| destination.parent()?.metadata().ok()) {
+            let _ = unix::fs::lchown(new, Some(model.uid()), Some(model.gid()));
+        }
+    }
 }

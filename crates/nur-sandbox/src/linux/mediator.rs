@@ -16,6 +16,7 @@ use std::{
     time::Duration,
 };
 
+use nur_fs::Write;
 use rustix::{
     fs::{Mode, OFlags, ResolveFlags},
     io::Errno,
@@ -37,7 +38,7 @@ use crate::{
     error::Doing,
     layout::is_within,
     net::{Owner, PrivateNetwork, Traffic},
-    observer::{Observer, Write},
+    observer::Observer,
 };
 
 /// How often an open question checks that its caller still waits.

@@ -8,6 +8,7 @@ use std::{
 };
 
 use libc::{c_int, c_long};
+use nur_fs::Write;
 
 use super::{
     attributes::FCHMODAT2,
@@ -17,7 +18,6 @@ use super::{
         Resolver, Target,
     },
 };
-use crate::observer::Write;
 
 /// An open without any of these only reads.
 pub(super) const WRITING_FLAGS: [c_int; 4] = [libc::O_WRONLY, libc::O_RDWR, libc::O_CREAT, libc::O_TRUNC];

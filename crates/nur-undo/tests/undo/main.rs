@@ -1,5 +1,12 @@
-mod cases;
+mod baseline;
+mod files;
+mod git;
+#[cfg(target_os = "linux")]
+mod observed;
 mod random;
+mod review;
+mod sandbox;
+mod store;
 
 use std::{
     collections::BTreeMap,
@@ -9,34 +16,64 @@ use std::{
     process::Command,
 };
 
-use nur_undo::{Call, History, Options, Recorder, Report};
+use nur_undo::{Call, Cause, History, Label, Options, Recorder, Report, Selection};
 use tempfile::TempDir;
 
 /// Each path's type and mode, and its content or target.
 type Snapshot = BTreeMap<PathBuf, (u32, Vec<u8>)>;
 
+/// How the recorder learns what a command does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Way {
+    /// A real sandbox announces each write.
+    Observed,
+    Watched,
+    Scanned,
+}
+
+const WAYS: &[Way] =
+    if cfg!(target_os = "linux") { &[Way::Observed, Way::Watched, Way::Scanned] } else { &[Way::Scanned] };
+
 struct Project {
-    scratch: TempDir,
+    way: Way,
     options: Options,
     recorder: Recorder,
     history: History,
+    sandbox: Option<sandbox::Observed>,
+    scratch: TempDir,
 }
 
 impl Project {
-    fn new(setup: &str) -> Self {
-        Self::with(setup, |_| {})
+    fn new(way: Way, setup: &str) -> Self {
+        Self::with(way, setup, |_| {})
     }
 
-    fn with(setup: &str, adjust: impl FnOnce(&mut Options)) -> Self {
+    fn with(way: Way, setup: &str, adjust: impl FnOnce(&mut Options)) -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let base = scratch.path().canonicalize().unwrap();
         let mut options = Options::new(base.join("project"), base.join("store"));
+        options.watch = way != Way::Scanned;
         adjust(&mut options);
         fs::create_dir(&options.root).unwrap();
-        let (recorder, history) = (Recorder::new(options.clone()), History::new(options.clone()));
-        let project = Self { scratch, options, recorder, history };
+        fs::write(
+            base.join(".gitconfig"),
+            "[user]\nname = a\nemail = a@example.com\n[init]\ndefaultBranch = main\n",
+        )
+        .unwrap();
+        let recorder = Recorder::new(options.clone());
+        let history = History::new(options.clone());
+        let mut project = Self { way, options, recorder, history, sandbox: None, scratch };
         project.user(setup);
+        project.restart();
         project
+    }
+
+    /// As a new process would.
+    fn restart(&mut self) {
+        self.recorder.finish_prompt();
+        self.recorder = Recorder::new(self.options.clone());
+        self.sandbox =
+            (self.way == Way::Observed).then(|| sandbox::Observed::new(&self.options.root, &self.recorder));
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -47,40 +84,103 @@ impl Project {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    fn user(&self, script: &str) {
-        let status =
-            Command::new("sh").args(["-ec", script]).current_dir(&self.options.root).status().unwrap();
-        assert!(status.success(), "{script}");
+    fn prepared(&self, mut command: Command, script: &str) -> Command {
+        command.args(["-ec", script]).current_dir(&self.options.root);
+        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.scratch.path());
+        command.env("GIT_CONFIG_NOSYSTEM", "1");
+        command
     }
 
-    fn during(&mut self, call: Call, work: impl FnOnce(&mut Self)) {
+    /// Runs a script as the person would, and returns its output.
+    fn user(&self, script: &str) -> String {
+        let mut shell = Command::new("sh");
+        shell.env_clear();
+        run(self.prepared(shell, script))
+    }
+
+    /// A script of the agent's, which the caller must run between the beginning and end of a call.
+    fn agent(&self, script: &str) -> Command {
+        self.prepared(
+            self.sandbox.as_ref().map_or_else(|| Command::new("sh"), sandbox::Observed::shell),
+            script,
+        )
+    }
+
+    fn during(&self, call: Call, work: impl FnOnce()) {
         let running = self.recorder.begin(call).unwrap();
-        work(self);
+        work();
         self.recorder.end(running).unwrap();
     }
 
-    fn command(&mut self, script: &str) {
-        self.during(Call::Command, |project| project.user(script));
+    fn call(&self) -> Call {
+        if self.way == Way::Observed { Call::Observed } else { Call::Unobserved }
     }
 
-    fn write_tool(&mut self, name: &str, content: &str) {
+    fn command(&self, script: &str) {
+        self.during(self.call(), || drop(run(self.agent(script))));
+    }
+
+    fn write_tool(&self, name: &str, content: &str) {
         let path = self.path(name);
-        self.during(Call::Files(vec![path.clone()]), |_| {
+        self.during(Call::Files(vec![path.clone()]), || {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(&path, content).unwrap();
         });
     }
 
-    /// Ends the prompt and undoes it.
-    fn undo(&mut self) -> Report {
-        self.recorder.finish_prompt();
-        let last = self.history.prompts().unwrap().pop().expect("a prompt to undo");
-        self.history.undo(&[last], &[]).unwrap()
+    fn next_prompt(&self) {
+        self.recorder.start_prompt(Label::default());
     }
 
-    fn snapshot(&self) -> Snapshot {
-        snapshot(&self.options.root)
+    /// Ends the prompt and undoes it.
+    fn undo(&self) -> Report {
+        self.undo_some(&Selection::All)
     }
+
+    fn undo_some(&self, selection: &Selection) -> Report {
+        self.recorder.finish_prompt();
+        let last = self.history.prompts().unwrap().pop().expect("a prompt to undo");
+        self.history.undo(&[last], selection).unwrap()
+    }
+
+    /// Leaves the store as a kill at this moment would.
+    fn kill(&mut self) {
+        self.user("cp -a ../store ../killed");
+        self.restart();
+        self.user("rm -r ../store; mv ../killed ../store");
+    }
+
+    /// All but git's own files.
+    fn snapshot(&self) -> Snapshot {
+        let mut all = snapshot(&self.options.root);
+        all.retain(|path, _| !path.ancestors().skip(1).any(|parent| parent.ends_with(".git")));
+        all
+    }
+
+    fn stored_bytes(&self) -> usize {
+        let files = snapshot(&self.options.store).into_iter().filter(|(path, _)| !path.ends_with("ballast"));
+        files.map(|(_, (_, content))| content.len()).sum()
+    }
+
+    /// Each conflict's path in the project, and its cause.
+    fn conflicts(&self, report: &Report) -> Vec<(String, Cause)> {
+        let name = |path: &Path| path.strip_prefix(&self.options.root).unwrap().display().to_string();
+        report.conflicts.iter().map(|conflict| (name(&conflict.path), conflict.cause.clone())).collect()
+    }
+
+    #[track_caller]
+    fn assert_is(&self, expected: &Snapshot, context: &str) {
+        let now = self.snapshot();
+        let differing: Vec<_> =
+            now.keys().chain(expected.keys()).filter(|path| now.get(*path) != expected.get(*path)).collect();
+        assert!(differing.is_empty(), "{:?}, {context}: {differing:?}", self.way);
+    }
+}
+
+fn run(mut command: Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).trim_end().into()
 }
 
 fn snapshot(directory: &Path) -> Snapshot {

@@ -1,0 +1,9 @@
+use std::io;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("git could not be run: {0}")]
+    Io(#[from] io::Error),
+    #[error("git {command} failed: {message}")]
+    Git { command: String, message: String },
+}

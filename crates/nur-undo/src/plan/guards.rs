@@ -1,0 +1,152 @@
+//! Takes out of a draft what it would be harmful to do.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    ffi::{OsStr, OsString},
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use super::draft::{Draft, Slot};
+use crate::{
+    disk,
+    entry::{Digest, Entry, Source, Version},
+    error::Reason,
+    open_files::OpenFiles,
+    report::Cause,
+    steps::{Library, Step},
+};
+
+/// What SQLite and DuckDB add to a database's name for its other files.
+const JOURNALS: &[&str] = &["-wal", "-journal", "-shm", ".wal"];
+/// A new file this many times smaller than one that was lost is not taken for a compressed copy of it.
+const BEST_COMPRESSION: u64 = 20;
+const NEW_DIRECTORY: Entry = Entry::Directory { mode: 0o755 };
+
+/// `left` are the steps that are not taken back.
+pub(super) fn apply(draft: &mut Draft, library: &Library, chosen: &[&Step], left: &[&Step]) {
+    hold_unrestorable(draft);
+    let open = OpenFiles::of_all();
+    hold_open_files(draft, &open);
+    hold_databases(draft, &open, library.logs().map(|log| log.modified).max());
+    hold_only_copies(draft, library, chosen, left);
+    add_parents(draft);
+}
+
+/// A path with all that would belong to it, were it a database or a database's journal.
+pub(super) fn database_files(path: &Path) -> Vec<PathBuf> {
+    let bytes = path.as_os_str().as_bytes();
+    let base = JOURNALS.iter().find_map(|suffix| bytes.strip_suffix(suffix.as_bytes())).unwrap_or(bytes);
+    let with = |suffix: &&str| OsString::from_iter([OsStr::from_bytes(base), suffix.as_ref()]).into();
+    [""].iter().chain(JOURNALS).map(with).collect()
+}
+
+fn changing(draft: &Draft, is_wanted: impl Fn(&Path, &Slot) -> bool) -> Vec<PathBuf> {
+    let slots = draft.slots.iter().filter(|(path, slot)| slot.changes() && is_wanted(path, slot));
+    slots.map(|(path, _)| path.clone()).collect()
+}
+
+fn hold_unrestorable(draft: &mut Draft) {
+    let missing = changing(draft, |_, slot| {
+        slot.target.entry.digest().is_some() && matches!(slot.target.source, Source::Missing)
+    });
+    for path in missing {
+        draft.hold(&path, Cause::Failed("its saved copy is missing".into()));
+    }
+    let mut file: Option<PathBuf> = None;
+    for path in draft.slots.keys().cloned().collect::<Vec<_>>() {
+        let slot = &draft.slots[&path];
+        if file.as_ref().is_some_and(|file| path.starts_with(file)) {
+            if slot.target.entry != Entry::Absent {
+                draft.hold(&path, Cause::InFormerFile);
+            }
+        } else if slot.changes() && slot.target.entry.digest().is_some() {
+            file = Some(path);
+        }
+    }
+}
+
+fn is_open(path: &Path, open: &OpenFiles) -> bool {
+    !open.is_empty() && disk::metadata(path).is_ok_and(|file| file.is_some_and(|file| open.contains(&file)))
+}
+
+fn hold_open_files(draft: &mut Draft, open: &OpenFiles) {
+    for path in
+        changing(draft, |path, slot| matches!(slot.now.entry, Entry::File { .. }) && is_open(path, open))
+    {
+        draft.hold(&path, Cause::OpenForWriting);
+    }
+}
+
+/// A journal that is newer than the logs holds someone else's changes to the database as it is now.
+fn hold_databases(draft: &mut Draft, open: &OpenFiles, recorded: Option<SystemTime>) {
+    // Looking for a journal beside every file would double the work, and a database is no text.
+    let may_be_one = |path: &Path, slot: &Slot| {
+        JOURNALS.iter().any(|suffix| path.as_os_str().as_bytes().ends_with(suffix.as_bytes()))
+            || slot.target.entry.digest().or(slot.now.entry.digest()).is_some()
+                && (slot.now.lines.is_none() || slot.target.entry != Entry::Absent)
+    };
+    let groups: BTreeSet<_> = changing(draft, may_be_one).iter().map(|path| database_files(path)).collect();
+    for files in groups {
+        let is_foreign = |(index, path): (usize, &PathBuf)| {
+            let is_newer = |file: &std::fs::Metadata| file.len() > 0 && file.modified().ok() >= recorded;
+            let is_journal = index > 0 && !path.as_os_str().as_bytes().ends_with(b"-shm");
+            let found = || disk::metadata(path).ok().flatten();
+            !draft.slots.contains_key(path)
+                && found().is_some_and(|file| open.contains(&file) || is_journal && is_newer(&file))
+        };
+        let has_foreign_file = files.iter().enumerate().any(is_foreign);
+        for path in &files {
+            if has_foreign_file
+                || files.iter().any(|other| other != path && draft.conflicts.contains_key(other))
+            {
+                draft.hold(path, Cause::Database);
+            }
+        }
+    }
+}
+
+/// A file that the steps made stays if it may be all that is left of one that does not come back.
+fn hold_only_copies(draft: &mut Draft, library: &Library, chosen: &[&Step], left: &[&Step]) {
+    let failed = chosen.iter().filter(|step| step.paths().any(|path| draft.conflicts.contains_key(path)));
+    let unrestored = failed.chain(left).filter_map(|step| step.edit());
+    let gone: HashSet<Digest> = unrestored.filter_map(|edit| edit.before.digest()).collect();
+    let is_absent = |path: &Path| disk::metadata(path).is_ok_and(|found| found.is_none());
+    let lost = library.logs().flat_map(|log| &log.out_of_reach).filter_map(|(path, reason, len)| {
+        match (reason, len) {
+            (Reason::Special | Reason::MovedIn, _) => None,
+            (_, Some(len)) if *len > 0 => Some(len / BEST_COMPRESSION),
+            _ => is_absent(path).then_some(0),
+        }
+    });
+    let is_missing = |(cause, _): &(Cause, Option<Version>)| matches!(cause, Cause::Failed(_));
+    let least = lost.chain(draft.conflicts.values().any(is_missing).then_some(0)).min();
+    let is_copy = |_: &Path, slot: &Slot| {
+        let Entry::File { content, .. } = slot.now.entry else { return false };
+        let len = slot.now.extent.len;
+        slot.target.entry == Entry::Absent
+            && len > 0
+            && (gone.contains(&content) || least.is_some_and(|least| len >= least))
+    };
+    let origins: HashSet<_> = draft.slots.values().filter_map(|slot| slot.origin.clone()).collect();
+    for path in changing(draft, is_copy) {
+        if !origins.contains(&path) && !draft.git_directories.iter().any(|git| path.starts_with(git)) {
+            draft.hold(&path, Cause::OnlyCopy);
+        }
+    }
+}
+
+/// A file that comes back needs its directories, even those that are gone or were to go.
+fn add_parents(draft: &mut Draft) {
+    for path in changing(draft, |_, slot| slot.target.entry != Entry::Absent) {
+        for parent in path.ancestors().skip(1) {
+            let Ok(slot) = draft.slot(parent) else { break };
+            if slot.target.entry != Entry::Absent {
+                break;
+            }
+            slot.target =
+                if slot.now.entry.is_directory() { slot.now.clone() } else { Version::bare(NEW_DIRECTORY) };
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Works out what every path should become for some logs to be taken back.
+//!
+//! The steps are undone newest first on a [`Draft`], which reads the disk and changes nothing. Then
+//! whatever must not change is taken out again, and what is left is saved as a log of its own.
+
+mod draft;
+mod guards;
+mod repository;
+mod save;
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub(crate) use draft::Draft;
+use rustc_hash::FxHashSet;
+pub(crate) use save::save;
+
+use crate::{
+    entry::Entry,
+    steps::{Edit, GitDirectories, Library, Step},
+};
+
+/// Which paths an undo takes back.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Selection {
+    #[default]
+    All,
+    /// These and what is below them. No ref moves, and the rest can still be undone.
+    Only(Vec<PathBuf>),
+    /// All but these, which stay for good.
+    Except(Vec<PathBuf>),
+}
+
+/// A draft, and what it leaves of the steps.
+pub(crate) struct Outcome {
+    pub draft: Draft,
+    /// The paths that a [`Selection::Only`] takes back.
+    pub reverted: Vec<PathBuf>,
+    /// Whether a later undo of the same logs would have anything to do.
+    pub has_remainder: bool,
+}
+
+/// `verb` is for the reflog.
+pub(crate) fn work_out(library: &Library, selection: &Selection, root: &Path, verb: &str) -> Outcome {
+    let steps = library.steps();
+    let filter = Filter::new(selection);
+    let mut directories = GitDirectories::new(steps.iter().flat_map(Step::paths), root);
+    let mut repositories = BTreeMap::<Arc<Path>, Vec<&Edit>>::new();
+    let mut chosen = Vec::new();
+    let mut left = Vec::new();
+    for step in &steps {
+        match step.edit().and_then(|edit| Some((edit, directories.of(&edit.path)?))) {
+            Some((edit, git)) => repositories.entry(git).or_default().push(edit),
+            None if filter.takes(step) => chosen.push(step),
+            None => left.push(step),
+        }
+    }
+    let mut draft = Draft::default();
+    for step in chosen.iter().rev() {
+        draft.revert(step, library);
+    }
+    let mut has_remainder = left.iter().any(|step| !is_of_directory(step));
+    let mut reverted: Vec<&Path> = chosen.iter().flat_map(|step| step.paths()).collect();
+    let mut reverter = repository::Reverter::new(library, &repositories, verb);
+    for (git, edits) in &repositories {
+        let is_taken = filter.takes_path(git) && reverter.revert(&mut draft, git, filter.is_partial());
+        has_remainder |= !is_taken;
+        reverted.extend(edits.iter().filter(|_| is_taken).map(|edit| &*edit.path));
+    }
+    guards::apply(&mut draft, library, &chosen, &left);
+    has_remainder |= !draft.conflicts.is_empty();
+    reverted.retain(|path| {
+        filter.is_partial() && filter.takes_path(path) && !draft.conflicts.contains_key(*path)
+    });
+    let reverted = reverted.into_iter().map(Path::to_owned).collect();
+    Outcome { draft, reverted, has_remainder: has_remainder && filter.is_partial() }
+}
+
+fn is_of_directory(step: &Step) -> bool {
+    step.edit().is_some_and(|edit| edit.before.digest().or(edit.after.digest()).is_none())
+}
+
+struct Filter<'a> {
+    selection: &'a Selection,
+    /// With the other files of each database among them.
+    paths: FxHashSet<PathBuf>,
+    ancestors: FxHashSet<&'a Path>,
+}
+
+impl<'a> Filter<'a> {
+    fn new(selection: &'a Selection) -> Self {
+        let paths = match selection {
+            Selection::All => &[][..],
+            Selection::Only(paths) | Selection::Except(paths) => paths,
+        };
+        Self {
+            selection,
+            paths: paths.iter().flat_map(|path| guards::database_files(path)).collect(),
+            ancestors: paths.iter().flat_map(|path| path.ancestors().skip(1)).collect(),
+        }
+    }
+
+    fn is_partial(&self) -> bool {
+        matches!(self.selection, Selection::Only(_))
+    }
+
+    fn takes_path(&self, path: &Path) -> bool {
+        match self.selection {
+            Selection::All => true,
+            Selection::Only(_) => path.ancestors().any(|ancestor| self.paths.contains(ancestor)),
+            Selection::Except(_) => !self.paths.contains(path) && !self.ancestors.contains(path),
+        }
+    }
+
+    fn takes(&self, step: &Step) -> bool {
+        if !self.is_partial() {
+            return step.paths().all(|path| self.takes_path(path));
+        }
+        // A directory comes back with a file in it, and goes with the last.
+        let is_its_directory = step.edit().is_some_and(|edit| {
+            self.ancestors.contains(&*edit.path)
+                && is_of_directory(step)
+                && [edit.before, edit.after].contains(&Entry::Absent)
+        });
+        is_its_directory || step.paths().any(|path| self.takes_path(path))
+    }
+}

@@ -1,0 +1,273 @@
+//! Git's data is not taken back file by file: objects are only ever put back, and refs go by their values.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use nur_git::{Files, Part, Reverted, States};
+
+use super::draft::Draft;
+use crate::{
+    disk,
+    entry::{Entry, Version},
+    report::{Cause, Ref},
+    steps::{Edit, Library},
+};
+
+const NEW_FILE_MODE: u32 = 0o644;
+
+/// Goes through repositories in the order of their paths, so that each comes before its submodules'.
+pub(super) struct Reverter<'a> {
+    library: &'a Library,
+    repositories: &'a BTreeMap<Arc<Path>, Vec<&'a Edit>>,
+    verb: &'a str,
+    /// The last one that the steps made, which goes or stays with all that is in it.
+    made: Option<Arc<Path>>,
+}
+
+impl<'a> Reverter<'a> {
+    pub(super) fn new(
+        library: &'a Library,
+        repositories: &'a BTreeMap<Arc<Path>, Vec<&'a Edit>>,
+        verb: &'a str,
+    ) -> Self {
+        Self { library, repositories, verb, made: None }
+    }
+
+    /// With `only_repairs`, no ref moves. Returns false if that leaves the repository for later.
+    pub(super) fn revert(&mut self, draft: &mut Draft, git: &Arc<Path>, only_repairs: bool) -> bool {
+        if self.made.as_ref().is_some_and(|made| git.starts_with(made)) {
+            return !only_repairs;
+        }
+        draft.git_directories.insert(git.clone());
+        let edits = &self.repositories[git];
+        let is_new = |name: &str| {
+            edits
+                .iter()
+                .find(|edit| edit.path == git.join(name))
+                .is_some_and(|edit| edit.before == Entry::Absent)
+        };
+        if ["HEAD", "config", "refs"].into_iter().all(is_new) {
+            self.made = Some(git.clone());
+            if !only_repairs {
+                self.remove(draft, git);
+            }
+            return !only_repairs;
+        }
+        let is_of_refs = |edit: &&Edit| matches!(part(git, edit), Part::Ref | Part::Reflog | Part::Index);
+        let (states, reverted) = match edits.iter().any(is_of_refs).then(|| self.revert_refs(git, edits)) {
+            Some(Ok(found)) => found,
+            Some(Err(cause)) => {
+                draft.refs.push(Ref {
+                    repository: git.to_path_buf(),
+                    name: "every ref".into(),
+                    stays: Some(cause),
+                });
+                (States::default(), Reverted { advanced: [PathBuf::new()].into(), ..Reverted::default() })
+            }
+            None => Default::default(),
+        };
+        if only_repairs && !reverted.is_repair && reverted.files != states.now {
+            return false;
+        }
+        self.revert_files(draft, git, edits, &reverted);
+        set_refs(draft, git, &states.now, &reverted.files);
+        let moved = reverted.moved.into_iter().map(|name| (name, None));
+        let held = reverted.held.into_iter().map(|(name, why)| (name, Some(why.to_string())));
+        draft.refs.extend(moved.chain(held).map(|(name, stays)| Ref {
+            repository: git.to_path_buf(),
+            name,
+            stays,
+        }));
+        true
+    }
+
+    /// Removes a repository that the steps made, unless it holds what they did not put there.
+    fn remove(&self, draft: &mut Draft, git: &Path) {
+        let inside = self.repositories.iter().filter(|(inner, _)| inner.starts_with(git));
+        let left: BTreeMap<&Path, Entry> =
+            inside.flat_map(|(_, edits)| edits).map(|edit| (&*edit.path, edit.after)).collect();
+        let mut paths = Vec::new();
+        let mut is_used = false;
+        disk::walk(git, |path, metadata| {
+            let own =
+                self.repositories.keys().rfind(|inner| path.starts_with(inner)).map_or(git, |inner| inner);
+            let name = path.strip_prefix(own).unwrap_or(path);
+            if !metadata.is_dir()
+                && !matches!(Part::of(name), Part::Object | Part::Temporary | Part::Lock | Part::Operation)
+            {
+                let now = Version::read(path, Some(metadata));
+                let is_pushed =
+                    |now: &Version| now.bytes().is_ok_and(|log| log.ends_with(b"\tupdate by push\n"));
+                is_used |= !now.is_ok_and(|now| {
+                    left.get(path) == Some(&now.entry) && !(name.starts_with("logs") && is_pushed(&now))
+                });
+            }
+            paths.extend((path != git).then(|| path.to_owned()));
+            true
+        });
+        if is_used {
+            draft.conflicts.insert(git.into(), (Cause::RepositoryInUse, None));
+            return;
+        }
+        for path in paths {
+            if let Ok(slot) = draft.slot(&path) {
+                slot.target = Version::ABSENT;
+            }
+        }
+    }
+
+    fn revert_refs(&self, git: &Path, edits: &[&Edit]) -> Result<(States, Reverted), String> {
+        let lost = self.library.logs().flat_map(|log| &log.out_of_reach);
+        if lost.into_iter().any(|(path, ..)| path.starts_with(git.join("objects"))) {
+            return Err("some of the repository's objects could not be saved".into());
+        }
+        let mut states = States::default();
+        let mut names: BTreeSet<PathBuf> = nur_git::ref_files(git).into_iter().collect();
+        names.extend(nur_git::reflog_files(git));
+        for name in names {
+            states.now.insert(name.clone(), read(&git.join(name))?);
+        }
+        // The refs that the steps did not touch are as they were then, or for want of that as they are now.
+        let saved = self
+            .library
+            .logs()
+            .map(|log| log.context.iter().filter(|(path, _)| is_ref_of(git, path)).collect::<Vec<_>>());
+        states.before = states.now.clone();
+        if let Some(context) = saved.into_iter().find(|context| !context.is_empty()) {
+            states.before.retain(|name, _| Part::of(name) == Part::Reflog);
+            for (path, entry) in context {
+                self.put(&mut states.before, git, path, *entry)?;
+            }
+        }
+        states.after = states.before.clone();
+        // Of several edits to a file the last counts, since what came before it was someone else's.
+        for edit in edits.iter().filter(|edit| matches!(part(git, edit), Part::Ref | Part::Reflog)) {
+            self.put(&mut states.before, git, &edit.path, edit.before)?;
+            self.put(&mut states.after, git, &edit.path, edit.after)?;
+        }
+        // A table never changes, so each state may have all that were ever seen.
+        let seen = edits.iter().flat_map(|edit| [(&edit.path, edit.before), (&edit.path, edit.after)]);
+        let seen =
+            seen.chain(self.library.logs().flat_map(|log| &log.context).map(|(path, entry)| (path, *entry)));
+        for (path, entry) in seen.filter(|(path, entry)| is_table(git, path) && entry.digest().is_some()) {
+            let name = path.strip_prefix(git).unwrap_or(path);
+            if let Ok(table) = self.library.version(path, entry).bytes() {
+                states.tables.entry(name.into()).or_insert_with(|| table.into());
+            }
+        }
+        let message = format!("nur {}", self.verb);
+        let reverted = nur_git::revert(git, &states, &message).map_err(|error| error.to_string())?;
+        Ok((states, reverted))
+    }
+
+    fn put(&self, files: &mut Files, git: &Path, path: &Path, entry: Entry) -> Result<(), String> {
+        let name = path.strip_prefix(git).unwrap_or(path);
+        files.remove(name);
+        if let Entry::File { .. } = entry {
+            let now = || Version::at(path).ok().filter(|now| now.entry == entry)?.bytes().ok().map(Vec::from);
+            let bytes = self.library.version(path, entry).bytes().map(Vec::from).ok().or_else(now);
+            // A result that was never recorded equals no value, so its ref stays.
+            let unknown = entry.is_unread().then(|| b"ref: refs/unknown\n".to_vec());
+            files.insert(
+                name.into(),
+                bytes
+                    .or(unknown)
+                    .ok_or_else(|| format!("the saved copy of {} is missing", name.display()))?,
+            );
+        }
+        Ok(())
+    }
+
+    /// All but the files of refs and reflogs.
+    fn revert_files(&self, draft: &mut Draft, git: &Path, edits: &[&Edit], reverted: &Reverted) {
+        let worktree_of =
+            |edit: &Edit| Part::split_worktree(edit.path.strip_prefix(git).unwrap_or(&edit.path)).0;
+        let mut held = reverted.advanced.clone();
+        let mut seen = BTreeSet::new();
+        for edit in
+            edits.iter().rev().filter(|edit| part(git, edit) == Part::Index && seen.insert(&edit.path))
+        {
+            let Ok(slot) = draft.slot(&edit.path) else { continue };
+            let stays = match slot.now.entry {
+                now if now == edit.before => continue,
+                now if now != edit.after => Some("it has changed since"),
+                // A stale index is better than none.
+                Entry::File { .. } if held.contains(&worktree_of(edit)) => {
+                    Some("the commit that it goes with stays")
+                }
+                _ => None,
+            };
+            if stays.is_some() {
+                held.insert(worktree_of(edit));
+            } else {
+                slot.target = self.library.version(&edit.path, edit.before);
+            }
+            let name = worktree_of(edit).join("index").to_string_lossy().into();
+            draft.refs.push(Ref { repository: git.into(), name, stays: stays.map(String::from) });
+        }
+        for edit in edits.iter().rev() {
+            let is_directory = edit.before.digest().or(edit.after.digest()).is_none();
+            let worktree = worktree_of(edit);
+            let is_kept_worktree = !worktree.as_os_str().is_empty() && reverted.advanced.contains(&worktree);
+            let goes_back = match part(git, edit) {
+                Part::Object if edit.path.ends_with("shallow") => edit.after == Entry::Absent,
+                Part::Object => edit.before != Entry::Absent,
+                _ if is_directory => true,
+                Part::Lock => edit.before == Entry::Absent,
+                Part::Temporary | Part::Ref | Part::Reflog | Part::Index => false,
+                Part::Operation => !held.contains(&worktree),
+                Part::Other if edit.after == Entry::Absent => true,
+                // It may say what a branch that stays is tracking.
+                Part::Other if edit.path == git.join("config") => reverted.held.is_empty(),
+                Part::Other => !is_kept_worktree,
+            };
+            if goes_back && part(git, edit) == Part::Other && !is_directory {
+                draft.revert_edit(edit, self.library);
+            } else if goes_back
+                && let Ok(slot) = draft.slot(&edit.path)
+                && slot.target.entry == edit.after
+            {
+                let old = self.library.version(&edit.path, edit.before);
+                slot.target = if edit.before.has_content_of(edit.after) {
+                    Version { entry: old.entry, ..slot.target.clone() }
+                } else {
+                    old
+                };
+            }
+        }
+    }
+}
+
+fn set_refs(draft: &mut Draft, git: &Path, now: &Files, target: &Files) {
+    for name in now.keys().chain(target.keys()).filter(|name| now.get(*name) != target.get(*name)) {
+        let Ok(slot) = draft.slot(&git.join(name)) else { continue };
+        let mode = if let Entry::File { mode, .. } = slot.now.entry { mode } else { NEW_FILE_MODE };
+        match target.get(name) {
+            Some(bytes) => slot.target = Version::file(mode, bytes.clone()),
+            None if slot.target.entry.is_directory() => {}
+            None => slot.target = Version::ABSENT,
+        }
+    }
+}
+
+fn part(git: &Path, edit: &Edit) -> Part {
+    Part::of(edit.path.strip_prefix(git).unwrap_or(&edit.path))
+}
+
+fn is_table(git: &Path, path: &Path) -> bool {
+    is_ref_of(git, path)
+        && path.parent().is_some_and(|parent| parent.ends_with("reftable"))
+        && !path.ends_with("tables.list")
+}
+
+fn is_ref_of(git: &Path, path: &Path) -> bool {
+    path.strip_prefix(git).is_ok_and(|name| Part::of(name) == Part::Ref)
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, String> {
+    let version = Version::at(path).map_err(|reason| format!("{} is {reason}", path.display()))?;
+    version.bytes().map(Vec::from).map_err(|error| format!("{}: {error}", path.display()))
+}

@@ -1,0 +1,242 @@
+//! Which paths are recorded, and which can be rebuilt and are left out.
+//!
+//! A directory is judged when something first writes in it, and keeps that verdict for the prompt.
+//! Since that write has not happened yet, the verdict is the one that held at the prompt's start.
+
+use std::{
+    fs,
+    hash::BuildHasher,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use nur_git::{Directories, Index, Part};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use crate::options::Options;
+
+/// A file that marks its directory as a cache or a virtual environment.
+pub(crate) const MARKERS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg"];
+
+/// How the paths of package caches, and of directories that only a tool fills, end. No name that a
+/// person might give to their own work belongs here.
+const KNOWN: &[&str] = &[
+    "node_modules",
+    "bower_components",
+    "__pycache__",
+    ".mypy_cache",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".tox",
+    ".nox",
+    ".next",
+    ".nuxt",
+    ".svelte-kit",
+    ".turbo",
+    ".parcel-cache",
+    ".dart_tool",
+    ".zig-cache",
+    ".pnpm-store",
+    ".bun/install/cache",
+    ".cache/go-build",
+    ".cache/pip",
+    ".cargo/git",
+    ".cargo/registry",
+    ".gradle/caches",
+    ".gradle/daemon",
+    ".gradle/wrapper/dists",
+    ".ivy2/cache",
+    ".m2/repository",
+    ".npm/_cacache",
+    ".nuget/packages",
+    ".yarn/cache",
+    "go/pkg/mod",
+    "share/pnpm/store",
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    Tree,
+    /// In this git directory.
+    Git(Arc<Path>, Part),
+    Rebuildable,
+    /// Not recorded, and not worth a word.
+    Excluded,
+}
+
+impl Place {
+    pub(crate) fn is_recorded(&self) -> bool {
+        matches!(self, Self::Tree | Self::Git(..))
+    }
+
+    pub(crate) fn part(&self) -> Option<Part> {
+        if let Self::Git(_, part) = self { Some(*part) } else { None }
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Zone {
+    Tree,
+    Git(Arc<Path>),
+    Rebuildable,
+    Excluded,
+}
+
+#[derive(Debug)]
+pub(crate) struct Reach {
+    pub roots: Vec<PathBuf>,
+    excluded: Vec<PathBuf>,
+    zones: FxHashMap<PathBuf, Zone>,
+    /// For each work tree, hashes of the directories that git tracks. `None` if it could be any.
+    tracked: FxHashMap<PathBuf, Option<FxHashSet<u64>>>,
+}
+
+impl Reach {
+    pub(crate) fn new(options: &Options) -> Self {
+        let excluded = options.excluded.iter().chain([&options.store]).map(|path| real(path)).collect();
+        let mut reach =
+            Self { roots: Vec::new(), excluded, zones: FxHashMap::default(), tracked: FxHashMap::default() };
+        reach.add_root(&options.root);
+        reach
+    }
+
+    /// With its repository, which a linked work tree keeps elsewhere.
+    pub(crate) fn add_root(&mut self, root: &Path) {
+        for root in [real(root)].into_iter().chain(Directories::of(root).map(|git| git.common)) {
+            if !self.roots.iter().any(|known| root.starts_with(known)) {
+                self.roots.push(root);
+            }
+        }
+    }
+
+    /// Judges everything afresh from now on.
+    pub(crate) fn reset(&mut self) {
+        self.zones = FxHashMap::default();
+        self.tracked = FxHashMap::default();
+    }
+
+    pub(crate) fn place(&mut self, path: &Path, is_directory: bool) -> Place {
+        let own = is_directory.then(|| self.zone(path)).filter(|zone| !matches!(zone, Zone::Git(_)));
+        match own.unwrap_or_else(|| self.zone(path.parent().unwrap_or(path))) {
+            Zone::Tree => Place::Tree,
+            Zone::Rebuildable => Place::Rebuildable,
+            Zone::Excluded => Place::Excluded,
+            Zone::Git(directory) => match Part::of(path.strip_prefix(&directory).unwrap_or(path)) {
+                Part::Temporary => Place::Excluded,
+                part => Place::Git(directory, part),
+            },
+        }
+    }
+
+    /// Treats a directory as one that can be rebuilt, for the rest of the prompt.
+    pub(crate) fn leave_out(&mut self, directory: &Path) {
+        self.zones.retain(|known, _| !known.starts_with(directory));
+        self.zones.insert(directory.into(), Zone::Rebuildable);
+    }
+
+    /// Notes what an index tracks, before it changes.
+    pub(crate) fn remember_index(&mut self, index: &Path) {
+        let beside = index.parent().filter(|git| git.ends_with(".git")).and_then(Path::parent);
+        let linked = self
+            .roots
+            .iter()
+            .find(|root| Directories::of(root).is_some_and(|git| git.own.join("index") == index));
+        if let Some(work_tree) = beside.map(Path::to_owned).or(linked.cloned()) {
+            self.tracked.entry(work_tree).or_insert_with(|| tracked_directories(index));
+        }
+    }
+
+    fn zone(&mut self, directory: &Path) -> Zone {
+        let mut unknown = Vec::new();
+        let mut zone = Zone::Tree;
+        for ancestor in directory.ancestors() {
+            if let Some(known) = self.zones.get(ancestor) {
+                zone = known.clone();
+                break;
+            }
+            unknown.push(ancestor);
+            if self.is_root(ancestor) {
+                break;
+            }
+        }
+        for directory in unknown.into_iter().rev() {
+            zone = self.judge(directory, zone);
+            // All that is below one that is left out shares its verdict, and need not take up memory.
+            let is_left_out = matches!(zone, Zone::Rebuildable | Zone::Excluded);
+            self.zones.insert(directory.into(), zone.clone());
+            if is_left_out {
+                break;
+            }
+        }
+        zone
+    }
+
+    fn is_root(&self, directory: &Path) -> bool {
+        self.roots.iter().any(|root| root.as_os_str() == directory.as_os_str())
+    }
+
+    fn judge(&mut self, directory: &Path, parent: Zone) -> Zone {
+        match parent {
+            Zone::Git(git) if !directory.starts_with(git.join("modules")) => Zone::Git(git),
+            Zone::Rebuildable | Zone::Excluded => parent,
+            _ if self.excluded.iter().any(|excluded| excluded.as_os_str() == directory.as_os_str()) => {
+                Zone::Excluded
+            }
+            _ if nur_git::is_git_directory(directory) => Zone::Git(directory.into()),
+            Zone::Git(_) => parent,
+            // A project is never left out, even with a virtual environment made right in it.
+            Zone::Tree if self.roots[0] == directory => Zone::Tree,
+            Zone::Tree if looks_rebuildable(directory) && !self.is_tracked(directory) => Zone::Rebuildable,
+            Zone::Tree => Zone::Tree,
+        }
+    }
+
+    fn is_tracked(&mut self, directory: &Path) -> bool {
+        for work_tree in directory.ancestors() {
+            if !self.tracked.contains_key(work_tree) {
+                let Some(git) = Directories::of(work_tree) else { continue };
+                self.tracked.insert(work_tree.into(), tracked_directories(&git.own.join("index")));
+            }
+            let name = directory.strip_prefix(work_tree).unwrap_or(directory).as_os_str().as_encoded_bytes();
+            let is_among = |tracked: &FxHashSet<u64>| tracked.contains(&FxBuildHasher.hash_one(name));
+            return name.is_empty() || self.tracked[work_tree].as_ref().is_none_or(is_among);
+        }
+        false
+    }
+}
+
+pub(crate) fn looks_rebuildable(directory: &Path) -> bool {
+    KNOWN.iter().any(|end| directory.ends_with(end))
+        || MARKERS.iter().any(|name| directory.join(name).is_file())
+}
+
+fn tracked_directories(index: &Path) -> Option<FxHashSet<u64>> {
+    let mut tracked = FxHashSet::default();
+    if index.is_file() {
+        Index::parse(&fs::read(index).ok()?)?.for_each(|path, _| {
+            for end in memchr::memrchr_iter(b'/', path) {
+                if !tracked.insert(FxBuildHasher.hash_one(&path[..end])) {
+                    break;
+                }
+            }
+        });
+    }
+    Some(tracked)
+}
+
+/// Resolves links as far as the path exists.
+pub(crate) fn real(path: &Path) -> PathBuf {
+    let Some((existing, mut real)) =
+        path.ancestors().find_map(|part| Some((part, part.canonicalize().ok()?)))
+    else {
+        return path.into();
+    };
+    for name in path.strip_prefix(existing).unwrap_or(path) {
+        if name == ".." {
+            real.pop();
+        } else {
+            real.push(name);
+        }
+    }
+    real
+}

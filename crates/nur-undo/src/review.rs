@@ -1,0 +1,155 @@
+//! What prompts changed, for a person to look at and to take back in part.
+
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    entry::{Entry, MAX_TEXT_BYTES, Version},
+    error::{At, Error},
+    history::{History, Prompt},
+    log::{Header, Preface},
+    plan::Draft,
+    report::{Action, Changed, Report, listing},
+    steps::{GitDirectories, Library, Step},
+};
+
+/// A file before some prompts, and now.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Comparison {
+    pub path: PathBuf,
+    pub before: Side,
+    pub now: Side,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Side {
+    Absent,
+    /// A file's content, or a link's target.
+    Content(Vec<u8>),
+    /// A file that is too large to compare, or that was only renamed.
+    Unread,
+}
+
+/// Some lines of a file before, and those that have taken their place. Lines count from zero.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Lines {
+    pub before: Range<usize>,
+    pub now: Range<usize>,
+}
+
+/// All that the steps did to one path.
+#[derive(Clone, Copy)]
+struct Net {
+    first: Entry,
+    last: Entry,
+    during_command: bool,
+    is_renamed: bool,
+}
+
+impl History {
+    /// What the prompts changed. A git directory stands for what is in it.
+    pub fn changed(&self, prompts: &[Prompt]) -> Result<Vec<Changed>, Error> {
+        let steps = self.library(prompts)?.steps();
+        let changed = net(&steps).into_iter().map(|(path, net)| Changed {
+            path: path.into(),
+            action: Action::between(net.first, net.last),
+            during_command: net.during_command,
+        });
+        Ok(listing(self.without_git_files(changed.collect())))
+    }
+
+    /// Visits each file that the prompts changed, and that is still not as it was before them. With
+    /// `only`, that is the one file.
+    pub fn compare(
+        &self,
+        prompts: &[Prompt],
+        only: Option<&Path>,
+        mut visit: impl FnMut(Comparison),
+    ) -> Result<(), Error> {
+        let library = self.library(prompts)?;
+        let steps = library.steps();
+        let mut directories = GitDirectories::new(steps.iter().flat_map(Step::paths), &self.root);
+        for (path, net) in net(&steps) {
+            if only.is_none_or(|only| only == path)
+                && directories.of(path).is_none()
+                && let Some(comparison) = compare(&library, path, net)
+            {
+                visit(comparison);
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts some lines of a file back as they were, as an undo that can be redone. `seen` is the
+    /// comparison that they are counted in.
+    pub fn revert_lines(
+        &self,
+        prompts: &[Prompt],
+        seen: &Comparison,
+        lines: &Lines,
+    ) -> Result<Report, Error> {
+        let Comparison { path, before, now } = seen;
+        let stale = || Error::StaleDiff { path: path.clone() };
+        let (Side::Content(before), Side::Content(now)) = (before, now) else { return Err(stale()) };
+        let [before, now] =
+            [before, now].map(|text| text.split_inclusive(|byte| *byte == b'\n').collect::<Vec<_>>());
+        let pieces = [now.get(..lines.now.start), before.get(lines.before.clone()), now.get(lines.now.end..)];
+        let text = pieces.into_iter().collect::<Option<Vec<_>>>().ok_or_else(stale)?.concat().concat();
+
+        let _lock = self.store.lock()?;
+        let mut draft = Draft::default();
+        let slot = draft.slot(path).map_err(|_| stale())?;
+        let Entry::File { mode, .. } = slot.now.entry else { return Err(stale()) };
+        if *slot.now.bytes().at(path)? != now.concat() {
+            return Err(stale());
+        }
+        slot.target = Version::file(mode, text);
+        slot.is_pristine = false;
+        let header = Header {
+            labels: prompts.iter().map(|prompt| prompt.label.clone()).collect(),
+            ..Header::default()
+        };
+        let report = self.carry_out(draft, &Preface { header, ..Preface::default() })?;
+        Ok(Report { is_partial: true, ..report })
+    }
+}
+
+fn net(steps: &[Step]) -> BTreeMap<&Path, Net> {
+    let mut paths = BTreeMap::new();
+    for step in steps {
+        let ends = match step {
+            Step::Edit(edit) => vec![(&*edit.path, edit.before, edit.after)],
+            Step::Move { from, to } => vec![
+                (&**from, Entry::unread(from), Entry::Absent),
+                (&**to, Entry::Absent, Entry::unread(from)),
+            ],
+        };
+        for (path, first, last) in ends {
+            let net =
+                paths.entry(path).or_insert(Net { first, last, during_command: false, is_renamed: false });
+            net.last = last;
+            net.during_command |= step.edit().is_some_and(|edit| edit.during_command);
+            net.is_renamed |= step.edit().is_none();
+        }
+    }
+    paths.retain(|_, net| net.first != Entry::Absent || net.last != Entry::Absent);
+    paths
+}
+
+fn compare(library: &Library, path: &Path, net: Net) -> Option<Comparison> {
+    let now = Version::at(path).ok()?;
+    let side = |version: &Version| match version.entry.digest() {
+        None => Side::Absent,
+        Some(_) if version.extent.len > MAX_TEXT_BYTES || net.is_renamed => Side::Unread,
+        Some(_) => version.bytes().map_or(Side::Unread, |bytes| Side::Content(bytes.into())),
+    };
+    let is_back = now.entry == net.first
+        || net.first.is_unread() && net.last == Entry::Absent && now.entry != Entry::Absent;
+    let before =
+        if net.first.has_content_of(now.entry) { now.clone() } else { library.version(path, net.first) };
+    let is_file = net.first.digest().or(now.entry.digest()).is_some();
+    (is_file && !is_back).then(|| Comparison { path: path.into(), before: side(&before), now: side(&now) })
+}

@@ -1,0 +1,253 @@
+//! Saves what is at a path before it is written to.
+
+use std::{fs::Metadata, os::unix::fs::MetadataExt, path::Path};
+
+use nur_git::Part;
+
+use super::{
+    State, Tracker,
+    pending::{Activity, Harm, Pending, Saved, SystemCall, Until, is_alive},
+    settle::When,
+};
+use crate::{
+    disk::{self, Stamp},
+    entry::{Entry, MAX_TEXT_BYTES, SMALL_BYTES, Version},
+    error::{Error, Reason},
+    log::{self, Method, Record},
+    reach::Place,
+    recording::{self, Author},
+};
+
+/// After a kill, how long a file that was open may still have been written to, and how long any other.
+const GRACE_MILLIS: (u32, u32) = (5_000, 100);
+
+/// One write, which may touch many paths.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Request {
+    pub author: Author,
+    /// Zero where no system call is waiting.
+    pub thread: u32,
+    pub serial: u64,
+    pub may_block: bool,
+}
+
+#[derive(Debug)]
+pub(super) enum Stop {
+    WouldBlock,
+    Failed(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Request {
+    pub(super) fn block(&self) -> Result<(), Stop> {
+        if self.may_block { Ok(()) } else { Err(Stop::WouldBlock) }
+    }
+}
+
+/// What a write does to one path.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Touch<'a> {
+    pub path: &'a Path,
+    pub place: &'a Place,
+    pub harm: Harm,
+    pub until: Until,
+}
+
+impl Tracker {
+    /// `metadata` is the path's, just taken.
+    pub(super) fn touch(
+        &self,
+        request: Request,
+        touch: Touch,
+        metadata: Option<&Metadata>,
+    ) -> Result<(), Stop> {
+        let Touch { path, place, .. } = touch;
+        let mut state = self.state.lock();
+        if *place == Place::Rebuildable {
+            state.recording(request.author).leave_out();
+        }
+        // More objects never do harm, so they are never taken back.
+        let is_new_object = metadata.is_none() && place.part() == Some(Part::Object);
+        if !place.is_recorded() || is_new_object || state.recording(request.author).is_out_of_reach(path) {
+            return Ok(());
+        }
+        if place.part() == Some(Part::Index) {
+            state.reach.remember_index(path);
+        }
+        let mut carried = Activity::default();
+        if let Some(pending) = state.pending.get(path) {
+            // A file that is being written is often given its mode or length, which is no new change.
+            let is_same_writer = pending.activity.opens > 0
+                && touch.until == Until::Returned
+                && pending.activity.last_call.is_some_and(|call| call.thread == request.thread);
+            state.drain_events();
+            if !is_same_writer || state.pending.get(path).is_some_and(|pending| pending.activity.opens == 0) {
+                drop(state);
+                self.settle(path, When::IfOver { may_block: request.may_block });
+                state = self.state.lock();
+            }
+            if state.join(request, touch, Stamp::of(metadata)) {
+                return Ok(());
+            }
+            if state.is_pending(path) {
+                request.block()?;
+                drop(state);
+                carried = self.settle(path, When::Now).unwrap_or_default();
+                state = self.state.lock();
+            }
+        }
+        drop(state);
+        self.begin(request, touch, metadata, carried)
+    }
+
+    /// Makes a path pending, with writes that are under way already.
+    pub(super) fn begin(
+        &self,
+        request: Request,
+        touch: Touch,
+        metadata: Option<&Metadata>,
+        carried: Activity,
+    ) -> Result<(), Stop> {
+        let Touch { path, place, .. } = touch;
+        let len = metadata.filter(|metadata| metadata.is_file()).map_or(0, Metadata::len);
+        if len > SMALL_BYTES {
+            request.block()?;
+        }
+        let begun = match Version::read(path, metadata) {
+            Ok(version) => self.save(request, touch, metadata, &version, carried),
+            // A pipe or a socket holds no data.
+            Err(Reason::Special) => self.save(request, touch, metadata, &Version::ABSENT, carried),
+            // Someone else has removed it meanwhile.
+            Err(_) if disk::metadata(path).is_ok_and(|now| now.is_none()) => {
+                self.save(request, touch, None, &Version::ABSENT, carried)
+            }
+            Err(reason) => Err(Error::Unsaved { path: path.into(), reason }),
+        };
+        let Err(error) = begun else { return Ok(()) };
+        let reason = error.reason();
+        let state = &mut *self.state.lock();
+        if metadata.is_none_or(Metadata::is_dir) || touch.harm == Harm::Mode {
+            // No data is at stake.
+            state.report(Err(error));
+        } else if state.allows_loss || request.thread == 0 && touch.until != Until::Released {
+            state.recording(request.author).lose(path, place, len, reason);
+        } else {
+            tracing::debug!(path = %path.display(), %error, "a write waits, since it could not be undone");
+            return Err(Error::Unsaved { path: path.into(), reason }.into());
+        }
+        Ok(())
+    }
+
+    fn save(
+        &self,
+        request: Request,
+        touch: Touch,
+        metadata: Option<&Metadata>,
+        version: &Version,
+        carried: Activity,
+    ) -> Result<(), Error> {
+        let Touch { path, place, harm, until } = touch;
+        let is_immutable = place.part() == Some(Part::Object) && harm == Harm::Removal;
+        let is_last_name = harm == Harm::Removal && metadata.is_some_and(|metadata| metadata.nlink() == 1);
+        let method = if is_last_name || is_immutable { Method::Link } else { Method::Copy };
+        let mut state = self.state.lock();
+        let saved = loop {
+            // Another write to the path has begun meanwhile, and what it saved is older.
+            if state.join(request, touch, Stamp::of(metadata)) {
+                return Ok(());
+            }
+            let recording = state.recording(request.author);
+            if !recording.needs(path, version.entry) {
+                break Saved::Fully;
+            } else if harm == Harm::Mode {
+                break Saved::ModeOnly;
+            } else if harm == Harm::Append && version.extent.len > MAX_TEXT_BYTES {
+                break Saved::AsPrefix;
+            }
+            let log = recording.log()?;
+            if version.extent.len <= SMALL_BYTES {
+                log.save(path, version, method)?;
+                continue;
+            }
+            let blobs = log.blobs.clone();
+            drop(state);
+            let blob = blobs.save(path, version, method)?;
+            state = self.state.lock();
+            let log = state.recording(request.author).log()?;
+            // The prompt may have ended meanwhile.
+            if log.blobs.directory == blobs.directory {
+                log.add_blob(path, version.entry, blob);
+            }
+        };
+        let log = state.recording(request.author).log()?;
+        let is_linked = is_last_name && !is_immutable && log.blob(path, version.entry).is_some();
+        let record = Record::Touch(log::Touch {
+            path: path.into(),
+            before: version.entry,
+            prefix: (saved == Saved::AsPrefix).then_some(version.extent),
+            grace_millis: if until == Until::Returned { GRACE_MILLIS.1 } else { GRACE_MILLIS.0 },
+        });
+        match log.commit(&record) {
+            // Its record can wait for room, as nothing is lost if it never gets any.
+            Err(_) if version.entry == Entry::Absent => log.write(&record),
+            result => result?,
+        }
+        let pending = Pending {
+            author: request.author,
+            place: place.clone(),
+            before: recording::State::of(version),
+            stamp: Stamp::of(metadata),
+            saved: if is_linked { Saved::ByLink } else { saved },
+            activity: carried,
+            generation: 0,
+            followers: Vec::new(),
+        };
+        if until == Until::Closed {
+            // A close from before would be taken for the end of this write.
+            state.drain_events();
+        }
+        state.pending.insert(path.into(), pending);
+        state.join(request, touch, Stamp::of(metadata));
+        if until != Until::Released {
+            self.watch_parent(&mut state, path);
+        }
+        Ok(())
+    }
+}
+
+impl State {
+    /// Adds a write to a path that is pending, if what was saved of it will do.
+    fn join(&mut self, request: Request, touch: Touch, stamp: Stamp) -> bool {
+        let Some(pending) = self.pending.get_mut(touch.path) else { return false };
+        if pending.author != request.author || !pending.saved.survives(touch.harm) {
+            return false;
+        }
+        self.serial += 1;
+        pending.generation = self.serial;
+        let activity = &mut pending.activity;
+        activity.overwrites |= touch.harm == Harm::Content;
+        match touch.until {
+            Until::Closed => activity.opens += 1,
+            Until::Returned => {}
+            Until::Unknown => activity.is_unknown = true,
+            Until::Released => activity.file_tools += 1,
+        }
+        if request.thread != 0 {
+            // Only the last call is followed, so of two at once neither can be.
+            activity.is_unknown |= activity.last_call.is_some_and(|call| {
+                call.thread != request.thread
+                    && call.stamp == Some(stamp)
+                    && self.last_serial.get(&call.thread) == Some(&call.serial)
+                    && is_alive(call.thread)
+            });
+            let stamp = (touch.until != Until::Closed).then_some(stamp);
+            activity.last_call = Some(SystemCall { thread: request.thread, serial: request.serial, stamp });
+        }
+        true
+    }
+}

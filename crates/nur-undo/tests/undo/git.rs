@@ -1,0 +1,190 @@
+use nur_undo::{Cause, Report, Selection};
+
+use crate::{Project, WAYS};
+
+const HISTORY: &str = "echo 1 > a; git add a; git commit -qm one; git tag -a v1 -m v1
+    git switch -qc side; echo s > s; git add s; git commit -qm side; git switch -q main
+    echo 2 > a; git commit -qam two; git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main
+    echo 3 > a; git commit -qam three
+    echo first > a; git stash -q; echo second > a; git stash -q; echo staged > b; git add b; echo dirty > a";
+
+/// All that a person can see of a repository, once it is found to be sound.
+fn state(project: &Project) -> String {
+    project.user(
+        "git fsck --full --no-dangling >&2; git for-each-ref | grep -v remotes; git symbolic-ref -q HEAD || git rev-parse HEAD
+        git stash list --format='%H %gs'; git ls-files -s; git status --porcelain; git worktree list | wc -l",
+    )
+}
+
+fn repositories() -> impl Iterator<Item = Project> {
+    let files = WAYS.iter().map(|way| Project::new(*way, &format!("git init -q; {HISTORY}")));
+    // Git has had reftables since 2.45.
+    files.chain([Project::new(
+        WAYS[0],
+        &format!("git init -q --ref-format=reftable || git init -q; {HISTORY}"),
+    )])
+}
+
+fn staying(report: &Report) -> Vec<&str> {
+    report.refs.iter().filter(|found| found.stays.is_some()).map(|found| &*found.name).collect()
+}
+
+#[test]
+fn refs_the_index_and_the_stash_go_back_and_forth() {
+    let scripts = [
+        "git commit -qam work",
+        "git switch -qc feature/x; git commit -qam work; git tag v2",
+        "git branch -qD side; git tag -d v1",
+        "git branch -qD side; git switch -qc side/under",
+        "git reset -q --hard origin/main",
+        "git stash -q",
+        "git stash drop -q 'stash@{1}'",
+        "git stash clear",
+        "git checkout -qf v1",
+        "git commit -qa --amend -m amended; git pack-refs --all",
+        "git reset -q --hard; git merge -q --no-edit side",
+        "git reset -q --hard; git stash apply -q; git commit -qam x; git revert --no-edit HEAD~1 || true",
+        "git worktree add -q tree side",
+        "rm .git/index",
+        "echo junk > .git/HEAD",
+        "rm -rf .git/objects",
+        "find . -type f -delete",
+        "rm -rf .git",
+    ];
+    for project in repositories() {
+        let (before, files) = (state(&project), project.snapshot());
+        for (index, script) in scripts.into_iter().enumerate() {
+            project.command(script);
+            let after = (index < 13).then(|| state(&project));
+            let report = project.undo();
+            assert_eq!(
+                (&report.conflicts[..], staying(&report)),
+                (&[][..], vec![]),
+                "{:?}, {script}",
+                project.way
+            );
+            assert_eq!(state(&project), before, "{:?}, {script}", project.way);
+            project.assert_is(&files, script);
+            if let Some(after) = after {
+                project.history.redo().unwrap();
+                assert_eq!(state(&project), after, "{:?}, {script}", project.way);
+                project.undo();
+                assert_eq!(state(&project), before, "{:?}, {script}", project.way);
+            }
+        }
+    }
+}
+
+#[test]
+fn history_that_was_pruned_comes_back_with_its_reflog() {
+    for &way in WAYS {
+        let project = Project::new(way, &format!("git init -q; {HISTORY}"));
+        let (before, reflog) = (state(&project), project.user("git reflog side"));
+        project.command("git branch -qD side; git stash clear; git commit -qam x; git reflog expire --expire=now --all; git gc -q --prune=now");
+        project.undo();
+        assert_eq!(state(&project), before, "{way:?}");
+        assert!(
+            project.user("git reflog side | cut -d' ' -f3-").ends_with("branch: Created from HEAD"),
+            "{reflog}"
+        );
+        assert!(project.user("git reflog -1").ends_with("nur undo"));
+    }
+}
+
+#[test]
+fn a_commit_that_was_pushed_or_built_on_stays_with_its_index() {
+    let cases = [
+        ("git commit -qam work; git push -q origin main", ""),
+        ("git commit -qam work", "git push -q origin main"),
+        ("git commit -qam work", "git commit -q --allow-empty -m mine; git pack-refs --all"),
+    ];
+    for (agent, user) in cases {
+        for project in repositories() {
+            project.command(agent);
+            project.recorder.finish_prompt();
+            project.user(user);
+            let tips = project.user("git rev-parse main origin/main");
+            assert_eq!(
+                staying(&project.undo()),
+                ["index", "refs/heads/main"],
+                "{:?}, {agent}, {user}",
+                project.way
+            );
+            assert_eq!(project.user("git fsck --no-dangling; git rev-parse main origin/main"), tips);
+        }
+    }
+}
+
+#[test]
+fn a_pull_goes_back_and_the_remote_tracking_ref_does_not() {
+    let setup = format!(
+        "git init -q; {HISTORY}; git reset -q --hard; git push -q origin main; git reset -q --hard HEAD~; git update-ref refs/remotes/origin/main HEAD"
+    );
+    let project = Project::new(WAYS[0], &setup);
+    let before = project.user("git rev-parse main");
+    project.command("git pull -q --ff-only origin main");
+    let pulled = project.user("git rev-parse origin/main");
+    assert_eq!(staying(&project.undo()), [""; 0]);
+    assert_eq!(project.user("git rev-parse main origin/main"), format!("{before}\n{pulled}"));
+}
+
+#[test]
+fn the_users_commit_between_two_of_the_agents_is_kept() {
+    for project in repositories() {
+        project.command("git commit -qm first");
+        project.user("git commit -q --allow-empty -m mine");
+        project.command("git commit -qam second");
+        project.undo();
+        assert_eq!(
+            project.user("git fsck --no-dangling; git log -1 --format=%s"),
+            "mine",
+            "{:?}",
+            project.way
+        );
+    }
+}
+
+#[test]
+fn what_the_user_has_staged_or_stashed_since_is_kept() {
+    for project in repositories() {
+        project.command("git add a; git stash drop -q");
+        project.recorder.finish_prompt();
+        project.user("git stash -q; echo mine > c; git add c");
+        assert_eq!(staying(&project.undo()), ["index"]);
+        assert_eq!(project.user("git stash list | wc -l; git diff --cached --name-only").trim(), "3\nc");
+    }
+}
+
+#[test]
+fn looking_at_a_repository_is_no_change_and_undoing_a_path_moves_no_ref() {
+    for project in repositories() {
+        project.user("touch -t 200101010000 b");
+        project.command("git status; git log; git diff");
+        project.recorder.finish_prompt();
+        assert_eq!(project.history.prompts().unwrap(), [], "{:?}", project.way);
+
+        project.command("echo agent > a; git commit -qam work");
+        project.undo_some(&Selection::Only(vec![project.options.root.clone()]));
+        assert_eq!(project.user("cat a; git log -1 --format=%s"), "dirty\nwork");
+        project.undo();
+        assert_eq!(project.user("git log -1 --format=%s"), "three");
+    }
+}
+
+#[test]
+fn a_nested_repository_comes_back_whole_and_a_new_one_goes_unless_it_is_used() {
+    let make = "mkdir -p libs/inner; cd libs/inner; git init -q; echo n > n; git add n; git commit -qm n";
+    for &way in WAYS {
+        let project = Project::with(way, make, |options| options.max_copied_rename_bytes = 0);
+        let before = crate::snapshot(&project.options.root);
+        for script in ["rm -rf libs", "mv libs vendor", "git clone -q libs/inner copy"] {
+            project.command(script);
+            assert_eq!(project.undo().conflicts, []);
+            assert!(crate::snapshot(&project.options.root) == before, "{way:?}, {script}");
+        }
+        project.command("git clone -q libs/inner copy");
+        project.user("cd copy; git commit -q --allow-empty -m mine");
+        assert_eq!(project.conflicts(&project.undo()), [("copy/.git".into(), Cause::RepositoryInUse)]);
+        assert_eq!(project.user("cd copy; git fsck; git log -1 --format=%s"), "mine");
+    }
+}

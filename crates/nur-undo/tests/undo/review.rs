@@ -1,0 +1,64 @@
+use nur_undo::{Comparison, Error, Lines, Selection, Side};
+
+use crate::{Project, WAYS};
+
+fn compare(project: &Project) -> Vec<Comparison> {
+    let mut files = Vec::new();
+    project.history.compare(&project.history.prompts().unwrap(), None, |file| files.push(file)).unwrap();
+    files
+}
+
+#[test]
+fn a_summary_counts_files_and_lines() {
+    for &way in WAYS {
+        let project = Project::new(way, "git init -q; seq 9 | tee edited same > gone");
+        project.command("(seq 2 9; seq 3) > edited; rm gone; printf 'a\\nb' > new; printf '\\0\\n' > binary; seq 9 > same; git add .");
+        let summary = project.recorder.finish_prompt();
+        assert_eq!((summary.files.len(), summary.lines_added, summary.lines_removed), (4, 5, 10), "{way:?}");
+        assert_eq!(compare(&project).into_iter().map(|file| file.path).collect::<Vec<_>>(), summary.files);
+    }
+}
+
+#[test]
+fn paths_are_undone_one_at_a_time_until_the_prompt_is_spent() {
+    let project = Project::new(WAYS[0], "mkdir -m 700 old; echo 0 | tee a old/x > old/y");
+    let before = project.snapshot();
+    project.command("echo 1 > a");
+    project.next_prompt();
+    project.command("echo 2 > a; rm -r old; mkdir -p new/deep; touch new/deep/z");
+    let undo = |name| project.undo_some(&Selection::Only(vec![project.path(name)]));
+    let tree = || project.user("cat a; find . -mindepth 1 | sort | xargs");
+
+    undo("old/x");
+    assert_eq!(tree(), "2\n./a ./new ./new/deep ./new/deep/z ./old ./old/x");
+    undo("new/deep/z");
+    undo("a");
+    assert_eq!(tree(), "1\n./a ./old ./old/x");
+    project.history.redo_path(&project.path("old/x")).unwrap().unwrap();
+    assert_eq!(tree(), "1\n./a");
+    undo("old");
+    assert_eq!(project.history.prompts().unwrap().len(), 1);
+    project.undo();
+    project.assert_is(&before, "");
+}
+
+#[test]
+fn a_hunk_is_reverted_and_redone_unless_the_file_has_changed() {
+    let project = Project::new(WAYS[0], "printf '1\\n2\\351\\n3\\n4\\n5' > file");
+    let before = project.snapshot();
+    project.command("printf '1\\nx\\ny\\n3\\n4\\nz' > file");
+    project.recorder.finish_prompt();
+    let prompts = project.history.prompts().unwrap();
+    let seen = compare(&project).remove(0);
+    let lines = Lines { before: 1..2, now: 1..3 };
+
+    project.history.revert_lines(&prompts, &seen, &lines).unwrap();
+    assert_eq!(compare(&project)[0].now, Side::Content(b"1\n2\xe9\n3\n4\nz".into()));
+    assert!(matches!(project.history.revert_lines(&prompts, &seen, &lines), Err(Error::StaleDiff { .. })));
+    project.history.redo().unwrap();
+    assert_eq!(compare(&project), std::slice::from_ref(&seen));
+
+    project.history.revert_lines(&prompts, &seen, &lines).unwrap();
+    assert_eq!(project.undo().conflicts, []);
+    project.assert_is(&before, "");
+}
