@@ -149,7 +149,7 @@ fn a_prompt_longer_than_the_window_goes_on_and_can_be_read_whole() {
     let log = format!("{0}THE MIDDLE\n{0}", "a line of the log\n".repeat(10_000));
     test.run_with_input(&["-p", "what failed?"], &log).success().says("middle");
     assert!(test.last_request().contains("what failed?") && test.last_request().contains("tool-results"));
-    assert!(test.sh("cat ~/.nur/tool-results/*").contains(log.trim()));
+    assert!(test.sh("cat ~/.nur/tool-results/*/*").contains(log.trim()));
 }
 
 #[test]

@@ -8,12 +8,22 @@ use nur_testkit::soak::{self, Stretch};
 use crate::shell::{Part, nur_binary};
 
 const KILLS: usize = 1_000;
+const UNDO_SEQUENCES: u64 = 1_000;
 const PROMPTS: usize = 25;
 const STEPS_EACH: usize = 200;
 const NIGHT_STEPS: usize = 2_000;
 const OUTAGE: Duration = Duration::from_secs(600);
 
-pub(crate) const PARTS: &[Part] = &[("kills", kills), ("night", night), ("steps", steps)];
+pub(crate) const PARTS: &[Part] = &[("kills", kills), ("night", night), ("steps", steps), ("undo", undo)];
+
+fn undo() -> Result<()> {
+    let first = u64::from(fastrand::u32(..));
+    let totals =
+        nur_testkit::undo_soak::sequences(&nur_binary(&["--release"])?, first..first + UNDO_SEQUENCES);
+    println!("{UNDO_SEQUENCES} sequences from seed {first}, half on each Linux back end, all undone in full");
+    println!("{} commands, {} kills, {} saves by the user", totals.commands, totals.kills, totals.saves);
+    Ok(())
+}
 
 fn kills() -> Result<()> {
     let totals = soak::kills(&nur_binary(&["--release"])?, KILLS, fastrand::u64(..));

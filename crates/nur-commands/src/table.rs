@@ -61,7 +61,7 @@ pub static COMMANDS: &[Command] = commands! {
     "skills" "[activate|deactivate NAME]" "List the skills, or turn one on or off" Anytime extensions::skills;
     "todos" "" "Show the task list" Anytime work::todos;
     "trust" "[show|revoke]" "Consent to this project's settings" Idle settings::trust;
-    "undo" "" "Take back the file changes of the last prompt" Idle undo::undo;
+    "undo" "[PATH…] [--jobs]" "Take back the last prompt's changes, or some of them" Idle undo::undo;
     "until" "[--protect GLOB] [--unprotect GLOB] [COMMAND|off]" "Go on with each prompt until a command passes" Idle task::until;
 };
 

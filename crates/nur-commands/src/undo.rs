@@ -5,10 +5,13 @@ use std::{collections::BTreeMap, path::PathBuf};
 use nur_agent::Halt;
 use nur_model::{Answer, Choice, Details, Question, markdown::code};
 use nur_protocol::Event;
-use nur_rewind::{Direction, mark_of, with_history, wording};
+use nur_rewind::{
+    Direction, Request, Reverted, Target, mark_of, review, with_history,
+    wording::{self, Style},
+};
 use nur_runtime::Scope;
 use nur_session::Mark;
-use nur_undo::{Action, Comparison, Prompt, Report};
+use nur_undo::{Action, Prompt, Selection};
 
 use crate::arguments::{Error, subcommand};
 
@@ -23,17 +26,21 @@ enum Reach {
 }
 
 pub(crate) async fn undo(scope: &Scope, arguments: &str) -> Result<(), Error> {
-    if !arguments.is_empty() {
-        return Err(Error::Usage);
-    }
+    let cwd = scope.places().cwd.clone();
+    // A name with a space in it needs no quotes if the file is there.
+    let is_one_name = !arguments.is_empty() && cwd.join(arguments).exists();
+    let mut words =
+        if is_one_name { vec![arguments.into()] } else { shlex::split(arguments).ok_or(Error::Usage)? };
+    let jobs = words.extract_if(.., |word| word == "--jobs").count() > 0;
     if let Some(finished) = with_history(scope.places(), |history| history.resume()).await? {
-        tell(scope, Some(finished), Direction::Undo);
+        scope.hub().report(Reverted::of(Some(finished), Direction::Undo, Style::markdown(&cwd)).report);
         return Ok(());
     }
-    match prompts(scope).await?.pop() {
-        Some(last) => drop(undo_prompts(scope, vec![last]).await?),
-        None => tell(scope, None, Direction::Undo),
-    }
+    scope.services.undo.finish_jobs().await;
+    let prompts = prompts(scope).await?;
+    let request = Request::new(words, jobs, &cwd);
+    let target = with_history(scope.places(), move |history| request.target(&history, prompts)).await?;
+    undo_target(scope, target).await?;
     Ok(())
 }
 
@@ -41,7 +48,10 @@ pub(crate) async fn redo(scope: &Scope, arguments: &str) -> Result<(), Error> {
     if !arguments.is_empty() {
         return Err(Error::Usage);
     }
-    tell(scope, with_history(scope.places(), |history| history.redo()).await?, Direction::Redo);
+    let cwd = scope.places().cwd.clone();
+    let redone =
+        with_history(scope.places(), move |history| nur_rewind::redo(&history, Style::markdown(&cwd)));
+    scope.hub().report(redone.await?.report);
     Ok(())
 }
 
@@ -52,16 +62,12 @@ pub(crate) async fn diff(scope: &Scope, arguments: &str) -> Result<(), Error> {
         "last" => prompts = prompts.pop().into_iter().collect(),
         _ => return Err(Error::Usage),
     }
-    let files = with_history(scope.places(), move |history| {
-        let mut files = Vec::new();
-        history.compare(&prompts, |Comparison { path, before, now }| {
-            files.push(nur_tools::file_diff(&path, before.as_deref(), now.as_deref()));
-        })?;
-        Ok(files)
-    });
-    match files.await? {
-        files if files.is_empty() => scope.hub().report("No file has been changed."),
-        files => scope.hub().emit(Event::Show { details: Details::Diff { files } }),
+    let files = with_history(scope.places(), move |history| review::changes(&history, &prompts)).await?;
+    if files.is_empty() {
+        scope.hub().report(wording::NO_CHANGES);
+    } else {
+        let files = files.into_iter().map(|file| file.diff).collect();
+        scope.hub().emit(Event::Show { details: Details::Diff { files } });
     }
     Ok(())
 }
@@ -75,10 +81,12 @@ pub(crate) async fn rewind(scope: &Scope, arguments: &str) -> Result<(), Error> 
     let Some(mark) = choose_moment(scope, &steps, &recorded).await? else { return Ok(()) };
     recorded.retain(|prompt| mark_of(prompt) >= Some(mark));
     let Some(reach) = choose_reach(scope, reach, !recorded.is_empty()).await? else { return Ok(()) };
-    if reach == Reach::Files && recorded.is_empty() {
-        tell(scope, None, Direction::Undo);
-    } else if reach != Reach::Conversation && !recorded.is_empty() && !undo_prompts(scope, recorded).await? {
-        return Ok(());
+    if reach == Reach::Files || reach == Reach::Both && !recorded.is_empty() {
+        scope.services.undo.finish_jobs().await;
+        let target = Target { prompts: recorded, selection: Selection::All, unchanged: Vec::new() };
+        if !undo_target(scope, target).await? {
+            return Ok(());
+        }
     }
     if reach == Reach::Files { Ok(()) } else { rewind_conversation(scope, mark, reach == Reach::Both).await }
 }
@@ -170,10 +178,30 @@ async fn prompts(scope: &Scope) -> Result<Vec<Prompt>, Halt> {
 }
 
 /// Returns false if the person backed out.
-async fn undo_prompts(scope: &Scope, prompts: Vec<Prompt>) -> Result<bool, Halt> {
-    let Some(keep) = files_to_keep(scope, prompts.clone()).await? else { return Ok(false) };
-    let report = with_history(scope.places(), move |history| history.undo(&prompts, &keep)).await?;
-    tell(scope, Some(report), Direction::Undo);
+async fn undo_target(scope: &Scope, mut target: Target) -> Result<bool, Halt> {
+    let is_of_open_session = |prompt: &&Prompt| {
+        prompt.label.session != scope.conversation.id() && scope.services.store.is_open(&prompt.label.session)
+    };
+    if let Some(prompt) = target.prompts.iter().find(is_of_open_session) {
+        let problem =
+            format!("{} is the work of another session that is still open.", code(&prompt.label.title));
+        if !scope.hub().is_watched() {
+            return Err(Halt::error(format!("{problem} Use /undo there.")));
+        }
+        let offers = [(false, Choice::new("Leave it", "")), (true, Choice::new("Undo it", ""))];
+        if scope.hub().choose("Undo it all the same?", problem, offers).await != Some(true) {
+            return Ok(false);
+        }
+    }
+    if target.selection == Selection::All {
+        let Some(keep) = files_to_keep(scope, target.prompts.clone()).await? else { return Ok(false) };
+        if !keep.is_empty() {
+            target.selection = Selection::Except(keep);
+        }
+    }
+    let cwd = scope.places().cwd.clone();
+    let undone = with_history(scope.places(), move |history| target.undo(&history, Style::markdown(&cwd)));
+    scope.hub().report(undone.await?.report);
     Ok(true)
 }
 
@@ -198,8 +226,4 @@ async fn files_to_keep(scope: &Scope, prompts: Vec<Prompt>) -> Result<Option<Vec
     };
     let Answer::Checked(kept) = scope.hub().ask(question).await else { return Ok(None) };
     Ok(Some(kept.into_iter().filter_map(|index| Some(doubtful.get(index)?.path.clone())).collect()))
-}
-
-fn tell(scope: &Scope, report: Option<Report>, direction: Direction) {
-    scope.hub().report(wording::describe(report, direction, &scope.places().cwd, code));
 }

@@ -62,18 +62,24 @@ impl Launcher for Confined {
         command: &str,
         call: &ToolContext,
     ) -> Result<(Launch, Option<AfterCommand>), ToolError> {
-        if call.clearance.unconfined || !self.pool.is_on() {
+        let is_sandboxed = !call.clearance.unconfined && self.pool.is_on();
+        let unobserved = self.pool.prepare_undo(call, is_sandboxed).await;
+        if !is_sandboxed {
             // The person may have let it leave after it failed inside, which no observer hears of.
             self.release(None);
-            return Ok((self.plain_launch(), None));
+            let after = move |_: &str, _| {
+                let _in_use = &unobserved;
+                None
+            };
+            return Ok((self.plain_launch(), Some(Box::new(after))));
         }
         let read_only = call.clearance.read_only;
         let lending = self.lending.lock().remove(&call.call_id).unwrap_or_default();
         let Instance { enclosure, supervisor, users } =
-            self.pool.acquire(command, read_only, lending).await?;
+            self.pool.acquire(command, read_only, lending, &unobserved.read_only).await?;
         let watch = enclosure.watch(command).await;
         let after = move |output: &str, _| {
-            let _in_use = &users;
+            let _in_use = (&users, &unobserved);
             let Blocked { by_walls, refused } = watch.check(output);
             // A refusal by the user or a rule is no reason to look for a way around it.
             let advice = (!by_walls.is_empty()).then_some(if read_only { PLAN_ADVICE } else { ADVICE });
@@ -86,7 +92,8 @@ impl Launcher for Confined {
                 .collect();
             (!notes.is_empty()).then(|| format!("sandbox: {}", notes.join(" ")))
         };
-        let environment = self.plain_launch().environment.with(enclosure.env().iter().cloned());
+        let environment =
+            self.plain_launch().environment.with(enclosure.env().iter().cloned()).tagged(self.pool.tag());
         Ok((Launch { supervisor, environment }, Some(Box::new(after))))
     }
 }

@@ -10,10 +10,11 @@ use std::{
 use nur_agent::Halt;
 use nur_gate::Approver;
 use nur_hub::Hub;
-use nur_model::ToolError;
+use nur_model::{ToolContext, ToolError};
 use nur_permissions::Confinement;
 use nur_process::{Supervisor, WARDEN_ARGUMENT};
 use nur_protocol::Mode;
+use nur_rewind::{Undo, Unobserved};
 use nur_sandbox::{Backend, Decide, Destination, Enclosure, Lending, Options, Past, Policy, Sandbox};
 use nur_settings::LiveSettings;
 use parking_lot::Mutex;
@@ -28,6 +29,7 @@ pub struct Pool(Arc<Shared>);
 
 struct Shared {
     settings: LiveSettings,
+    undo: Undo,
     /// Why there is no back end, if there is none.
     missing: OnceLock<Option<String>>,
     backend: OnceLock<Backend>,
@@ -52,9 +54,10 @@ pub(crate) struct Instance {
 }
 
 impl Pool {
-    pub fn new(settings: LiveSettings) -> Self {
+    pub fn new(settings: LiveSettings, undo: Undo) -> Self {
         Self(Arc::new(Shared {
             settings,
+            undo,
             missing: OnceLock::new(),
             backend: OnceLock::new(),
             sandbox: OnceLock::new(),
@@ -69,6 +72,25 @@ impl Pool {
 
     pub(crate) fn settings(&self) -> &LiveSettings {
         &self.0.settings
+    }
+
+    /// Comes before each command, and readies undo for it unless the sandbox will show it every write.
+    pub(crate) async fn prepare_undo(&self, call: &ToolContext, is_sandboxed: bool) -> Unobserved {
+        let pool = self.clone();
+        let backend = match self.0.backend.get() {
+            _ if !is_sandboxed => None,
+            Some(known) => Some(*known),
+            None => off_thread(move || pool.backend()).await.ok(),
+        };
+        if backend.is_some_and(Backend::sees_writes) {
+            return Unobserved::default();
+        }
+        self.0.undo.before_unobserved(call, is_sandboxed).await
+    }
+
+    /// What tells undo which prompt a process belongs to.
+    pub(crate) fn tag(&self) -> u32 {
+        self.0.undo.tag()
     }
 
     /// Says who decides on the connections that commands open from now on, jobs of earlier turns included.
@@ -89,6 +111,9 @@ impl Pool {
                 pool.0.past.record(pool.settings().current().config.workspace(), &pool.options().env)
             });
         });
+        if !self.is_on() || !cfg!(target_os = "linux") {
+            self.0.undo.expect_unobserved();
+        }
         let Some(why) = self.is_wanted().then(|| self.missing()).flatten() else { return Ok(()) };
         if !hub.is_watched() && matches!(self.settings().mode(), Mode::Auto | Mode::OnFailure) {
             return Err(Halt::invalid(format!("{why}, so nothing can run unattended. {TURN_OFF}")));
@@ -186,6 +211,7 @@ impl Pool {
         command: &str,
         read_only: bool,
         lending: Lending,
+        unsaved: &[PathBuf],
     ) -> Result<Instance, ToolError> {
         let pool = self.clone();
         let sandbox = match self.0.sandbox.get() {
@@ -193,7 +219,8 @@ impl Pool {
             None => off_thread(move || pool.sandbox().cloned()).await?,
         };
         let lending = if read_only { Lending::Nothing } else { lending };
-        let policy = Policy { read_only, lending, ..self.walls().await?.policy.clone() };
+        let mut policy = Policy { read_only, lending, ..self.walls().await?.policy.clone() };
+        policy.protected.extend_from_slice(unsaved);
         let is_of_kind = |instance: &Instance| {
             let own = instance.enclosure.policy();
             own.read_only == read_only && own.lending == lending
@@ -207,6 +234,9 @@ impl Pool {
             return Ok(instance.clone());
         }
         tracing::debug!(backend = %sandbox.backend(), ?policy, "starting a sandbox");
+        if sandbox.backend().sees_writes() {
+            sandbox.observe(self.0.undo.observer_of_writes());
+        }
         let command = command.to_owned();
         let enclosure = Arc::new(off_thread(move || sandbox.enclose(policy, &command)).await?);
         let supervisor = supervisor_in(enclosure.clone());

@@ -17,15 +17,15 @@ impl<'a> Index<'a> {
     pub fn parse(bytes: &'a [u8]) -> Option<Self> {
         // The file does not say which hash it uses, but it fits together with only one.
         let candidates = [20, 32].map(|hash_bytes| Self { bytes, hash_bytes });
-        candidates.into_iter().find(|index| index.read(&mut |_, _| {}).is_some())
+        candidates.into_iter().find(|index| index.read(|_, _| {}).is_some())
     }
 
     /// Visits each entry's path, and what is staged there: its mode, object and flags.
-    pub fn for_each(&self, mut visit: impl FnMut(&[u8], [&[u8]; 2])) {
-        self.read(&mut visit);
+    pub fn for_each(&self, visit: impl FnMut(&[u8], [&[u8]; 2])) {
+        self.read(visit);
     }
 
-    fn read(&self, visit: &mut dyn FnMut(&[u8], [&[u8]; 2])) -> Option<()> {
+    fn read(&self, mut visit: impl FnMut(&[u8], [&[u8]; 2])) -> Option<()> {
         let mut rest = self.bytes.strip_prefix(b"DIRC")?;
         let version = number(&mut rest).filter(|version| (2..=4).contains(version))?;
         let mut path = Vec::new();

@@ -17,9 +17,11 @@
 mod files;
 mod home;
 mod muse;
+mod results;
 mod spend;
 mod status;
 
 pub use home::Home;
+pub use results::SavedResults;
 pub use spend::{Spend, SpendRecord, Totals};
 pub use status::{Pricing, Status, StatusBoard};

@@ -5,7 +5,7 @@ use nur_context::Places;
 use nur_session::Mark;
 use nur_undo::{Error, History, Options, Prompt};
 
-use crate::wording::{self, Direction};
+use crate::wording;
 
 /// A directory with no repository and more files than this is more likely a disk than a project.
 const MAX_ENTRIES_WITHOUT_GIT: usize = 100_000;
@@ -23,9 +23,13 @@ pub(crate) fn options(places: &Places) -> Options {
     options
 }
 
+pub fn history(places: &Places) -> History {
+    History::new(options(places))
+}
+
 /// What to tell the model if its files have been undone or redone, here or by `nur undo`.
 pub fn note_for_model(places: &Places, session_id: &str) -> Option<String> {
-    let reverted = History::new(options(places)).take_reverted(session_id).unwrap_or_default();
+    let reverted = history(places).take_reverted(session_id).unwrap_or_default();
     (!reverted.is_empty()).then(|| wording::note_for_model(&reverted, &places.cwd))
 }
 
@@ -39,34 +43,11 @@ pub fn mark_of(prompt: &Prompt) -> Option<Mark> {
     serde_json::from_str(&prompt.label.key).ok()
 }
 
-#[derive(Debug)]
-pub struct Reverted {
-    /// Plain text.
-    pub report: String,
-    pub has_conflicts: bool,
-}
-
-/// `nur undo` and `nur redo`.
-pub fn revert(places: &Places, direction: Direction) -> Result<Reverted, Error> {
-    let history = History::new(options(places));
-    let report = match direction {
-        Direction::Redo => history.redo()?,
-        Direction::Undo => match history.resume()? {
-            Some(finished) => Some(finished),
-            None => history.prompts()?.pop().map(|last| history.undo(&[last], &[])).transpose()?,
-        },
-    };
-    Ok(Reverted {
-        has_conflicts: report.as_ref().is_some_and(|report| !report.conflicts.is_empty()),
-        report: wording::describe(report, direction, &places.cwd, |text| text),
-    })
-}
-
 /// Does some work on the records, off the executor's thread.
 pub async fn with_history<T: Send + 'static>(
     places: &Places,
     work: impl FnOnce(History) -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Halt> {
-    let history = History::new(options(places));
+    let history = history(places);
     tokio::task::spawn_blocking(|| work(history)).await.map_err(Halt::error)?.map_err(Halt::error)
 }

@@ -1,17 +1,21 @@
-//! Telling the recorder of prompts and calls. It is only started once it is needed.
+//! Telling the recorder of prompts. It is only started once it is needed.
 
 use std::{
+    collections::HashMap,
     path::PathBuf,
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, Once, OnceLock,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
-use nur_context::Places;
-use nur_gate::{ClearedCall, Observer, Run};
 use nur_hub::Hub;
-use nur_model::{CancellationToken, Effect, Message, Start, ToolOutput, async_trait};
+use nur_model::{Choice, Message};
+use nur_protocol::Mode;
 use nur_session::Mark;
-use nur_undo::{Call, Error, Label, Recorder, Running};
+use nur_settings::LiveSettings;
+use nur_undo::{Error, Label, Running};
 use parking_lot::Mutex;
 use tokio::{sync::oneshot, time};
 
@@ -24,18 +28,34 @@ use crate::{
 /// The baseline lets the first request go out before it competes for the disk and the processor.
 const HEAD_START: Duration = Duration::from_millis(50);
 /// A wait longer than this is explained, and after an interrupt is given up.
-const NOTICEABLE: Duration = Duration::from_millis(500);
+pub(crate) const NOTICEABLE: Duration = Duration::from_millis(500);
+/// Marks a command that no prompt started, and whose changes are the person's.
+pub(crate) const NO_PROMPT: u32 = 0;
 
 /// The recording of one process's changes. Cheap to clone.
 #[derive(Clone)]
-pub struct Undo(Arc<Shared>);
+pub struct Undo(pub(crate) Arc<Shared>);
 
-struct Shared {
-    places: Places,
-    hub: Hub,
+pub(crate) struct Shared {
+    pub settings: LiveSettings,
+    pub hub: Hub,
     worker: OnceLock<Worker>,
-    prepared: OnceLock<()>,
+    prepared: Once,
     phase: Mutex<Phase>,
+    /// Counts the prompts that have been recorded.
+    pub prompts: AtomicU32,
+    /// The directories beside the project that the recorder has been told of.
+    roots: Mutex<Vec<PathBuf>>,
+    /// By the ids of the calls that are running.
+    pub calls: Mutex<HashMap<String, Call>>,
+    /// Each unobserved command that is still running holds a clone.
+    pub unobserved: Arc<()>,
+    /// Whether such a command outlived its prompt, and may have written since.
+    has_unobserved_job: Mutex<bool>,
+    /// Held while the person is asked. True once they have said no, until the next call.
+    pub has_refused: tokio::sync::Mutex<bool>,
+    /// Whether commands may change what the baseline cannot hold, once the person has said.
+    pub may_change_unsaved: tokio::sync::OnceCell<bool>,
 }
 
 #[derive(Default)]
@@ -47,14 +67,52 @@ enum Phase {
     Recording,
 }
 
+pub(crate) struct Call {
+    pub may_write: bool,
+    /// The first is the call itself, and any other is a command of it that runs unobserved.
+    pub recordings: Vec<Arc<Recording>>,
+}
+
+/// A call that is being recorded. Dropping it ends the recording too.
+pub(crate) struct Recording {
+    pub undo: Undo,
+    /// The prompt that it is part of.
+    pub prompt: u32,
+    /// Filled in by the worker.
+    pub running: Arc<Mutex<Option<Running>>>,
+}
+
+impl Recording {
+    pub(crate) fn end(&self) -> oneshot::Receiver<Result<(), Error>> {
+        let running = self.running.clone();
+        let is_current = self.undo.tag() == self.prompt;
+        self.undo.worker().run(move |recorder| {
+            running.lock().take().filter(|_| is_current).map_or(Ok(()), |call| recorder.end(call))
+        })
+    }
+}
+
+impl Drop for Recording {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
 impl Undo {
-    pub fn new(places: Places, hub: Hub) -> Self {
+    pub fn new(settings: LiveSettings, hub: Hub) -> Self {
         Self(Arc::new(Shared {
-            places,
+            settings,
             hub,
             worker: OnceLock::new(),
-            prepared: OnceLock::new(),
+            prepared: Once::new(),
             phase: Mutex::default(),
+            prompts: AtomicU32::new(NO_PROMPT),
+            roots: Mutex::default(),
+            calls: Mutex::default(),
+            unobserved: Arc::default(),
+            has_unobserved_job: Mutex::default(),
+            has_refused: Default::default(),
+            may_change_unsaved: Default::default(),
         }))
     }
 
@@ -62,61 +120,82 @@ impl Undo {
     pub fn start_prompt(&self, session_id: &str, mark: Mark, prompt: &Message) {
         let label = Label { session: session_id.into(), key: key_of(mark), title: wording::title(prompt) };
         *self.0.phase.lock() = Phase::Unwritten(label);
-        if self.0.prepared.get().is_none() {
+    }
+
+    /// Says that no command's writes will be seen, so that the baseline is ready for the first.
+    pub fn expect_unobserved(&self) {
+        self.0.prepared.call_once(|| {
             let undo = self.clone();
             tokio::spawn(async move {
                 time::sleep(HEAD_START).await;
-                undo.prepare();
+                undo.add_roots();
+                undo.worker().run(|recorder| recorder.prepare_baseline());
             });
+        });
+    }
+
+    /// What the processes of a command that starts now are to be marked with.
+    pub fn tag(&self) -> u32 {
+        if matches!(*self.0.phase.lock(), Phase::Recording) {
+            self.0.prompts.load(Relaxed)
+        } else {
+            NO_PROMPT
         }
     }
 
     /// What the prompt in hand has changed so far.
     pub async fn changed_files(&self) -> Vec<PathBuf> {
-        if !matches!(*self.0.phase.lock(), Phase::Recording) {
+        if self.tag() == NO_PROMPT {
             return Vec::new();
         }
         self.worker().run(|recorder| recorder.changed_files()).await.unwrap_or_default()
     }
 
-    /// Returns what the prompt changed, by paths from the working directory.
+    /// Says how much the prompt changed, and returns the files, by paths from the working directory.
     pub async fn finish_prompt(&self, was_interrupted: bool) -> Vec<PathBuf> {
         let Phase::Recording = std::mem::take(&mut *self.0.phase.lock()) else { return Vec::new() };
-        let finished = self.worker().run(|recorder| {
-            let changed = recorder.changed_files();
-            recorder.finish_prompt();
-            changed
-        });
+        *self.0.has_unobserved_job.lock() = Arc::strong_count(&self.0.unobserved) > 1;
+        let finished = self.worker().run(|recorder| recorder.finish_prompt());
         // The worker may still be waiting for the baseline, for a call that was interrupted.
         let limit = if was_interrupted { NOTICEABLE } else { Duration::MAX };
-        let changed = time::timeout(limit, finished).await.ok().and_then(Result::ok).unwrap_or_default();
-        changed.iter().map(|path| wording::relative(path, &self.0.places.cwd).into()).collect()
+        let summary = time::timeout(limit, finished).await.ok().and_then(Result::ok).unwrap_or_default();
+        if !summary.files.is_empty() {
+            self.0.hub.inform(wording::totals(
+                summary.files.len(),
+                summary.lines_added,
+                summary.lines_removed,
+            ));
+        }
+        summary
+            .files
+            .iter()
+            .map(|path| wording::relative(path, &self.0.settings.places().cwd).into())
+            .collect()
     }
 
-    /// Returns early if the work is interrupted.
-    async fn begin(&self, call: Call, cancel: &CancellationToken) -> Recording<'_> {
-        let running = Arc::<Mutex<Option<Running>>>::default();
-        let recording = Recording { undo: self, running: Some(running.clone()) };
-        let mut begun =
-            self.worker().run(move |recorder| recorder.begin(call).map(|call| *running.lock() = Some(call)));
-        let begun = match time::timeout(NOTICEABLE, &mut begun).await {
-            Ok(begun) => Some(begun),
-            Err(_) => {
-                self.0.hub.activity("Saving the project's files for undo");
-                cancel.run_until_cancelled(begun).await
-            }
-        };
-        self.warn_of(begun.and_then(Result::ok));
-        recording
+    /// Lets what jobs have changed since their prompts be listed and undone.
+    pub async fn finish_jobs(&self) {
+        if let Some(worker) = self.0.worker.get() {
+            self.look_for_job_changes();
+            let _ = worker.run(|recorder| recorder.finish_jobs()).await;
+        }
+    }
+
+    fn look_for_job_changes(&self) {
+        let is_running = Arc::strong_count(&self.0.unobserved) > 1;
+        if std::mem::replace(&mut *self.0.has_unobserved_job.lock(), is_running) {
+            self.worker().run(|recorder| recorder.record_unobserved_jobs());
+        }
     }
 
     /// Returns whether a prompt is in hand.
-    fn start_recording(&self) -> bool {
+    pub(crate) fn start_recording(&self) -> bool {
         let mut phase = self.0.phase.lock();
         match std::mem::replace(&mut *phase, Phase::Recording) {
             Phase::Idle => *phase = Phase::Idle,
             Phase::Unwritten(label) => {
-                self.prepare();
+                self.0.prompts.fetch_add(1, Relaxed);
+                self.look_for_job_changes();
                 self.worker().run(|recorder| recorder.start_prompt(label));
             }
             Phase::Recording => {}
@@ -124,75 +203,61 @@ impl Undo {
         matches!(*phase, Phase::Recording)
     }
 
-    fn prepare(&self) {
-        self.0.prepared.get_or_init(|| drop(self.worker().run(Recorder::prepare)));
+    /// The settings may have gained a writable directory since the last call.
+    pub(crate) fn add_roots(&self) {
+        let resolved = self.0.settings.current();
+        let mut known = self.0.roots.lock();
+        for root in &resolved.settings().sandbox.writable {
+            if !known.contains(root) {
+                known.push(root.clone());
+                let root = root.clone();
+                self.worker().run(move |recorder| recorder.add_root(&root));
+            }
+        }
     }
 
-    fn worker(&self) -> &Worker {
-        self.0.worker.get_or_init(|| Worker::start(options(&self.0.places)))
+    pub(crate) fn worker(&self) -> &Worker {
+        self.0.worker.get_or_init(|| Worker::start(options(self.0.settings.places())))
     }
 
-    fn warn_of(&self, result: Option<Result<(), Error>>) {
-        match result {
-            Some(Err(Error::TooManyFiles { limit: 0, .. })) => {
+    /// Decides on a change that could not be undone. The error is for the model.
+    pub(crate) async fn allow_loss(&self, unsaved: &Error) -> Result<(), String> {
+        let Shared { settings, hub, .. } = &*self.0;
+        let problem = wording::unsaved(unsaved, &settings.places().cwd);
+        let mut has_refused = self.0.has_refused.lock().await;
+        let recorder = &self.worker().recorder;
+        if !settings.current().settings().sandbox.enabled || settings.mode() == Mode::Yolo {
+            hub.warn(format!("{problem}."));
+        } else if !recorder.allows_loss() {
+            let offers = [
+                (false, Choice::new("Refuse", "the change fails, and the model is told why")),
+                (true, Choice::new("Go ahead", "for the rest of this prompt, with no way back")),
+            ];
+            let question = format!("{}.", nur_model::markdown::code(&problem));
+            let asks = hub.is_watched() && !*has_refused;
+            if !asks
+                || hub.choose("Change a file that undo cannot bring back?", question, offers).await
+                    != Some(true)
+            {
+                if !std::mem::replace(&mut *has_refused, true) && !asks {
+                    hub.warn(format!("{problem}, so the change was refused."));
+                }
+                return Err(format!(
+                    "{problem}, so the change was refused. Go on without it, or tell the user."
+                ));
+            }
+        }
+        recorder.allow_loss();
+        Ok(())
+    }
+
+    pub(crate) fn warn_of(&self, error: &Error) {
+        match error {
+            Error::TooManyFiles { limit: 0, .. } => {
                 self.0.hub.warn_once("This is not a project, so what commands change here cannot be undone.");
             }
-            Some(Err(error @ Error::TooManyFiles { .. })) => self.0.hub.warn_once(error),
-            Some(Err(error)) => self.0.hub.warn_once(format!("Some changes cannot be undone: {error}")),
-            Some(Ok(())) | None => {}
+            Error::TooManyFiles { .. } => self.0.hub.warn_once(error),
+            _ => self.0.hub.warn_once(format!("Some changes cannot be undone: {error}")),
         }
     }
-}
-
-#[async_trait]
-impl Observer for Undo {
-    async fn around(&self, call: ClearedCall<'_>, run: Run<'_>) -> ToolOutput {
-        let recorded = recorded_as(&call.prepared.intent.effects);
-        let Some(recorded) = recorded.filter(|_| call.verdict.may_write && self.start_recording()) else {
-            return run.await;
-        };
-        let mut recording = self.begin(recorded, call.cancel).await;
-        let output = run.await;
-        if let Some(ended) = recording.end() {
-            self.warn_of(ended.await.ok());
-        }
-        output
-    }
-}
-
-/// A call that is being recorded. Dropping it ends the recording too.
-struct Recording<'a> {
-    undo: &'a Undo,
-    running: Option<Arc<Mutex<Option<Running>>>>,
-}
-
-impl Recording<'_> {
-    fn end(&mut self) -> Option<oneshot::Receiver<Result<(), Error>>> {
-        let running = self.running.take()?;
-        Some(
-            self.undo
-                .worker()
-                .run(move |recorder| running.lock().take().map_or(Ok(()), |call| recorder.end(call))),
-        )
-    }
-}
-
-impl Drop for Recording<'_> {
-    fn drop(&mut self) {
-        self.end();
-    }
-}
-
-fn recorded_as(effects: &[Effect]) -> Option<Call> {
-    let mut files = Vec::new();
-    for effect in effects {
-        match effect {
-            // A job outlasts its call, so what changes meanwhile cannot be told from the person's work.
-            Effect::Command(command) if command.start == Start::Background => {}
-            Effect::Command(_) | Effect::External { read_only: false, .. } => return Some(Call::Command),
-            Effect::Write(path) => files.push(path.clone()),
-            Effect::Read(_) | Effect::Fetch { .. } | Effect::External { .. } => {}
-        }
-    }
-    (!files.is_empty()).then_some(Call::Files(files))
 }

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use nur_model::{Content, Message};
-use nur_undo::{Action, Changed, Conflict, Gap, Report};
+use nur_model::{Content, Message, markdown::code};
+use nur_undo::{Action, Changed, Conflict, Error, Gap, Ref, Report};
 
+pub const NO_CHANGES: &str = "No file has been changed.";
 const MAX_LISTED: usize = 100;
 const TITLE_CHARS: usize = 60;
 
@@ -14,35 +15,80 @@ pub enum Direction {
     Redo,
 }
 
-/// Reads well as plain text and as Markdown. `quote` sets off each path and title.
-pub fn describe(
-    report: Option<Report>,
-    direction: Direction,
-    cwd: &Path,
-    quote: fn(String) -> String,
-) -> String {
-    let name = |path: &Path| quote(relative(path, cwd));
+/// How paths, titles and commands are written.
+#[derive(Clone, Copy, Debug)]
+pub struct Style<'a> {
+    cwd: &'a Path,
+    /// In a session, where the text is Markdown and the commands start with a slash.
+    is_session: bool,
+}
+
+impl<'a> Style<'a> {
+    pub fn plain(cwd: &'a Path) -> Self {
+        Self { cwd, is_session: false }
+    }
+
+    pub fn markdown(cwd: &'a Path) -> Self {
+        Self { cwd, is_session: true }
+    }
+
+    fn quote(self, text: String) -> String {
+        if self.is_session { code(text) } else { text }
+    }
+
+    fn path(self, path: &Path) -> String {
+        self.quote(relative(path, self.cwd))
+    }
+
+    fn reference(self, Ref { repository, name, .. }: &Ref) -> String {
+        let name = match (name.strip_prefix("refs/heads/"), name.strip_prefix("refs/tags/")) {
+            (Some(branch), _) => format!("branch {}", self.quote(branch.into())),
+            (_, Some(tag)) => format!("tag {}", self.quote(tag.into())),
+            _ if name == "refs/stash" => "the stash".into(),
+            _ if name == "index" => "the index".into(),
+            _ => self.quote(name.clone()),
+        };
+        let work_tree = repository.parent().filter(|_| repository.ends_with(".git")).unwrap_or(repository);
+        if self.cwd.starts_with(work_tree) { name } else { format!("{name} in {}", self.path(work_tree)) }
+    }
+}
+
+pub(crate) fn describe(report: Option<Report>, direction: Direction, style: Style) -> String {
     let (command, verb) = if direction == Direction::Undo { ("undo", "Undid") } else { ("redo", "Redid") };
     let Some(report) = report else { return format!("There is nothing to {command}.") };
     let what = match report.labels.as_slice() {
-        [label] => quote(format!("\"{}\"", label.title)),
+        [label] => style.quote(format!("\"{}\"", label.title)),
         labels => format!("{} prompts", labels.len()),
     };
     let (apart, certain): (Vec<_>, Vec<_>) =
         report.changed.iter().partition(|changed| changed.during_command && direction == Direction::Undo);
-    let changed = |Changed { path, action, .. }: &Changed| format!("{} {}", outcome(*action), name(path));
+    let changed =
+        |Changed { path, action, .. }: &Changed| format!("{} {}", outcome(*action), style.path(path));
     let conflict = |Conflict { path, cause, copy }: &Conflict| {
-        let copy = copy.as_ref().map(|copy| format!(" The version to merge by hand is in {}", name(copy)));
-        format!("{}: {cause}.{}", name(path), copy.unwrap_or_default())
+        let copy =
+            copy.as_ref().map(|copy| format!(" The version to merge by hand is in {}", style.path(copy)));
+        format!("{}: {cause}.{}", style.path(path), copy.unwrap_or_default())
     };
+    let moved: Vec<_> = report
+        .refs
+        .iter()
+        .filter(|found| found.stays.is_none())
+        .map(|found| format!("restored {}", style.reference(found)))
+        .collect();
+    let held = report
+        .refs
+        .iter()
+        .filter_map(|found| Some(format!("{}: {}.", style.reference(found), found.stays.as_ref()?)));
     let out_of_reach = report.gaps.iter().filter_map(|gap| match gap {
-        Gap::File { path, reason } => Some(format!("{} ({reason})", name(path))),
-        Gap::CommandsRan | Gap::UnrecordedCommand => None,
+        Gap::File { path, reason } => Some(format!("{} ({reason})", style.path(path))),
+        _ => None,
     });
-    let heading = match (report.changed.is_empty(), report.conflicts.is_empty()) {
-        (true, _) => format!("No file was restored for {what}."),
-        (false, true) => format!("{verb} {what}."),
-        (false, false) => format!("{verb} part of {what}."),
+    let heading = if report.changed.is_empty() && moved.is_empty() {
+        format!("No file was restored for {what}.")
+    } else if report.conflicts.is_empty() && !report.is_partial {
+        format!("{verb} {what}.")
+    } else {
+        format!("{verb} part of {what}.")
     };
     let lists = [
         list("", certain.into_iter().map(changed).collect(), MAX_LISTED),
@@ -51,6 +97,8 @@ pub fn describe(
             apart.into_iter().map(changed).collect(),
             MAX_LISTED,
         ),
+        list("In git:", moved, MAX_LISTED),
+        list("In git, these stay:", held.collect(), usize::MAX),
         list(
             "Left as they are, because of a conflict:",
             report.conflicts.iter().map(conflict).collect(),
@@ -58,26 +106,56 @@ pub fn describe(
         ),
         list("Changed, but out of reach and not restored:", out_of_reach.collect(), MAX_LISTED),
     ];
-    let parts =
-        [heading].into_iter().chain(lists.into_iter().flatten()).chain(caveats(&report).map(String::from));
-    parts.collect::<Vec<_>>().join("\n\n")
+    let caveats = report.gaps.iter().filter_map(caveat).map(String::from);
+    [heading].into_iter().chain(lists.into_iter().flatten()).chain(caveats).collect::<Vec<_>>().join("\n\n")
 }
 
-fn caveats(report: &Report) -> impl Iterator<Item = &'static str> {
-    let gaps = report.gaps.iter().filter_map(|gap| match gap {
-        Gap::File { .. } => None,
-        Gap::CommandsRan => {
-            Some("What commands did to ignored files, or outside the project, is out of reach.")
+fn caveat(gap: &Gap) -> Option<&'static str> {
+    Some(match gap {
+        Gap::File { .. } => return None,
+        Gap::Rebuildable => {
+            "Caches and build or dependency directories are left as they are, since they can be rebuilt."
         }
-        Gap::UnrecordedCommand => {
-            Some("A command was not recorded to its end, so some of its changes may remain.")
+        Gap::CommandsRan => "What commands outside the sandbox did outside the project is out of reach.",
+        Gap::UnrecordedCommand => "A command was not recorded to its end, so some of its changes may remain.",
+        Gap::NoRedo => "The disk was too full to keep what was removed, so redo cannot bring it all back.",
+    })
+}
+
+/// The paragraphs that follow an undo's report.
+pub(crate) fn leftovers(
+    unchanged: &[PathBuf],
+    by_jobs: &[Changed],
+    style: Style,
+) -> impl Iterator<Item = String> {
+    let command = style.quote(format!("{}undo --jobs", if style.is_session { "/" } else { "nur " }));
+    let lists = [
+        list(
+            "Not among the changes that can be undone:",
+            unchanged.iter().map(|path| style.path(path)).collect(),
+            MAX_LISTED,
+        ),
+        list(
+            &format!("Background jobs changed these later. They are kept, and {command} takes them back:"),
+            by_jobs.iter().map(|changed| style.path(&changed.path)).collect(),
+            MAX_LISTED,
+        ),
+    ];
+    lists.into_iter().flatten().map(|list| format!("\n\n{list}"))
+}
+
+pub(crate) fn totals(files: usize, added: u64, removed: u64) -> String {
+    format!("{files} {} changed, +{added} -{removed}", if files == 1 { "file" } else { "files" })
+}
+
+/// A sentence without its end.
+pub(crate) fn unsaved(error: &Error, cwd: &Path) -> String {
+    match error {
+        Error::Unsaved { path, reason } => {
+            Error::Unsaved { path: relative(path, cwd).into(), reason: *reason }.to_string()
         }
-    });
-    gaps.chain(
-        report
-            .head_moved
-            .then_some("Git's HEAD has moved since the prompt began. Commits stay: see git log."),
-    )
+        other => other.to_string(),
+    }
 }
 
 fn outcome(action: Action) -> &'static str {
@@ -100,7 +178,12 @@ pub(crate) fn note_for_model(paths: &[PathBuf], cwd: &Path) -> String {
 }
 
 pub fn relative(path: &Path, cwd: &Path) -> String {
-    path.strip_prefix(cwd).unwrap_or(path).to_string_lossy().into()
+    path.strip_prefix(cwd)
+        .ok()
+        .filter(|rest| !rest.as_os_str().is_empty())
+        .unwrap_or(path)
+        .to_string_lossy()
+        .into()
 }
 
 /// A prompt as it was typed, without its attachments.

@@ -30,6 +30,7 @@ pub(crate) fn gate(scope: &Scope, agent: &AgentState, tools: Arc<Toolbox>) -> Ga
         // Outside the hooks, so that what a formatter did is undone too.
         Arc::new(scope.services.undo.clone()),
         Arc::new(scope.hooks_of(agent)),
+        Arc::new(nur_rewind::BeforeHooks(scope.services.undo.clone())),
         // After the hooks, which may change the arguments.
         Arc::new(agent.access.clone()),
         Arc::new(agent.confined.clone()),

@@ -43,7 +43,8 @@ pub(crate) async fn compacted(
         keep_user_turns: settings.compact_keep_user_turns,
         tool_body_max_chars: settings.compact_tool_body_max_chars,
     };
-    let save_whole = &|text: &str| nur_tools::spill(text, &saved_results(scope.settings())).ok();
+    let save_whole =
+        &|text: &str| nur_tools::spill(text, &saved_results(scope.settings(), scope.conversation.id())).ok();
     let job = Job { options, cause, reading, system, tools, messages, tasks, save_whole };
     let too_full = |full| Halt::new(StopReason::ContextFull, format!("Stopped: {full}. {}", remedy(scope)));
     let Some(plan) = job.plan().map_err(too_full)? else { return Ok(None) };

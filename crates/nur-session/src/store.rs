@@ -110,6 +110,12 @@ impl Store {
         latest.ok_or_else(|| Error::NoneIn(cwd.into()))
     }
 
+    /// Whether a process, this one included, has the session with exactly this id open.
+    pub fn is_open(&self, id: &str) -> bool {
+        let files = Files::new(&self.directory, id);
+        matches!(Log::open(&files), Err(Error::Locked { .. }))
+    }
+
     /// Deletes a session that nobody is using, and returns its whole id.
     pub fn remove(&self, id: &str) -> Result<String, Error> {
         let Found { files, has_journal } = self.find(id)?;

@@ -21,9 +21,11 @@ pub struct SessionResults {
     pub has_own_window: bool,
 }
 
-/// Where a result that is cut short is saved whole.
-pub fn saved_results(settings: &LiveSettings) -> PathBuf {
-    settings.places().data_home.join("tool-results")
+/// Where a result that is cut short is saved whole. Older ones make room for it.
+pub fn saved_results(settings: &LiveSettings, session_id: &str) -> PathBuf {
+    let results = nur_home::SavedResults::new(&settings.places().data_home);
+    results.trim();
+    results.directory(session_id)
 }
 
 impl Results for SessionResults {
@@ -54,6 +56,10 @@ impl Results for SessionResults {
     }
 
     fn shorten(&self, output: ToolOutput, max_chars: usize) -> ToolOutput {
-        nur_tools::limit_output(output, max_chars, &saved_results(&self.services.settings))
+        nur_tools::limit_output(
+            output,
+            max_chars,
+            &saved_results(&self.services.settings, self.conversation.id()),
+        )
     }
 }

@@ -56,13 +56,14 @@ impl Services {
         let for_masking = settings.clone();
         hub.set_filter(EventMasker::new(move || for_masking.current().masker()));
         let children = Supervisor::default();
+        let undo = Undo::new(settings.clone(), hub.clone());
         Self {
             store,
             budget: Budget::default(),
             mcp: Servers::new(settings.clone(), hub.clone(), children.clone()),
-            undo: Undo::new(settings.places().clone(), hub.clone()),
             verification: Verification::new(settings.clone(), hub.clone(), brief),
-            sandboxes: Pool::new(settings.clone()),
+            sandboxes: Pool::new(settings.clone(), undo.clone()),
+            undo,
             models: Models::default(),
             host_files: HostFiles::new(settings.home(), &hub),
             announced: Mutex::default(),
@@ -96,6 +97,7 @@ impl Services {
         self.verification.start_afresh();
         self.mcp.stop().await;
         let ((), put_back) = tokio::join!(self.children.shutdown(), self.sandboxes.close());
+        self.undo.finish_jobs().await;
         for note in put_back {
             self.hub.warn(note);
         }

@@ -34,6 +34,7 @@ pub mod soak;
 mod strict;
 mod system;
 mod terminal;
+pub mod undo_soak;
 
 pub use background::Detached;
 pub use context::{Context, nur_binary};

@@ -141,6 +141,10 @@ impl Version {
         Self::in_memory(Entry::File { mode, content: Digest::of(&bytes) }, bytes)
     }
 
+    pub(crate) fn link(target: Vec<u8>) -> Self {
+        Self::in_memory(Entry::Link { target: Digest::of(&target) }, target)
+    }
+
     fn in_memory(entry: Entry, bytes: Vec<u8>) -> Self {
         let extent = Extent { len: bytes.len() as u64, ..Extent::default() };
         Self { entry, extent, lines: count_lines(&bytes), source: Source::Bytes(bytes) }
@@ -157,8 +161,7 @@ impl Version {
             Ok(Self::bare(Entry::Directory { mode: metadata.mode() & 0o7777 }))
         } else if metadata.is_symlink() {
             let target = disk::at(path, |path| fs::read_link(path)).map_err(|_| Reason::Unreadable)?;
-            let bytes = target.into_os_string().into_vec();
-            Ok(Self::in_memory(Entry::Link { target: Digest::of(&bytes) }, bytes))
+            Ok(Self::link(target.into_os_string().into_vec()))
         } else if metadata.is_file() {
             Self::read_file(path, metadata).map_err(|_| Reason::Unreadable)
         } else {

@@ -64,6 +64,7 @@ mod steps;
 mod store;
 mod tracker;
 mod undo;
+mod write;
 
 pub use error::{Error, Reason};
 pub use history::{History, Prompt};
@@ -72,8 +73,10 @@ pub use merge::merge;
 pub use nur_fs::Write;
 pub use options::Options;
 pub use plan::Selection;
+pub use reach::recorded_path;
 pub use recorder::{Call, Recorder, Running};
 pub use recording::{Author, Summary};
 pub use report::{Action, Cause, Changed, Conflict, Gap, Ref, Report};
 pub use review::{Comparison, Lines, Side};
 pub use tracker::Caller;
+pub use write::Wanted;

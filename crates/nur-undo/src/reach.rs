@@ -240,3 +240,8 @@ pub(crate) fn real(path: &Path) -> PathBuf {
     }
     real
 }
+
+/// An absolute path as records spell it: with all but its last name resolved, as far as it exists.
+pub fn recorded_path(path: &Path) -> PathBuf {
+    path.parent().zip(path.file_name()).map_or_else(|| real(path), |(parent, name)| real(parent).join(name))
+}

@@ -13,7 +13,7 @@ use crate::{
     error::Error,
     log::{Label, Record},
     options::Options,
-    reach::real,
+    reach::{real, recorded_path},
     recording::{Author, Recording, Summary},
     store::Store,
     tracker::{Caller, Tracker},
@@ -21,6 +21,8 @@ use crate::{
 
 /// Linux gives up on a path after as many.
 const MAX_LINKS: usize = 40;
+/// More files than this were unpacked or generated, and are not worth reading twice.
+const MAX_EXTENDED: usize = 200;
 /// The pause between checkpoints starts here, and grows by this many times what each one took.
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const BACKOFF: u32 = 20;
@@ -39,7 +41,11 @@ pub enum Call {
 /// A call that has begun. Give it back to [`Recorder::end`], however the call ends.
 #[derive(Debug)]
 #[must_use]
-pub struct Running(Call);
+pub struct Running {
+    call: Call,
+    /// Where the prompt's recording stood when it began.
+    serial: u64,
+}
 
 /// Records what calls change. Calls may overlap, and clones are the same recorder. Every method but
 /// [`try_admit`](Self::try_admit) may block.
@@ -107,7 +113,10 @@ impl Recorder {
         if tracker.state.lock().prompt.is_none() {
             return Summary::default();
         }
-        unobserved.lock().running = 0;
+        while unobserved.lock().running > 0 {
+            // A command that goes on as a job. After an error it is left as not recorded to its end.
+            let _ = self.end_unobserved();
+        }
         let summary = tracker.finish(Author::Prompt);
         tracker.state.lock().reset();
         summary
@@ -134,13 +143,27 @@ impl Recorder {
             }
             Call::Unobserved => self.begin_unobserved().map(|()| call)?,
         };
-        Ok(Running(running))
+        Ok(Running { call: running, serial: self.0.tracker.state.lock().recording(Author::Prompt).serial })
+    }
+
+    /// Lets anything rewrite the small texts that an observed call has changed, as a formatter does,
+    /// and counts that as part of the call until it ends.
+    pub fn extend(&self, running: &mut Running) {
+        if running.call == Call::Observed {
+            self.0.tracker.settle_finished();
+            let texts = self.0.tracker.state.lock().recording(Author::Prompt).texts_since(running.serial);
+            if texts.len() <= MAX_EXTENDED
+                && let Ok(held) = self.0.tracker.hold(&texts)
+            {
+                running.call = Call::Files(held);
+            }
+        }
     }
 
     /// An error means that some change cannot be undone.
     pub fn end(&self, call: Running) -> Result<(), Error> {
         let tracker = &self.0.tracker;
-        match call.0 {
+        match call.call {
             Call::Files(paths) => tracker.release(&paths),
             Call::Observed => tracker.settle_finished(),
             Call::Unobserved => self.end_unobserved()?,
@@ -162,6 +185,10 @@ impl Recorder {
     /// Until the prompt ends, what cannot be saved is changed all the same, and is noted as lost.
     pub fn allow_loss(&self) {
         self.0.tracker.state.lock().allows_loss = true;
+    }
+
+    pub fn allows_loss(&self) -> bool {
+        self.0.tracker.state.lock().allows_loss
     }
 
     /// What the baseline could not save, once an unobserved call has begun or failed to. Empty after
@@ -218,8 +245,19 @@ impl Recorder {
         recording.flush()
     }
 
-    /// So that what a running command has done comes before what is recorded next.
-    fn record_unobserved(&self) -> Result<(), Error> {
+    /// Records what has changed since the last prompt as the doing of its jobs. For when one of
+    /// those is not observed.
+    pub fn record_unobserved_jobs(&self) -> Result<(), Error> {
+        let baseline = &mut self.0.unobserved.lock().baseline;
+        if self.0.tracker.state.lock().prompt.is_some() {
+            Ok(())
+        } else {
+            baseline.record(&self.0.tracker, Look::Final)
+        }
+    }
+
+    /// Records what the running unobserved calls have done, so that it comes before what is recorded next.
+    pub fn record_unobserved(&self) -> Result<(), Error> {
         let unobserved = &mut *self.0.unobserved.lock();
         if unobserved.running == 0 {
             Ok(())
@@ -270,8 +308,8 @@ fn start_checkpoints(shared: Weak<Shared>, round: u64) {
 fn affected(paths: &[PathBuf]) -> Vec<PathBuf> {
     let mut affected = Vec::new();
     for path in paths {
-        let through = |link: &PathBuf| Some(in_real_parent(&link.parent()?.join(link.read_link().ok()?)));
-        for path in std::iter::successors(Some(in_real_parent(path)), through).take(MAX_LINKS) {
+        let through = |link: &PathBuf| Some(recorded_path(&link.parent()?.join(link.read_link().ok()?)));
+        for path in std::iter::successors(Some(recorded_path(path)), through).take(MAX_LINKS) {
             let missing = path.ancestors().skip(1).take_while(|parent| parent.symlink_metadata().is_err());
             affected.extend(missing.map(Path::to_path_buf));
             affected.push(path);
@@ -280,9 +318,4 @@ fn affected(paths: &[PathBuf]) -> Vec<PathBuf> {
     affected.sort();
     affected.dedup();
     affected
-}
-
-/// Resolves all of a path but its last name, as far as it exists.
-fn in_real_parent(path: &Path) -> PathBuf {
-    path.parent().zip(path.file_name()).map_or_else(|| real(path), |(parent, name)| real(parent).join(name))
 }

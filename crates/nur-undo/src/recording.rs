@@ -13,7 +13,7 @@ use similar::{Algorithm, DiffOp};
 
 use crate::{
     disk::Stamp,
-    entry::{Entry, MAX_TEXT_BYTES, Version},
+    entry::{Entry, MAX_TEXT_BYTES, SMALL_BYTES, Version},
     error::{Error, Reason},
     log::{Change, Header, Label, Limit, Log, Record, Writer},
     reach::Place,
@@ -172,6 +172,17 @@ impl Recording {
     /// What the path was after its last change, if that came after `serial`.
     pub(crate) fn last_since(&self, path: &Path, serial: u64) -> Option<State> {
         self.net.get(path).filter(|net| net.serial > serial).map(|net| net.last)
+    }
+
+    /// The text files whose last change came after `serial`.
+    pub(crate) fn texts_since(&self, serial: u64) -> Vec<PathBuf> {
+        if self.serial == serial {
+            return Vec::new();
+        }
+        let is_text = |net: &Net| matches!(net.last.entry, Entry::File { .. }) && net.last.lines.is_some();
+        let texts =
+            self.changed().filter(|(_, net)| net.serial > serial && is_text(net) && net.cost < SMALL_BYTES);
+        texts.map(|(path, _)| path.clone()).collect()
     }
 
     pub(crate) fn cost(&self, path: &Path) -> u64 {

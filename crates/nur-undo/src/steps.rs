@@ -112,8 +112,9 @@ struct Builder {
     steps: Vec<Option<Step>>,
     /// Each path's edits that a later one may extend.
     open: FxHashMap<PathBuf, Vec<usize>>,
-    /// The changes whose results were never recorded, each with the time by which it had ended.
-    unsettled: FxHashMap<PathBuf, (Edit, SystemTime)>,
+    /// The changes whose results were never recorded, each with the time by which it had ended, unless
+    /// it is a removal, which leaves no file of any age.
+    unsettled: FxHashMap<PathBuf, (Edit, Option<SystemTime>)>,
 }
 
 impl Builder {
@@ -149,8 +150,10 @@ impl Builder {
         };
         // Closes an earlier one of the same path.
         self.edit(Edit { prefix: None, ..edit.clone() });
-        self.unsettled
-            .insert(edit.path.clone(), (edit, last_alive + Duration::from_millis(grace_millis.into())));
+        self.unsettled.insert(
+            edit.path.clone(),
+            (edit, (!touch.removes).then(|| last_alive + Duration::from_millis(grace_millis.into()))),
+        );
     }
 
     fn rename(&mut self, rename: &Rename, reverted: &HashSet<OsString>) {
@@ -177,7 +180,7 @@ impl Builder {
         for (path, (edit, ended)) in std::mem::take(&mut self.unsettled) {
             let metadata = disk::exact_metadata(&path).ok().flatten();
             let is_later =
-                metadata.as_ref().is_some_and(|now| !now.is_dir() && disk::changed_at(now) > ended);
+                metadata.as_ref().is_some_and(|now| !now.is_dir() && Some(disk::changed_at(now)) > ended);
             let now = Version::read(&path, metadata.as_ref()).map(|now| now.entry);
             let after =
                 now.ok().filter(|now| !is_later || *now == edit.before).unwrap_or(Entry::unread(&path));

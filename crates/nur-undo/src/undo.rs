@@ -16,7 +16,7 @@ use crate::{
     report::{Action, Cause, Changed, Gap, Report, listing},
     restore,
     steps::{GitDirectories, Library},
-    store::is_in_use,
+    store::{has_extension, is_in_use},
 };
 
 impl History {
@@ -175,7 +175,7 @@ impl History {
         Ok(last)
     }
 
-    fn apply(&self, plan: &Path, report: &mut Report) -> Result<(), Error> {
+    pub(crate) fn apply(&self, plan: &Path, report: &mut Report) -> Result<(), Error> {
         let library: Library = self.library_of_plan(plan)?;
         let log = &library.sources[0].log;
         let (mut changed, conflicts) = restore::apply(log, &library);
@@ -183,7 +183,9 @@ impl History {
         report.changed = listing(self.without_git_files(changed));
         report.conflicts.extend(conflicts);
         report.labels.clone_from(&log.preface.header.labels);
-        self.tell_sessions(&report.labels, report.changed.iter().map(|changed| &*changed.path));
+        if !has_extension(plan, &["prompt"]) {
+            self.tell_sessions(&report.labels, report.changed.iter().map(|changed| &*changed.path));
+        }
         Ok(())
     }
 

@@ -29,7 +29,7 @@ fn secret_values_are_masked_in_results_live_output_and_spilled_files() {
 
     let result = &test.last_request().results()[0];
     assert!(result.contains("DB_PASSWORD='[masked]'") && result.contains("NODE_ENV=development"), "{result}");
-    let stored = test.sh("cat ~/.nur/tool-results/* ~/.nur/sessions/*.jsonl");
+    let stored = test.sh("cat ~/.nur/tool-results/*/* ~/.nur/sessions/*.jsonl");
     let live: String = output.ndjson().iter().filter_map(|event| event["text"].as_str()).collect();
     for text in [stored, live, test.last_request().body().to_string()] {
         assert!(!text.contains("value-of-the-"));

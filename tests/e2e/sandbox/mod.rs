@@ -75,6 +75,12 @@ impl Setup {
         self.system.run(|| Running::start(&mut command, None))
     }
 
+    /// Runs nur to its end.
+    pub(crate) fn nur(self, test: &Context, args: &[&str]) -> Output {
+        let mut command = self.command(test, args);
+        self.system.run(|| Running::start(&mut command, None)).wait()
+    }
+
     /// Has the model run each script, and returns what it was told of each.
     fn run(self, test: &Context, mode: &str, scripts: &[&str]) -> (Vec<String>, Output) {
         let calls: Vec<_> = scripts.iter().map(|script| hidden_from_rules(test, script)).collect();

@@ -205,6 +205,19 @@ fn step(call: &ToolCall, result: Option<&ToolResult>, cwd: &Path) -> Step {
         Some(Details::Diff { files }) => files.iter().map(|file| diff(file, cwd)).collect(),
         _ => Vec::new(),
     };
+    if let Some(secret) = diffs.iter().find(|diff| is_secret(diff.path.as_ref())) {
+        // Its arguments and its result may quote the file.
+        let failed = result.is_none_or(|result| result.is_error);
+        let subject = secret.path.clone();
+        return Step {
+            tool: title(&call.name),
+            arguments: String::new(),
+            subject,
+            output: String::new(),
+            failed,
+            diffs,
+        };
+    }
     let arguments: Map<String, Value> = serde_json::from_str(&call.arguments).unwrap_or_default();
     let subject = arguments.values().find_map(Value::as_str).map(title).unwrap_or_default();
     let is_all_said = !diffs.is_empty() || arguments.values().all(|value| *value == subject);
@@ -223,7 +236,11 @@ fn step(call: &ToolCall, result: Option<&ToolResult>, cwd: &Path) -> Step {
     }
 }
 
+fn is_secret(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| nur_rule::is_secret_name(&name.to_string_lossy()))
+}
+
 fn diff(file: &FileDiff, cwd: &Path) -> Diff {
-    let lines = file.unified();
+    let lines = if is_secret(&file.path) { Vec::new() } else { file.unified() };
     Diff { path: file.path.strip_prefix(cwd).unwrap_or(&file.path).display().to_string(), lines }
 }

@@ -100,6 +100,7 @@ impl Baseline {
     }
 
     pub(crate) fn start_prompt(&mut self) {
+        self.mark.1 = 0;
         self.is_new_prompt = matches!(self.stage, Stage::Ready(_));
         self.replaced.clear();
     }
@@ -157,9 +158,10 @@ impl Baseline {
         if let Some(mark) = next_mark {
             self.mark = (mark, recording.serial);
         }
-        recording.flush()?;
-        recording.log()?.set_modified(SystemTime::now());
-        Ok(())
+        if let Some(log) = &recording.log {
+            log.set_modified(SystemTime::now());
+        }
+        recording.flush()
     }
 
     /// A tree that an error has left half updated is dropped, and taken again when next needed.

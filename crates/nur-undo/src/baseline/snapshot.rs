@@ -113,6 +113,7 @@ fn add_missing(log: &Log, writer: &mut Writer, pack: &Pack, nodes: HashMap<PathB
                 path: path.into(),
                 before: before.entry,
                 prefix: None,
+                removes: false,
                 grace_millis: 0,
             }));
         }

@@ -62,6 +62,8 @@ pub(crate) struct Touch {
     pub before: Entry,
     /// The file is only appended to, so `before` is not saved: it is this much of the file's start.
     pub prefix: Option<Extent>,
+    /// The change leaves nothing there, so another file that is found there is someone else's.
+    pub removes: bool,
     /// How long after the recorder's last sign of life the change may still have gone on.
     pub grace_millis: u32,
 }

@@ -138,7 +138,7 @@ fn hold_only_copies(draft: &mut Draft, library: &Library, chosen: &[&Step], left
 }
 
 /// A file that comes back needs its directories, even those that are gone or were to go.
-fn add_parents(draft: &mut Draft) {
+pub(crate) fn add_parents(draft: &mut Draft) {
     for path in changing(draft, |_, slot| slot.target.entry != Entry::Absent) {
         for parent in path.ancestors().skip(1) {
             let Ok(slot) = draft.slot(parent) else { break };

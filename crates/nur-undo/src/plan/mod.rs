@@ -15,6 +15,7 @@ use std::{
 };
 
 pub(crate) use draft::Draft;
+pub(crate) use guards::add_parents;
 use rustc_hash::FxHashSet;
 pub(crate) use save::save;
 

@@ -123,7 +123,9 @@ fn save_target(store: &Store, writer: &mut Writer, draft: &Draft, path: &Path) -
         Source::Live(_) if target.extent.len <= SMALL_BYTES => return writer.save_inline(path, target),
         Source::Blob(file) => file.strip_prefix(&store.directory).unwrap_or(file).into(),
         Source::Live(origin) => {
-            let whole = &draft.slots[origin].now;
+            let Some(Slot { now: whole, .. }) = draft.slots.get(origin) else {
+                return writer.save(path, target, Method::Copy);
+            };
             writer.save(origin, whole, Method::Link)?;
             writer.blob(origin, whole.entry).map(|blob| blob.file.clone()).unwrap_or_default()
         }

@@ -8,10 +8,9 @@ use std::{
 };
 
 use nur_fs::Write;
-use rustc_hash::FxHashMap;
 
 use super::{
-    Tracker,
+    HardLinks, Tracker,
     pending::{Harm, Until},
     touch::{Request, Stop, Touch},
 };
@@ -92,7 +91,7 @@ impl Tracker {
             Write::Truncate(path) | Write::Create(path) => {
                 self.write(request, path, Harm::Content, Until::Returned)
             }
-            Write::Remove(path) => self.write(request, path, Harm::Removal, Until::Returned),
+            Write::Remove(path) => self.write(request, path, Harm::Removal, Until::Gone),
             Write::SetMode(path) => self.write(request, path, Harm::Mode, Until::Returned),
             Write::Link { to, .. } => {
                 self.forget_links(to);
@@ -204,8 +203,8 @@ impl Tracker {
             .collect())
     }
 
-    fn find_links(&self) -> FxHashMap<(u64, u64), Vec<PathBuf>> {
-        let mut links = FxHashMap::<_, Vec<_>>::default();
+    fn find_links(&self) -> HardLinks {
+        let mut links = HardLinks::default();
         let mut seen = 0;
         let roots = self.state.lock().reach.roots.clone();
         for root in roots {

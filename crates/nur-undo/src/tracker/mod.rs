@@ -31,6 +31,9 @@ use crate::{
     store::Store,
 };
 
+/// The names of each file that has several, by device and inode.
+type HardLinks = FxHashMap<(u64, u64), Vec<PathBuf>>;
+
 #[derive(Debug)]
 pub(crate) struct Tracker {
     options: Options,
@@ -59,8 +62,8 @@ pub(crate) struct State {
     renames: Vec<Unconfirmed>,
     /// Where files have been renamed to that are saved by name alone.
     destinations: Vec<PathBuf>,
-    /// The names of each file that has several, by device and inode, once that has been needed.
-    links: Option<Arc<FxHashMap<(u64, u64), Vec<PathBuf>>>>,
+    /// Once they have been needed.
+    links: Option<Arc<HardLinks>>,
 }
 
 impl Tracker {

@@ -49,6 +49,8 @@ pub(super) enum Until {
     Closed,
     /// Its system call returns.
     Returned,
+    /// The same, for a call that leaves nothing at the path.
+    Gone,
     /// There is no telling, but for the end of a command with nothing holding the file open.
     Unknown,
     /// The file tool that makes it says so.
@@ -82,6 +84,8 @@ pub(super) struct SystemCall {
     pub serial: u64,
     /// The path's stamp before the call. `None` for an open, which need not change it.
     pub stamp: Option<Stamp>,
+    /// It removes the path, so another file that is found there is someone else's.
+    pub removes: bool,
 }
 
 impl SystemCall {

@@ -69,7 +69,7 @@ impl Tracker {
         let (by_name, by_content): (Vec<_>, Vec<_>) =
             items.into_iter().partition(|item| self.goes_by_name(item, from, to, is_large));
         for item in &by_content {
-            self.leave(request, from, item, Until::Returned)?;
+            self.leave(request, from, item, Until::Gone)?;
         }
         self.arrive(request, to, &by_content)?;
         self.carry_over(from, to, &by_content);

@@ -80,6 +80,10 @@ impl Tracker {
             Err(Reason::Special) => Version::ABSENT,
             Err(_) => Version::bare(Entry::unread(path)),
         };
+        let is_replaced = |call: SystemCall| call.removes && call.stamp != stamp;
+        if !pending.activity.is_unknown && pending.activity.last_call.is_some_and(is_replaced) {
+            after = Version::ABSENT;
+        }
         let is_new_directory = pending.before.entry == Entry::Absent && after.entry.is_directory();
         if is_new_directory && state.reach.place(path, true) == Place::Rebuildable {
             after = Version::ABSENT;

@@ -190,7 +190,12 @@ impl Tracker {
             path: path.into(),
             before: version.entry,
             prefix: (saved == Saved::AsPrefix).then_some(version.extent),
-            grace_millis: if until == Until::Returned { GRACE_MILLIS.1 } else { GRACE_MILLIS.0 },
+            removes: until == Until::Gone,
+            grace_millis: if matches!(until, Until::Returned | Until::Gone) {
+                GRACE_MILLIS.1
+            } else {
+                GRACE_MILLIS.0
+            },
         });
         match log.commit(&record) {
             // Its record can wait for room, as nothing is lost if it never gets any.
@@ -233,7 +238,7 @@ impl State {
         activity.overwrites |= touch.harm == Harm::Content;
         match touch.until {
             Until::Closed => activity.opens += 1,
-            Until::Returned => {}
+            Until::Returned | Until::Gone => {}
             Until::Unknown => activity.is_unknown = true,
             Until::Released => activity.file_tools += 1,
         }
@@ -246,7 +251,12 @@ impl State {
                     && is_alive(call.thread)
             });
             let stamp = (touch.until != Until::Closed).then_some(stamp);
-            activity.last_call = Some(SystemCall { thread: request.thread, serial: request.serial, stamp });
+            activity.last_call = Some(SystemCall {
+                thread: request.thread,
+                serial: request.serial,
+                stamp,
+                removes: touch.until == Until::Gone,
+            });
         }
         true
     }

@@ -22,7 +22,6 @@ use std::{
 };
 
 use anyhow::Result;
-use nur_rewind::Direction;
 
 use crate::{flags::Flags, session, update};
 
@@ -43,8 +42,10 @@ pub(crate) enum Subcommand {
     Drop(nur_task_cli::Drop),
     #[command(name = "check-in-copy", hide = true)]
     CheckInCopy { scratch: PathBuf },
-    /// Take back the file changes of the last prompt in this project
-    Undo,
+    /// Show what the last prompt in this project changed
+    Diff(undo::Diff),
+    /// Take back the changes of the last prompt in this project
+    Undo(undo::Undo),
     /// Bring back what the last undo replaced
     Redo,
     /// Save, list or remove API keys
@@ -88,13 +89,14 @@ impl Subcommand {
             Self::Live(live) => return live.run(flags),
             Self::Sessions(sessions) => sessions.run(&flags.workspace_despite_mistakes()?, flags.output)?,
             Self::Permissions(permissions) => permissions.run(&flags.workspace()?, flags.output)?,
-            Self::Undo => return undo::run(&flags.workspace_despite_mistakes()?, Direction::Undo),
-            Self::Redo => return undo::run(&flags.workspace_despite_mistakes()?, Direction::Redo),
             Self::Land(land) => return task::land(&land, flags),
             Self::Drop(drop) => return task::print_report(drop.run(&flags.workspace()?)?, flags),
             Self::CheckInCopy { scratch } => {
                 nur_task_cli::check_in_copy(&scratch, &std::env::vars_os().collect())?
             }
+            Self::Diff(diff) => diff.run(&flags.workspace_despite_mistakes()?)?,
+            Self::Undo(undo) => return undo.run(&flags.workspace_despite_mistakes()?),
+            Self::Redo => return undo::redo(&flags.workspace_despite_mistakes()?),
             Self::Auth(auth) => auth.run(flags)?,
             Self::Config(config) => config.run(flags)?,
             Self::Trust(trust) => trust.run(flags)?,

@@ -67,16 +67,16 @@ enum Action {
 
 impl Sessions {
     pub(super) fn run(self, workspace: &Workspace, output: Output) -> Result<()> {
-        self.act(&workspace.sessions(), &workspace.config.cwd, output).map_err(|error| {
-            match error.downcast() {
-                Ok(Error::Export(cause)) => cause.into(),
-                Ok(error) => session_halt(error).into(),
-                Err(error) => error,
-            }
+        self.act(workspace, output).map_err(|error| match error.downcast() {
+            Ok(Error::Export(cause)) => cause.into(),
+            Ok(error) => session_halt(error).into(),
+            Err(error) => error,
         })
     }
 
-    fn act(self, store: &Store, cwd: &Path, output: Output) -> Result<()> {
+    fn act(self, workspace: &Workspace, output: Output) -> Result<()> {
+        let store = &workspace.sessions();
+        let cwd = &workspace.config.cwd;
         let or_latest = |id: Option<String>| id.map_or_else(|| store.latest_in(cwd).map(|head| head.id), Ok);
         match self.action.unwrap_or(Action::List) {
             Action::List => list(store.list()?.iter().map(|head| (head, None)), self.limit, output),
@@ -98,9 +98,11 @@ impl Sessions {
                 let head = store.fork(&or_latest(id)?)?.head();
                 print(&if output == Output::Text { head.id } else { serde_json::to_string(&head)? })
             }
-            Action::Rm { ids } => {
-                ids.iter().try_for_each(|id| print(&format!("Removed {}", store.remove(id)?)))
-            }
+            Action::Rm { ids } => ids.iter().try_for_each(|id| {
+                let id = store.remove(id)?;
+                nur_home::SavedResults::new(workspace.home.path()).remove(&id)?;
+                print(&format!("Removed {id}"))
+            }),
         }
     }
 }

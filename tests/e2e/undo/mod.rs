@@ -1,3 +1,7 @@
+mod review;
+#[cfg(target_os = "linux")]
+mod sandboxed;
+
 use std::fs;
 
 use nur_testkit::{Context, Output, Reply, wait_until};
@@ -111,11 +115,11 @@ fn the_users_edits_are_kept_in_the_same_file_too() {
 }
 
 #[test]
-fn an_edit_made_while_a_command_ran_is_listed_apart_and_redo_brings_it_back() {
+fn with_no_sandbox_an_edit_made_while_a_command_ran_is_listed_apart_and_redo_brings_it_back() {
     let test = Context::new();
     test.write("mine.txt", "before");
     test.script([write("tool.txt", ""), Reply::bash(UNTIL_GO), Reply::text("Done.")]);
-    let run = test.spawn(&["-p", "wait", "-y"]);
+    let run = test.spawn(&["-p", "wait", "-y", "--sandbox", "off"]);
     wait_until("the command", || test.exists("started"));
     test.write("mine.txt", "during");
     test.write("go", "");
@@ -176,47 +180,34 @@ fn a_kill_in_the_middle_of_an_undo_loses_nothing() {
 }
 
 #[test]
-fn ignored_and_very_large_files_are_reported_unless_a_file_tool_wrote_them() {
+fn with_no_sandbox_ignored_files_and_refs_come_back_and_dependencies_are_left_in_one_line() {
     let test = Context::new();
-    test.write(".gitignore", "*.log\n");
+    test.write(".gitignore", "*.log\nnode_modules\n");
     test.write("build.log", "old");
-    fs::File::create(test.path("huge.bin")).unwrap().set_len(100 << 20).unwrap();
-    prompt(&test, "work", [Reply::bash("echo new > build.log; echo x >> huge.bin"), write("tool.log", "")]);
+    test.write("node_modules/a/index.js", "");
+    let test = test.git();
+    test.sh("git branch side");
+    test.script([Reply::bash("rm -r build.log node_modules; git branch -D side"), Reply::text("Done.")]);
+    test.run(&["-p", "work", "--mode", "yolo"]).success();
 
-    test.run(&["undo"]).success().says("build.log (ignored)").says("huge.bin (too large)");
-
-    assert!(test.exists("huge.bin") && !test.exists("tool.log"));
-    assert_eq!(test.read("build.log"), "new\n");
+    let report = test.run(&["undo"]).success().says("restored branch side").says("can be rebuilt").stdout;
+    assert!(test.read("build.log") == "old" && !report.contains("index.js"), "{report}");
 }
 
 #[test]
-fn commits_stay_and_undo_says_that_head_has_moved() {
+fn a_commit_goes_back_unless_the_user_has_built_on_it() {
     let test = Context::new().git();
-    prompt(&test, "commit", [Reply::bash("echo a > a.txt && git add a.txt && git commit -qm work")]);
-    test.run(&["undo"]).success().says("HEAD has moved");
-    assert!(!test.exists("a.txt"));
-    assert_eq!(test.sh("git log -1 --format=%s"), "work\n");
-}
+    let commit =
+        || prompt(&test, "commit", [Reply::bash("echo a > a.txt && git add a.txt && git commit -qm work")]);
+    let start = test.sh("git rev-parse HEAD");
+    commit();
+    test.run(&["undo"]).success().says("restored branch").says("restored the index");
+    assert_eq!(test.sh("git rev-parse HEAD; git status --porcelain"), start);
 
-#[test]
-fn a_background_job_claims_no_changes() {
-    let test = Context::new();
-    let (go, output) = (test.path("go"), test.path("job.txt"));
-    test.respond(move |request| match request.results().len() {
-        0 => Reply::call(
-            "bash",
-            json!({ "command": format!("{UNTIL_GO}; touch job.txt"), "background": true }),
-        ),
-        1 => {
-            fs::write(&go, "").unwrap();
-            wait_until("the job", || output.exists());
-            Reply::bash("touch made")
-        }
-        _ => Reply::text("Done."),
-    });
-    test.run(&["-p", "serve", "-y"]).success();
-    test.run(&["undo"]).success();
-    assert!(test.exists("started") && test.exists("job.txt") && !test.exists("made"));
+    commit();
+    test.sh("git commit -q --allow-empty -m mine");
+    test.run(&["undo"]).success().says("it has moved since");
+    assert_eq!(test.sh("git log -2 --format=%s"), "mine\nwork\n");
 }
 
 #[test]
@@ -235,12 +226,9 @@ fn an_interrupted_command_is_undone_and_so_is_one_that_a_crash_cut_short() {
     assert!(!test.exists("started"));
 
     let run = start();
-    wait_until("its change to be saved", || {
-        !test.sh("grep -ls started ~/.nur/undo/*/*.prompt | sed 1d").is_empty()
-    });
     run.kill();
     test.write("mine.txt", "");
-    test.run(&["undo"]).success().says("not recorded to its end");
+    test.run(&["undo"]).success();
     assert!(!test.exists("tool.txt") && !test.exists("started") && test.exists("mine.txt"));
 }
 
@@ -315,7 +303,7 @@ fn the_ui_shows_the_diff_and_lets_the_user_keep_a_file_before_undoing() {
         Reply::bash("echo first | tr a-z A-Z > a.txt; echo second > b.txt"),
         Reply::text("All made."),
     ]);
-    let terminal = test.terminal(&["-y"]);
+    let terminal = test.terminal(&["-y", "--sandbox", "off"]);
     terminal.submit("make two files").wait_for_done("All made.");
     terminal.submit("/diff").wait_for_done("FIRST");
 
