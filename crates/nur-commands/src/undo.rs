@@ -57,16 +57,21 @@ pub(crate) async fn redo(scope: &Scope, arguments: &str) -> Result<(), Error> {
 
 pub(crate) async fn diff(scope: &Scope, arguments: &str) -> Result<(), Error> {
     let mut prompts = prompts(scope).await?;
-    match arguments.to_lowercase().as_str() {
-        "" => {}
-        "last" => prompts = prompts.pop().into_iter().collect(),
+    let title = match arguments.to_lowercase().as_str() {
+        "" => "This conversation",
+        "last" => {
+            prompts = prompts.pop().into_iter().collect();
+            "The last prompt"
+        }
         _ => return Err(Error::Usage),
-    }
-    let files = with_history(scope.places(), move |history| review::changes(&history, &prompts)).await?;
-    if files.is_empty() {
+    };
+    let review = with_history(scope.places(), move |history| review::of(&history, &prompts, title)).await?;
+    if review.files.is_empty() {
         scope.hub().report(wording::NO_CHANGES);
+    } else if scope.hub().is_watched() {
+        scope.hub().emit(Event::Review(review));
     } else {
-        let files = files.into_iter().map(|file| file.diff).collect();
+        let files = review.files.into_iter().map(|file| file.diff).collect();
         scope.hub().emit(Event::Show { details: Details::Diff { files } });
     }
     Ok(())

@@ -34,13 +34,14 @@ impl Part {
             |name: &str| ["tmp", ".tmp", "incoming-"].iter().any(|start| name.starts_with(start));
         match &*first {
             _ if name.ends_with(".lock") => Self::Lock,
+            "gc.pid" | "packed-refs.new" => Self::Lock,
             "objects" | "lfs" if own.iter().any(|name| is_temporary(&name.to_string_lossy())) => {
                 Self::Temporary
             }
             "objects" if name.ends_with(".keep") => Self::Other,
             "objects" | "lfs" | "shallow" => Self::Object,
             _ if first.starts_with("sharedindex.") => Self::Object,
-            "gc.pid" | "gc.log" | "packed-refs.new" => Self::Temporary,
+            "gc.log" => Self::Temporary,
             "HEAD" | "packed-refs" | "refs" | "reftable" => Self::Ref,
             "logs" => Self::Reflog,
             "index" => Self::Index,

@@ -1,61 +1,108 @@
-//! Changes as diffs, each with its totals.
+//! Changes as diffs, each with its totals, and taking back a file or a hunk of them.
 
 use std::path::Path;
 
-use nur_model::{ChangeKind, FileDiff, Hunk};
-use nur_undo::{Comparison, Error, History, Lines, Prompt, Side};
+use nur_model::{ChangeKind, Hunk};
+use nur_protocol::{ChangedFile, Event, FileKind, Review, ReviewAction};
+use nur_undo::{Comparison, Error, History, Lines, Prompt, Report, Selection, Side};
 
 use crate::wording;
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct FileChange {
-    pub diff: FileDiff,
-    pub added: usize,
-    pub removed: usize,
-    /// Why the diff has no hunks, though the content has changed.
-    pub withheld: Option<Withheld>,
-}
+/// How much of a file's start can say that a program wrote it.
+const HEADER_BYTES: usize = 2048;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Withheld {
-    Secret,
-    /// It is not text, or is too large to compare, or was only renamed.
-    Binary,
-}
-
-impl FileChange {
-    pub fn of(Comparison { path, before, now }: &Comparison) -> Self {
-        fn content(side: &Side) -> Option<&[u8]> {
-            match side {
-                Side::Absent => None,
-                Side::Content(bytes) => Some(bytes),
-                Side::Unread => Some(b"\0"),
-            }
+pub fn changed_file(Comparison { path, before, now }: &Comparison) -> ChangedFile {
+    fn content(side: &Side) -> Option<&[u8]> {
+        match side {
+            Side::Absent => None,
+            Side::Content(bytes) => Some(bytes),
+            Side::Unread => Some(b"\0"),
         }
-        let mut diff = nur_tools::file_diff(path, content(before), content(now));
-        let lines = diff.unified();
-        let count = |mark: char| lines.iter().filter(|line| line.starts_with(mark)).count();
-        let withheld =
-            if path.file_name().is_some_and(|name| nur_rule::is_secret_name(&name.to_string_lossy())) {
-                diff.hunks.clear();
-                Some(Withheld::Secret)
-            } else {
-                let is_binary = |side| content(side).is_some_and(|bytes| bytes.contains(&0));
-                (diff.hunks.is_empty() && (is_binary(before) || is_binary(now))).then_some(Withheld::Binary)
-            };
-        Self { added: count('+'), removed: count('-'), diff, withheld }
     }
+    let (before, now) = (content(before), content(now));
+    let mut diff = nur_tools::file_diff(path, before, now);
+    let lines = diff.unified();
+    let count = |mark: char| lines.iter().filter(|line| line.starts_with(mark)).count();
+    let kind = if path.file_name().is_some_and(|name| nur_rule::is_secret_name(&name.to_string_lossy())) {
+        diff.hunks.clear();
+        FileKind::Secret
+    } else if diff.hunks.is_empty() && before.iter().chain(&now).any(|bytes| bytes.contains(&0)) {
+        FileKind::Binary
+    } else {
+        let text = now.or(before).unwrap_or_default();
+        FileKind::of(path, &String::from_utf8_lossy(&text[..text.len().min(HEADER_BYTES)]))
+    };
+    ChangedFile { added: count('+'), removed: count('-'), diff, kind }
 }
 
 /// Each file that the prompts changed, from before them to now.
-pub fn changes(history: &History, prompts: &[Prompt]) -> Result<Vec<FileChange>, Error> {
+pub fn of(history: &History, prompts: &[Prompt], title: &str) -> Result<Review, Error> {
     let mut files = Vec::new();
-    history.compare(prompts, None, |comparison| files.push(FileChange::of(&comparison)))?;
-    Ok(files)
+    history.compare(prompts, None, |comparison| files.push(changed_file(&comparison)))?;
+    let ids: Vec<_> = prompts.iter().map(|prompt| prompt.id().to_string_lossy()).collect();
+    Ok(Review { id: ids.join(" "), title: title.into(), files })
 }
 
-/// The lines that a hunk stands for.
-pub fn lines_of(hunk: &Hunk) -> Lines {
+/// Does what the person chose in the review with this id, and gives the answer.
+pub fn act(history: &History, id: &str, action: &ReviewAction) -> Event {
+    let path = action.path();
+    let done = carry_out(history, id, action);
+    let now = prompts(history, id).and_then(|prompts| compare(history, &prompts, path));
+    let error = match done {
+        Ok(Some(report)) => {
+            report.conflicts.first().map(|conflict| format!("It stays, because {}.", conflict.cause))
+        }
+        Ok(None) => Some("There is nothing left to take back.".into()),
+        Err(error) => Some(format!("Nothing was done: {error}.")),
+    };
+    Event::Reviewed { path: path.into(), file: now.ok().flatten().as_ref().map(changed_file), error }
+}
+
+fn carry_out(history: &History, id: &str, action: &ReviewAction) -> Result<Option<Report>, Error> {
+    let path = action.path();
+    if let ReviewAction::Redo { .. } = action {
+        return history.redo_path(path);
+    }
+    let prompts = prompts(history, id)?;
+    let Some(now) = compare(history, &prompts, path)? else { return Ok(None) };
+    if let ReviewAction::RevertHunk { hunk: shown, .. } = action {
+        let diff = changed_file(&now).diff;
+        let hunk = diff
+            .hunks
+            .iter()
+            .find(|hunk| is_shown_as(hunk, shown))
+            .ok_or(Error::StaleDiff { path: path.into() })?;
+        if diff.kind == ChangeKind::Modified && !path.is_symlink() {
+            return history.revert_lines(&prompts, &now, &lines_of(hunk)).map(Some);
+        }
+    }
+    history.undo(&prompts, &Selection::Only(vec![path.into()])).map(Some)
+}
+
+/// Those of a review that have not been undone since.
+fn prompts(history: &History, id: &str) -> Result<Vec<Prompt>, Error> {
+    let mut prompts = history.prompts()?;
+    prompts.retain(|prompt| id.split(' ').any(|id| id == prompt.id()));
+    Ok(prompts)
+}
+
+fn compare(history: &History, prompts: &[Prompt], path: &Path) -> Result<Option<Comparison>, Error> {
+    let mut found = None;
+    history.compare(prompts, Some(path), |comparison| found = Some(comparison))?;
+    Ok(found)
+}
+
+/// A line may have been shown with a secret masked.
+fn is_shown_as(hunk: &Hunk, shown: &Hunk) -> bool {
+    let is_same = |text: &str, shown: &str| {
+        text.lines().zip(shown.lines()).all(|(line, shown)| line == shown || shown.contains("[masked]"))
+    };
+    lines_of(hunk) == lines_of(shown)
+        && is_same(&hunk.before, &shown.before)
+        && is_same(&hunk.after, &shown.after)
+}
+
+fn lines_of(hunk: &Hunk) -> Lines {
     let range = |first: usize, text: &str| {
         let start = first.saturating_sub(1);
         start..start + text.split_inclusive('\n').count()
@@ -64,25 +111,24 @@ pub fn lines_of(hunk: &Hunk) -> Lines {
 }
 
 /// A unified diff, or with `stat` a line for each file, and then the totals.
-pub fn text(files: &[FileChange], cwd: &Path, stat: bool) -> String {
+pub fn text(files: &[ChangedFile], cwd: &Path, stat: bool) -> String {
     if files.is_empty() {
         return wording::NO_CHANGES.into();
     }
-    let name = |file: &FileChange| wording::relative(&file.diff.path, cwd).replace('\n', "\\n");
+    let name = |file: &ChangedFile| wording::relative(&file.diff.path, cwd).replace('\n', "\\n");
     let width = files.iter().map(|file| name(file).chars().count()).max().unwrap_or_default().min(60);
     let mut lines = Vec::new();
     for file in files {
         let name = name(file);
-        let note = file.withheld.map(|withheld| match withheld {
-            Withheld::Secret => "secret, not shown",
-            Withheld::Binary => "not compared",
-        });
+        let note = match file.kind {
+            FileKind::Secret => Some("secret, not shown"),
+            FileKind::Binary => Some("not compared"),
+            FileKind::Text | FileKind::Lock | FileKind::Generated => None,
+        };
         if stat {
             let counts = format!("+{} -{}", file.added, file.removed);
-            lines.push(format!(
-                "{name:width$} | {}",
-                note.filter(|_| file.withheld == Some(Withheld::Binary)).unwrap_or(&counts)
-            ));
+            let counts = note.filter(|_| file.kind == FileKind::Binary).unwrap_or(&counts);
+            lines.push(format!("{name:width$} | {counts}"));
             continue;
         }
         let side = |absent_if: ChangeKind, prefix: &str| {
@@ -100,7 +146,7 @@ pub fn text(files: &[FileChange], cwd: &Path, stat: bool) -> String {
         lines.extend(file.diff.unified());
     }
     if stat {
-        let sum = |count: fn(&FileChange) -> usize| files.iter().map(count).sum::<usize>() as u64;
+        let sum = |count: fn(&ChangedFile) -> usize| files.iter().map(count).sum::<usize>() as u64;
         lines.push(wording::totals(files.len(), sum(|file| file.added), sum(|file| file.removed)));
     }
     lines.join("\n")

@@ -110,11 +110,12 @@ impl Server {
                 self.scope.services.clone(),
                 self.scope.conversation.id().into(),
             ))),
-            Op::Review { action, .. } => hub.emit(Event::Reviewed {
-                path: action.path().into(),
-                file: None,
-                error: Some("There is no such review.".into()),
-            }),
+            Op::Review { id, action } => {
+                let (hub, history) = (hub.clone(), nur_rewind::history(self.scope.places()));
+                tokio::task::spawn_blocking(move || {
+                    hub.emit(nur_rewind::review::act(&history, &id, &action))
+                });
+            }
             Op::Interrupt => self.interrupt(),
             Op::Answer { id, answer } => hub.answer(id, answer),
             Op::SetMode(mode) => self.scope.settings().set_mode(mode).unwrap_or_else(|error| hub.warn(error)),

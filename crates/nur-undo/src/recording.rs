@@ -307,6 +307,13 @@ impl Recording {
         self.has_left_out = true;
     }
 
+    /// Notes that a whole directory of that kind, which is older than the recording, is being
+    /// deleted. A person may well try to undo that, and must not get the prompt before instead.
+    pub(crate) fn leave_out_deleted(&mut self) {
+        self.has_left_out = true;
+        self.has_loss |= self.author == Author::Prompt && self.log().is_ok();
+    }
+
     /// Voids what was recorded in a new directory.
     pub(crate) fn discard(&mut self, directory: &Path) {
         self.net.retain(|path, _| !path.starts_with(directory));

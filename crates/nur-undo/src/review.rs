@@ -14,6 +14,7 @@ use crate::{
     plan::Draft,
     report::{Action, Changed, Report, listing},
     steps::{GitDirectories, Library, Step},
+    store::is_in_use,
 };
 
 /// A file before some prompts, and now.
@@ -100,6 +101,9 @@ impl History {
         let text = pieces.into_iter().collect::<Option<Vec<_>>>().ok_or_else(stale)?.concat().concat();
 
         let _lock = self.store.lock()?;
+        if prompts.iter().any(|prompt| is_in_use(&prompt.path)) {
+            return Err(Error::Busy);
+        }
         let mut draft = Draft::default();
         let slot = draft.slot(path).map_err(|_| stale())?;
         let Entry::File { mode, .. } = slot.now.entry else { return Err(stale()) };

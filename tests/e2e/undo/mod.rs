@@ -305,7 +305,7 @@ fn the_ui_shows_the_diff_and_lets_the_user_keep_a_file_before_undoing() {
     ]);
     let terminal = test.terminal(&["-y", "--sandbox", "off"]);
     terminal.submit("make two files").wait_for_done("All made.");
-    terminal.submit("/diff").wait_for_done("FIRST");
+    terminal.submit("/diff").wait_for("FIRST").send("q");
 
     terminal.submit("/undo").wait_for("Keep any of these?").send(" ").send("\r").wait_for_done("Undid");
     assert!(test.exists("a.txt") && !test.exists("b.txt"));

@@ -92,3 +92,21 @@ fn saved_results_are_bounded_and_go_with_their_session() {
     test.run(&["sessions", "rm", &id]).success();
     assert_eq!(test.sh("ls ~/.nur/tool-results"), "");
 }
+
+#[test]
+fn the_review_reverts_a_hunk_and_a_file_and_redoes_them() {
+    let test = Context::new();
+    test.sh("seq 30 > a.txt");
+    test.write("~/edit.sed", "s/^2$/two/; s/^29$/twenty-nine/");
+    test.script([Reply::bash("sed -i -f ~/edit.sed a.txt"), Reply::text("Edited.")]);
+    let terminal = test.terminal(&["-y"]);
+    terminal.submit("edit").wait_for_done("1 file changed, +2 -2");
+    terminal.submit("/diff").wait_for("two");
+    for (key, expected) in
+        [("r", [false, true]), ("R", [false, false]), ("u", [false, true]), ("u", [true, true])]
+    {
+        let has = |text: &str| ["two", "twenty-nine"].map(|word| text.contains(word));
+        terminal.send(key).wait_until("the review", |screen| has(&screen.contents()) == expected);
+        assert_eq!(has(&test.read("a.txt")), expected);
+    }
+}

@@ -213,6 +213,10 @@ impl Charge<'_> {
             Ok(after) => after,
         };
         let mut before = match before {
+            Err(Reason::Rebuildable) if is_final && after.entry == Entry::Absent => {
+                recording.leave_out_deleted();
+                return Ok(());
+            }
             Err(Reason::Rebuildable) => {
                 recording.leave_out();
                 return Ok(());

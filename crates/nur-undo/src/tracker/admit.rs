@@ -15,7 +15,7 @@ use super::{
     touch::{Request, Stop, Touch},
 };
 use crate::{
-    disk,
+    disk::{self, is_well_before},
     entry::Entry,
     error::{Error, Reason},
     reach::{MARKERS, Place},
@@ -124,6 +124,13 @@ impl Tracker {
         match &metadata {
             Some(directory) if directory.is_dir() => {
                 place = self.place(path, true);
+                if place == Place::Rebuildable && until == Until::Gone {
+                    let state = &mut *self.state.lock();
+                    let recording = state.recording(request.author);
+                    if directory.created().is_ok_and(|born| is_well_before(born, recording.started)) {
+                        recording.leave_out_deleted();
+                    }
+                }
                 if let Some(events) = self.state.lock().events.as_mut().filter(|_| harm == Harm::Removal) {
                     events.unwatch(path);
                 }

@@ -61,7 +61,7 @@ impl Diff {
         let places = workspace.places();
         let history = history(&places);
         let last = Vec::from_iter(history.prompts()?.pop());
-        print(&review::text(&review::changes(&history, &last)?, &places.cwd, self.stat))
+        print(&review::text(&review::of(&history, &last, "")?.files, &places.cwd, self.stat))
     }
 }
 
