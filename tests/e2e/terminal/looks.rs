@@ -196,9 +196,9 @@ fn pickers_for_the_model_a_rewind_and_a_session() {
 }
 
 #[test]
-fn undo_asks_about_files_that_a_command_changed() {
+fn with_no_sandbox_undo_asks_about_files_that_a_command_changed() {
     let replies = || vec![Reply::bash("touch notes.md; rm cart.rs"), Reply::text("Tidied.")];
-    scene("undo", scripted("mode = 'auto'", replies), |terminal| {
+    scene("undo", scripted("mode = 'auto'\n[sandbox]\nenabled = false", replies), |terminal| {
         terminal.submit("tidy up").wait_for_done("Tidied.").submit("/undo").wait_for("space to tick");
         vec![terminal.send(DOWN).send(" ").wait_for("[x]").screen()]
     });

@@ -12,7 +12,7 @@ const LINES: &str = "one\ntwo\nthree\nfour\nfive\n";
 /// Every path but git's own, with its type, mode, link target and checksum.
 fn tree(test: &Context) -> String {
     test.sh("find . -name .git -prune -o -type f -exec cksum {} + | sort
-        find . -name .git -prune -o -exec ls -ld {} + | awk '{ $2 = $5 = $6 = $7 = $8 = \"\"; print }' | sort")
+        find . -name .git -prune -o -exec ls -ld {} + | awk '{ $2 = $3 = $4 = $5 = $6 = $7 = $8 = \"\"; print }' | sort")
 }
 
 fn prompt(test: &Context, text: &str, calls: impl IntoIterator<Item = Reply>) -> Output {

@@ -9,8 +9,9 @@ fn a_prompt_ends_with_its_totals_and_diff_shows_only_the_name_of_a_secret_file()
     let test = Context::new();
     test.write("a.txt", LINES);
     test.write(".env", "PASSWORD=old-value\n");
+    test.write("~/script", "sed -i s/old/new/ .env; printf '\\0' > b.bin");
     test.run(&["diff"]).success().says("No file has been changed.");
-    let calls = [replace("a.txt", "two", "2"), Reply::bash("sed -i s/old/new/ .en?; printf '\\0' > b.bin")];
+    let calls = [replace("a.txt", "two", "2"), Reply::bash("sh ~/script")];
     prompt(&test, "edit", calls).says("3 files changed, +2 -2");
 
     insta::assert_snapshot!(test.run(&["diff"]).success().stdout, @r"
@@ -40,9 +41,9 @@ fn a_prompt_ends_with_its_totals_and_diff_shows_only_the_name_of_a_secret_file()
 
 #[test]
 fn undo_takes_back_only_the_paths_that_it_is_given() {
-    let test = Context::new();
+    let test = Context::new().git();
     prompt(&test, "write", [write("src/a b", ""), write("src/c", ""), write("d", ""), write("e", "")]);
-    let files = || test.sh("find . -type f | sort | xargs -d '\\n'");
+    let files = || test.sh("find . -name .git -prune -o -type f -print | sort | xargs -d '\\n'");
 
     test.run(&["undo", "--cwd", "src", "../d", "nothing"]).exits(1).says("Undid part of").says("- nothing");
     test.run(&["-c", "-p", "/undo src/a b"]).success();

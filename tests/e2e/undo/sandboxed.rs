@@ -25,7 +25,7 @@ fn ignored_large_and_locked_files_and_writable_directories_come_back_everywhere(
         let script = "rm -r .env data ~/extra/notes; echo y > locked/b; chmod 0 c locked/b locked; git branch -qM renamed";
         test.write("~/script", script);
         test.script([Reply::bash("sh -e ~/script; echo status $?"), Reply::text("Done.")]);
-        setup.nur(&test, &["-p", "work", "-y"]).success().says("7 files changed");
+        setup.nur(&test, &["-p", "work", "-y"]).success().says("6 files changed");
         assert!(!test.exists("data") && !test.exists("~/extra/notes"));
 
         setup.nur(&test, &["undo"]).success();

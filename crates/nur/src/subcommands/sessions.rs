@@ -3,7 +3,7 @@
 use std::{
     fmt::Write as _,
     io::{self, BufWriter, IsTerminal, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use anyhow::Result;
