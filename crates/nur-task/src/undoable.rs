@@ -15,7 +15,7 @@ fn options(data_home: &Path, task: &Task) -> Options {
 pub(crate) fn write(data_home: &Path, task: &Task, edits: &[Edit]) -> Result<String, Error> {
     let step = uuid::Uuid::new_v4().to_string();
     let project = &task.assignment.project;
-    let mut recorder = Recorder::new(options(data_home, task));
+    let recorder = Recorder::new(options(data_home, task));
     recorder.start_prompt(Label { key: step.clone(), ..Label::default() });
     let call = recorder.begin(Call::Files(edits.iter().map(|edit| project.join(&edit.path)).collect()))?;
     let written = nur_changes::apply(project, edits);

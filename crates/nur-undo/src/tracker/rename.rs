@@ -50,6 +50,13 @@ impl Tracker {
         }
         let Ok(Some(metadata)) = disk::metadata(from) else { return Ok(()) };
         let is_directory = metadata.is_dir();
+        let is_refused = |found: Metadata| {
+            found.is_dir() != is_directory
+                || is_directory && disk::list(to).is_ok_and(|names| !names.is_empty())
+        };
+        if disk::metadata(to).is_ok_and(|found| found.is_some_and(is_refused)) {
+            return Ok(());
+        }
         match self.place(from, is_directory) {
             Place::Rebuildable => return self.rename_rebuildable(request, from, to, &metadata),
             Place::Excluded => return self.import(request, from, to),
@@ -188,11 +195,9 @@ impl Tracker {
                 self.write(request, top, Harm::Removal, Until::Returned)?;
             } else {
                 let place = self.place(&path, item.metadata.is_dir());
-                self.touch(
-                    request,
-                    Touch { path: &path, place: &place, harm: Harm::Removal, until: Until::Returned },
-                    None,
-                )?;
+                let touch = Touch { path: &path, place: &place, harm: Harm::Content, until: Until::Returned };
+                // Something is there only in an exchange, or if the call is going to fail.
+                self.touch(request, touch, disk::exact_metadata(&path).ok().flatten().as_ref())?;
             }
         }
         // Watches were asked for on directories that are not there yet.

@@ -68,7 +68,7 @@ fn a_rename_an_append_and_a_change_of_mode_save_no_content() {
 
 #[test]
 fn a_call_that_fails_leaves_no_record_and_no_link_to_a_live_file() {
-    let project = Project::with(Way::Observed, "mkdir -p d/e full/x; seq 90000 > d/big", |options| {
+    let project = Project::with(Way::Observed, "mkdir -p d/e full/e; seq 90000 > d/big", |options| {
         options.max_copied_rename_bytes = 0
     });
     let before = project.snapshot();

@@ -28,9 +28,6 @@ fn script(rng: &mut Rng, most: usize) -> String {
         }
     };
     let commands: Vec<_> = (0..rng.usize(..most)).map(|_| command(rng)).collect();
-    if std::env::var_os("SHOW").is_some() {
-        eprintln!("--- {}", commands.join("; "));
-    }
     format!("set +e\n{}\ntrue", commands.join("\n"))
 }
 

@@ -1,4 +1,4 @@
-use nur_undo::{Comparison, Error, Lines, Selection, Side};
+use nur_undo::{Comparison, Error, Lines, Selection, Side, Wanted};
 
 use crate::{Project, WAYS};
 
@@ -60,5 +60,23 @@ fn a_hunk_is_reverted_and_redone_unless_the_file_has_changed() {
 
     project.history.revert_lines(&prompts, &seen, &lines).unwrap();
     assert_eq!(project.undo().conflicts, []);
+    project.assert_is(&before, "");
+}
+
+#[test]
+fn changes_that_are_written_through_the_history_are_one_step() {
+    let project = Project::new(WAYS[0], "echo 1 | tee edited > gone; seq 90000 > ../large");
+    let before = project.snapshot();
+    let changes = [
+        ("edited", Wanted::File { mode: 0o755, bytes: b"2\n".into() }),
+        ("gone", Wanted::Absent),
+        ("new/link", Wanted::Link("../edited".into())),
+        ("new/large", Wanted::CopyOf(project.path("../large"))),
+    ];
+    let report =
+        project.history.write(Default::default(), changes.map(|(name, wanted)| (project.path(name), wanted)));
+    assert_eq!(report.unwrap().conflicts, []);
+    assert_eq!(project.user("cmp ../large new/large; test ! -e gone -a -x edited; cat new/link"), "2");
+    project.undo();
     project.assert_is(&before, "");
 }
