@@ -90,3 +90,17 @@ fn a_local_servers_own_window_is_the_one_in_use() {
 
     assert_eq!(events.iter().rfind(|event| event["type"] == "status").unwrap()["context_window"], 32768);
 }
+
+#[test]
+fn the_report_on_an_endpoint_names_no_key_directory_or_gateway() {
+    let test = Context::new();
+    let proxy = format!("http://127.0.0.1:{}", test.port());
+    let test = test.env("HTTP_PROXY", proxy).env("NUR_BASE_URL", "http://llm.acme.invalid/team/v1");
+    test.script([Reply::error(401, "test-key is not valid at llm.acme.invalid")]);
+
+    let output = test.run(&["doctor", "--endpoint"]).exits(1).says("chat API");
+
+    for private in ["test-key", "acme", "/team", &test.root.to_string_lossy()] {
+        assert!(!output.stdout.contains(private), "{private} is in\n{output}");
+    }
+}

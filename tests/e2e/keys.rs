@@ -4,11 +4,9 @@ use std::os::unix::fs::PermissionsExt;
 
 use nur_testkit::{Context, Reply, Server};
 
-const KEY: &str = "sk-test-0123456789abcdef";
+use crate::providers::unconfigured;
 
-fn unconfigured() -> Context {
-    Context::new().env_remove("NUR_BASE_URL").env_remove("NUR_API_KEY").env_remove("NUR_MODEL")
-}
+const KEY: &str = "sk-test-0123456789abcdef";
 
 fn key_sent(test: &Context, server: &Server, args: &[&str]) -> Option<String> {
     server.script([Reply::text("ok")]);

@@ -1,7 +1,8 @@
-use std::sync::Arc;
+use std::{convert::Infallible, sync::Arc};
 
 use nur_model::{
-    CancellationToken, Delta, Message, Model, ModelError, Part, Purpose, Reply, Request, Stop, UserKind,
+    CancellationToken, Delta, Message, Model, ModelError, Part, Purpose, Reply, Request, Retry, Stop,
+    UserKind,
 };
 use nur_protocol::{Event, Level, StopReason};
 
@@ -9,7 +10,7 @@ use crate::{
     calls::Calls,
     halt::{Fault, Halt},
     repetition::Repetition,
-    seams::{Compactor, Ending, FinishCheck, Gate, History, Overflow},
+    seams::{Compactor, Conversation, Ending, FinishCheck, Gate, History, Overflow},
 };
 
 /// A compactor that cannot make a request fit in this many tries never will.
@@ -97,6 +98,7 @@ impl Agent<'_> {
             let stop = reply.stop;
             let calls: Vec<_> = reply.calls().cloned().collect();
             tracing::debug!(?stop, calls = calls.len(), usage = ?reply.usage, "the model replied");
+            let asked = self.history.conversation();
             self.history.append(Arc::new(Message::Assistant(reply)))?;
             (self.emit)(Event::ReplyEnded);
 
@@ -110,7 +112,11 @@ impl Agent<'_> {
                         emit: self.emit,
                         cancel: &self.cancel,
                     };
-                    let step = runner.run(&calls, stop).await?;
+                    let step = tokio::select! {
+                        biased;
+                        step = runner.run(&calls, stop) => step?,
+                        never = self.keep_cache_warm(&asked) => match never {},
+                    };
                     if let Some(warning) = repetition.observe(step, self.gate.has_live_jobs())? {
                         self.note(&warning)?;
                     }
@@ -165,13 +171,13 @@ impl Agent<'_> {
         loop {
             self.compactor.make_room(overflow.take()).await?;
             let conversation = self.history.conversation();
-            let request = Request {
-                system: &conversation.system,
-                tools: &conversation.tools,
-                messages: &conversation.messages,
-                purpose: self.purpose,
+            let request = request(&conversation, self.purpose);
+            let mut on_delta = |delta| {
+                if let Some(event) = progress(delta, said) {
+                    (self.emit)(event);
+                }
             };
-            match self.model.reply(request, &mut |delta| (self.emit)(progress(delta, said))).await {
+            match self.model.reply(request, &mut on_delta).await {
                 Err(ModelError::Overflow { message, window }) if earlier < MAX_OVERFLOWS => {
                     overflow = Some(Overflow { message, window, earlier });
                     earlier += 1;
@@ -181,22 +187,40 @@ impl Agent<'_> {
         }
     }
 
+    /// Repeats the last request during a long call, for as long as the model finds that it pays.
+    async fn keep_cache_warm(&self, asked: &Conversation) -> Infallible {
+        loop {
+            self.model.cache_expiring(request(asked, self.purpose)).await;
+            if let Err(error) = self.model.reply(request(asked, Purpose::KeepWarm), &mut |_| {}).await {
+                tracing::debug!(%error, "the cache is left to expire");
+                return std::future::pending().await;
+            }
+        }
+    }
+
     fn note(&self, text: &str) -> Result<(), Halt> {
         self.history.append(Arc::new(Message::user(UserKind::Note, text)))
     }
 }
 
-fn progress(delta: Delta, said: &mut String) -> Event {
-    match delta {
+fn request(conversation: &Conversation, purpose: Purpose) -> Request<'_> {
+    let Conversation { system, tools, messages } = conversation;
+    Request { system, tools, messages, purpose }
+}
+
+fn progress(delta: Delta, said: &mut String) -> Option<Event> {
+    Some(match delta {
         Delta::Text(text) => {
             said.push_str(&text);
             Event::Text { text }
         }
         Delta::Reasoning(text) => Event::Reasoning { text },
-        Delta::Retry { attempt, max_attempts, delay, reason } => {
+        Delta::Retry(Retry { attempt, max_attempts, delay, remaining, reason }) => {
             said.clear();
-            Event::Retry { attempt, max_attempts, delay_ms: delay.as_millis() as u64, reason }
+            let remaining_ms = remaining.map(|time| time.as_millis() as u64);
+            Event::Retry { attempt, max_attempts, delay_ms: delay.as_millis() as u64, remaining_ms, reason }
         }
         Delta::Warning(text) => Event::Notice { level: Level::Warning, text },
-    }
+        Delta::Charge(_) => return None,
+    })
 }

@@ -148,3 +148,63 @@ async fn a_limit_leaves_the_last_words_that_the_model_said() {
 
     assert_eq!(ending.answer, "Half way.");
 }
+
+/// Its cache expires twice at once, and its one call lasts until that has been dealt with.
+#[derive(Default)]
+struct ShortCache {
+    /// Each request's purpose, and how many messages it had.
+    requests: Mutex<Vec<(Purpose, usize)>>,
+    warmed: CancellationToken,
+}
+
+#[async_trait]
+impl Model for ShortCache {
+    async fn reply(
+        &self,
+        request: Request<'_>,
+        _: &mut (dyn FnMut(Delta) + Send),
+    ) -> Result<Reply, ModelError> {
+        let mut requests = self.requests.lock();
+        requests.push((request.purpose, request.messages.len()));
+        Ok(if requests.len() == 1 { calls(&["slow"]) } else { says("Done.") })
+    }
+
+    async fn cache_expiring(&self, _: Request<'_>) {
+        if self.requests.lock().len() == 3 {
+            self.warmed.cancel();
+            std::future::pending::<()>().await;
+        }
+    }
+}
+
+#[async_trait]
+impl Gate for ShortCache {
+    fn is_parallel(&self, _: &Call) -> bool {
+        false
+    }
+
+    async fn run(&self, _: &Call, _: &CancellationToken) -> ToolOutput {
+        self.warmed.cancelled().await;
+        ToolOutput::text("ran")
+    }
+}
+
+#[tokio::test]
+async fn during_a_long_call_the_last_request_is_repeated_and_its_replies_are_dropped() {
+    let world = ShortCache::default();
+    let mut agent = Agent {
+        model: &world,
+        history: &Transcript::new("", Vec::new()),
+        compactor: &NoCompaction,
+        gate: &world,
+        emit: &|_| {},
+        purpose: Purpose::Turn,
+        cancel: CancellationToken::new(),
+        turns_left: 2,
+    };
+
+    assert_eq!(agent.run().await.halt, None);
+
+    let expected = [(Purpose::Turn, 0), (Purpose::KeepWarm, 0), (Purpose::KeepWarm, 0), (Purpose::Turn, 2)];
+    assert_eq!(*world.requests.lock(), expected);
+}

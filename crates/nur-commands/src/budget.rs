@@ -2,7 +2,7 @@
 
 use nur_budget::{COST_KEY, TOKENS_KEY, cost, dollars, read_dollars, read_tokens};
 use nur_model::{
-    Purpose,
+    MissCause, Purpose,
     markdown::{table, thousands},
 };
 use nur_runtime::Scope;
@@ -49,8 +49,12 @@ fn save(scope: &Scope) -> Result<(), Error> {
 
 pub(crate) async fn spend(scope: &Scope, _: &str) -> Result<(), Error> {
     let journal = scope.conversation.journal();
-    let purposes =
-        [("Turns", Purpose::Turn), ("Subagents", Purpose::Subagent), ("Compaction", Purpose::Compaction)];
+    let purposes = [
+        ("Turns", Purpose::Turn),
+        ("Subagents", Purpose::Subagent),
+        ("Compaction", Purpose::Compaction),
+        ("Keeping the cache warm", Purpose::KeepWarm),
+    ];
     let parts = purposes
         .map(|(name, purpose)| (name, journal.spend_on(purpose)))
         .into_iter()
@@ -61,6 +65,29 @@ pub(crate) async fn spend(scope: &Scope, _: &str) -> Result<(), Error> {
         let [requests, input, cached, output] = counts.map(thousands);
         [name.into(), requests, input, cached, output, cost(&spend)]
     });
-    scope.hub().report(table(["For", "Requests", "Input", "Cached", "Output", "Cost"], rows));
+    let mut report = table(["For", "Requests", "Input", "Cached", "Output", "Cost"], rows);
+    let misses = journal.cache_misses();
+    if !misses.is_empty() {
+        let rows = misses.into_iter().map(|(cause, spend)| {
+            [
+                describe(cause).into(),
+                thousands(spend.requests),
+                thousands(spend.usage.input_tokens),
+                cost(&spend),
+            ]
+        });
+        report += &format!("\n{}", table(["Cache missed through", "Requests", "Input", "Added cost"], rows));
+    }
+    scope.hub().report(report);
     Ok(())
+}
+
+fn describe(cause: MissCause) -> &'static str {
+    match cause {
+        MissCause::Expiry => "Expiry",
+        MissCause::Compaction => "Compaction",
+        MissCause::ModelChange => "A change of model",
+        MissCause::SettingsChange => "A change of settings",
+        MissCause::Provider => "The provider",
+    }
 }

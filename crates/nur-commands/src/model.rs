@@ -17,7 +17,7 @@ pub(crate) async fn login(scope: &Scope, arguments: &str) -> Result<(), Error> {
 
 pub(crate) async fn logout(scope: &Scope, provider: &str) -> Result<(), Error> {
     let provider = Some(provider).filter(|id| !id.is_empty());
-    scope.hub().report(nur_login::forget_keys(&scope.settings().current().config, provider)?);
+    scope.hub().report(nur_login::log_out(&scope.settings().current().config, provider).await?);
     Ok(scope.settings().reload()?)
 }
 

@@ -153,7 +153,7 @@ impl Plan<'_> {
         let (summary, method) = match summariser.summarise(&transcript::render(head)).await {
             Ok(summary) => (summary, Method::Summarised),
             Err(error @ ModelError::Budget(_)) => return Err(error),
-            Err(error @ ModelError::Failed(_)) if asked => return Err(error),
+            Err(error) if asked && !matches!(error, ModelError::Overflow { .. }) => return Err(error),
             Err(error) => (transcript::digest(head, max_bytes), Method::Digested(error)),
         };
         Ok(Compacted { messages: cut.assemble(&messages, &summary, job.tasks), method, clipped_request })

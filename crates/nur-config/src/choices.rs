@@ -57,11 +57,22 @@ choice! {
 choice! {
     /// How deeply a model reasons.
     Effort {
+        None = "none",
         Minimal = "minimal",
         Low = "low",
         Medium = "medium",
         High = "high",
         Xhigh = "xhigh",
+        Max = "max",
+    }
+}
+
+choice! {
+    /// How long a provider is asked to cache a prompt.
+    CacheLifetime {
+        Auto = "auto",
+        Short = "short",
+        Long = "long",
     }
 }
 

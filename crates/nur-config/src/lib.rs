@@ -58,7 +58,9 @@ mod trust;
 mod values;
 mod write;
 
-pub use choices::{Api, EditorMode, Effort, HookContract, HookEvent, Mode, Product, SearchBackend};
+pub use choices::{
+    Api, CacheLifetime, EditorMode, Effort, HookContract, HookEvent, Mode, Product, SearchBackend,
+};
 pub use config::Config;
 pub use environment::{Environment, literal, project_root};
 pub use hook::{Hook, HookAction};
@@ -79,5 +81,5 @@ pub use settings::{
 pub use show::Row;
 pub use summary::Taken;
 pub use trust::{Consent, Term, Whose};
-pub use values::{Check, Price, Provider, Rule, Secret};
+pub use values::{Check, Fallback, Price, Provider, Rule, Secret};
 pub use write::SettingsFile;

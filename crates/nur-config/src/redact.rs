@@ -108,5 +108,6 @@ pub(crate) fn names_a_secret(name: &str) -> bool {
     let words = ["key", "token", "secret", "password", "passwd", "authorization", "cookie", "credential"];
     let has_short_word =
         name.split(|c: char| !c.is_alphanumeric()).any(|word| ["auth", "pat", "pass"].contains(&word));
-    name != "api_key_env" && (has_short_word || words.iter().any(|word| name.contains(word)))
+    !["api_key_env", "api_key_command"].contains(&name.as_str())
+        && (has_short_word || words.iter().any(|word| name.contains(word)))
 }

@@ -63,6 +63,7 @@ fn shape_schema(shape: Shape) -> Value {
         Shape::Switch => json!({ "type": ["boolean", "string"] }),
         Shape::List(element) => json!({ "type": "array", "items": shape_schema(*element) }),
         Shape::Map(element) => json!({ "type": "object", "additionalProperties": shape_schema(*element) }),
+        Shape::Table => json!({ "type": "object" }),
         Shape::Record(record) => {
             let spelled =
                 record.fields.iter().flat_map(|field| field.spellings().map(move |name| (name, field)));

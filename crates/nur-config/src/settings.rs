@@ -8,8 +8,8 @@ use std::{collections::BTreeMap, path::PathBuf};
 use self::key::table;
 pub(crate) use self::key::{Key, key, keys, table_keys, top_level};
 use crate::{
-    Api, Check, EditorMode, Effort, Hook, McpServer, Mode, Price, Product, Provider, Rule, SearchBackend,
-    Secret,
+    Api, CacheLifetime, Check, EditorMode, Effort, Fallback, Hook, McpServer, Mode, Price, Product, Provider,
+    Rule, SearchBackend, Secret,
     schema::{
         Append, ByName, Replace,
         Shape::{self, Bool, Choice, Integer, List, Number, Path, Template, Text, Url},
@@ -42,10 +42,20 @@ table! {
         api_key: Option<Secret> = None, Template, Replace, Trust::Consent;
         /// The model that writes summaries for compaction. Unset, it is `model`.
         utility_model: Option<String> = None, Text, Replace, Trust::Consent;
+        /// The provider of `utility_model`. Unset, it is the one in use.
+        utility_provider: Option<String> = None, Shape::Id, Replace, Trust::Consent;
+        /// Models that take over, in order, while the one in use is failing.
+        fallback: Vec<Fallback> = Vec::new(), Fallback::SHAPE, Append, Trust::Consent;
         /// How deeply the model reasons.
         reasoning_effort: Effort = Effort::High, Choice(Effort::NAMES), Replace, Trust::Consent;
         /// The sampling temperature. Unset, none is sent.
         temperature: Option<f64> = None, Number(0.0, 2.0), Replace, Trust::Consent;
+        /// The most tokens in one reply, reasoning included. Unset, it depends on the provider and model.
+        max_output_tokens: Option<u64> = None, Integer(1, 2_000_000), Replace, Trust::Consent;
+        /// `auto` keeps the prompt's cache warm, or asks for the long lifetime, when that is cheaper.
+        cache_lifetime: CacheLifetime = CacheLifetime::Auto, Choice(CacheLifetime::NAMES), Replace, Trust::Consent;
+        /// How long a rate limit or an outage is waited out. 0 tries nothing again.
+        retry_for_sec: u64 = 3600, COUNT, Replace, Trust::Consent;
         /// Whether replies are streamed.
         stream: bool = true, Bool, Replace, Trust::Consent;
         /// A reply that is silent for this many seconds is asked for again. Unset, it depends on the

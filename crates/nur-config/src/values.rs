@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, path::PathBuf};
 
 use nur_rule::PathGlob;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{
     Api, Origin,
@@ -104,7 +104,13 @@ pub struct Provider {
     pub model: Option<String>,
     pub api_key: Option<Secret>,
     pub api_key_env: Option<String>,
+    pub api_key_command: Option<String>,
+    pub sign_in_url: Option<String>,
     pub headers: BTreeMap<String, String>,
+    pub body: Map<String, Value>,
+    pub max_output_tokens: Option<u64>,
+    pub websocket: Option<bool>,
+    pub gzip: Option<bool>,
 }
 
 impl Provider {
@@ -115,8 +121,45 @@ impl Provider {
         Field::new("api_key", Shape::Template, "This provider's key."),
         Field::new("api_key_env", Shape::Text, "The variable that holds this provider's key.")
             .or(&["env_key", "key_env"]),
+        Field::new(
+            "api_key_command",
+            Shape::Text,
+            "A shell command that prints the key. It runs again when the key is rejected.",
+        ),
+        Field::new("sign_in_url", Shape::Url, "A site that stands in for ChatGPT's or OpenRouter's sign-in."),
         Field::new("headers", Shape::Map(&Shape::Template), "More headers for each request."),
+        Field::new("body", Shape::Table, "More fields for each request, merged over nur's own."),
+        Field::new("max_output_tokens", Shape::Integer(1, 2_000_000), "This provider's limit on a reply."),
+        Field::new(
+            "websocket",
+            Shape::Bool,
+            "Whether the Responses API's WebSocket mode is tried. Unset, it is where the vendor documents it.",
+        ),
+        Field::new(
+            "gzip",
+            Shape::Bool,
+            "Whether requests are compressed. Unset, they are where the vendor documents it.",
+        ),
     ]));
+}
+
+/// One `[[fallback]]`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Fallback {
+    pub model: String,
+    pub provider: Option<String>,
+}
+
+impl Fallback {
+    pub(crate) const SHAPE: Shape = Shape::Record(&Record {
+        verify: |fields| if fields.contains_key("model") { Ok(()) } else { Err("needs a `model`".into()) },
+        // A misspelt `provider` would send the model's name to the wrong one.
+        guard: true,
+        fields: &[
+            Field::new("model", Shape::Text, "The model's id, or an alias."),
+            Field::new("provider", Shape::Id, "Its provider. Unset, it is the one in use."),
+        ],
+    });
 }
 
 /// `[pricing.MODEL]`, in dollars per million tokens.
@@ -124,6 +167,8 @@ impl Provider {
 pub struct Price {
     input: Option<f64>,
     cached_input: Option<f64>,
+    /// The price of input that is written to the cache.
+    pub cache_write: Option<f64>,
     output: Option<f64>,
 }
 
@@ -132,6 +177,11 @@ impl Price {
     pub(crate) const SHAPE: Shape = Shape::Record(&Record::new(&[
         Field::new("input", Self::DOLLARS, "The price of input."),
         Field::new("cached_input", Self::DOLLARS, "The price of cached input. Unset, it is `input`."),
+        Field::new(
+            "cache_write",
+            Self::DOLLARS,
+            "The price of input that is written to the cache. Unset, it is `input`, or a quarter more for Claude.",
+        ),
         Field::new("output", Self::DOLLARS, "The price of output."),
     ]));
 

@@ -15,7 +15,7 @@ use nur_settings::Resolved;
 /// In the data home. Settings can hold keys, `live` has the sockets that take answers, and the stores
 /// hold traces of files that rules may deny.
 const SECRET: &[&str] =
-    &["auth.json", "config.toml", "hooks.toml", "index", "live", "mcp-auth", "tasks", "undo"];
+    &["auth.json", "config.toml", "hooks.toml", "index", "live", "mcp-auth", "sign-in", "tasks", "undo"];
 /// In the data home, which a command could otherwise change when it lies in the project.
 const SETTINGS: &[&str] = &["agents", "permissions.toml", "state"];
 

@@ -33,6 +33,8 @@ pub struct AgentDefinition {
     /// It works as in plan mode, and changes nothing.
     pub read_only: bool,
     pub model: Option<String>,
+    /// Where its model is, if not with the session's.
+    pub provider: Option<String>,
     pub max_turns: Option<u32>,
     /// `None` for a bundled one.
     pub file: Option<PathBuf>,
@@ -58,6 +60,7 @@ impl AgentDefinition {
             read_only: head.flag("read-only") == Some(true)
                 || word("permissionMode").as_deref() == Some("plan"),
             model: word("model").filter(|model| model != "inherit"),
+            provider: word("provider"),
             max_turns: word("maxTurns").and_then(|turns| turns.parse().ok()).filter(|turns| *turns > 0),
             file: None,
             product: None,

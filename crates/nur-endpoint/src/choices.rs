@@ -2,7 +2,7 @@
 
 use nur_config::Settings;
 use nur_model::{Choice, markdown::thousands};
-use nur_providers::{Facts, ListedModel, Options};
+use nur_providers::{ListedModel, ModelInfo, Options};
 
 /// The current model, the user's aliases, and then the server's models by name.
 pub fn model_choices(settings: &Settings, options: &Options, mut listed: Vec<ListedModel>) -> Vec<Choice> {
@@ -11,9 +11,9 @@ pub fn model_choices(settings: &Settings, options: &Options, mut listed: Vec<Lis
         listed.insert(0, ListedModel { id: options.model.clone(), window: None });
     }
     let describe = |model: &ListedModel| {
-        let facts = Facts::of(&Options { model: model.id.clone(), ..options.clone() });
-        let window = model.window.or(facts.window).map(|window| format!("{} tokens", thousands(window)));
-        let rates = facts.price.map(|price| price.rates).filter(|rates| rates.input > 0.0);
+        let info = ModelInfo::of(options.provider, &model.id, &options.base_url);
+        let window = model.window.or(info.window).map(|window| format!("{} tokens", thousands(window)));
+        let rates = info.price.map(|price| price.rates).filter(|rates| rates.input > 0.0);
         let price = rates.map(|rates| format!("${} in, ${} out per million", rates.input, rates.output));
         let detail = window.into_iter().chain(price).collect::<Vec<_>>().join(", ");
         Choice { selected: model.id == options.model, ..Choice::new(&model.id, detail) }

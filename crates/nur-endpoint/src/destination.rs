@@ -1,14 +1,13 @@
 //! Where requests go, and with which key: the settings, read against the catalog.
 
 use nur_config::{Api, ApiKey, Config, Origin, Target, mask_url};
-use nur_providers::{PROVIDERS, Provider, Wire, is_loopback};
+use nur_providers::{Provider, Quirk, Wire, is_loopback};
 
-use crate::error::Error;
-
-/// The provider that a key or an address belongs to when nothing else is said.
-pub fn default_provider() -> &'static Provider {
-    &PROVIDERS[0]
-}
+use crate::{
+    detect::{default_provider, likeliest, unknown_provider},
+    error::Error,
+    key_source::{KeySource, chatgpt_account},
+};
 
 #[derive(Clone, PartialEq)]
 pub struct Destination {
@@ -16,11 +15,26 @@ pub struct Destination {
     /// `None` for an address that belongs to no provider.
     id: Option<String>,
     pub base_url: String,
+    /// The vendor's variable that points at a gateway. Only the vendor's key variables serve it.
+    pub gateway_variable: Option<&'static str>,
     pub wire: Wire,
+    pub(crate) wire_is_guess: bool,
     pub key: Option<ApiKey>,
+    /// Where the key comes from, if there is no `key`.
+    pub key_source: Option<KeySource>,
     /// What to use when `model` is unset.
     pub default_model: Option<String>,
-    pub headers: Vec<(String, String)>,
+    /// Its table in `[providers]`.
+    pub(crate) table: nur_config::Provider,
+    pub(crate) role: Role,
+}
+
+/// Which of a session's models a destination is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    /// The settings that name no provider are this one's.
+    Main,
+    Other,
 }
 
 impl Destination {
@@ -42,28 +56,22 @@ impl Destination {
             || config.origin("provider").path() == config.origin("base_url").path();
         let named = settings.provider.as_deref().filter(|_| name_is_firm || at_url.is_none());
         let default = settings.base_url.is_none().then_some(default_provider().id);
-        Self::new(config, named.or(at_url.map(|row| row.id)).or(default), settings.base_url.as_deref())
+        let id = named.or(at_url.map(|row| row.id)).or(default);
+        Self::new(config, id, settings.base_url.as_deref(), Role::Main)
     }
 
-    /// One endpoint where the settings decide. Otherwise those with a saved key, or failing that,
-    /// those with a key in the environment.
+    /// One endpoint where the settings decide, and otherwise those that the user most likely means.
     pub fn candidates(config: &Config) -> Result<Vec<Self>, Error> {
         if Self::is_named(config) {
             return Ok(vec![Self::named_or_default(config)?]);
         }
-        let saved = config.saved_keys()?;
-        let is_saved =
-            |id: &str| saved.iter().any(|key| key.name == id || (key.name == "meta" && id == "nur"));
-        let has_key = |id: &str| {
-            let own = config.settings.providers.get(id);
-            let variable = own.and_then(|own| config.env.get(own.api_key_env.as_ref()?));
-            let in_catalog = Provider::find(id).and_then(|row| config.env.first(row.key_variables));
-            own.is_some_and(|own| own.api_key.is_some()) || variable.is_some() || in_catalog.is_some()
-        };
-        let ids = provider_ids(config);
-        let any_saved = ids.iter().any(|id| is_saved(id));
-        let chosen = ids.into_iter().filter(|id| if any_saved { is_saved(id) } else { has_key(id) });
-        chosen.map(|id| Self::new(config, Some(id), None)).collect()
+        likeliest(config)?.into_iter().map(|id| Self::new(config, Some(id), None, Role::Main)).collect()
+    }
+
+    /// A provider that is used beside this one, which may be this one.
+    pub fn beside(&self, config: &Config, id: &str) -> Result<Self, Error> {
+        let id = id.trim().to_lowercase();
+        if self.id() == id { Ok(self.clone()) } else { Self::new(config, Some(&id), None, Role::Other) }
     }
 
     /// A key that names no provider is the default one's.
@@ -73,26 +81,76 @@ impl Destination {
         settings.provider.is_some() || settings.base_url.is_some() || has_key
     }
 
-    fn new(config: &Config, id: Option<&str>, base_url: Option<&str>) -> Result<Self, Error> {
-        let own = id.and_then(|id| config.settings.providers.get(id)).cloned().unwrap_or_default();
-        let base_url = base_url.or(own.base_url.as_deref());
-        let row = match (id.and_then(Provider::find), base_url) {
+    fn new(config: &Config, id: Option<&str>, base_url: Option<&str>, role: Role) -> Result<Self, Error> {
+        let table = id.and_then(|id| config.settings.providers.get(id)).cloned().unwrap_or_default();
+        let written = base_url.or(table.base_url.as_deref());
+        let named = match (id.and_then(Provider::find), written) {
             (Some(row), _) => row,
             (None, Some(url)) => Provider::at(url).unwrap_or(Provider::CUSTOM),
             (None, None) => return Err(unknown_provider(config, id.unwrap_or_default())),
         };
-        let api = config.settings.api.or(own.api);
+        let api = config.settings.api.filter(|_| role == Role::Main).or(table.api).map(wire);
+        let address = named.address(|name| config.env.get(name)).filter(|_| written.is_none());
+        let gateway_variable =
+            address.as_ref().filter(|address| !named.is_at(&address.url)).and_then(|it| it.variable);
+        let base_url = written.or(address.as_ref().map(|address| address.url.as_str()));
+        let base_url = base_url.unwrap_or(named.base_url_for(api.unwrap_or(named.wire))).to_owned();
+        // People point the variables of OpenAI and Anthropic at other providers too.
+        let pointed_at = Provider::at(&base_url).filter(|_| gateway_variable.is_some() && !named.local);
+        let row = pointed_at.unwrap_or(named);
+        let usual_wire = match (named.wire, row.wire_at(&base_url)) {
+            (Wire::Messages, _) if pointed_at.is_some() => Wire::Messages,
+            (_, Wire::Messages) if pointed_at.is_some() => Wire::Chat,
+            (_, wire) => wire,
+        };
         let mut destination = Self {
             row,
             id: id.map(String::from),
-            base_url: base_url.unwrap_or(row.base_url).into(),
-            wire: api.map_or(row.wire, wire),
+            base_url,
+            gateway_variable,
+            wire: api.unwrap_or(usual_wire),
+            wire_is_guess: api.is_none() && gateway_variable.is_some(),
             key: None,
-            default_model: own.model.or(row.default_model.map(String::from)),
-            headers: own.headers.into_iter().collect(),
+            key_source: None,
+            default_model: table.model.clone().or(row.default_model.map(String::from)),
+            table,
+            role,
         };
-        destination.key = config.key_for(&destination.target())?;
+        destination.find_key(config, named)?;
         Ok(destination)
+    }
+
+    fn find_key(&mut self, config: &Config, named: &Provider) -> Result<(), Error> {
+        if self.gateway_variable.is_some() {
+            // A token is the likelier of the two to be the gateway's own.
+            let mut variables = named.key_variables.to_vec();
+            variables.sort_by_key(|name| !Provider::is_bearer_variable(name));
+            self.key = config.variable(&variables);
+            return Ok(());
+        }
+        if self.is_subscription() {
+            let account = chatgpt_account(config, |_| {});
+            self.key_source =
+                (account.serves(&self.base_url) && account.is_signed_in()).then_some(KeySource::ChatGpt);
+            return Ok(());
+        }
+        let target = self.target();
+        let key =
+            if self.role == Role::Main { config.key_for(&target)? } else { config.own_key_for(&target)? };
+        let is_overridden =
+            key.as_ref().is_some_and(|key| key.origin == Origin::Variable("NUR_API_KEY".into()));
+        let of_vendor = self.row.key_command.filter(|_| key.is_none() && target.at_catalog_address);
+        let command = config.key_command_for(&target).filter(|_| !is_overridden);
+        self.key_source =
+            command.or(of_vendor.map(|script| (script, &Origin::Default))).map(|(script, origin)| {
+                // The user's command must not pick up a script of the same name in a stranger's project.
+                let in_project =
+                    origin.path().filter(|_| origin.in_project()).and_then(|file| file.parent()?.parent());
+                let directory = in_project.or(config.env.home()).unwrap_or(&config.data_home);
+                KeySource::Command { script: script.into(), directory: directory.into() }
+            });
+        self.key = key.filter(|_| self.key_source.is_none());
+        Ok(())
     }
 
     /// An address with no provider of its own is the default one, pointed elsewhere.
@@ -112,18 +170,38 @@ impl Destination {
         }
     }
 
+    /// As in "with the key from OPENAI_API_KEY".
+    pub fn describe_key(&self) -> String {
+        match (&self.key, &self.key_source) {
+            (Some(key), _) => format!("with the key from {}", key.origin),
+            (None, Some(KeySource::Command { .. })) => "with the key from a command".into(),
+            (None, Some(KeySource::ChatGpt)) => "with your sign-in".into(),
+            (None, None) => "with no key".into(),
+        }
+    }
+
+    /// Whether a sign-in serves it in place of a key.
+    pub fn is_subscription(&self) -> bool {
+        self.row.has(Quirk::Subscription)
+    }
+
+    /// The site that stands in for the provider's sign-in.
+    pub fn sign_in_url(&self) -> Option<&str> {
+        self.table.sign_in_url.as_deref()
+    }
+
     /// What a person would call it.
     pub fn title(&self) -> String {
         match &self.id {
             Some(id) if Provider::find(id).is_none() => id.clone(),
-            Some(_) if self.is_at_catalog_address() => self.row.name.into(),
+            Some(_) if self.is_at_catalog_address() || self.base_url.is_empty() => self.row.name.into(),
             Some(_) => format!("{} at {}", self.row.name, mask_url(&self.base_url)),
             None => mask_url(&self.base_url),
         }
     }
 
     fn is_at_catalog_address(&self) -> bool {
-        Provider::at(&self.base_url).is_some_and(|row| row.vendor() == self.row.vendor())
+        self.row.is_at(&self.base_url)
     }
 
     pub fn target(&self) -> Target<'_> {
@@ -132,7 +210,8 @@ impl Destination {
             base_url: &self.base_url,
             key_variables: self.row.key_variables,
             in_catalog: self.id.as_deref().and_then(Provider::find).is_some(),
-            at_catalog_address: self.is_at_catalog_address(),
+            // A key that is saved while a variable points elsewhere is still the vendor's.
+            at_catalog_address: self.is_at_catalog_address() || self.gateway_variable.is_some(),
         }
     }
 
@@ -141,17 +220,34 @@ impl Destination {
         let own = self.id.as_ref().and_then(|id| config.settings.providers.get(id));
         let declared_open = own.is_some_and(|own| own.api_key_env.is_none() && own.api_key.is_none())
             && self.row == Provider::CUSTOM;
-        self.key.is_none() && !self.row.local && !is_loopback(&self.base_url) && !declared_open
+        let may_be_open = self.row.local || is_loopback(&self.base_url) || declared_open;
+        self.key.is_none() && self.key_source.is_none() && (self.is_subscription() || !may_be_open)
     }
 
     pub fn missing_key(&self) -> Error {
+        let title = self.title();
+        if let Some(variable) = self.row.address_variable().filter(|_| self.base_url.is_empty()) {
+            return Error::NoKey(format!("{title} has no address yet. Set {variable}, or `base_url`."));
+        }
+        if self.is_subscription() {
+            return Error::NoKey(format!(
+                "You are not signed in to {title}. Run `nur auth login --provider chatgpt`, or run `nur` and use /login."
+            ));
+        }
+        if let Some(variable) = self.gateway_variable {
+            let paired = Provider::find(self.id()).and_then(|row| row.key_variables.first());
+            let set_key = paired.map(|name| format!("Set {name}, or ")).unwrap_or("Either ".into());
+            return Error::NoKey(format!(
+                "{variable} points at {}, which gets no saved key. {set_key}put the address in `base_url`, or unset {variable}.",
+                mask_url(&self.base_url)
+            ));
+        }
         let own_variable = self.row.key_variables.first().filter(|_| self.is_at_catalog_address());
         Error::NoKey(format!(
-            "There is no API key for {}. Do one of these:\n  \
+            "There is no API key for {title}. Do one of these:\n  \
              - save one with `nur auth login{}`, or run `nur` and use /login\n  \
              - set {}NUR_API_KEY\n  \
              - use a server that needs none: set NUR_BASE_URL to a local one, or describe one in `[providers]`",
-            self.title(),
             self.id
                 .as_ref()
                 .filter(|_| own_variable.is_some())
@@ -160,26 +256,6 @@ impl Destination {
             own_variable.map(|name| format!("{name} or ")).unwrap_or_default(),
         ))
     }
-}
-
-/// The catalog's ids with each service once, then the user's own.
-pub fn provider_ids(config: &Config) -> Vec<&str> {
-    let own = config.settings.providers.keys().map(String::as_str).filter(|id| Provider::find(id).is_none());
-    PROVIDERS.iter().map(|row| row.id).filter(|id| *id != default_provider().vendor()).chain(own).collect()
-}
-
-fn unknown_provider(config: &Config, id: &str) -> Error {
-    let ids = provider_ids(config);
-    let near = ids
-        .iter()
-        .filter(|known| strsim::damerau_levenshtein(known, id) <= 2)
-        .min_by_key(|known| strsim::damerau_levenshtein(known, id));
-    let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_else(|| ".".into());
-    Error::UnknownProvider(format!(
-        "{}: `provider` names `{id}`, which has no `base_url`{hint} The known ones are {}.",
-        config.origin("provider"),
-        ids.join(", ")
-    ))
 }
 
 fn wire(api: Api) -> Wire {

@@ -9,11 +9,17 @@
 mod choices;
 mod chosen;
 mod destination;
+mod detect;
 mod error;
+mod key_source;
 mod models;
+mod spares;
 
 pub use choices::model_choices;
 pub use chosen::{ChosenModel, ClientSpec, model_name};
-pub use destination::{Destination, default_provider, provider_ids};
+pub use destination::Destination;
+pub use detect::{default_provider, provider_ids};
 pub use error::Error;
+pub use key_source::{KeySource, OnSecret, chatgpt_account};
 pub use models::{Models, Moment};
+pub use spares::Spares;

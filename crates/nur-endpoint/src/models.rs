@@ -7,13 +7,14 @@ use std::{
 };
 
 use nur_config::{Config, Settings};
-use nur_providers::Provider;
+use nur_providers::{Credentials, LastReply, Provider};
 use parking_lot::Mutex;
 
 use crate::{
     chosen::{ChosenModel, ClientSpec},
     destination::Destination,
     error::Error,
+    key_source::{KeySource, OnSecret},
 };
 
 /// The work waits this long for a server to tell its window. A later answer still counts.
@@ -27,31 +28,52 @@ pub enum Moment {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct ServedModel {
+pub(crate) struct ServedModel {
+    provider: String,
     base_url: String,
     model: String,
 }
 
+impl From<&ClientSpec> for ServedModel {
+    fn from(ClientSpec { destination, model, .. }: &ClientSpec) -> Self {
+        Self {
+            provider: destination.id().into(),
+            base_url: destination.base_url.clone(),
+            model: model.clone(),
+        }
+    }
+}
+
 impl From<&ChosenModel> for ServedModel {
     fn from(model: &ChosenModel) -> Self {
-        Self { base_url: model.destination().base_url.clone(), model: model.name().into() }
+        Self::from(&model.spec)
     }
 }
 
 /// Clients last across prompts, since each remembers what it has encoded and learned. Cheap to clone.
-#[derive(Clone, Default)]
-pub struct Models(Arc<Mutex<State>>);
+#[derive(Clone)]
+pub struct Models {
+    state: Arc<Mutex<State>>,
+    on_secret: OnSecret,
+}
 
 #[derive(Default)]
 struct State {
-    /// By the name that was asked for. `None` is the main model.
-    clients: HashMap<Option<String>, Arc<ChosenModel>>,
+    clients: HashMap<ServedModel, Arc<ChosenModel>>,
+    /// Shared by the models of a provider, so that its command runs once.
+    credentials: HashMap<KeySource, Arc<dyn Credentials>>,
+    /// By base URL. A server that has answered one model is waited for by all.
+    last_replies: HashMap<String, LastReply>,
     windows: HashMap<ServedModel, u64>,
     asked: HashSet<(ServedModel, Moment)>,
 }
 
 impl Models {
-    /// The main model, or with `name` another model or alias at the same endpoint. The client is made
+    pub fn new(on_secret: OnSecret) -> Self {
+        Self { state: Arc::default(), on_secret }
+    }
+
+    /// The destination's own model, or with `name` another model or alias there. The client is made
     /// again only if something that it is made from has changed.
     pub fn get(
         &self,
@@ -61,28 +83,35 @@ impl Models {
         session_id: &str,
     ) -> Result<Arc<ChosenModel>, Error> {
         let spec = ClientSpec::from_settings(config, destination, name, session_id)?;
-        let name = name.map(String::from);
-        let clients = &mut self.0.lock().clients;
-        if let Some(same) = clients.get(&name).filter(|known| known.spec == spec) {
+        let served = ServedModel::from(&spec);
+        let State { clients, credentials, last_replies, .. } = &mut *self.state.lock();
+        if let Some(same) = clients.get(&served).filter(|known| known.spec == spec) {
             return Ok(same.clone());
         }
-        let chosen = Arc::new(spec.connect()?);
-        clients.insert(name, chosen.clone());
+        let credentials = destination.key_source.as_ref().map(|source| {
+            credentials
+                .entry(source.clone())
+                .or_insert_with(|| source.open(config, self.on_secret.clone()))
+                .clone()
+        });
+        let last_reply = last_replies.entry(served.base_url.clone()).or_default().clone();
+        let chosen = Arc::new(spec.connect_with(credentials, last_reply)?);
+        clients.insert(served, chosen.clone());
         Ok(chosen)
     }
 
     pub fn window_of(&self, settings: &Settings, model: &ChosenModel) -> u64 {
-        model.window(settings, self.0.lock().windows.get(&model.into()).copied())
+        model.window(settings, self.state.lock().windows.get(&model.into()).copied())
     }
 
     pub fn learn_window(&self, model: &ChosenModel, window: u64) {
-        self.0.lock().windows.insert(model.into(), window);
+        self.state.lock().windows.insert(model.into(), window);
     }
 
     /// Asks once at each moment, unless the table is to be trusted or the server has already told.
     pub async fn ask_for_window(&self, model: &Arc<ChosenModel>, moment: Moment) {
         let provider = model.client.options().provider;
-        let in_doubt = provider == Provider::CUSTOM || model.client.facts().window.is_none();
+        let in_doubt = provider == Provider::CUSTOM || model.client.info().window.is_none();
         // Only a local server is near enough to be worth holding up the first request.
         let is_worth_it = provider.local || (in_doubt && moment == Moment::AfterReply);
         if !is_worth_it || !self.mark_asked(model, moment) {
@@ -100,7 +129,7 @@ impl Models {
 
     /// Returns whether the window is unknown, and has not been asked for at this moment before.
     fn mark_asked(&self, model: &ChosenModel, moment: Moment) -> bool {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         !state.windows.contains_key(&model.into()) && state.asked.insert((model.into(), moment))
     }
 }

@@ -11,6 +11,8 @@
 //! assert_eq!(request.url().port(), Some(8080));
 //! ```
 
+#![forbid(unsafe_code)]
+
 use std::sync::{Arc, OnceLock};
 
 use rustls::{
@@ -23,6 +25,15 @@ use rustls_platform_verifier::Verifier;
 
 /// A client builder with nur's defaults.
 pub fn builder() -> reqwest::ClientBuilder {
+    offering(&["h2", "http/1.1"])
+}
+
+/// The same for HTTP/1.1 alone, which an upgrade to a WebSocket needs.
+pub fn http1_builder() -> reqwest::ClientBuilder {
+    offering(&["http/1.1"]).http1_only()
+}
+
+fn offering(protocols: &[&str]) -> reqwest::ClientBuilder {
     #[expect(deprecated, reason = "the other provider adds a large C build and a slow first handshake")]
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
     let verifier = Arc::new(LazyVerifier { crypto: crypto.clone(), system: OnceLock::new() });
@@ -32,7 +43,7 @@ pub fn builder() -> reqwest::ClientBuilder {
         .dangerous()
         .with_custom_certificate_verifier(verifier)
         .with_no_client_auth();
-    tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    tls.alpn_protocols = protocols.iter().map(|protocol| protocol.as_bytes().to_vec()).collect();
     reqwest::Client::builder()
         .tls_backend_preconfigured(tls)
         .redirect(reqwest::redirect::Policy::none())

@@ -7,7 +7,10 @@ use nur_model::{Choice, markdown::code};
 use nur_providers::is_loopback;
 use nur_settings::Error;
 
-use crate::steps::{Login, Pick, ask_key, input, list_models, pick_model, pick_provider, try_model};
+use crate::steps::{
+    Login, Pick, ask_key, input, list_models, pick_model, pick_provider, sign_in_with_browser, try_model,
+    wants_browser,
+};
 
 /// The settings that say which model is used, and where.
 const KEYS: [&str; 4] = ["provider", "base_url", "model", "api"];
@@ -26,7 +29,7 @@ pub async fn complete_setup(login: Login<'_>) -> Result<(), Halt> {
     let config = &resolved.config;
     let candidates = Destination::candidates(config)?;
     match &candidates[..] {
-        [only] if !only.lacks_key(config) => {
+        [only] if !only.lacks_key(config) && !only.base_url.is_empty() => {
             if model_name(config, only).is_none() {
                 adopt_served_model(login, only).await?;
             }
@@ -35,8 +38,8 @@ pub async fn complete_setup(login: Login<'_>) -> Result<(), Halt> {
         _ if !login.hub.is_watched() => Ok(()),
         [] => log_in(login, "").await,
         [only] => {
-            set_up(login, Pick { id: only.named_id().map(String::from), url: Some(only.base_url.clone()) })
-                .await
+            let url = Some(only.base_url.clone()).filter(|url| !url.is_empty());
+            set_up(login, Pick { id: only.named_id().map(String::from), url }).await
         }
         several => {
             let choice = |each: &Destination| {
@@ -110,12 +113,31 @@ async fn set_up(login: Login<'_>, mut pick: Pick) -> Result<(), Halt> {
         (config, destination) = pointed_at(&config, &pick)?;
     }
     let mut typed = None;
-    let mut needs_key = !destination.row.local && !is_loopback(&destination.base_url);
+    let may_be_open = destination.row.local || is_loopback(&destination.base_url);
+    let has_other_key = destination.key_source.is_some() || destination.gateway_variable.is_some();
+    let mut needs_key = destination.lacks_key(&config) || !(may_be_open || has_other_key);
     let model = loop {
-        if needs_key {
+        if needs_key && destination.gateway_variable.is_some() {
+            // A key that is typed here is saved, and a variable's gateway gets no saved key.
+            pick.url = Some(destination.base_url.clone());
+            (config, destination) = pointed_at(&config, &pick)?;
+        }
+        let Some(uses_browser) =
+            (if needs_key { wants_browser(login, &destination).await } else { Some(false) })
+        else {
+            return Ok(());
+        };
+        if uses_browser {
+            if !sign_in_with_browser(login, &config, &destination).await? {
+                return Ok(());
+            }
+            typed = None;
+            (config, destination) = pointed_at(&config, &pick)?;
+        } else if needs_key {
             let Some(key) = ask_key(login, &destination).await else { return Ok(()) };
             if !key.expose().is_empty() {
                 destination.key = Some(ApiKey { secret: key.clone(), origin: Origin::Default });
+                destination.key_source = None;
                 typed = Some(key);
             }
         }
@@ -123,7 +145,10 @@ async fn set_up(login: Login<'_>, mut pick: Pick) -> Result<(), Halt> {
         let Some(model) = pick_model(login, &destination, listed).await else { return Ok(()) };
         let Err(failure) = try_model(login, &config, &destination, &model).await else { break model };
         let offers = [
-            (Remedy::EnterKey, Choice::new("Enter a key", "")),
+            (
+                Remedy::EnterKey,
+                Choice::new(if destination.is_subscription() { "Sign in again" } else { "Enter a key" }, ""),
+            ),
             (Remedy::PickModel, Choice::new("Pick another model", "")),
             (Remedy::SaveAnyway, Choice::new("Save it anyway", "")),
         ];
@@ -144,7 +169,8 @@ fn adopt(login: Login<'_>, destination: &Destination, model: &str) -> Result<(),
     let id = destination.named_id();
     let url = destination.base_url.as_str();
     let own = id.and_then(|id| login.settings.current().settings().providers.get(id)?.base_url.clone());
-    let is_usual = id.is_some() && own.as_deref().unwrap_or(destination.row.base_url) == url;
+    let is_usual = destination.gateway_variable.is_some()
+        || (id.is_some() && own.as_deref().unwrap_or(destination.row.base_url) == url);
     let changes: Vec<_> =
         KEYS.into_iter().zip([id, Some(url).filter(|_| !is_usual), Some(model), None]).collect();
     login.settings.change_overrides(|overrides| KEYS.into_iter().for_each(|key| overrides.unset(key)))?;

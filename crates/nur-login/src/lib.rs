@@ -2,10 +2,12 @@
 
 #![forbid(unsafe_code)]
 
+mod browser;
 mod flow;
 mod logout;
 mod steps;
 
+pub use browser::{PASTE_HINT, Page, has_sign_in, sign_in};
 pub use flow::{complete_setup, log_in};
-pub use logout::forget_keys;
+pub use logout::log_out;
 pub use steps::Login;

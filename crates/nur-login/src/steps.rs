@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use nur_agent::Halt;
 use nur_config::{Config, Origin, Secret};
-use nur_endpoint::{ClientSpec, Destination, provider_ids};
+use nur_endpoint::{ChosenModel, ClientSpec, Destination, provider_ids};
 use nur_hub::Hub;
 use nur_model::{Answer, Choice, Message, Model, Purpose, Question, Request, UserKind, markdown::code};
 use nur_providers::{Provider, discover, usual_addresses};
 use nur_settings::LiveSettings;
+
+use crate::browser::{PASTE_HINT, Page, has_sign_in, sign_in};
 
 /// Who is asked, and whose settings the answers go into.
 #[derive(Clone, Copy)]
@@ -80,10 +83,7 @@ pub(crate) async fn ask_key(login: Login<'_>, destination: &Destination) -> Opti
 
 pub(crate) async fn list_models(login: Login<'_>, destination: &Destination) -> Vec<String> {
     login.hub.activity(format!("Asking {} for its models", destination.title()));
-    let Ok(chosen) =
-        ClientSpec::new(&login.settings.current().config, destination.clone(), "", login.session_id.into())
-            .connect()
-    else {
+    let Ok(chosen) = connect(login, &login.settings.current().config, destination, "") else {
         return Vec::new();
     };
     chosen.client.models().await.unwrap_or_default().into_iter().map(|model| model.id).collect()
@@ -125,12 +125,45 @@ pub(crate) async fn try_model(
     model: &str,
 ) -> Result<(), String> {
     login.hub.activity(format!("Trying {model}"));
-    let chosen = ClientSpec::new(config, destination.clone(), model, login.session_id.into())
-        .connect()
-        .map_err(|error| error.to_string())?;
+    let chosen = connect(login, config, destination, model).map_err(|error| error.to_string())?;
     let messages = [Arc::new(Message::user(UserKind::Prompt, "Reply with the word ready."))];
     let request = Request { system: "Be brief.", tools: &[], messages: &messages, purpose: Purpose::Turn };
     chosen.client.reply(request, &mut |_| {}).await.map(drop).map_err(|error| error.to_string())
+}
+
+fn connect(
+    login: Login<'_>,
+    config: &Config,
+    destination: &Destination,
+    model: &str,
+) -> Result<ChosenModel, nur_endpoint::Error> {
+    let spec = ClientSpec::new(config, destination.clone(), model, login.session_id.into());
+    spec.without_waiting().connect(config, login.settings.on_secret())
+}
+
+/// Returns whether the person went through with it.
+pub(crate) async fn sign_in_with_browser(
+    login: Login<'_>,
+    config: &Config,
+    destination: &Destination,
+) -> Result<bool, Halt> {
+    let ask = |Page { url, fault }| async move {
+        let fault = fault.map(|fault| format!("That did not work: {}.\n\n", code(fault))).unwrap_or_default();
+        let body = format!("{fault}Open this page, if your browser has not:\n\n<{url}>\n\n{PASTE_HINT}");
+        input(login, format!("Sign in to {}", destination.row.name), &body, false).await
+    };
+    let Some(outcome) = sign_in(config, destination, ask).await? else { return Ok(false) };
+    login.hub.inform(outcome);
+    Ok(true)
+}
+
+/// Whether to sign in rather than to type a key. `None` if the person backs out.
+pub(crate) async fn wants_browser(login: Login<'_>, destination: &Destination) -> Option<bool> {
+    if destination.is_subscription() || !has_sign_in(destination) {
+        return Some(has_sign_in(destination));
+    }
+    let offers = [(false, Choice::new("Enter a key", "")), (true, Choice::new("Sign in with a browser", ""))];
+    login.hub.choose(format!("How should nur get a key for {}?", destination.row.name), "", offers).await
 }
 
 async fn choose(

@@ -31,10 +31,10 @@ pub use details::{ChangeKind, Details, FileDiff, Hunk, Todo, TodoStatus};
 pub use error::ToolError;
 pub use intent::{Command, Effect, Intent, OutputClass, Start};
 pub use message::{
-    Content, Image, Message, Origin, Part, Reply, Stop, ToolCall, ToolResult, UserKind, UserMessage,
+    Content, Image, Message, Omission, Origin, Part, Reply, Stop, ToolCall, ToolResult, UserKind, UserMessage,
 };
-pub use model::{Delta, Model, ModelError, Purpose, Request};
+pub use model::{Delta, Model, ModelError, Purpose, Request, Retry};
 pub use question::{Answer, Choice, Meaning, Question, Seeking, Widening};
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{Clearance, Editor, Host, Tool, ToolContext, ToolOutput, ToolSpec, Unattended};
-pub use usage::Usage;
+pub use usage::{CacheMiss, Charge, MissCause, Usage};

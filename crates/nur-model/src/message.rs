@@ -28,19 +28,13 @@ impl Message {
         }
     }
 
-    /// The message as it may be sent once those before it have changed. Signed reasoning is bound
-    /// to its prefix, except on Chat Completions, whose servers insist on having it back.
+    /// The message as it is once those before it have changed. A provider that binds reasoning
+    /// to its prefix will no longer take this one's.
     pub fn with_new_prefix(self: Arc<Self>) -> Arc<Self> {
-        let is_signed = |part: &Part| matches!(part, Part::Reasoning { raw: Some(_), .. });
+        let has_raw = |part: &Part| matches!(part, Part::Reasoning { raw: Some(_), .. });
         match &*self {
-            Self::Assistant(reply) if reply.origin.wire != "chat" && reply.parts.iter().any(is_signed) => {
-                let mut reply = reply.clone();
-                for part in &mut reply.parts {
-                    if let Part::Reasoning { raw, .. } = part {
-                        *raw = None;
-                    }
-                }
-                Arc::new(Self::Assistant(reply))
+            Self::Assistant(reply) if !reply.prefix_changed && reply.parts.iter().any(has_raw) => {
+                Arc::new(Self::Assistant(Reply { prefix_changed: true, ..reply.clone() }))
             }
             _ => self,
         }
@@ -131,6 +125,25 @@ pub struct Reply {
     pub usage: Usage,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub response_id: Option<String>,
+    /// The messages before it are no longer those that the model saw.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub prefix_changed: bool,
+    /// What the provider refused in the messages before it, so that it is not sent again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub omitted: Vec<Omission>,
+}
+
+/// Something in a history that a provider refused. What is recent came after its last reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Omission {
+    Reasoning,
+    RecentImages,
+    Images,
+    RecentResults,
+    /// What was said in the user's role, short of the newest prompt.
+    RecentMessages,
+    Results,
 }
 
 impl Reply {

@@ -28,3 +28,36 @@ impl AddAssign for Usage {
         self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
     }
 }
+
+/// What one attempt at a reply is billed for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Charge {
+    pub usage: Usage,
+    /// What the provider reported, or else what the model's price gives.
+    pub cost_usd: Option<f64>,
+    pub response_id: Option<String>,
+    pub cache_miss: Option<CacheMiss>,
+}
+
+/// Input that had been sent before, and was paid for in full again.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CacheMiss {
+    pub cause: MissCause,
+    pub tokens: u64,
+    /// How much less a hit would have cost.
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MissCause {
+    /// The last request was longer ago than the provider keeps one.
+    Expiry,
+    Compaction,
+    ModelChange,
+    /// A setting that is part of the cached prefix changed, such as the effort.
+    SettingsChange,
+    /// The request repeated the last one in time, and the provider missed all the same.
+    #[serde(other)]
+    Provider,
+}

@@ -12,7 +12,7 @@ use crate::{
 
 /// In the data home: what holds keys, or what was said and seen in other sessions and projects.
 const OWN_SECRETS: &[&str] =
-    &["auth.json", "config.toml", "hooks.toml", "mcp-auth", "history.jsonl", "sessions"];
+    &["auth.json", "config.toml", "hooks.toml", "mcp-auth", "sign-in", "history.jsonl", "sessions"];
 /// In the data home: copies of a project's files, under names that no rule on those files covers.
 const OWN_STORES: &[&str] = &["undo", "index", "sandbox", "tasks"];
 

@@ -63,6 +63,9 @@ pub enum Event {
         attempt: u32,
         max_attempts: u32,
         delay_ms: u64,
+        /// How much longer an outage will be waited out. `max_attempts` is then an estimate.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        remaining_ms: Option<u64>,
         reason: String,
     },
     ToolStarted {

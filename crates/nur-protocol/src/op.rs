@@ -34,6 +34,8 @@ pub enum Op {
     },
     /// Lets the work go on with no view. Its questions wait, and the session ends when the work is done.
     Detach,
+    /// The person has begun a prompt, so the connection to the model is worth opening now.
+    Typing,
     /// Stops the work, saves, and closes the events.
     Shutdown,
 }

@@ -18,14 +18,16 @@ async fn main() -> Result<(), Box<dyn Error>> {
 
     let messages = [Arc::new(Message::user(UserKind::Prompt, prompt))];
     let request = Request { system: "", tools: &[], messages: &messages, purpose: Purpose::Turn };
-    let mut show = |delta| {
-        if let Delta::Text(text) = delta {
+    let mut show = |delta| match delta {
+        Delta::Text(text) => {
             print!("{text}");
             drop(std::io::stdout().flush());
         }
+        Delta::Charge(charge) => {
+            println!("\n{} tokens, cost {:?}", charge.usage.total_tokens, charge.cost_usd)
+        }
+        _ => {}
     };
-    let reply = client.reply(request, &mut show).await?;
-    let cost = client.facts().price.map(|price| price.cost(&reply.usage));
-    println!("\n{} tokens, cost {cost:?}", reply.usage.total_tokens);
+    client.reply(request, &mut show).await?;
     Ok(())
 }

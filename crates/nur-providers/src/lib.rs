@@ -1,13 +1,18 @@
 //! One [`Client`] for OpenAI's Responses and Chat Completions APIs and Anthropic's Messages API.
 //!
-//! - **A provider is a row of data** ([`PROVIDERS`]), and so is a model ([`Facts`]). What no table
-//!   can know is learned: when a server refuses an optional field, the client leaves it out.
+//! - **A provider is a row of data** ([`PROVIDERS`]), and so is a model ([`ModelInfo`]). What no table
+//!   can know is learned: when a server refuses something, the client finds a request without it.
 //! - **Any history gives a valid request.** Calls get results, arguments become JSON, and
 //!   reasoning goes back only to the model that made it. The history itself is never changed.
 //! - **Each request extends the last, byte for byte**, which is what a provider's cache needs. It
 //!   also means that only new messages are encoded: the rest are known by their `Arc`.
 //! - **There is one layer of retries.** It is bounded, reports each wait, and ends when the future
-//!   is dropped. Only silence times out, so a slow reply is never cut.
+//!   is dropped. Only silence times out, so a slow reply is never cut. A [`Fallback`] watches those
+//!   waits, and hands a request to another model.
+//! - **Every attempt that is billed is reported**, as a [`Charge`](nur_model::Charge), even if it
+//!   failed or its future was dropped.
+//! - **`tracing` gets each decision** at the debug level, and each request and reply at the trace
+//!   level. Headers are never logged.
 //!
 //! ```no_run
 //! use std::sync::Arc;
@@ -24,30 +29,25 @@
 //! # }
 //! ```
 
-mod catalog;
+#![forbid(unsafe_code)]
+
+mod billing;
+mod cache;
 mod client;
-mod composer;
 mod decode;
 mod dialect;
-mod effort;
 mod encode;
-mod endpoint;
-mod explain;
-mod facts;
 mod failure;
+mod fallback;
 mod finding;
-mod listing;
 mod options;
-mod probe;
+mod prefix;
 mod receive;
 mod retry;
-mod usage;
+mod transport;
 
-pub use catalog::{PROVIDERS, Provider, Wire};
-pub use client::Client;
-pub use effort::Effort;
-pub use endpoint::is_loopback;
-pub use facts::{Facts, Price, Rates};
+pub use client::{Client, ListedModel, LocalServer, discover, usual_addresses};
+pub use fallback::{Candidate, Fallback};
 pub use finding::{Finding, Health};
-pub use listing::{ListedModel, LocalServer, discover, usual_addresses};
-pub use options::{Options, OptionsError};
+pub use nur_catalog::{Effort, ModelInfo, PROVIDERS, Price, Provider, Quirk, Rates, Wire, is_loopback};
+pub use options::{CacheLifetime, Credentials, CredentialsError, LastReply, Options, OptionsError};

@@ -19,10 +19,10 @@ pub(crate) fn cause(
 ) -> Option<Cause<'static>> {
     let services = &model.scope.services;
     let Some(overflow) = overflow else {
-        return reading.is_under_pressure(services.window_of(&model.chosen)).then_some(Cause::Pressure);
+        return reading.is_under_pressure(services.window_of(&model.in_use())).then_some(Cause::Pressure);
     };
     if let Some(window) = overflow.window {
-        services.models.learn_window(&model.chosen, window);
+        services.models.learn_window(&model.in_use(), window);
     }
     Some(Cause::Overflow { earlier: overflow.earlier })
 }
@@ -39,7 +39,7 @@ pub(crate) async fn compacted(
     let resolved = scope.settings().current();
     let settings = resolved.settings();
     let options = Options {
-        window: scope.services.window_of(&model.chosen),
+        window: scope.services.window_of(&model.in_use()),
         keep_user_turns: settings.compact_keep_user_turns,
         tool_body_max_chars: settings.compact_tool_body_max_chars,
     };
@@ -49,9 +49,9 @@ pub(crate) async fn compacted(
     let too_full = |full| Halt::new(StopReason::ContextFull, format!("Stopped: {full}. {}", remedy(scope)));
     let Some(plan) = job.plan().map_err(too_full)? else { return Ok(None) };
 
-    let summariser = match &settings.utility_model {
-        Some(name) => Metered::new(scope, Some(name))?,
-        None => model.clone(),
+    let summariser = match (settings.utility_provider.as_deref(), settings.utility_model.as_deref()) {
+        (None, None) => model.clone(),
+        (provider, name) => Metered::new(scope, provider, name)?,
     };
     tracing::debug!(?cause, reading.tokens, "compacting");
     scope.hooks().before_compaction(matches!(cause, Cause::Asked { .. })).await;

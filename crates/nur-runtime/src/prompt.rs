@@ -7,7 +7,7 @@ use nur_checks::{ProjectChecks, Rounds, SchemaCheck};
 use nur_endpoint::Moment;
 use nur_hook_runner::StopHooks;
 use nur_memory::Recall;
-use nur_model::{Message, Purpose, UserKind};
+use nur_model::{Content, Message, Purpose, UserKind};
 use nur_protocol::{Input, StopReason};
 use nur_session::Key;
 use nur_state::{conversation::Conversation, updates};
@@ -63,6 +63,13 @@ async fn record_request(Metered { scope, chosen }: &Metered, input: Input) -> Re
     let typed = input.text.clone();
     // Before the conversation is touched, since a hook may refuse it.
     let mut request = attachments::message(scope, UserKind::Prompt, input).await?;
+    let has_image = request.content.iter().any(|part| matches!(part, Content::Image(_)));
+    if has_image && chosen.client.info().text_only {
+        let model = chosen.name();
+        return Err(Halt::invalid(format!(
+            "{model} reads no images. Leave the image out, or pick another model."
+        )));
+    }
     request.content.extend(services.options.output_schema.as_ref().map(|schema| schema.instructions()));
 
     updates::before_prompt(services, conversation, || main_agent::toolbox(scope).listing(chosen.name()))?;

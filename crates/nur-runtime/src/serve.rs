@@ -15,7 +15,7 @@ use tokio::{
 };
 
 use crate::{
-    lifecycle,
+    lifecycle, meter,
     scope::{Next, Scope, Timing},
     submission::{Finished, Kind, Submission, internal_error},
 };
@@ -120,6 +120,7 @@ impl Server {
             Op::Answer { id, answer } => hub.answer(id, answer),
             Op::SetMode(mode) => self.scope.settings().set_mode(mode).unwrap_or_else(|error| hub.warn(error)),
             Op::Detach => self.detach(),
+            Op::Typing => meter::connect_early(&self.scope),
             Op::Shutdown => self.exits = true,
         }
     }

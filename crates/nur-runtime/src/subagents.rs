@@ -114,9 +114,11 @@ async fn work(
 ) -> Result<Ending, Halt> {
     let Scope { services, conversation, .. } = scope;
     let resolved = services.settings.current();
-    let is_foreign = |name| definition.product == Some(Product::Claude) || FOREIGN_MODELS.contains(&name);
+    let provider = definition.provider.as_deref();
+    let is_claude_codes = definition.product == Some(Product::Claude) && provider.is_none();
+    let is_foreign = |name| is_claude_codes || FOREIGN_MODELS.contains(&name);
     let is_meant = |name: &_| !is_foreign(*name) || resolved.settings().model_aliases.contains_key(*name);
-    let model = Metered::new(scope, definition.model.as_deref().filter(is_meant))?;
+    let model = Metered::new(scope, provider, definition.model.as_deref().filter(is_meant))?;
     let caller = Caller::Subagent { parent: context.call_id, read_only: definition.read_only };
     let state = AgentState::new(
         services,

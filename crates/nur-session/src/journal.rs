@@ -1,6 +1,7 @@
 //! One open session.
 
 use std::{
+    collections::BTreeMap,
     collections::HashMap,
     io,
     path::{Path, PathBuf},
@@ -8,7 +9,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use nur_model::{Message, Purpose, Usage};
+use nur_model::{Charge, Message, MissCause, Purpose};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
@@ -132,18 +133,18 @@ impl Journal {
         self.state.facts.spend.get(purpose.as_str()).copied().unwrap_or_default()
     }
 
-    pub fn add_request(
-        &mut self,
-        purpose: Purpose,
-        model: &str,
-        usage: Usage,
-        cost_usd: Option<f64>,
-    ) -> Result<(), Error> {
+    /// What the provider's cache missed, by cause.
+    pub fn cache_misses(&self) -> BTreeMap<MissCause, Spend> {
+        self.state.facts.cache_misses.clone()
+    }
+
+    pub fn add_request(&mut self, purpose: Purpose, model: &str, charge: &Charge) -> Result<(), Error> {
         self.record(Record::Request {
             purpose: purpose.as_str().into(),
             model: model.into(),
-            usage,
-            cost_usd,
+            usage: charge.usage,
+            cost_usd: charge.cost_usd,
+            cache_miss: charge.cache_miss,
         })
     }
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
-use nur_model::{Message, ToolSpec, Usage};
+use nur_model::{CacheMiss, Message, MissCause, ToolSpec, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -55,6 +55,8 @@ pub(crate) enum Record {
         model: String,
         usage: Usage,
         cost_usd: Option<f64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        cache_miss: Option<CacheMiss>,
     },
     Value {
         name: String,
@@ -86,6 +88,9 @@ pub(crate) struct Facts {
     pub(crate) prompts: u64,
     /// By purpose.
     pub(crate) spend: BTreeMap<String, Spend>,
+    /// The input that was paid for again, and what that added.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) cache_misses: BTreeMap<MissCause, Spend>,
     pub(crate) values: BTreeMap<String, Value>,
     /// The offset of the setup in force.
     pub(crate) setup: Option<u64>,

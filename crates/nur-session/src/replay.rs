@@ -59,8 +59,11 @@ impl State {
                 self.messages.push(message);
                 self.offsets.push(offset);
             }
-            Record::Request { purpose, usage, cost_usd, .. } => {
+            Record::Request { purpose, usage, cost_usd, cache_miss, .. } => {
                 *facts.spend.entry(purpose).or_default() += Spend::of_request(usage, cost_usd);
+                if let Some(miss) = cache_miss {
+                    *facts.cache_misses.entry(miss.cause).or_default() += Spend::of_miss(miss);
+                }
             }
             Record::Value { name, value } => {
                 facts.values.insert(name, value);

@@ -1,6 +1,6 @@
 use std::{iter::Sum, ops::AddAssign};
 
-use nur_model::Usage;
+use nur_model::{CacheMiss, Usage};
 use serde::{Deserialize, Serialize};
 
 /// What some requests used and cost.
@@ -17,6 +17,10 @@ impl Spend {
     pub fn of_request(usage: Usage, cost_usd: Option<f64>) -> Self {
         let unpriced_requests = cost_usd.is_none().into();
         Self { requests: 1, usage, priced_usd: cost_usd.unwrap_or(0.0), unpriced_requests }
+    }
+
+    pub(crate) fn of_miss(miss: CacheMiss) -> Self {
+        Self::of_request(Usage { input_tokens: miss.tokens, ..Usage::default() }, miss.cost_usd)
     }
 
     /// `None` when any price was unknown.

@@ -11,7 +11,7 @@ use std::{
     thread,
 };
 
-use nur_model::Purpose;
+use nur_model::{Charge, Purpose};
 use uuid::Uuid;
 
 use crate::{
@@ -185,7 +185,11 @@ impl Store {
     fn import(&self, files: &Files) -> Result<Journal, Error> {
         let legacy = Legacy::read(files)?;
         let mut journal = self.unwritten(&legacy.cwd, Some(files.id.clone()));
-        journal.add_request(Purpose::Turn, &legacy.model, legacy.usage, None)?;
+        journal.add_request(
+            Purpose::Turn,
+            &legacy.model,
+            &Charge { usage: legacy.usage, ..Charge::default() },
+        )?;
         for message in legacy.context() {
             journal.append(message)?;
         }

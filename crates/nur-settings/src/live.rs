@@ -80,6 +80,12 @@ impl LiveSettings {
         &self.0.asked
     }
 
+    /// Keeps each key that is obtained while nur runs out of all later output.
+    pub fn on_secret(&self) -> nur_endpoint::OnSecret {
+        let settings = self.clone();
+        Arc::new(move |key| settings.current().secrets().add_key(key))
+    }
+
     pub fn changes(&self) -> Changes {
         Changes(self.0.state.subscribe())
     }

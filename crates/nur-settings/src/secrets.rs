@@ -10,6 +10,9 @@ pub(crate) fn add(secrets: &Secrets, config: &Config, key: Option<&Secret>, vari
     for key in config.secrets().iter().chain(key) {
         secrets.add_key(key.expose());
     }
+    // Reading the sign-in tells of its tokens.
+    let for_tokens = secrets.clone();
+    nur_endpoint::chatgpt_account(config, move |token| for_tokens.add_key(token)).is_signed_in();
     for (name, value) in variables.withheld.iter() {
         secrets.add_withheld_variable(&name.to_string_lossy(), &value.to_string_lossy());
     }

@@ -50,7 +50,7 @@ pub fn status(services: &Services, conversation: &Conversation) {
         cost_usd: spend.cost_usd(),
         display_cost: services.settings.current().settings().display_cost,
     };
-    let rates = chosen.as_ref().and_then(|model| model.price).map(|price| price.rates);
+    let rates = chosen.as_ref().and_then(|model| model.rates());
     let variables = chosen.iter().flat_map(|model| model.destination().row.key_variables);
     services.host_files.board.update(|file| {
         file.provider.clone_from(&status.provider);
@@ -88,7 +88,7 @@ pub async fn models(services: Arc<Services>, session_id: String) {
 /// Says once which provider is used, where nothing but a variable picked it.
 fn explain_choice(services: &Services, chosen: &ChosenModel) {
     let destination = chosen.destination();
-    if let Some(variable) = destination.key_variable()
+    if let Some(variable) = destination.key_variable().or(destination.gateway_variable)
         && !Destination::is_named(&services.settings.current().config)
         && services.announced.lock().replace(destination.clone()).as_ref() != Some(destination)
     {

@@ -64,7 +64,7 @@ impl Services {
             verification: Verification::new(settings.clone(), hub.clone(), brief),
             sandboxes: Pool::new(settings.clone(), undo.clone()),
             undo,
-            models: Models::default(),
+            models: Models::new(settings.on_secret()),
             host_files: HostFiles::new(settings.home(), &hub),
             announced: Mutex::default(),
             children,
@@ -82,6 +82,20 @@ impl Services {
     ) -> Result<Arc<ChosenModel>, nur_endpoint::Error> {
         let resolved = self.settings.current();
         self.models.get(&resolved.config, resolved.endpoint.as_ref().map_err(Clone::clone)?, name, session_id)
+    }
+
+    /// As [`model`](Self::model), at `provider` if one is given. There, no `name` means its default model.
+    pub fn model_at(
+        &self,
+        provider: Option<&str>,
+        name: Option<&str>,
+        session_id: &str,
+    ) -> Result<Arc<ChosenModel>, nur_endpoint::Error> {
+        let Some(provider) = provider else { return self.model(name, session_id) };
+        let resolved = self.settings.current();
+        let destination =
+            resolved.endpoint.as_ref().map_err(Clone::clone)?.beside(&resolved.config, provider)?;
+        self.models.get(&resolved.config, &destination, name, session_id)
     }
 
     pub fn window_of(&self, model: &ChosenModel) -> u64 {

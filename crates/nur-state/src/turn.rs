@@ -1,6 +1,7 @@
 use std::sync::{Arc, atomic::AtomicU32};
 
 use nur_budget::Allowance;
+use nur_endpoint::Spares;
 use nur_gate::{Denials, Parking};
 use nur_hook_runner::TurnState;
 use nur_model::CancellationToken;
@@ -22,6 +23,7 @@ pub struct Turn {
     pub spend: Mutex<Spend>,
     /// Held while the person is asked whether to spend more, so that subagents ask once.
     pub allowance: tokio::sync::Mutex<Allowance>,
+    pub spares: Spares,
     pub denials: Arc<Denials>,
     pub parking: Arc<Parking>,
     pub subagents_started: AtomicU32,
@@ -36,6 +38,7 @@ impl Default for Turn {
             hooks: Arc::default(),
             spend: Mutex::default(),
             allowance: Default::default(),
+            spares: Spares::default(),
             denials: Arc::default(),
             parking: Arc::default(),
             steered: Notify::new(),

@@ -19,10 +19,13 @@
 //! ```
 
 mod background;
+mod cache;
 mod context;
 mod editor;
 mod file_server;
+mod hosts;
 mod http;
+mod issuer;
 pub mod mcp;
 mod process;
 mod render;
@@ -37,13 +40,16 @@ mod terminal;
 pub mod undo_soak;
 
 pub use background::Detached;
+pub use cache::PricedCache;
 pub use context::{Context, nur_binary};
 pub use editor::Editor;
 pub use file_server::FileServer;
+pub use hosts::Host;
 pub use http::Incoming;
+pub use issuer::Issuer;
 pub use process::{Output, Running, wait_until};
 pub use reply::Reply;
-pub use request::{Item, Request, Wire};
+pub use request::{Frame, Item, Request, Wire};
 pub use server::Server;
 pub use site::{Answer, Site};
 pub use system::System;

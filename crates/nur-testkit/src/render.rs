@@ -4,7 +4,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::{Value, json};
 
-use crate::{Reply, Wire, reply::Call};
+use crate::{
+    reply::{Call, Reply},
+    request::Wire,
+};
 
 /// A reply in both forms: as a stream, and as one document.
 pub(crate) struct Rendered {
@@ -113,7 +116,9 @@ fn chat(reply: &Reply, model: &str, id: &str) -> Rendered {
     let (input, output) = reply.usage.unwrap_or_default();
     let usage = json!({
         "prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output,
-        "prompt_tokens_details": { "cached_tokens": reply.cached_tokens },
+        "prompt_tokens_details": {
+            "cached_tokens": reply.cached_tokens, "cache_write_tokens": reply.cache_writes.iter().sum::<u64>(),
+        },
     });
     let calls: Vec<_> =
         reply.calls.iter().enumerate().map(|(n, each)| call(each, n, &each.arguments)).collect();
@@ -156,12 +161,15 @@ fn messages(reply: &Reply, model: &str, id: &str) -> Rendered {
         blocks.push((block(json!({})), deltas, block(serde_json::from_str(arguments).unwrap_or(json!({})))));
     }
     let (input, output) = reply.usage.unwrap_or_default();
+    let [short, long] = reply.cache_writes;
     let message = |content: Vec<&Value>, stop: Option<&str>, output: u64| {
         json!({
             "id": format!("msg_{id}"), "type": "message", "role": "assistant", "model": model,
             "content": content, "stop_reason": stop,
             "usage": {
-                "input_tokens": input.saturating_sub(reply.cached_tokens),
+                "input_tokens": input.saturating_sub(reply.cached_tokens + short + long),
+                "cache_creation_input_tokens": short + long,
+                "cache_creation": { "ephemeral_5m_input_tokens": short, "ephemeral_1h_input_tokens": long },
                 "cache_read_input_tokens": reply.cached_tokens, "output_tokens": output,
             },
         })
@@ -187,9 +195,11 @@ fn messages(reply: &Reply, model: &str, id: &str) -> Rendered {
 }
 
 fn stop_reason(reply: &Reply, [truncated, calls, done]: [&'static str; 3]) -> &'static str {
-    match (reply.truncated, reply.calls.is_empty()) {
-        (true, _) => truncated,
-        (false, false) => calls,
-        (false, true) => done,
+    if reply.truncated {
+        truncated
+    } else if reply.calls.is_empty() {
+        done
+    } else {
+        calls
     }
 }

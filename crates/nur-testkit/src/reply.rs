@@ -10,6 +10,8 @@ pub struct Reply {
     pub(crate) calls: Vec<Call>,
     pub(crate) usage: Option<(u64, u64)>,
     pub(crate) cached_tokens: u64,
+    /// With the short lifetime and with the long one.
+    pub(crate) cache_writes: [u64; 2],
     pub(crate) truncated: bool,
     pub(crate) deltas: usize,
     pub(crate) delay: Duration,

@@ -30,8 +30,20 @@ pub struct Request {
     pub index: usize,
     /// Names are in lower case.
     pub headers: BTreeMap<String, String>,
+    /// Without the query.
+    pub path: String,
+    /// The body, unpacked. After a WebSocket's frame it has the items that the server remembered too.
     pub raw: Arc<str>,
+    pub frame: Option<Frame>,
     pub arrived: Instant,
+}
+
+/// What came over a WebSocket.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    /// The place of its connection among the server's WebSockets, from 0.
+    pub socket: usize,
+    pub text: Arc<str>,
 }
 
 /// A piece of the conversation, whichever wire carried it.
@@ -55,7 +67,7 @@ impl Request {
         self.headers.get(name).map(String::as_str)
     }
 
-    /// `turn`, `subagent` or `compaction`.
+    /// `turn`, `subagent`, `compaction` or `keep-warm`.
     pub fn purpose(&self) -> &str {
         self.header("x-nur-request").unwrap_or_default()
     }
@@ -67,7 +79,9 @@ impl Request {
     }
 
     pub fn model(&self) -> String {
-        string(&self.body()["model"])
+        let in_path =
+            self.path.split_once("/publishers/anthropic/models/").and_then(|(_, rest)| rest.split_once(':'));
+        in_path.map_or_else(|| string(&self.body()["model"]), |(model, _)| model.into())
     }
 
     /// Whether the text is anywhere in the request.
@@ -87,11 +101,7 @@ impl Request {
     }
 
     pub fn tool_names(&self) -> Vec<String> {
-        let body = self.body();
-        list(&body["tools"])
-            .iter()
-            .map(|tool| string(&tool.get("function").unwrap_or(tool)["name"]))
-            .collect()
+        tools(&self.body()).map(|tool| string(&tool["name"])).collect()
     }
 
     pub fn items(&self) -> Vec<Item> {
@@ -118,10 +128,8 @@ impl Request {
     /// Whether this request repeats the earlier one's system prompt, tools and messages exactly,
     /// as a provider's cache needs. Cache markers, which move, are not part of the prefix.
     pub fn extends(&self, earlier: &Self) -> bool {
-        let parse = |request: &Self| -> Value {
-            let unmarked = request.raw.replace(r#","cache_control":{"type":"ephemeral"}"#, "");
-            serde_json::from_str(&unmarked).unwrap_or_default()
-        };
+        let parse =
+            |request: &Self| -> Value { serde_json::from_str(&unmarked(&request.raw)).unwrap_or_default() };
         let spell = |body: &Value| -> Vec<String> {
             let fixed = ["model", "instructions", "system", "tools"].map(|key| &body[key]);
             let history = list(&body["messages"]).iter().chain(list(&body["input"]));
@@ -129,6 +137,19 @@ impl Request {
         };
         spell(&parse(self)).starts_with(&spell(&parse(earlier)))
     }
+}
+
+pub(crate) fn unmarked(json: &str) -> String {
+    json.replace(r#","cache_control":{"type":"ephemeral"}"#, "")
+        .replace(r#","cache_control":{"type":"ephemeral","ttl":"1h"}"#, "")
+}
+
+/// Each tool's name, description and schema, whichever way the wire wraps them.
+pub(crate) fn tools(body: &Value) -> impl Iterator<Item = &Value> {
+    let members = |tool| {
+        if Value::get(tool, "tools").is_some() { list(&tool["tools"]) } else { std::slice::from_ref(tool) }
+    };
+    list(&body["tools"]).iter().flat_map(members).map(|tool| tool.get("function").unwrap_or(tool))
 }
 
 pub(crate) fn list(value: &Value) -> &[Value] {

@@ -5,12 +5,11 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use crate::{
-    Item, Request, Wire,
     render::signature,
-    request::{items, list, string, text},
+    request::{self, Item, Request, Wire, items, list, string, text},
 };
 
-type Verdict = Result<(), String>;
+pub(crate) type Verdict = Result<(), String>;
 
 macro_rules! require {
     ($condition:expr, $($message:tt)+) => {
@@ -20,19 +19,21 @@ macro_rules! require {
         }
     };
 }
+pub(crate) use require;
 
 /// `signed` holds the signature of all the reasoning that this server has given out.
 pub(crate) fn check(request: &Request, body: &Value, signed: &HashSet<String>) -> Verdict {
-    require!(!string(&body["model"]).is_empty(), "model is required");
+    let model = body["model"].as_str().map_or_else(|| request.model(), String::from);
+    require!(!model.is_empty(), "model is required");
     match request.wire {
         Wire::Responses => responses(body)?,
         Wire::Chat => chat(body, signed)?,
         Wire::Messages => {
             require!(request.header("anthropic-version").is_some(), "anthropic-version is required");
-            messages(body)?;
+            messages(body, &model)?;
         }
     }
-    tools(&body["tools"])?;
+    tools(body)?;
     pairing(&items(request.wire, body))
 }
 
@@ -48,11 +49,10 @@ fn is_name(name: &str) -> bool {
     (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
 }
 
-fn tools(tools: &Value) -> Verdict {
-    require!(tools.is_null() || !list(tools).is_empty(), "tools must not be empty");
+fn tools(body: &Value) -> Verdict {
+    require!(body["tools"].is_null() || !list(&body["tools"]).is_empty(), "tools must not be empty");
     let mut names = HashSet::new();
-    for tool in list(tools) {
-        let tool = tool.get("function").unwrap_or(tool);
+    for tool in request::tools(body) {
         fields(tool, "type name description parameters input_schema strict eager_input_streaming")?;
         let name = string(&tool["name"]);
         require!(is_name(&name) && names.insert(name.clone()), "invalid or repeated tool name `{name}`");
@@ -67,7 +67,8 @@ fn tools(tools: &Value) -> Verdict {
 }
 
 fn pairing(items: &[Item]) -> Verdict {
-    let (mut seen, mut open) = (HashSet::new(), HashSet::new());
+    let mut seen = HashSet::new();
+    let mut open = HashSet::new();
     for item in items {
         match item {
             Item::Call { id, name, arguments } => {
@@ -95,8 +96,12 @@ fn responses(body: &Value) -> Verdict {
     fields(
         body,
         "model instructions input tools stream store include reasoning prompt_cache_key max_output_tokens \
-         temperature",
+         temperature prompt_cache_options",
     )?;
+    require!(
+        body["max_output_tokens"].as_u64().is_none_or(|limit| limit >= 16),
+        "max_output_tokens is too low"
+    );
     require!(string(&body["prompt_cache_key"]).len() <= 64, "prompt_cache_key is too long");
     let input = list(&body["input"]);
     for (index, item) in input.iter().enumerate() {
@@ -128,18 +133,26 @@ fn chat(body: &Value, signed: &HashSet<String>) -> Verdict {
     fields(
         body,
         "model messages tools stream stream_options temperature max_tokens max_completion_tokens \
-         reasoning_effort reasoning prompt_cache_key session_id cache_control plugins",
+         reasoning_effort reasoning prompt_cache_key session_id cache_control plugins thinking tool_stream \
+         preserve_thinking reasoning_split disable_tool_validation",
     )?;
+    require!(body["max_tokens"].is_null() || body["max_completion_tokens"].is_null(), "two output limits");
+    require!(body.to_string().matches(r#""cache_control":{"#).count() <= 4, "at most four cache markers");
     require!(body["stream"] == true || body["stream_options"].is_null(), "stream_options needs stream");
     for message in list(&body["messages"]) {
         match message["role"].as_str().unwrap_or_default() {
             "system" | "user" => fields(message, "role content")?,
             "tool" => {
                 fields(message, "role tool_call_id content")?;
-                require!(message["content"].is_string(), "a tool's content must be text");
+                let is_text = |part: &Value| part["type"] == "text";
+                let is_parts = message["content"].as_array().is_some_and(|parts| parts.iter().all(is_text));
+                require!(message["content"].is_string() || is_parts, "a tool's content must be text");
             }
             "assistant" => {
-                fields(message, "role content tool_calls reasoning reasoning_content reasoning_details")?;
+                fields(
+                    message,
+                    "role content tool_calls reasoning reasoning_content reasoning_details thinking_blocks extra_content",
+                )?;
                 let calls = list(&message["tool_calls"]);
                 require!(
                     !calls.is_empty() || !text(&message["content"]).is_empty(),
@@ -156,9 +169,14 @@ fn chat(body: &Value, signed: &HashSet<String>) -> Verdict {
     Ok(())
 }
 
-fn messages(body: &Value) -> Verdict {
-    fields(body, "model max_tokens system messages tools stream thinking output_config cache_control")?;
+fn messages(body: &Value, model: &str) -> Verdict {
+    fields(
+        body,
+        "model anthropic_version max_tokens system messages tools stream thinking output_config cache_control",
+    )?;
     require!(body["max_tokens"].is_u64(), "max_tokens is required");
+    let budget = body["thinking"]["budget_tokens"].as_u64();
+    require!(budget < body["max_tokens"].as_u64(), "max_tokens must be greater than the thinking budget");
     let messages = list(&body["messages"]);
     let is_user = |message: Option<&Value>| message.is_some_and(|message| message["role"] == "user");
     require!(is_user(messages.first()) && is_user(messages.last()), "the user must speak first and last");
@@ -173,7 +191,14 @@ fn messages(body: &Value) -> Verdict {
         fields(message, "role content")?;
         let blocks = list(&message["content"]);
         require!(!blocks.is_empty() || !string(&message["content"]).is_empty(), "empty message");
-        blocks.iter().try_for_each(|each| block(each, &string(&body["model"])))?;
+        for (index, each) in blocks.iter().enumerate() {
+            let is_thinking = |block: &Value| block["type"] == "thinking";
+            let parts_thinking =
+                blocks[..index].iter().any(is_thinking) && blocks[index..].iter().any(is_thinking);
+            if !(parts_thinking && each["text"].as_str().is_some_and(|text| !text.is_empty())) {
+                block(each, model)?;
+            }
+        }
         markers += blocks.iter().filter(|block| block["cache_control"].is_object()).count();
     }
     require!(markers <= 4, "at most four blocks may have cache_control");

@@ -20,7 +20,13 @@ pub(crate) fn print_all(
     output: Output,
     last: Op,
 ) -> io::Result<StopReason> {
-    let mut printer = Printer { output, said: String::new(), report: String::new(), tools: HashMap::new() };
+    let mut printer = Printer {
+        output,
+        said: String::new(),
+        report: String::new(),
+        tools: HashMap::new(),
+        is_retrying: false,
+    };
     let mut outcome = None;
     let mut written = Ok(());
     while let Some(event) = events.blocking_recv() {
@@ -54,6 +60,7 @@ struct Printer {
     /// The output of a slash command, which stands in for an answer.
     report: String,
     tools: HashMap<String, String>,
+    is_retrying: bool,
 }
 
 impl Printer {
@@ -67,11 +74,20 @@ impl Printer {
             Event::Notice { level: Level::Error, text } => note(&format!("error: {text}")),
             Event::Report { markdown: text } | Event::Copy { text } => self.report += &text,
             Event::Show { details } => self.report += &details.to_string(),
-            Event::Retry { attempt, max_attempts, delay_ms, reason } => {
+            Event::Retry { attempt, max_attempts, delay_ms, remaining_ms, reason } => {
                 self.said.clear();
-                let seconds = delay_ms as f64 / 1000.0;
-                note(&format!("{reason}; retrying in {seconds:.1} s ({attempt} of {max_attempts})"));
+                // An outage is one line, however many attempts it takes.
+                if !std::mem::replace(&mut self.is_retrying, true) {
+                    note(&match remaining_ms {
+                        Some(ms) => format!("{reason}; retrying for up to {} min", ms.div_ceil(60_000)),
+                        None => format!(
+                            "{reason}; retrying in {:.1} s ({attempt} of {max_attempts})",
+                            delay_ms as f64 / 1000.0
+                        ),
+                    });
+                }
             }
+            Event::ReplyEnded => self.is_retrying = false,
             _ if self.output == Output::Ndjson => {}
             Event::Text { text } => self.said += &text,
             Event::Activity { text } => note(&format!("{text}…")),

@@ -52,6 +52,7 @@ fn serve_embeddings(test: &Context, observe: impl Fn(&str) + Send + Sync + 'stat
     test.route("/v1/embeddings", move |headers, body| {
         let request: Value = serde_json::from_slice(body).unwrap();
         assert_eq!((headers["authorization"].as_str(), &request["model"]), ("Bearer embed-key", &json!("m")));
+        assert!(request["input"].as_array().unwrap().len() <= 10, "more than DashScope takes");
         let item = |(index, text): (usize, &Value)| {
             let text = text.as_str().unwrap();
             observe(text);
@@ -152,4 +153,16 @@ fn a_note_is_recalled_by_meaning() {
         test.last_request().contains("automobile is blue")
     });
     assert!(!test.last_request().contains("Use tabs"));
+}
+
+#[test]
+fn an_endpoints_rate_limit_is_waited_out() {
+    let test = project();
+    serve_embeddings(&test, |_| {});
+    let requests = AtomicUsize::new(0);
+    test.route("/v1/embeddings", move |_, _| match requests.fetch_add(1, Relaxed) {
+        0 => Reply::error(429, "slow down"),
+        _ => Reply::json(200, json!({ "data": vec![json!({ "embedding": [1, 0] }); 4] })),
+    });
+    test.run(&["index"]).success().says("4 chunks are embedded");
 }

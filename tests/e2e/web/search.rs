@@ -71,6 +71,13 @@ fn a_search_that_fails_says_what_to_change() {
         ("", 200, r#"{"results": []}"#, "No results"),
         ("backend = 'brave'", 200, "", "needs web_search.api_key"),
         ("backend = 'tavily'\napi_key = 'old-key'", 401, "", "check web_search.api_key"),
+        (
+            "backend = 'brave'\napi_key = 'old-key'",
+            422,
+            "SUBSCRIPTION_TOKEN_INVALID",
+            "check web_search.api_key",
+        ),
+        ("backend = 'brave'\napi_key = 'old-key'", 422, "VALIDATION", "shorter"),
         ("backend = 'duckduckgo'", 202, "<form id=challenge-form>", "took this for a robot"),
     ] {
         let site = Site::serve(move |_, answer| answer.send(status, "text/html", body));

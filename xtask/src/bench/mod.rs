@@ -11,6 +11,7 @@ mod sessions;
 mod terminal;
 mod tools;
 mod undo;
+mod upload;
 mod web;
 mod wires;
 
@@ -31,6 +32,7 @@ pub(crate) const PARTS: &[Part] = &[
     ("terminal", terminal::run),
     ("tools", tools::run),
     ("undo", undo::run),
+    ("upload", upload::run),
     ("web", web::run),
     ("wires", wires::run),
 ];

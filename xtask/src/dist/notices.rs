@@ -8,9 +8,11 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use crate::shell::{cargo, metadata, output, root};
+use crate::{
+    prices,
+    shell::{cargo, metadata, output, root},
+};
 
-const PRICES_LICENSE: &str = "crates/nur-providers/data/LICENSE-LiteLLM";
 /// Where Debian and Ubuntu, on which releases are built, keep it.
 const LGPL: &str = "/usr/share/common-licenses/LGPL-2.1";
 const STATIC_LIBRARIES: &str = "\
@@ -30,7 +32,10 @@ pub(super) fn collect() -> Result<String> {
         notices += STATIC_LIBRARIES;
     }
     let mut texts: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    texts.insert(fs::read_to_string(root().join(PRICES_LICENSE))?, vec!["LiteLLM's table of prices".into()]);
+    for source in ["LiteLLM", "pi-ai"] {
+        let licence = fs::read_to_string(root().join(prices::DATA).join(format!("LICENSE-{source}")))?;
+        texts.insert(licence, vec![format!("{source}'s table of models")]);
+    }
     if cfg!(target_os = "linux") {
         let text = fs::read_to_string(LGPL)
             .with_context(|| format!("could not read the C library's licence, {LGPL}"))?;

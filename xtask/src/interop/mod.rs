@@ -4,7 +4,7 @@
 #[cfg(target_os = "linux")]
 mod chromium;
 mod editor;
-mod install;
+pub(crate) mod install;
 mod installed;
 mod macos;
 pub(crate) mod mcp;

@@ -170,7 +170,13 @@ async fn early_notices_wait_for_a_turn_and_an_outage_is_told_once() {
     let early = Event::Notice { level: Level::Warning, text: "Early.".into() };
     let (mut session, _) = editor.open("session/new", vec![early]).await;
     assert!(editor.updates.is_empty());
-    let retry = Event::Retry { attempt: 1, max_attempts: 9, delay_ms: 1, reason: "Overloaded".into() };
+    let retry = Event::Retry {
+        attempt: 1,
+        max_attempts: 9,
+        remaining_ms: None,
+        delay_ms: 1,
+        reason: "Overloaded".into(),
+    };
 
     editor.prompt(&mut session, vec![retry.clone(), retry, done()]).await;
 

@@ -1,9 +1,10 @@
 //! The health check behind `nur doctor` and `/doctor`.
 
+mod privacy;
 mod sandbox;
 mod web;
 
-use std::{os::unix::fs::PermissionsExt, path::Path};
+use std::{os::unix::fs::PermissionsExt, path::Path, sync::Arc};
 
 use nur_config::{Config, McpTransport};
 use nur_endpoint::{ChosenModel, ClientSpec, Destination};
@@ -13,7 +14,8 @@ use nur_runtime::Scope;
 
 use crate::arguments::Error;
 
-/// Nothing is contacted unless `try_endpoint` is set, and then only the model.
+/// Nothing is contacted unless `try_endpoint` is set, and then only the model. That report is for
+/// pasting in public, so it names nothing private.
 pub async fn examine(config: &Config, try_endpoint: bool) -> Vec<Finding> {
     let mut findings = vec![Finding::good("version", env!("CARGO_PKG_VERSION")), data_home(config)];
     findings.extend(settings(config));
@@ -23,7 +25,7 @@ pub async fn examine(config: &Config, try_endpoint: bool) -> Vec<Finding> {
     findings.extend(web::findings(config));
     let spec = Destination::of(config)
         .and_then(|destination| ClientSpec::from_settings(config, &destination, None, ""));
-    match spec.and_then(ClientSpec::connect) {
+    match spec.and_then(|spec| spec.without_waiting().connect(config, Arc::new(|_| {}))) {
         Ok(chosen) => {
             findings.extend([model(&chosen), price(config, &chosen)]);
             // A file that was left out may name another endpoint.
@@ -32,6 +34,9 @@ pub async fn examine(config: &Config, try_endpoint: bool) -> Vec<Finding> {
             }
         }
         Err(error) => findings.push(Finding::fault("model", "none can be used", error.to_string())),
+    }
+    if try_endpoint {
+        privacy::redact(config, &mut findings);
     }
     findings
 }
@@ -128,18 +133,17 @@ fn programs(config: &Config) -> Vec<Finding> {
 
 fn model(chosen: &ChosenModel) -> Finding {
     let client = &chosen.client;
-    let key = chosen
-        .destination()
-        .key
-        .as_ref()
-        .map_or("with no key".into(), |key| format!("with the key from {}", key.origin));
+    let key = chosen.destination().describe_key();
     let model = chosen.name();
     let wire = client.options().wire.as_str();
     Finding::good("model", format!("{model} at {} ({wire} API), {key}", client.address()))
 }
 
 fn price(config: &Config, chosen: &ChosenModel) -> Finding {
-    let Some(rates) = chosen.price.map(|price| price.rates) else {
+    let Some(rates) = chosen.rates() else {
+        if chosen.client.knows_cost() {
+            return Finding::good("price", "the provider reports the cost of each request");
+        }
         let health =
             if config.settings.max_session_cost_usd.is_some() { Health::Fault } else { Health::Advice };
         let fix = format!("Set `input` and `output` under [pricing.{:?}].", chosen.client.options().model);

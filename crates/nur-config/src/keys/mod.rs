@@ -4,7 +4,7 @@ mod store;
 
 pub use self::store::SavedKey;
 use crate::{
-    Config, Diagnostic, Origin, Secret,
+    Config, Diagnostic, Origin, Provider, Secret,
     imports::FLUX_ENDPOINT,
     read::{Format, Layer, last},
 };
@@ -61,16 +61,51 @@ impl Config {
         if configured.is_some() {
             return Ok(configured);
         }
+        if let Some(key) = self.saved_key_for(target, own)? {
+            return Ok(Some(key));
+        }
+        if !self.overrides_default_address(target) {
+            return Ok(None);
+        }
+        let default = Target { provider: Some(DEFAULT_VENDOR), ..*target };
+        self.variable(DEFAULT_VARIABLES)
+            .map_or_else(|| self.saved_key_for(&default, true), |key| Ok(Some(key)))
+    }
+
+    /// The key of a provider that is used beside the main one. It gets none that names no provider,
+    /// since such a key is the main one's.
+    pub fn own_key_for(&self, target: &Target<'_>) -> Result<Option<ApiKey>, Diagnostic> {
+        let own = self.is_own_address(target);
+        let names_endpoint =
+            |layer: &&Layer| layer.text("provider").is_some() || layer.entry("base_url").is_some();
+        let configured = (self.providers_key(target, own))
+            .or_else(|| self.variable(target.key_variables).filter(|_| own))
+            .or_else(|| {
+                self.key_files
+                    .iter()
+                    .rev()
+                    .filter(names_endpoint)
+                    .find_map(|layer| self.file_key(layer, target, own))
+            });
+        configured.map_or_else(|| self.saved_key_for(target, own), |key| Ok(Some(key)))
+    }
+
+    fn saved_key_for(&self, target: &Target<'_>, own: bool) -> Result<Option<ApiKey>, Diagnostic> {
         let saved = self.saved_keys()?;
-        let find = |wanted: &dyn Fn(&SavedKey) -> bool| {
-            let key = saved.iter().find(|key| wanted(key))?;
-            Some(ApiKey { secret: key.secret.clone(), origin: Origin::file(&self.auth_path(), false) })
+        let for_address = saved.iter().find(|key| key.base_url.as_ref().is_some_and(|url| target.is_at(url)));
+        let of_vendor = || {
+            saved
+                .iter()
+                .find(|key| own && key.base_url.is_none() && Some(key.name.as_str()) == target.vendor())
         };
-        let of = |vendor| find(&|key| key.base_url.is_none() && Some(key.name.as_str()) == vendor);
-        let default = || self.variable(DEFAULT_VARIABLES).or_else(|| of(Some(DEFAULT_VENDOR)));
-        Ok(find(&|key| key.base_url.as_ref().is_some_and(|url| target.is_at(url)))
-            .or_else(|| of(target.vendor()).filter(|_| own))
-            .or_else(|| default().filter(|_| self.overrides_default_address(target))))
+        let origin = Origin::file(&self.auth_path(), false);
+        Ok(for_address.or_else(of_vendor).map(|key| ApiKey { secret: key.secret.clone(), origin }))
+    }
+
+    /// The `api_key_command` whose key may go to `target`, and where it was set.
+    pub fn key_command_for(&self, target: &Target<'_>) -> Option<(&str, &Origin)> {
+        let command = self.provider_at(target, self.is_own_address(target))?.api_key_command.as_deref()?;
+        Some((command, self.providers_origin(target.provider?)?))
     }
 
     /// How a key for `target` is saved: for its provider, or else for its address alone.
@@ -117,7 +152,8 @@ impl Config {
         names
     }
 
-    fn variable(&self, names: &[&str]) -> Option<ApiKey> {
+    /// The key in the first of these variables that is set.
+    pub fn variable(&self, names: &[&str]) -> Option<ApiKey> {
         let (name, value) = self.env.first(names)?;
         Some(ApiKey { secret: Secret::new(value), origin: Origin::Variable(name.into()) })
     }
@@ -156,11 +192,14 @@ impl Config {
         by_user && target.vendor().is_none_or(|vendor| vendor == DEFAULT_VENDOR)
     }
 
-    fn providers_key(&self, target: &Target<'_>, own: bool) -> Option<ApiKey> {
+    /// The target's table in `[providers]`, if its keys are meant for this address.
+    fn provider_at(&self, target: &Target<'_>, own: bool) -> Option<&Provider> {
         let provider = self.settings.providers.get(target.provider?)?;
-        if !provider.base_url.as_ref().map_or(own, |url| target.is_at(url)) {
-            return None;
-        }
+        provider.base_url.as_ref().map_or(own, |url| target.is_at(url)).then_some(provider)
+    }
+
+    fn providers_key(&self, target: &Target<'_>, own: bool) -> Option<ApiKey> {
+        let provider = self.provider_at(target, own)?;
         provider.api_key_env.as_ref().and_then(|name| self.variable(&[name])).or_else(|| {
             let secret = Secret::new(provider.api_key.as_ref()?.expose());
             let origin = self.providers_origin(target.provider?)?.clone();

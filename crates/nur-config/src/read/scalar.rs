@@ -27,7 +27,7 @@ pub(crate) fn check(shape: Shape, value: &Value) -> Result<Value, String> {
         Shape::Template => value.as_str().map(Value::from),
         Shape::Url => filled.filter(|url| url.contains("${") || is_web_address(url)).map(Value::from),
         Shape::Rule => filled.map(rule).transpose()?.map(Value::from),
-        Shape::List(_) | Shape::Map(_) | Shape::Record(_) => None,
+        Shape::List(_) | Shape::Map(_) | Shape::Record(_) | Shape::Table => None,
     };
     checked.ok_or_else(|| {
         let quotable = matches!(shape, Shape::Bool | Shape::Integer(..) | Shape::Number(..));

@@ -228,6 +228,7 @@ impl Layer {
                 .collect::<Checked<Map<_, _>>>()
                 .map(Value::Object),
             (Shape::Record(record), _) => self.record(record, label, node),
+            (Shape::Table, _) if node.is_table() => Ok(node.into_value()),
             (_, Data::Scalar(value)) => {
                 scalar::check(shape, value).map_err(|cause| self.problem(line, format!("`{label}` {cause}")))
             }

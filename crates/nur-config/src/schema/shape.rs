@@ -32,6 +32,8 @@ pub(crate) enum Shape {
     List(&'static Shape),
     Map(&'static Shape),
     Record(&'static Record),
+    /// A table of anything, taken as it is.
+    Table,
 }
 
 pub(crate) struct Record {
@@ -93,7 +95,7 @@ impl Shape {
             Self::Rule => "a rule, as `tool` or `tool:glob`".into(),
             Self::List(element) => format!("a list, each {}", element.allowed()),
             Self::Map(element) => format!("a table, each value {}", element.allowed()),
-            Self::Record(_) => "a table".into(),
+            Self::Record(_) | Self::Table => "a table".into(),
         }
     }
 

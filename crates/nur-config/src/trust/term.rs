@@ -223,6 +223,7 @@ fn scripts_run_by(Request { layer, entry }: Request<'_>, places: &Places<'_>) ->
             scripts.add_line(&line, &cwd);
             scripts.follow_package_scripts(&cwd);
         }
+        ("providers", _) => scripts.add_line(field("api_key_command").unwrap_or_default(), dir),
         ("auto_lint" | "auto_test", Value::String(command)) => scripts.add_line(command, root),
         ("auto_lint", Value::Bool(true)) => scripts.add_package_scripts(&["lint".into()], root),
         ("auto_test", Value::Bool(true)) => scripts.add_package_scripts(&["test".into()], root),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use reqwest::StatusCode;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -10,6 +11,10 @@ use crate::{Embedder, Model, Result};
 
 /// A single text is a query, which someone is waiting for.
 const TIME_PER_TEXT: Duration = Duration::from_secs(10);
+/// The most that DashScope takes in one request.
+const MAX_TEXTS: usize = 10;
+const RATE_LIMIT_WAITS: [Duration; 3] =
+    [Duration::from_secs(1), Duration::from_secs(4), Duration::from_secs(15)];
 
 #[derive(Clone)]
 pub struct Endpoint {
@@ -59,7 +64,16 @@ impl Client {
         if let Some(key) = key {
             request = request.bearer_auth(key);
         }
-        let response = request.json(&body).timeout(TIME_PER_TEXT * texts.len() as u32).send().await?;
+        let request = request.json(&body).timeout(TIME_PER_TEXT * texts.len() as u32);
+        // A query gets only the shortest wait.
+        let mut waits = RATE_LIMIT_WAITS.into_iter().take(texts.len());
+        let response = loop {
+            let response = request.try_clone().ok_or("the request cannot be repeated")?.send().await?;
+            match waits.next().filter(|_| response.status() == StatusCode::TOO_MANY_REQUESTS) {
+                Some(wait) => tokio::time::sleep(wait).await,
+                None => break response,
+            }
+        };
         let status = response.status();
         if !status.is_success() {
             return Err(format!("it answered {status}: {:.200}", response.text().await?.trim()).into());
@@ -72,6 +86,11 @@ impl Client {
 
 impl Embedder for Client {
     fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
-        self.http.block_on(self.request(texts)).map_err(while_trying_to("use the embeddings endpoint"))
+        let mut vectors = Vec::new();
+        for batch in texts.chunks(MAX_TEXTS) {
+            let embedded = self.http.block_on(self.request(batch));
+            vectors.extend(embedded.map_err(while_trying_to("use the embeddings endpoint"))?);
+        }
+        Ok(vectors)
     }
 }

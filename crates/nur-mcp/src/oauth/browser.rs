@@ -1,29 +1,16 @@
 //! The login that a person makes in a browser, which comes back to a port on this machine.
 
-use std::{net::Ipv4Addr, time::Duration};
-
-use futures_util::{StreamExt, stream::FuturesUnordered};
+use nur_oauth::{Callback, Tokens, parameter};
 use rmcp::transport::{AuthorizationRequest, AuthorizationSession, auth::AuthorizationMetadata};
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpListener, TcpStream},
-};
 use url::Url;
 
 use super::{Account, Client, Login, failed};
 use crate::Error;
 
-const PATIENCE: Duration = Duration::from_secs(600);
-const MAX_REQUEST: u64 = 64 * 1024;
-const PAGE: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\nconnection: close\r\n\r\n\
-                    You can close this page and go back to nur.\n";
-
 impl Account {
     pub(super) async fn log_in_with_browser(&self, visit: impl FnOnce(&str)) -> Result<Login, Error> {
-        let port = self.options.callback_port;
-        let busy = |error| Error::Login(format!("could not listen on port {port}: {error}"));
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(busy)?;
-        let redirect = format!("http://{}/callback", listener.local_addr().map_err(busy)?);
+        let callback = Callback::listen(self.options.callback_port, "/callback").await?;
+        let redirect = callback.redirect_uri().to_owned();
 
         let (mut manager, server) = self.discover().await?;
         let scopes = self.scopes(manager.select_initial_scopes(&[]).await)?;
@@ -48,15 +35,11 @@ impl Account {
         self.require_safe(&session.auth_url)?;
         let asked = Url::parse(&session.auth_url).map_err(|error| failed(&error))?;
         visit(asked.as_str());
-        let back = tokio::time::timeout(PATIENCE, callback(&listener, parameter(&asked, "state"))).await;
-        let back =
-            back.map_err(|_| Error::Login("the browser did not come back within ten minutes".into()))?;
-        if let Some(reason) = parameter(&back, "error_description").or_else(|| parameter(&back, "error")) {
-            return Err(Error::Login(reason));
-        }
+        let back = callback.expecting_state(&parameter(&asked, "state").unwrap_or_default()).wait().await?;
         let answer = session.handle_callback_url(back.as_str()).await.map_err(|error| failed(&error))?;
         let resource = parameter(&asked, "resource").unwrap_or_else(|| self.url.to_string());
-        Login::new(client, resource, scopes, &serde_json::to_value(answer).map_err(|error| failed(&error))?)
+        let tokens = Tokens::from_answer(&serde_json::to_value(answer).map_err(|error| failed(&error))?)?;
+        Ok(Login { client, resource, scopes, tokens })
     }
 
     fn known_client_id(&self, server: &AuthorizationMetadata) -> Option<String> {
@@ -67,34 +50,4 @@ impl Account {
             .clone()
             .or_else(|| self.options.client_metadata_url.clone().filter(|_| takes_urls))
     }
-}
-
-/// The address that the browser comes back to. Browsers also open connections that they leave
-/// idle, and ask for icons, so anything without the right `state` is passed over.
-async fn callback(listener: &TcpListener, state: Option<String>) -> Url {
-    let mut visits = FuturesUnordered::new();
-    loop {
-        tokio::select! {
-            accepted = listener.accept() => visits.extend(accepted.map(|(stream, _)| answer(stream))),
-            Some(visit) = visits.next() => {
-                if let Some(url) = visit.filter(|url| parameter(url, "state") == state) {
-                    return url;
-                }
-            }
-        }
-    }
-}
-
-async fn answer(stream: TcpStream) -> Option<Url> {
-    let (mut stream, mut head) = (stream.take(MAX_REQUEST), Vec::new());
-    while !head.ends_with(b"\r\n\r\n") {
-        stream.read_buf(&mut head).await.ok().filter(|&count| count > 0)?;
-    }
-    stream.get_mut().write_all(PAGE.as_bytes()).await.ok()?;
-    let target = std::str::from_utf8(head.split(|&byte| byte == b' ').nth(1)?).ok()?;
-    Url::parse("http://127.0.0.1").ok()?.join(target).ok()
-}
-
-fn parameter(url: &Url, name: &str) -> Option<String> {
-    url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into())
 }

@@ -1,8 +1,9 @@
 //! Finding a server's authorization server.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use nur_address::Scope;
+use nur_oauth::fetch;
 use rmcp::transport::{
     AuthError, AuthorizationManager, OAuthHttpClient, OAuthHttpClientError, OAuthHttpClientFuture,
     OAuthHttpRequest, auth::AuthorizationMetadata,
@@ -12,15 +13,12 @@ use url::Url;
 use super::{Account, Client, failed};
 use crate::Error;
 
-const TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_BODY: usize = 1 << 20;
-
 impl Account {
     pub(super) async fn discover(&self) -> Result<(AuthorizationManager, AuthorizationMetadata), Error> {
         let http = Arc::new(Http(self.http.clone()));
         let manager = AuthorizationManager::new_with_oauth_http_client(self.url.clone(), http).await;
-        let (mut manager, challenge) =
-            (manager.map_err(|error| failed(&error))?, self.challenge.lock().clone());
+        let mut manager = manager.map_err(|error| failed(&error))?;
+        let challenge = self.challenge.lock().clone();
         let metadata = match manager.resolve_metadata_from_challenge(challenge.as_deref()).await {
             Ok(found) => found.metadata,
             Err(AuthError::AuthorizationServerMismatch { expected_issuer, received_issuer })
@@ -77,28 +75,10 @@ impl Client {
     }
 }
 
-/// Sends a request, with limits on its time and on the size of the answer.
-pub(super) async fn fetch(
-    client: &reqwest::Client,
-    mut request: reqwest::Request,
-) -> Result<http::Response<Vec<u8>>, OAuthHttpClientError> {
-    *request.timeout_mut() = Some(TIMEOUT);
-    let mut response = client.execute(request).await.map_err(reqwest::Error::without_url)?;
-    let mut whole = http::Response::new(Vec::new());
-    (*whole.status_mut(), *whole.headers_mut()) = (response.status(), response.headers().clone());
-    while let Some(chunk) = response.chunk().await? {
-        whole.body_mut().extend(chunk);
-        if whole.body().len() > MAX_BODY {
-            return Err("the answer is over 1 MB".into());
-        }
-    }
-    Ok(whole)
-}
-
 struct Http(reqwest::Client);
 
 impl OAuthHttpClient for Http {
     fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
-        Box::pin(async move { fetch(&self.0, request.request.try_into()?).await })
+        Box::pin(async move { Ok(fetch(&self.0, request.request.try_into()?).await?) })
     }
 }

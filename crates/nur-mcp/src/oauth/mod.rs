@@ -60,12 +60,12 @@ impl Account {
 
     pub(crate) async fn token(self: &Arc<Self>) -> Result<Option<String>, Error> {
         match self.logins.load(&self.url)? {
-            Some(login) if login.is_due() => {
+            Some(login) if login.tokens.is_due() => {
                 // It is due a little early, so it may still serve if no new one can be had.
-                let renewed = self.renew(Some(&login.access_token)).await.ok().flatten();
-                Ok(renewed.or(Some(login.access_token)))
+                let renewed = self.renew(Some(&login.tokens.access_token)).await.ok().flatten();
+                Ok(renewed.or(Some(login.tokens.access_token)))
             }
-            login => Ok(login.map(|login| login.access_token)),
+            login => Ok(login.map(|login| login.tokens.access_token)),
         }
     }
 
@@ -75,10 +75,10 @@ impl Account {
         *self.challenge.lock() = Some(challenge.into());
         let parsed = WWWAuthenticateParams::parse(challenge, &self.url);
         if let Some(scopes) = parsed.scope.as_ref().filter(|_| parsed.is_insufficient_scope()) {
-            let _lock = self.logins.lock(&self.url).await?;
+            let lock = self.logins.lock(&self.url).await?;
             if let Some(mut login) = self.logins.load(&self.url)? {
                 login.scopes.extend(scopes.split_whitespace().map(String::from));
-                self.logins.save(&self.url, &login)?;
+                lock.save(&login)?;
             }
         }
         Ok(())
@@ -86,7 +86,8 @@ impl Account {
 
     /// A token to replace `old`, or `None` if that takes a person.
     pub(crate) async fn renew(self: &Arc<Self>, old: Option<&str>) -> Result<Option<String>, Error> {
-        let (account, old) = (self.clone(), old.map(String::from));
+        let account = self.clone();
+        let old = old.map(String::from);
         // A task of its own: were the caller to give up half way, a spent refresh token would be left.
         tokio::spawn(async move { account.renew_once(old).await }).await.map_err(|error| failed(&error))?
     }
@@ -96,15 +97,19 @@ impl Account {
         if is_attended && old.is_none() {
             return Ok(None);
         }
-        let _lock = self.logins.lock(&self.url).await?;
+        let lock = self.logins.lock(&self.url).await?;
         let renewed = match self.logins.load(&self.url)? {
-            Some(login) if Some(&login.access_token) != old.as_ref() => return Ok(Some(login.access_token)),
+            Some(login) if Some(&login.tokens.access_token) != old.as_ref() => {
+                return Ok(Some(login.tokens.access_token));
+            }
             _ if !is_attended => Some(self.log_in_unattended().await?),
             Some(login) => self.refresh(login).await?,
             None => None,
         };
-        renewed.iter().try_for_each(|login| self.logins.save(&self.url, login))?;
-        Ok(renewed.map(|login| login.access_token))
+        if let Some(login) = &renewed {
+            lock.save(login)?;
+        }
+        Ok(renewed.map(|login| login.tokens.access_token))
     }
 
     pub(crate) async fn log_in(&self, visit: impl FnOnce(&str)) -> Result<(), Error> {
@@ -112,8 +117,7 @@ impl Account {
             Grant::Browser => self.log_in_with_browser(visit).await?,
             _ => self.log_in_unattended().await?,
         };
-        let _lock = self.logins.lock(&self.url).await?;
-        self.logins.save(&self.url, &login)
+        Ok(self.logins.lock(&self.url).await?.save(&login)?)
     }
 
     /// Those configured, or else `offered`, and all that an earlier login had or was found to lack.
@@ -123,7 +127,14 @@ impl Account {
     }
 }
 
+impl From<nur_oauth::Error> for Error {
+    fn from(error: nur_oauth::Error) -> Self {
+        Self::Login(error.to_string())
+    }
+}
+
 fn failed(error: &(dyn std::error::Error + 'static)) -> Error {
-    let (said, cause) = (error.to_string(), nur_http::root_cause(error));
+    let said = error.to_string();
+    let cause = nur_http::root_cause(error);
     Error::Login(if said.contains(&cause) { said } else { format!("{said}: {cause}") })
 }

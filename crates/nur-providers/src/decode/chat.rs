@@ -1,11 +1,43 @@
 //! Chat Completions, as its many servers really send it.
 
-use nur_model::{Part, Reply, Stop, ToolCall};
+use nur_model::{Part, Reply, Stop};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
-use super::{Decoder, Phase, Progress, append, arguments, list, openai_usage, parse, text};
-use crate::failure::Failure;
+use super::{
+    Decoder, Phase, Progress, chat_calls::Calls, chat_reasoning::Reasoning, list, parse, text, unknown_ending,
+};
+use crate::failure::{Failure, Kind};
+
+/// Any reason for finishing that is in none of these lists is a failure.
+const COMPLETE: [&str; 12] = [
+    "stop",
+    "tool_calls",
+    "function_call",
+    "tool_call",
+    "tool_use",
+    "end_turn",
+    "stop_sequence",
+    "eos",
+    "eos_token",
+    "end",
+    "complete",
+    "completed",
+];
+const CUT_OFF: [&str; 4] = ["length", "model_length", "max_tokens", "max_output_tokens"];
+/// These may be followed by a category.
+const REFUSED: [&str; 9] = [
+    "content_filter",
+    "sensitive",
+    "safety",
+    "refusal",
+    "recitation",
+    "prohibited_content",
+    "blocklist",
+    "spii",
+    "guardrail",
+];
+const SERVER_FAULT: [&str; 3] = ["error", "insufficient_system_resource", "network_error"];
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -16,6 +48,7 @@ struct Chunk<'a> {
     usage: Option<Box<Value>>,
     error: Option<Box<Value>>,
     x_groq: Option<Box<Value>>,
+    base_resp: Option<Box<Value>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -24,6 +57,7 @@ struct Choice {
     delta: Option<Box<Change>>,
     message: Option<Box<Change>>,
     finish_reason: Option<String>,
+    native_finish_reason: Option<Box<Value>>,
     usage: Option<Box<Value>>,
     error: Option<Box<Value>>,
 }
@@ -36,6 +70,8 @@ struct Change {
     reasoning_content: Value,
     reasoning: Value,
     reasoning_details: Value,
+    thinking_blocks: Value,
+    extra_content: Value,
     tool_calls: Value,
 }
 
@@ -43,92 +79,95 @@ struct Change {
 pub(super) struct Chat {
     reply: Reply,
     text: String,
-    reasoning: String,
-    /// Where the reasoning came, unless in `reasoning_content`.
-    reasoning_field: Option<&'static str>,
-    details: Vec<Value>,
-    /// Each call, with the index that the server gave it.
-    calls: Vec<(Option<u64>, ToolCall)>,
+    /// Gemini's signature on a reply that has no call.
+    text_raw: Option<Value>,
+    reasoning: Reasoning,
+    calls: Calls,
 }
 
 impl Decoder for Chat {
     fn event(&mut self, data: &str, progress: &mut Progress) -> Result<(), Failure> {
         let chunk: Chunk<'_> = parse(data)?;
         let groq = chunk.x_groq.unwrap_or_default();
+        let choice = chunk.choices.into_iter().flatten().next().unwrap_or_default();
+        for usage in
+            [chunk.usage.as_deref(), groq.get("usage"), choice.usage.as_deref()].into_iter().flatten()
+        {
+            progress.reported.read_openai(usage, "prompt", "completion");
+        }
         if let Some(error) = chunk.error.as_deref().or(groq.get("error")).filter(|error| !error.is_null()) {
             return Err(Failure::in_stream(error));
+        }
+        if let Some(failure) = chunk.base_resp.as_deref().and_then(Failure::in_base_response) {
+            return Err(failure);
         }
         if self.reply.response_id.is_none() {
             self.reply.response_id = chunk.id.and_then(|id| serde_json::from_str(id.get()).ok());
         }
-        self.usage(chunk.usage.as_deref().or(groq.get("usage")));
-        let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
-        self.usage(choice.usage.as_deref());
-        if let Some(change) = choice.delta.or(choice.message) {
-            self.change(&change, progress);
+        if let Some(delta) = &choice.delta {
+            self.change(delta, progress);
         }
-        match choice.finish_reason.as_deref() {
-            None | Some("") => return Ok(()),
-            Some("error" | "insufficient_system_resource" | "network_error") => {
-                return Err(Failure::in_stream(&choice.error.unwrap_or_default()));
+        // Some gateways end a stream with the whole message again.
+        match &choice.message {
+            Some(message) if progress.output_bytes == 0 && self.calls.is_empty() => {
+                self.change(message, progress)
             }
-            Some("length" | "model_length") => self.reply.stop = Stop::Length,
-            Some("content_filter") => self.reply.stop = Stop::Refusal,
-            Some(_) => {}
+            Some(message) if choice.delta.is_none() && choice.finish_reason.is_none() => {
+                self.change(message, progress)
+            }
+            Some(message) => self.add_calls(message, progress),
+            None => {}
         }
-        progress.enter(Phase::Finished);
-        Ok(())
+        // Many servers hold a call back until it is whole, so any silence may be one being written.
+        progress.enter(Phase::Thinking);
+        self.finish(&choice, progress)
     }
 
     fn document(&mut self, document: &str, progress: &mut Progress) -> Result<(), Failure> {
         self.event(document, progress)?;
-        self.done(progress);
+        if !self.text.is_empty() || !self.calls.is_empty() {
+            progress.phase = Phase::Closed;
+        }
         Ok(())
     }
 
+    /// With no reason for finishing, this is also how a server ends when its window is full.
     fn done(&self, progress: &mut Progress) {
-        if progress.is_whole() || !self.text.is_empty() || !self.calls.is_empty() {
+        let is_counted =
+            self.calls.is_empty() && !self.text.is_empty() && progress.reported.usage.output_tokens > 0;
+        if progress.is_whole() || self.calls.are_whole() || is_counted {
             progress.phase = Phase::Closed;
         }
     }
 
-    fn into_reply(self: Box<Self>) -> Reply {
-        let Self { mut reply, text, reasoning, reasoning_field, details, calls } = *self;
-        if !details.is_empty() {
-            reply.parts.push(Part::Reasoning {
-                text: reasoning,
-                raw: Some(json!({ "reasoning_details": details })),
-            });
-        } else if !reasoning.is_empty() {
-            let raw = reasoning_field.map(|field| json!({ "field": field }));
-            reply.parts.push(Part::Reasoning { text: reasoning, raw });
-        }
+    fn take_reply(&mut self) -> Reply {
+        let Self { mut reply, text, text_raw, reasoning, mut calls } = std::mem::take(self);
+        reply.parts.extend(reasoning.into_part());
         if !text.is_empty() {
-            reply.parts.push(Part::Text { text, raw: None });
+            reply.parts.push(Part::Text { text, raw: text_raw });
         }
-        let is_real = |call: &ToolCall| !call.name.is_empty() || !call.arguments.is_empty();
-        reply.parts.extend(calls.into_iter().map(|(_, call)| call).filter(is_real).map(Part::ToolCall));
+        reply.parts.extend(calls.take(reply.stop != Stop::Complete).into_iter().map(Part::ToolCall));
         reply
     }
 }
 
 impl Chat {
-    fn usage(&mut self, usage: Option<&Value>) {
-        if let Some(usage) = usage.filter(|usage| usage["prompt_tokens"].is_u64()) {
-            self.reply.usage = openai_usage(usage, "prompt", "completion");
-        }
-    }
-
     fn change(&mut self, change: &Change, progress: &mut Progress) {
         match text(&change.reasoning_content) {
-            "" => self.think(text(&change.reasoning), Some("reasoning"), progress),
-            piece => self.think(piece, None, progress),
+            "" => self.reasoning.add_text(text(&change.reasoning), Some("reasoning"), progress),
+            piece => self.reasoning.add_text(piece, None, progress),
         }
-        list(&change.reasoning_details).iter().for_each(|detail| self.detail(detail));
+        for detail in list(&change.reasoning_details) {
+            self.reasoning.add_detail(detail);
+            progress.parts_begun += 1;
+        }
+        for block in list(&change.thinking_blocks) {
+            self.reasoning.add_block(block);
+        }
         self.say(text(&change.content), progress);
         for chunk in list(&change.content) {
             for thought in list(&chunk["thinking"]) {
-                self.think(text(&thought["text"]), Some("content"), progress);
+                self.reasoning.add_text(text(&thought["text"]), Some("content"), progress);
             }
             self.say(text(&chunk["text"]), progress);
         }
@@ -136,9 +175,15 @@ impl Chat {
             self.reply.stop = Stop::Refusal;
             self.say(text(&change.refusal), progress);
         }
+        if change.extra_content["google"]["thought_signature"].is_string() {
+            self.text_raw = Some(json!({ "extra_content": change.extra_content }));
+        }
+        self.add_calls(change, progress);
+    }
+
+    fn add_calls(&mut self, change: &Change, progress: &mut Progress) {
         for piece in list(&change.tool_calls) {
-            self.call(piece);
-            progress.enter(Phase::Writing);
+            progress.output_bytes += self.calls.add(piece);
         }
     }
 
@@ -147,69 +192,33 @@ impl Chat {
         progress.text(piece);
     }
 
-    fn think(&mut self, piece: &str, field: Option<&'static str>, progress: &mut Progress) {
-        if !piece.is_empty() {
-            self.reasoning_field = field;
-            self.reasoning.push_str(piece);
-            progress.reasoning(piece);
-        }
-    }
-
-    /// Pieces of one text or summary are joined. Encrypted entries stay apart, and in order.
-    fn detail(&mut self, detail: &Value) {
-        let key =
-            text(&detail["type"]).strip_prefix("reasoning.").filter(|key| ["text", "summary"].contains(key));
-        let continued =
-            |last: &&mut Value| last["type"] == detail["type"] && last["index"] == detail["index"];
-        let (Some(key), Some(last)) = (key, self.details.last_mut().filter(continued)) else {
-            return self.details.push(detail.clone());
+    fn finish(&mut self, choice: &Choice, progress: &mut Progress) -> Result<(), Failure> {
+        let Some(given) =
+            choice.finish_reason.as_deref().map(str::trim).filter(|given| !matches!(*given, "" | "null"))
+        else {
+            return Ok(());
         };
-        append(last, key, text(&detail[key]));
-        for (name, value) in detail.as_object().into_iter().flatten() {
-            if name != key && (last[name].is_null() || last[name] == "") {
-                last[name] = value.clone();
+        let reason = given.to_lowercase();
+        let native = choice.native_finish_reason.as_deref().map(text).unwrap_or_default();
+        let is_malformed = native.to_lowercase().starts_with("malformed") && self.calls.is_empty();
+        match reason.as_str() {
+            _ if is_malformed && (self.text.trim().is_empty() || native.to_lowercase().contains("call")) => {
+                return Err(unknown_ending(native));
             }
-        }
-    }
-
-    fn call(&mut self, piece: &Value) {
-        let (index, id) = (piece["index"].as_u64(), text(&piece["id"]));
-        let (name, arguments) =
-            (text(&piece["function"]["name"]), arguments(&piece["function"]["arguments"]));
-        let place = self.continued_call(index, id, name, &arguments).unwrap_or_else(|| {
-            self.calls.push((index, ToolCall::default()));
-            self.calls.len() - 1
-        });
-        let call = &mut self.calls[place].1;
-        for (field, value) in [(&mut call.id, id), (&mut call.name, name)] {
-            if field.is_empty() {
-                field.push_str(value);
+            reason if COMPLETE.contains(&reason) => {}
+            reason if CUT_OFF.contains(&reason) => self.reply.stop = Stop::Length,
+            reason if REFUSED.iter().any(|start| reason.starts_with(start)) => {
+                self.reply.stop = Stop::Refusal
             }
+            reason if SERVER_FAULT.contains(&reason) => {
+                return Err(Failure::in_stream(choice.error.as_deref().unwrap_or(&Value::Null)));
+            }
+            reason if reason.contains("context_window") || reason.contains("context_length") => {
+                return Err(Failure { kind: Kind::Overflow { window: None }, ..unknown_ending(given) });
+            }
+            _ => return Err(unknown_ending(given)),
         }
-        call.arguments.push_str(&arguments);
-        if let Some(extra) = piece.get("extra_content").filter(|extra| !extra.is_null()) {
-            call.raw = Some(json!({ "extra_content": extra }));
-        }
-    }
-
-    /// Which call a piece belongs to, when its index and id may each be missing or used twice.
-    fn continued_call(&self, index: Option<u64>, id: &str, name: &str, arguments: &str) -> Option<usize> {
-        let place = self.calls.iter().rposition(|(known, call)| {
-            (index.is_none() || known.is_none() || *known == index)
-                && (id.is_empty() || call.id.is_empty() || call.id == id)
-        });
-        let Some(place) = place else {
-            // Arguments with no name start nothing, whatever id or index they carry.
-            let is_stray = name.is_empty() && !arguments.is_empty();
-            let same_index = self.calls.iter().rposition(|(known, _)| *known == index);
-            return same_index.filter(|_| is_stray);
-        };
-        let call = &self.calls[place].1;
-        let is_whole =
-            || call.arguments.trim_end().ends_with('}') && parse::<&RawValue>(&call.arguments).is_ok();
-        let named_again = !name.is_empty() && !call.name.is_empty();
-        let only_repeats = arguments.is_empty() && !id.is_empty();
-        let starts_another = named_again && (name != call.name || (!only_repeats && is_whole()));
-        (!starts_another).then_some(place)
+        progress.enter(Phase::Finished);
+        Ok(())
     }
 }

@@ -2,12 +2,12 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use nur_model::{Part, Reply, Stop, ToolCall, Usage};
+use nur_model::{Delta, Part, Reply, Stop, ToolCall};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Decoder, Phase, Progress, append, list, parse, text};
-use crate::failure::Failure;
+use super::{Decoder, Phase, Progress, append, list, parse, text, unknown_ending};
+use crate::failure::{Failure, one_line};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -20,6 +20,7 @@ struct Event<'a> {
     message: Option<Box<Value>>,
     usage: Option<Box<Value>>,
     error: Option<Box<Value>>,
+    base_resp: Option<Box<Value>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -30,6 +31,7 @@ struct Change {
     signature: Option<String>,
     partial_json: Option<String>,
     stop_reason: Option<String>,
+    stop_details: Value,
 }
 
 #[derive(Default)]
@@ -37,21 +39,26 @@ pub(super) struct Messages {
     reply: Reply,
     /// By index, since some servers keep several open at once.
     blocks: BTreeMap<u64, Value>,
-    /// Input without the cache, read from it, written to it, and output.
-    tokens: [u64; 4],
+    /// Those whose index a later block took.
+    displaced: Vec<Value>,
 }
 
 impl Decoder for Messages {
     fn event(&mut self, data: &str, progress: &mut Progress) -> Result<(), Failure> {
         let event: Event<'_> = parse(data)?;
-        let (index, change) = (event.index.unwrap_or(0), event.delta.unwrap_or_default());
+        if let Some(failure) = event.base_resp.as_deref().and_then(Failure::in_base_response) {
+            return Err(failure);
+        }
+        let index = event.index.unwrap_or(0);
+        let change = event.delta.unwrap_or_default();
         match &*event.kind {
             "content_block_delta" => self.change(index, change, progress),
             "content_block_start" => self.start(index, *event.content_block.unwrap_or_default(), progress),
-            "message_start" => self.head(&event.message.unwrap_or_default()),
+            "content_block_stop" => progress.enter(Phase::Thinking),
+            "message_start" => self.head(&event.message.unwrap_or_default(), progress),
             "message_delta" => {
-                self.usage(&event.usage.unwrap_or_default());
-                self.stop(change.stop_reason.as_deref(), progress)?;
+                progress.reported.read_messages(&event.usage.unwrap_or_default());
+                self.stop(change.stop_reason.as_deref(), &change.stop_details, progress)?;
             }
             "message_stop" => progress.phase = Phase::Closed,
             kind if kind == "error" || event.error.is_some() => {
@@ -67,40 +74,30 @@ impl Decoder for Messages {
         if !message["error"].is_null() {
             return Err(Failure::in_stream(&message));
         }
-        self.head(&message);
-        self.stop(message["stop_reason"].as_str(), progress)?;
+        if let Some(failure) = Failure::in_base_response(&message["base_resp"]) {
+            return Err(failure);
+        }
+        self.head(&message, progress);
+        self.stop(message["stop_reason"].as_str(), &message["stop_details"], progress)?;
         for (index, block) in (0..).zip(list(&message["content"])) {
             self.start(index, block.clone(), progress);
         }
         Ok(())
     }
 
-    fn into_reply(self: Box<Self>) -> Reply {
-        let Self { mut reply, blocks, tokens: [fresh, cached_tokens, cache_write_tokens, output_tokens] } =
-            *self;
-        let input_tokens = fresh.saturating_add(cached_tokens).saturating_add(cache_write_tokens);
-        reply.usage =
-            Usage { input_tokens, output_tokens, cached_tokens, cache_write_tokens, ..Usage::default() };
+    fn take_reply(&mut self) -> Reply {
+        let Self { mut reply, blocks, displaced } = std::mem::take(self);
         let last = blocks.keys().last().copied().filter(|_| reply.stop != Stop::Complete);
-        reply.parts =
-            blocks.into_iter().filter_map(|(index, block)| part(block, last == Some(index))).collect();
+        reply.parts = displaced.into_iter().filter_map(|block| part(block, false)).collect();
+        reply.parts.extend(blocks.into_iter().filter_map(|(index, block)| part(block, last == Some(index))));
         reply
     }
 }
 
 impl Messages {
-    fn head(&mut self, message: &Value) {
+    fn head(&mut self, message: &Value, progress: &mut Progress) {
         self.reply.response_id = message["id"].as_str().map(String::from);
-        self.usage(&message["usage"]);
-    }
-
-    /// Counts are running totals, so each replaces the last.
-    fn usage(&mut self, usage: &Value) {
-        let keys =
-            ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
-        for (count, key) in self.tokens.iter_mut().zip(keys) {
-            *count = usage[key].as_u64().unwrap_or(*count);
-        }
+        progress.reported.read_messages(&message["usage"]);
     }
 
     fn start(&mut self, index: u64, block: Value, progress: &mut Progress) {
@@ -111,6 +108,15 @@ impl Messages {
         }
         progress.reasoning(text(&block["thinking"]));
         progress.text(text(&block["text"]));
+        progress.parts_begun += 1;
+        // Some gateways give every block one index, and others start a block a second time.
+        if let Some(earlier) = self
+            .blocks
+            .remove(&index)
+            .filter(|earlier| earlier["type"] == "tool_use" || block["type"] == "tool_use")
+        {
+            self.displaced.push(earlier);
+        }
         self.blocks.insert(index, block);
     }
 
@@ -118,25 +124,40 @@ impl Messages {
         let Some(block) = self.blocks.get_mut(&index) else { return };
         progress.reasoning(change.thinking.as_deref().unwrap_or_default());
         progress.text(change.text.as_deref().unwrap_or_default());
+        progress.output_bytes += change.partial_json.as_ref().map_or(0, String::len);
         let Change { text, thinking, signature, partial_json, .. } = change;
         for (key, piece) in
             [("text", text), ("thinking", thinking), ("signature", signature), ("partial_json", partial_json)]
         {
-            piece.into_iter().for_each(|piece| append(block, key, &piece));
+            if let Some(piece) = piece {
+                append(block, key, &piece);
+            }
         }
     }
 
-    fn stop(&mut self, reason: Option<&str>, progress: &mut Progress) -> Result<(), Failure> {
+    fn stop(
+        &mut self,
+        reason: Option<&str>,
+        details: &Value,
+        progress: &mut Progress,
+    ) -> Result<(), Failure> {
         self.reply.stop = match reason {
-            None => return Ok(()),
+            None | Some("") => return Ok(()),
             Some("schema_enforcement_failed") => {
-                return Err(Failure::passing("the model broke a tool's schema"));
+                return Err(Failure::bad_reply("the model broke a tool's schema"));
             }
-            Some("max_tokens" | "model_context_window_exceeded") => Stop::Length,
+            Some("max_tokens" | "length" | "model_context_window_exceeded") => Stop::Length,
             Some("pause_turn") => Stop::Paused,
             Some("refusal") => Stop::Refusal,
-            Some(_) => Stop::Complete,
+            Some("end_turn" | "tool_use" | "stop_sequence" | "stop" | "tool_calls") => Stop::Complete,
+            Some(other) => return Err(unknown_ending(other)),
         };
+        let why = [text(&details["category"]), text(&details["explanation"])];
+        let why: Vec<_> = why.into_iter().filter(|said| !said.is_empty()).collect();
+        if self.reply.stop == Stop::Refusal && !why.is_empty() {
+            let warning = format!("The provider's reason for the refusal: {}", one_line(&why.join(": ")));
+            progress.deltas.push(Delta::Warning(warning));
+        }
         progress.enter(Phase::Finished);
         Ok(())
     }
@@ -155,8 +176,8 @@ fn part(block: Value, cut_off: bool) -> Option<Part> {
                 // The server closes an object that it had to cut, so that it looks whole.
                 arguments.truncate(arguments.len() - usize::from(cut_off));
             }
-            let (id, name) = (text(&block["id"]).into(), text(&block["name"]).into());
-            Some(Part::ToolCall(ToolCall { id, name, arguments, raw: None }))
+            let name = text(&block["name"]).into();
+            Some(Part::ToolCall(ToolCall { id: text(&block["id"]).into(), name, arguments, raw: None }))
         }
         _ => None,
     }

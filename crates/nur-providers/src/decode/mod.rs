@@ -3,17 +3,24 @@
 //! The fields that come with every token are read into small structs, and the rare ones stay JSON
 //! values, so that an odd type in one of them costs nothing.
 
+mod calls;
 mod chat;
+mod chat_calls;
+mod chat_reasoning;
 mod messages;
 mod responses;
+mod usage;
 
-use std::collections::HashSet;
-
-use nur_model::{Delta, Part, Reply, Stop, Usage};
+use nur_catalog::Wire;
+use nur_model::{Delta, Reply};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Wire, encode::fresh_id, failure::Failure};
+pub(crate) use self::{
+    calls::{drop_repeats, fill_gaps},
+    usage::Reported,
+};
+use crate::failure::Failure;
 
 pub(crate) trait Decoder: Send {
     /// Reads the data of one event.
@@ -29,7 +36,8 @@ pub(crate) trait Decoder: Send {
     /// Reads a reply that was not streamed.
     fn document(&mut self, document: &str, progress: &mut Progress) -> Result<(), Failure>;
 
-    fn into_reply(self: Box<Self>) -> Reply;
+    /// The reply without its usage, which is in the progress.
+    fn take_reply(&mut self) -> Reply;
 }
 
 pub(crate) fn decoder(wire: Wire) -> Box<dyn Decoder> {
@@ -43,6 +51,7 @@ pub(crate) fn decoder(wire: Wire) -> Box<dyn Decoder> {
 /// What the model is doing, which says how long a silence may last.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Phase {
+    /// Reasoning in private, or writing a call that the server holds back.
     #[default]
     Thinking,
     Writing,
@@ -51,12 +60,18 @@ pub(crate) enum Phase {
     Closed,
 }
 
-/// What a decoder has to tell, since it was last asked.
+/// What a decoder has to tell before the reply is whole.
 #[derive(Default)]
 pub(crate) struct Progress {
     pub(crate) phase: Phase,
+    /// Since they were last taken.
     pub(crate) deltas: Vec<Delta>,
-    pub(crate) any_text: bool,
+    any_text: bool,
+    /// Of text, reasoning and arguments.
+    pub(crate) output_bytes: usize,
+    /// Blocks and items that have begun, which may have nothing to show.
+    pub(crate) parts_begun: usize,
+    pub(crate) reported: Reported,
 }
 
 impl Progress {
@@ -65,6 +80,7 @@ impl Progress {
             return;
         }
         self.any_text = true;
+        self.output_bytes += piece.len();
         self.enter(Phase::Writing);
         match self.deltas.last_mut() {
             Some(Delta::Text(text)) => text.push_str(piece),
@@ -83,6 +99,7 @@ impl Progress {
         if piece.is_empty() {
             return;
         }
+        self.output_bytes += piece.len();
         self.enter(Phase::Thinking);
         match self.deltas.last_mut() {
             Some(Delta::Reasoning(text)) => text.push_str(piece),
@@ -101,25 +118,13 @@ impl Progress {
     }
 }
 
-/// Gives every call an id of its own, and makes sure that a call which was cut off looks it.
-pub(crate) fn settle(reply: &mut Reply) {
-    let (cut_off, count) = (reply.stop != Stop::Complete, reply.parts.len());
-    let mut ids = HashSet::new();
-    for (index, part) in reply.parts.iter_mut().enumerate() {
-        let Part::ToolCall(call) = part else { continue };
-        if call.id.is_empty() || !ids.insert(call.id.clone()) {
-            call.id = fresh_id();
-        }
-        if call.arguments.trim().is_empty() {
-            call.arguments = if cut_off && index + 1 == count { "{" } else { "{}" }.into();
-        }
-    }
-    reply.usage.total_tokens = reply.usage.input_tokens.saturating_add(reply.usage.output_tokens);
-}
-
 fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Failure> {
     serde_json::from_str(json)
-        .map_err(|error| Failure::passing(format!("the reply could not be read ({error})")))
+        .map_err(|error| Failure::bad_reply(format!("the reply could not be read ({error})")))
+}
+
+fn unknown_ending(reason: &str) -> Failure {
+    Failure::bad_reply(format!("the reply ended with `{reason}`"))
 }
 
 fn text(value: &Value) -> &str {
@@ -145,24 +150,5 @@ fn append(object: &mut Value, key: &str, piece: &str) {
         Some(Value::String(text)) => text.push_str(piece),
         Some(other) => *other = piece.into(),
         None => {}
-    }
-}
-
-/// Usage as OpenAI's two APIs give it, where `input` and `output` are their words for each side.
-fn openai_usage(usage: &Value, input: &str, output: &str) -> Usage {
-    let count = |value: &Value| value.as_u64().unwrap_or(0);
-    let input_details = &usage[format!("{input}_tokens_details")];
-    let input_tokens = count(&usage[format!("{input}_tokens")]);
-    let cached =
-        [&input_details["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["cached_tokens"]];
-    // Some hosts count reasoning in the total, but not in the output.
-    let all_output = count(&usage["total_tokens"]).saturating_sub(input_tokens);
-    Usage {
-        input_tokens,
-        output_tokens: count(&usage[format!("{output}_tokens")]).max(all_output),
-        reasoning_tokens: count(&usage[format!("{output}_tokens_details")]["reasoning_tokens"]),
-        cached_tokens: cached.into_iter().map(count).max().unwrap_or(0),
-        cache_write_tokens: count(&input_details["cache_write_tokens"]),
-        ..Usage::default()
     }
 }

@@ -1,12 +1,12 @@
 //! OpenAI Responses. Deltas are only for show: the reply is made of the finished items.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashSet};
 
 use nur_model::{Part, Reply, Stop, ToolCall};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Decoder, Phase, Progress, append, arguments, list, openai_usage, parse, text};
+use super::{Decoder, Phase, Progress, append, arguments, list, parse, text, unknown_ending};
 use crate::failure::Failure;
 
 #[derive(Default, Deserialize)]
@@ -42,16 +42,30 @@ impl Decoder for Responses {
             "reasoning_summary_text.delta" | "reasoning_text.delta" => progress.reasoning(delta),
             "reasoning_summary_part.added" if event.summary_index > Some(0) => progress.reasoning("\n\n"),
             "function_call_arguments.delta" => {
-                self.open_calls.last_mut().into_iter().for_each(|call| append(call, "arguments", delta));
+                if let Some(call) = self.open_calls.last_mut() {
+                    append(call, "arguments", delta);
+                }
+                progress.output_bytes += delta.len();
                 progress.enter(Phase::Writing);
             }
-            "output_item.added" => match event.item {
-                Some(item) if item["type"] == "function_call" => self.open_calls.push(*item),
-                Some(item) if item["type"] == "message" => progress.new_paragraph(),
-                _ => progress.enter(Phase::Thinking),
-            },
-            "output_item.done" => self.items.extend(event.item.map(|item| *item)),
-            "failed" => return Err(Failure::in_stream(&event.response.unwrap_or_default()["error"])),
+            "output_item.added" => {
+                progress.parts_begun += 1;
+                progress.enter(Phase::Thinking);
+                match event.item {
+                    Some(item) if item["type"] == "function_call" => self.open_calls.push(*item),
+                    Some(item) if item["type"] == "message" => progress.new_paragraph(),
+                    _ => {}
+                }
+            }
+            "output_item.done" => {
+                progress.enter(Phase::Thinking);
+                self.items.extend(event.item.map(|item| *item));
+            }
+            "failed" => {
+                let response = event.response.unwrap_or_default();
+                progress.reported.read_openai(&response["usage"], "input", "output");
+                return Err(Failure::in_stream(&response["error"]));
+            }
             kind @ ("completed" | "incomplete" | "done") => {
                 if kind == "incomplete" {
                     self.reply.stop = Stop::Length;
@@ -74,13 +88,21 @@ impl Decoder for Responses {
         self.finish(&response, progress)
     }
 
-    fn into_reply(self: Box<Self>) -> Reply {
-        let Self { mut reply, mut items, streamed_text, open_calls } = *self;
+    fn take_reply(&mut self) -> Reply {
+        let Self { mut reply, mut items, streamed_text, mut open_calls } = std::mem::take(self);
         let count = |kind: &str| items.iter().filter(|item| item["type"] == kind).count();
         if count("message") == 0 && !streamed_text.is_empty() {
             reply.parts.push(Part::Text { text: streamed_text, raw: None });
         }
+        open_calls.dedup_by(|later, call| {
+            later["call_id"].is_string()
+                && later["call_id"] == call["call_id"]
+                && text(&later["arguments"]).is_empty()
+        });
         items.extend(open_calls.into_iter().skip(count("function_call")));
+        // Gateways repeat items.
+        let mut seen = HashSet::new();
+        items.retain(|item| item["id"].is_null() || seen.insert(item.to_string()));
         if items.iter().flat_map(|item| list(&item["content"])).any(|part| part["type"] == "refusal") {
             reply.stop = Stop::Refusal;
         }
@@ -91,13 +113,17 @@ impl Decoder for Responses {
 
 impl Responses {
     fn finish(&mut self, response: &Value, progress: &mut Progress) -> Result<(), Failure> {
+        progress.reported.read_openai(&response["usage"], "input", "output");
         if !response["error"].is_null() || response["status"] == "failed" {
             return Err(Failure::in_stream(&response["error"]));
         }
-        if response["incomplete_details"]["reason"] == "content_filter" {
-            self.reply.stop = Stop::Refusal;
-        } else if response["status"] == "incomplete" {
-            self.reply.stop = Stop::Length;
+        match (text(&response["status"]), text(&response["incomplete_details"]["reason"])) {
+            (_, "content_filter") => self.reply.stop = Stop::Refusal,
+            ("incomplete", "" | "max_output_tokens" | "max_tokens" | "length") => {
+                self.reply.stop = Stop::Length
+            }
+            ("completed" | "", _) => {}
+            ("incomplete", other) | (other, _) => return Err(unknown_ending(other)),
         }
         let output = list(&response["output"]);
         if output.len() > self.items.len() {
@@ -111,7 +137,6 @@ impl Responses {
                 item["encrypted_content"] = sealed.clone();
             }
         }
-        self.reply.usage = openai_usage(&response["usage"], "input", "output");
         self.reply.response_id = response["id"].as_str().map(String::from);
         progress.phase = Phase::Closed;
         Ok(())
@@ -129,8 +154,10 @@ fn part(item: Value) -> Option<Part> {
             Some(Part::Reasoning { text: texts(&item[shown]).join("\n\n"), raw: Some(item) })
         }
         "function_call" => {
-            let (id, name) = (text(&item["call_id"]).into(), text(&item["name"]).into());
-            let (arguments, mut raw) = (arguments(&item["arguments"]), item);
+            let id = text(&item["call_id"]).into();
+            let name = text(&item["name"]).into();
+            let arguments = arguments(&item["arguments"]);
+            let mut raw = item;
             // They may be a whole file, and the call already holds them.
             raw["arguments"] = "".into();
             Some(Part::ToolCall(ToolCall { id, name, arguments, raw: Some(raw) }))

@@ -77,6 +77,11 @@ fn simplify_type(schema: &mut Object) {
             _ => schema.shift_remove("type"),
         };
     }
+    if !schema.contains_key("type")
+        && let Some(kind) = type_of_values(schema)
+    {
+        schema.insert("type".into(), kind.into());
+    }
     if schema.get("type").is_some_and(|kind| kind == "array") {
         schema.entry("items").or_insert_with(|| json!({}));
     }
@@ -87,6 +92,77 @@ fn simplify_type(schema: &mut Object) {
             choice.entry("type").or_insert_with(|| kind.clone());
         }
     }
+}
+
+/// The one type that all the values of an `enum` or a `const` have.
+fn type_of_values(schema: &Object) -> Option<&'static str> {
+    let constant = schema.get("const").map(std::slice::from_ref);
+    let values = constant.or_else(|| Some(schema.get("enum")?.as_array()?))?;
+    let all = |is: fn(&Value) -> bool, kind| values.iter().all(is).then_some(kind);
+    (all(Value::is_string, "string").or(all(Value::is_boolean, "boolean")))
+        .or(all(Value::is_i64, "integer"))
+        .or(all(Value::is_number, "number"))
+}
+
+/// The type that a schema has, or else the one that its keywords suggest. This allows less than
+/// a schema with no type does, so it is only for the hosts that refuse one.
+fn likely_type(schema: &Value) -> Value {
+    let has = |keys: &[&str]| keys.iter().any(|key| schema.get(key).is_some());
+    match schema.get("type") {
+        Some(kind) => kind.clone(),
+        None if has(&["properties", "additionalProperties", "patternProperties", "required"]) => {
+            "object".into()
+        }
+        None if has(&["items", "minItems", "maxItems"]) => "array".into(),
+        None if has(&["minimum", "maximum", "multipleOf"]) => "number".into(),
+        None => "string".into(),
+    }
+}
+
+/// Gives a type to each part of a portable schema that has none.
+pub(super) fn add_types(schema: &mut Value) {
+    let kind = likely_type(schema);
+    let Some(fields) = schema.as_object_mut() else { return };
+    if !fields.contains_key("anyOf") && !fields.contains_key("allOf") {
+        fields.insert("type".into(), kind);
+    }
+    for (key, value) in fields {
+        match (key.as_str(), value) {
+            ("properties" | "patternProperties", Value::Object(named)) => {
+                named.values_mut().for_each(add_types)
+            }
+            ("anyOf" | "allOf", Value::Array(branches)) => branches.iter_mut().for_each(add_types),
+            ("items" | "additionalProperties", inner) => add_types(inner),
+            _ => {}
+        }
+    }
+}
+
+/// A portable schema cut down to types, descriptions and lists of strings, for a server that has
+/// refused more. Of several choices it keeps the first.
+pub(super) fn plain(schema: &Value) -> Value {
+    let branches = ["anyOf", "allOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
+    let mut out = match branches.into_iter().find(|branch| branch["type"] != "null") {
+        Some(branch) => plain(branch),
+        None => json!({ "type": likely_type(schema) }),
+    };
+    if let Some(description) = schema["description"].as_str() {
+        out["description"] = description.into();
+    }
+    if out["type"] == "string"
+        && schema["enum"].as_array().is_some_and(|all| all.iter().all(Value::is_string))
+    {
+        out["enum"] = schema["enum"].clone();
+    }
+    if out["type"] == "array" && out.get("items").is_none() {
+        out["items"] = plain(&schema["items"]);
+    }
+    if let Some(properties) = schema["properties"].as_object() {
+        out["properties"] = properties.iter().map(|(name, inner)| (name.clone(), plain(inner))).collect();
+        let names = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        out["required"] = names.filter(|name| properties.contains_key(*name)).collect();
+    }
+    out
 }
 
 /// Folds the branches of `allOf` and `anyOf` into one object with all their properties.
@@ -140,6 +216,7 @@ mod tests {
     #[test]
     fn schemas_become_portable() {
         let text = json!({ "type": "string" });
+        let constant = |number: u8| json!({ "const": number, "type": "integer" });
         let object = |properties: Value| json!({ "type": "object", "properties": properties });
         for (given, expected) in [
             (json!(true), object(json!({}))),
@@ -162,7 +239,7 @@ mod tests {
                 ] }),
                 json!({
                     "type": "object", "required": ["kind"],
-                    "properties": { "kind": { "anyOf": [{ "const": 1 }, { "const": 2 }] }, "a": text, "b": text },
+                    "properties": { "kind": { "anyOf": [constant(1), constant(2)] }, "a": text, "b": text },
                 }),
             ),
         ] {

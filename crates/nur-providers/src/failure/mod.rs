@@ -1,95 +1,69 @@
 //! What went wrong with one attempt, read from whatever shape the server gave it.
 
+mod delay;
+mod words;
+
 use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use self::words::Words;
+
 const MAX_MESSAGE: usize = 600;
+const OVERLOADED: u16 = 529;
 
-const OVERFLOW: &[&str] = &[
-    "context_length_exceeded",
-    "exceed_context_size_error",
-    "request_too_large",
-    "exceeds the context window",
-    "exceeds the available context size",
-    "context size has been exceeded",
-    "exceed context limit",
-    "maximum context length",
-    "maximum prompt length",
-    "prompt is too long",
-    "input is too long",
-    "context length is only",
-    "exceeds the maximum number of tokens",
-    "input token count",
-    "reduce the length of the messages",
-    "too large for model with",
-    "exceeded model token limit",
-    "than the context length",
-];
-
-/// The words that come before the size of the window in those errors.
-const BEFORE_WINDOW: &[&str] = &[
-    "\"n_ctx\":",
-    "context size (",
-    "maximum context length is",
-    "context length is only",
-    "maximum prompt length is",
-    "too large for model with",
-    "model token limit:",
-    "tokens allowed",
-    "tokens >",
-];
-
-const OUT_OF_MONEY: &[&str] = &[
-    "insufficient_quota",
-    "credit_balance_exhausted",
-    "spend_limit_exceeded",
-    "spend_limit_reached",
-    "organization_usage_limit_exceeded",
-    "credit balance is too low",
-];
-
-const BAD_REASONING: &[&str] = &[
-    "bound to a different conversation",
-    "corrupted thought signature",
-    "invalid_encrypted_content",
-    "could not be verified",
-    "items are not persisted",
-    "required following item",
-    "required 'reasoning' item",
-    "signature` in `thinking",
-    "signature in thinking",
-];
-
-const NO_SUCH_MODEL: &[&str] = &[
-    "not found",
-    "not_found",
-    "not exist",
-    "unknown model",
-    "invalid model",
-    "not a valid model",
-    "no such model",
+/// The fields in which a server speaks for itself. Others may repeat the request or the model's
+/// output, in which any word can be found.
+const PROSE_FIELDS: [&str; 8] =
+    ["error", "message", "msg", "detail", "details", "metadata", "raw", "status_msg"];
+const LABELLED_FIELDS: [&str; 12] = [
+    "code",
+    "type",
+    "status",
+    "param",
+    "loc",
+    "reason",
+    "error_code",
+    "error_type",
+    "n_ctx",
+    "retryDelay",
+    "resets_at",
+    "resets_in_seconds",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
-    /// The same request may work later.
-    Passing,
+    RateLimit,
+    /// The service is up, and too busy.
+    Overloaded,
+    Server,
+    /// The connection ended before the reply did.
+    Dropped,
     Silence,
     Unreachable,
+    /// The reply cannot be used, and another sample may do.
+    BadReply,
     Overflow {
         window: Option<u64>,
     },
     BadKey,
-    OutOfMoney,
+    /// No key could be had. The message says it all.
+    NoKey,
+    Quota,
     UnknownModel,
     /// Nothing at this address speaks this wire.
     WrongAddress,
+    /// The server no longer has the response that a request continues.
+    LostResponse,
     /// The server no longer accepts reasoning that it gave out.
     BadReasoning,
-    /// The server will never take this request.
+    /// A filter objects to something in the conversation.
+    Filtered,
+    /// The server will not take this request as it is.
     Refused,
+    /// No change to the request would help, or should be tried.
+    Blocked,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -97,6 +71,8 @@ pub(crate) struct Failure {
     pub(crate) kind: Kind,
     /// One line.
     pub(crate) message: String,
+    /// All that the server said of its own, in lower case.
+    pub(crate) text: String,
     pub(crate) status: Option<u16>,
     /// How long the server asked to be left alone.
     pub(crate) delay: Option<Duration>,
@@ -104,81 +80,180 @@ pub(crate) struct Failure {
 
 impl Failure {
     pub(crate) fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), status: None, delay: None }
+        Self { kind, message: message.into(), text: String::new(), status: None, delay: None }
     }
 
-    pub(crate) fn passing(message: impl Into<String>) -> Self {
-        Self::new(Kind::Passing, message)
+    pub(crate) fn bad_reply(message: impl AsRef<str>) -> Self {
+        Self::new(Kind::BadReply, one_line(message.as_ref()))
     }
 
-    /// The server turned the request down before it began a reply.
-    pub(crate) fn is_refusal(&self) -> bool {
-        self.kind == Kind::BadReasoning || (self.kind == Kind::Refused && self.status.is_some())
+    pub(crate) fn cut_short() -> Self {
+        Self::new(Kind::Dropped, "the reply ended before it was complete")
+    }
+
+    pub(crate) fn silence(limit: Duration) -> Self {
+        Self::new(Kind::Silence, format!("nothing arrived for {} s", limit.as_secs_f64()))
     }
 
     pub(crate) fn transport(error: &reqwest::Error) -> Self {
         Self::new(
-            if error.is_connect() { Kind::Unreachable } else { Kind::Passing },
+            if error.is_connect() { Kind::Unreachable } else { Kind::Dropped },
             nur_http::root_cause(error),
         )
     }
 
-    /// An error that came after the server had said 200.
+    /// An error that came after the server had said 200, or over a WebSocket.
     pub(crate) fn in_stream(error: &Value) -> Self {
         let inner = error.get("error").unwrap_or(error);
-        let text = error.to_string().to_lowercase();
-        let code = inner["code"].as_u64().and_then(|code| u16::try_from(code).ok());
-        let is_final =
-            ["invalid_", "permission_error", "not_found", "_policy"].iter().any(|word| text.contains(word));
-        let status =
-            code.filter(|code| (400..600).contains(code)).unwrap_or(if is_final { 400 } else { 500 });
+        let text = own_words(error);
+        let stated = [&error["status"], &inner["code"]].into_iter().filter_map(Value::as_u64);
+        let stated =
+            stated.filter_map(|code| u16::try_from(code).ok()).find(|code| (400..600).contains(code));
+        let status = stated.unwrap_or_else(|| implied_status(&text));
+        let named = inner["headers"].as_object().into_iter().flatten();
+        let headers =
+            named.filter_map(|(name, value)| Some((name.parse().ok()?, value.as_str()?.parse().ok()?)));
         let message = message_in(error).unwrap_or_else(|| "the server gave up on the reply".into());
-        Self { delay: delay_in(&text), ..Self::new(classify(status, &text), one_line(&message)) }
+        Self { status: None, ..Self::classified(status, &headers.collect(), text, &message) }
+    }
+
+    /// MiniMax's error, which comes in a 200 with a code of its own.
+    pub(crate) fn in_base_response(base: &Value) -> Option<Self> {
+        let status = match base["status_code"].as_u64()? {
+            0 => return None,
+            1002 | 1039 => 429,
+            1004 | 2049 => 401,
+            1008 => 402,
+            1000 | 1001 | 1013 | 1024 | 1033 => 500,
+            _ => 400,
+        };
+        let message = base["status_msg"].as_str().unwrap_or_default();
+        Some(Self { status: None, ..Self::classified(status, &HeaderMap::new(), own_words(base), message) })
     }
 
     pub(crate) fn http(status: u16, headers: &HeaderMap, body: &str) -> Self {
+        let is_page = body.trim_start().starts_with('<');
+        let (text, said) = match serde_json::from_str(body) {
+            Ok(error) => (own_words(&error), message_in(&error).unwrap_or_else(|| body.into())),
+            Err(_) if is_page => Default::default(),
+            Err(_) => (body.to_lowercase(), body.into()),
+        };
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
-        let text = body.to_lowercase();
-        let delay =
-            delay_in_headers(header("retry-after-ms"), header("retry-after")).or_else(|| delay_in(&text));
-        let kind = match (classify(status, &text), header("x-should-retry")) {
-            (Kind::Passing, Some("false")) => Kind::Refused,
-            (Kind::Refused, Some("true")) => Kind::Passing,
-            (Kind::OutOfMoney, _) if status == 402 && delay.is_some() => Kind::Passing,
-            (kind, _) => kind,
-        };
-        let said = match serde_json::from_str(body) {
-            Ok(error) => message_in(&error).unwrap_or_else(|| body.into()),
-            Err(_) if body.trim_start().starts_with('<') => String::new(),
-            Err(_) => body.into(),
-        };
         let message = match header("location") {
             Some(target) => format!("it has moved to {}", target.split('?').next().unwrap_or(target)),
             None => said,
         };
-        Self { kind, message: one_line(&message), status: Some(status), delay }
+        let mut failure = Self::classified(status, headers, text, &message);
+        failure.kind = match (failure.kind, header("x-should-retry")) {
+            (Kind::RateLimit | Kind::Overloaded | Kind::Server, Some("false")) => Kind::Blocked,
+            (Kind::Refused, Some("true")) => Kind::Server,
+            (Kind::Quota, _) if status == 402 && failure.delay.is_some() => Kind::RateLimit,
+            // A firewall in front of the API has found something in the conversation.
+            (Kind::Refused, _) if status == 403 && is_page => Kind::Filtered,
+            (kind, _) => kind,
+        };
+        failure
+    }
+
+    fn classified(status: u16, headers: &HeaderMap, text: String, message: &str) -> Self {
+        let kind = classify(status, &text);
+        let reset = || delay::until_reset(headers).filter(|_| kind == Kind::RateLimit);
+        let delay = delay::in_headers(headers).or_else(|| delay::in_text(&text)).or_else(reset);
+        Self { kind, message: one_line(message), text, status: Some(status), delay }
+    }
+
+    /// One request needs more than a whole minute's tokens.
+    pub(crate) fn is_over_allowance(&self) -> bool {
+        is_over_allowance(&self.text)
+    }
+
+    /// Servers repeat keys in their errors.
+    pub(crate) fn redact(&mut self, secret: &str) {
+        /// Anything shorter is a placeholder, and masking it would garble the message.
+        const MIN_SECRET: usize = 6;
+        if secret.trim().len() >= MIN_SECRET {
+            self.message = self.message.replace(secret.trim(), "[key]");
+        }
     }
 }
 
-/// `text` is the whole error, in lower case.
+fn has(text: &str, words: Words) -> bool {
+    words.iter().any(|word| text.contains(word))
+}
+
+fn is_over_allowance(text: &str) -> bool {
+    text.contains("request too large for")
+}
+
+/// The status that an error inside a stream would have had by itself.
+fn implied_status(text: &str) -> u16 {
+    if text.contains("overloaded_error") {
+        OVERLOADED
+    } else if text.contains("authentication_error") {
+        401
+    } else if [words::FINAL, words::FILTERED, words::BLOCKED].into_iter().any(|words| has(text, words)) {
+        400
+    } else {
+        500
+    }
+}
+
 fn classify(status: u16, text: &str) -> Kind {
-    let any = |words: &[&str]| words.iter().any(|word| text.contains(word));
-    let rate_limited = status == 429 || (status != 413 && any(&["rate limit", "rate_limit"]));
+    let any = |words| has(text, words);
+    let is_throttle = any(words::THROTTLE) && !text.contains("free allocated");
+    let allowance = || number_after(text, "limit ").map(|(limit, _)| limit as u64);
     match status {
-        _ if status == 402 || any(OUT_OF_MONEY) => Kind::OutOfMoney,
-        _ if rate_limited => Kind::Passing,
-        _ if status == 413 || any(OVERFLOW) => Kind::Overflow { window: window_in(text) },
+        _ if any(words::BAD_SAMPLE) => Kind::BadReply,
+        _ if any(words::LOST_RESPONSE) => Kind::LostResponse,
+        _ if text.contains("websocket_connection_limit") => Kind::Dropped,
+        _ if is_over_allowance(text) => Kind::Overflow { window: allowance() },
+        _ if status == 402 || (any(words::QUOTA) && !is_throttle) => Kind::Quota,
+        _ if status == 429 || is_throttle || (status != 413 && any(words::RATE_LIMIT)) => Kind::RateLimit,
+        _ if status == 413 || any(words::OVERFLOW) => Kind::Overflow { window: window_in(text) },
         401 => Kind::BadKey,
-        400 | 403 if any(&["api key", "api_key", "api-key", "authentication"]) => Kind::BadKey,
-        400 if any(BAD_REASONING) => Kind::BadReasoning,
-        400 | 404 | 422 if text.contains("model") && any(NO_SUCH_MODEL) => Kind::UnknownModel,
-        // llama.cpp says this with a 500.
-        _ if any(&["image input is not supported", "support image input"]) => Kind::Refused,
-        300..400 | 404 | 405 => Kind::WrongAddress,
-        408 | 409 | 500.. => Kind::Passing,
-        // Groq checks the model's calls itself, and another sample may pass.
-        _ if text.contains("tool_use_failed") => Kind::Passing,
+        400..500 if any(words::BLOCKED) => Kind::Blocked,
+        400..500 if any(words::FILTERED) => Kind::Filtered,
+        400 | 403 if any(words::BAD_KEY) && !text.contains("schema") => Kind::BadKey,
+        400 | 404 | 422 if any(words::BAD_REASONING) => Kind::BadReasoning,
+        _ if any(words::UNSUPPORTED) => Kind::Refused,
+        404 if text.contains("deploymentnotfound") || text.contains("no endpoints found for") => {
+            Kind::UnknownModel
+        }
+        400 | 404 | 422 if text.contains("model") && any(words::NO_SUCH_MODEL) => Kind::UnknownModel,
+        300..400 | 404 | 405 | 501 => Kind::WrongAddress,
+        OVERLOADED => Kind::Overloaded,
+        408 | 409 | 500.. => Kind::Server,
         _ => Kind::Refused,
+    }
+}
+
+/// What the server says for itself in an error, in lower case.
+fn own_words(error: &Value) -> String {
+    let mut words = String::new();
+    gather(error, &mut words);
+    words.to_lowercase()
+}
+
+fn gather(value: &Value, words: &mut String) {
+    match value {
+        // Gateways pass on the error of the host behind them as a string of JSON.
+        Value::String(text) => match serde_json::from_str(text) {
+            Ok(inner @ Value::Object(_)) => gather(&inner, words),
+            _ => words.extend([text.split("failed_generation").next().unwrap_or(text), " "]),
+        },
+        Value::Number(number) => words.extend([number.to_string().as_str(), " "]),
+        Value::Array(values) => values.iter().for_each(|value| gather(value, words)),
+        Value::Object(fields) => {
+            for (name, value) in fields {
+                if LABELLED_FIELDS.contains(&name.as_str()) {
+                    words.extend([name, " "]);
+                    gather(value, words);
+                } else if PROSE_FIELDS.contains(&name.as_str()) {
+                    gather(value, words);
+                }
+            }
+        }
+        Value::Null | Value::Bool(_) => {}
     }
 }
 
@@ -187,13 +262,13 @@ fn message_in(error: &Value) -> Option<String> {
         Value::String(text) => Some(text.clone()).filter(|text| !text.is_empty()),
         Value::Array(errors) => errors.iter().find_map(message_in),
         // OpenRouter keeps the upstream provider's own words in `metadata.raw`.
-        _ => ["/error", "/metadata/raw", "/message", "/detail"]
+        _ => ["/error", "/metadata/raw", "/message", "/detail", "/msg"]
             .iter()
             .find_map(|at| message_in(error.pointer(at)?)),
     }
 }
 
-fn one_line(text: &str) -> String {
+pub(crate) fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let mut line = String::new();
     for word in words {
@@ -206,52 +281,20 @@ fn one_line(text: &str) -> String {
     line
 }
 
-/// The number just after `marker`, and what follows it.
-fn number_after<'a>(text: &'a str, marker: &str) -> Option<(f64, &'a str)> {
-    let rest = text.split_once(marker)?.1.trim_start_matches([' ', '(', '"', ':']);
-    let (digits, rest) =
-        rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && !".,".contains(c)).unwrap_or(rest.len()));
-    Some((digits.replace(',', "").trim_end_matches('.').parse().ok()?, rest))
+/// The first number that comes just after `marker`, and what follows it.
+pub(crate) fn number_after<'a>(text: &'a str, marker: &str) -> Option<(f64, &'a str)> {
+    let number = |rest: &'a str| {
+        let rest = rest.trim_start_matches([' ', '(', '"', ':']);
+        let end = rest.find(|c: char| !c.is_ascii_digit() && !".,".contains(c)).unwrap_or(rest.len());
+        let (digits, rest) = rest.split_at(end);
+        Some((digits.replace(',', "").trim_end_matches('.').parse().ok()?, rest))
+    };
+    if marker.is_empty() { number(text) } else { text.split(marker).skip(1).find_map(number) }
 }
 
 fn window_in(text: &str) -> Option<u64> {
-    let window = BEFORE_WINDOW.iter().find_map(|marker| number_after(text, marker))?.0 as u64;
+    let window = words::BEFORE_WINDOW.iter().find_map(|marker| number_after(text, marker))?.0 as u64;
     (window > 0).then_some(window)
-}
-
-fn seconds(seconds: f64) -> Option<Duration> {
-    Duration::try_from_secs_f64(seconds).ok()
-}
-
-fn delay_in_headers(milliseconds: Option<&str>, after: Option<&str>) -> Option<Duration> {
-    let until_date = || {
-        let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(after?).ok()?;
-        Some(jiff::Timestamp::now().duration_until(date).try_into().unwrap_or_default())
-    };
-    let number = |text: Option<&str>| text?.parse::<f64>().ok();
-    let given = number(milliseconds).map(|ms| ms / 1e3).or(number(after));
-    given.and_then(seconds).or_else(until_date)
-}
-
-/// Reads "try again in 1m4.5s" and its like.
-fn delay_in(text: &str) -> Option<Duration> {
-    let markers = ["try again in", "retry in", "retry after", "retrydelay"];
-    let (number, rest) = markers.iter().find_map(|marker| number_after(text, marker))?;
-    let (mut total, mut next) = (0.0, Some((number, rest)));
-    while let Some((number, rest)) = next {
-        let rest = rest.trim_start();
-        let (unit, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(rest.len()));
-        total += number
-            * match unit.trim_end_matches('s') {
-                _ if unit == "ms" || unit.starts_with("milli") => 1e-3,
-                "m" | "min" | "minute" => 60.0,
-                "h" | "hour" => 3600.0,
-                "d" | "day" => 86400.0,
-                _ => 1.0,
-            };
-        next = number_after(rest, "").filter(|_| rest.starts_with(|c: char| c.is_ascii_digit()));
-    }
-    seconds(total)
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use nur_model::{Content, Image, Message, Origin, Part, Reply, ToolCall, ToolResult, UserKind, UserMessage};
-use nur_providers::{Client, Wire};
+use nur_providers::Wire;
 use nur_testkit::Reply as Scripted;
 use serde_json::json;
 
@@ -67,7 +67,8 @@ fn message(random: &mut fastrand::Rng) -> Message {
 #[tokio::test]
 async fn any_journal_gives_a_request_that_the_strict_server_accepts() {
     for (wire, seed) in Wire::ALL.into_iter().flat_map(|wire| (0..12).map(move |seed| (wire, seed))) {
-        let (mut talk, mut random) = (Talk::on(wire), fastrand::Rng::with_seed(seed));
+        let mut talk = Talk::on(wire);
+        let mut random = fastrand::Rng::with_seed(seed);
         talk.messages.clear();
         talk.server.respond(|request| match request.index % 3 {
             0 => Scripted::text("so")
@@ -90,7 +91,7 @@ async fn any_journal_gives_a_request_that_the_strict_server_accepts() {
         // What was kept from step to step is what a resumed session builds afresh.
         talk.ask().await.unwrap();
         let kept = talk.server.last_request().raw;
-        talk.client = Client::new(talk.client.options().clone()).unwrap();
+        talk.resume();
         talk.ask().await.unwrap();
         assert!(kept == talk.server.last_request().raw, "{wire:?}, seed {seed}");
     }

@@ -29,7 +29,7 @@ async fn each_server_tells_its_window_in_its_own_place() {
 
 #[tokio::test]
 async fn discovery_finds_only_servers_that_have_a_model() {
-    let (serving, empty, other) = (Server::start(), Server::start(), Server::start());
+    let [serving, empty, other] = std::array::from_fn(|_| Server::start());
     empty.serve("/v1/models", json!({ "data": null }));
     other.serve("/v1/models", json!("some other program"));
     let row = Provider::find("ollama").unwrap();
@@ -54,4 +54,28 @@ async fn the_probe_names_a_fix_for_each_check_that_fails() {
     talk.server.serve("/api/ps", json!({ "models": [{ "name": "mock", "context_length": 4096 }] }));
     let fixes = failed().await;
     assert!(fixes[0].contains("call tools") && fixes[1].contains("OLLAMA_CONTEXT_LENGTH"), "{fixes:?}");
+}
+
+#[tokio::test]
+async fn the_probe_checks_the_cache_and_the_replay_of_reasoning() {
+    let talk = Talk::on(Wire::Messages);
+    let call = || Reply::call("get_code", json!({})).reasoning("hm");
+    let advised = async || -> Vec<_> {
+        let findings = talk.client.probe(|_| 128_000).await;
+        findings.into_iter().filter(|finding| !finding.fix.is_empty()).map(|finding| finding.check).collect()
+    };
+    talk.server.script([Reply::text("one"), call(), Reply::text("4817").cached(5000)]);
+    assert_eq!(advised().await, [""; 0]);
+    assert!(talk.server.last_request().system().len() > 4 * 4096);
+
+    talk.server.script([Reply::text("one"), call(), Reply::error(400, "bad signature"), Reply::text("4817")]);
+    assert_eq!(advised().await, ["reasoning", "caching"]);
+}
+
+#[tokio::test]
+async fn a_chatgpt_plan_lists_its_models_by_slug() {
+    let talk = Talk::new("chatgpt", "mock", |_| {});
+    let models = [json!({ "slug": "a", "visibility": "list" }), json!({ "slug": "b", "visibility": "hide" })];
+    talk.server.serve("/v1/models", json!({ "models": models }));
+    assert_eq!(talk.client.models().await.unwrap().iter().map(|model| &model.id).collect::<Vec<_>>(), ["a"]);
 }

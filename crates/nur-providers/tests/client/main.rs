@@ -1,15 +1,22 @@
 //! The client against the strict scripted server.
 
+mod billing;
+mod calls;
+mod clock;
 mod hosts;
 mod journals;
 mod listing;
+mod outages;
+mod refusals;
 mod snapshots;
 mod streams;
+mod upload;
 
 use std::sync::Arc;
 
 use nur_model::{
-    Delta, Message, Model, ModelError, Purpose, Reply, Request, ToolOutput, ToolResult, ToolSpec, UserKind,
+    Charge, Delta, Message, Model, ModelError, Purpose, Reply, Request, ToolOutput, ToolResult, ToolSpec,
+    UserKind,
 };
 use nur_providers::{Client, Options, Provider, Wire};
 use nur_testkit::Server;
@@ -18,7 +25,9 @@ use serde_json::json;
 /// A conversation with one client.
 struct Talk {
     server: Server,
-    client: Client,
+    client: Arc<Client>,
+    /// The client, unless a test has put something around it.
+    model: Arc<dyn Model>,
     tools: Vec<ToolSpec>,
     messages: Vec<Arc<Message>>,
     deltas: Vec<Delta>,
@@ -28,12 +37,15 @@ impl Talk {
     fn new(provider: &str, model: &str, change: impl FnOnce(&mut Options)) -> Self {
         let server = Server::start();
         let mut options = Options::new(Provider::find(provider).unwrap_or(Provider::CUSTOM), model);
-        (options.base_url, options.key, options.session_id) =
-            (server.url(), Some("secret-key".into()), "s1".into());
+        options.base_url = server.url();
+        options.key = Some("secret-key".into());
+        options.session_id = "s1".into();
         change(&mut options);
+        let client = Arc::new(Client::new(options).unwrap());
         Self {
             server,
-            client: Client::new(options).unwrap(),
+            model: client.clone(),
+            client,
             tools: vec![ToolSpec::new("look", "Looks.", json!({ "type": "object" }))],
             messages: vec![Message::user(UserKind::Prompt, "hello").into()],
             deltas: Vec::new(),
@@ -51,7 +63,34 @@ impl Talk {
             messages: &self.messages,
             purpose: Purpose::Turn,
         };
-        self.client.reply(request, &mut |delta| self.deltas.push(delta)).await
+        self.model.reply(request, &mut |delta| self.deltas.push(delta)).await
+    }
+
+    /// Goes on with a client that has learned nothing, as a resumed session does.
+    fn resume(&mut self) {
+        self.client =
+            Client::new(Options { last_reply: Default::default(), ..self.client.options().clone() })
+                .unwrap()
+                .into();
+        self.model = self.client.clone();
+    }
+
+    fn say(&mut self, text: &str) {
+        self.messages.push(Message::user(UserKind::Prompt, text).into());
+    }
+
+    fn warnings(&self) -> Vec<&str> {
+        self.deltas
+            .iter()
+            .filter_map(|delta| if let Delta::Warning(text) = delta { Some(text.as_str()) } else { None })
+            .collect()
+    }
+
+    fn charges(&self) -> Vec<&Charge> {
+        self.deltas
+            .iter()
+            .filter_map(|delta| if let Delta::Charge(charge) = delta { Some(charge) } else { None })
+            .collect()
     }
 
     /// Asks, and adds the reply and a result for each of its calls to the history.
@@ -63,4 +102,8 @@ impl Talk {
         self.messages.extend(reply.calls().map(result).map(Arc::new));
         reply
     }
+}
+
+fn look() -> nur_testkit::Reply {
+    nur_testkit::Reply::call("look", json!({}))
 }

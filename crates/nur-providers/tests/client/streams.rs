@@ -1,7 +1,5 @@
 //! Replies as servers really send them.
 
-use std::time::Duration;
-
 use nur_model::{Delta, ModelError, Stop, Usage};
 use nur_providers::Wire;
 use nur_testkit::Reply;
@@ -14,20 +12,23 @@ pub(crate) fn chat(deltas: impl IntoIterator<Item = Value>) -> Reply {
     Reply::events(chunks.chain([json!({ "choices": [{ "finish_reason": "stop" }] })]))
 }
 
-async fn decode(wire: Wire, reply: Reply) -> nur_model::Reply {
+pub(crate) async fn decode(wire: Wire, reply: Reply) -> nur_model::Reply {
     let mut talk = Talk::on(wire);
     talk.server.script([reply]);
     talk.ask().await.unwrap()
 }
 
-fn arguments(reply: &nur_model::Reply) -> Vec<&str> {
+pub(crate) fn arguments(reply: &nur_model::Reply) -> Vec<&str> {
     reply.calls().map(|call| call.arguments.as_str()).collect()
 }
 
 #[tokio::test]
 async fn a_reply_is_the_same_streamed_or_not() {
     for (wire, stream) in Wire::ALL.into_iter().flat_map(|wire| [(wire, true), (wire, false)]) {
-        let mut talk = Talk::new("custom", "mock", |options| (options.wire, options.stream) = (wire, stream));
+        let mut talk = Talk::new("custom", "mock", |options| {
+            options.wire = wire;
+            options.stream = stream;
+        });
         let scripted = Reply::text("so").reasoning("hm").and_call("look", json!({ "a": 1 }));
         talk.server.script([scripted.usage(100, 7).cached(60), Reply::text("end").truncated()]);
 
@@ -49,38 +50,12 @@ async fn a_reply_is_the_same_streamed_or_not() {
 }
 
 #[tokio::test]
-async fn pieces_of_calls_find_their_call() {
-    let piece = |index: Option<u8>, id: Option<&str>, name: Option<&str>, arguments: Value| json!({ "tool_calls": [{ "index": index, "id": id, "function": { "name": name, "arguments": arguments } }] });
-    let (a, b, look) = (Some("a"), Some("b"), Some("look"));
-    let (one, two, open) = (json!("{\"n\":1}"), json!("{\"n\":2}"), json!("{\"n\":"));
-    let both = [r#"{"n":1}"#, r#"{"n":2}"#];
-    #[rustfmt::skip]
-    let cases: [(&str, Vec<Value>, &[&str]); 8] = [
-        ("one index", vec![piece(Some(0), a, look, one.clone()), piece(Some(0), b, look, two.clone())], &both),
-        ("one id", vec![piece(Some(0), a, look, one.clone()), piece(Some(1), a, look, two.clone())], &both),
-        ("neither", vec![piece(None, None, look, one), piece(None, None, look, two)], &both),
-        ("interleaved", vec![
-            piece(Some(0), a, look, open.clone()), piece(Some(1), b, look, open.clone()),
-            piece(Some(0), None, None, json!("1}")), piece(Some(1), None, None, json!("2}")),
-        ], &both),
-        ("name repeated", vec![piece(Some(0), a, look, open.clone()), piece(Some(0), a, look, json!("1}"))], &both[..1]),
-        ("id changes", vec![piece(Some(0), a, look, open), piece(Some(0), b, None, json!("1}"))], &both[..1]),
-        ("an object", vec![piece(Some(0), a, look, json!({ "n": 1 }))], &both[..1]),
-        ("no arguments", vec![piece(Some(0), a, look, json!(""))], &["{}"]),
-    ];
-    for (name, deltas, expected) in cases {
-        let reply = decode(Wire::Chat, chat(deltas)).await;
-        assert_eq!(arguments(&reply), expected, "{name}");
-        let ids: std::collections::HashSet<_> =
-            reply.calls().map(|call| &call.id).filter(|id| !id.is_empty()).collect();
-        assert_eq!(ids.len(), expected.len(), "{name}");
-    }
-}
-
-#[tokio::test]
 async fn a_call_cut_off_before_its_arguments_does_not_look_whole() {
     for (wire, stream) in Wire::ALL.into_iter().flat_map(|wire| [(wire, true), (wire, false)]) {
-        let mut talk = Talk::new("custom", "mock", |options| (options.wire, options.stream) = (wire, stream));
+        let mut talk = Talk::new("custom", "mock", |options| {
+            options.wire = wire;
+            options.stream = stream;
+        });
         talk.server.script([Reply::default().and_raw_call("look", "").truncated()]);
         assert_eq!(arguments(&talk.step().await), ["{"], "{wire:?} {stream}");
     }
@@ -147,10 +122,89 @@ async fn an_error_inside_a_stream_is_retried_only_if_it_may_pass() {
 }
 
 #[tokio::test]
-async fn comments_keep_a_slow_stream_alive() {
-    let mut talk = Talk::new("custom", "mock", |options| options.idle_timeout = Some(Duration::from_secs(1)));
-    let end = json!({ "choices": [{ "delta": { "content": "ok" }, "finish_reason": "stop" }] });
-    let stream = format!("{}data: {end}\n\n", ": keep-alive\n\n".repeat(60));
-    talk.server.respond(move |_| Reply::raw(200, stream.clone()).pace(Duration::from_millis(25)));
-    assert_eq!(talk.ask().await.unwrap().text(), "ok");
+async fn only_a_known_reason_for_finishing_passes_as_an_answer() {
+    let ending = |text: &str, fields: Value| {
+        let mut choice = fields;
+        choice["delta"] = json!({ "content": text });
+        Reply::raw(200, format!("data: {}\n\ndata: [DONE]\n\n", json!({ "choices": [choice] })))
+    };
+    let finish = |reason: &str| ending("half", json!({ "finish_reason": reason }));
+    let messages = json!({ "type": "message_delta", "delta": { "stop_reason": "brand_new" } });
+    let responses = json!({ "type": "response.incomplete", "response": { "status": "cancelled" } });
+    let retried = [
+        (Wire::Chat, finish("function_call_filter: MALFORMED_FUNCTION_CALL")),
+        (Wire::Chat, finish("abort")),
+        (
+            Wire::Chat,
+            ending("", json!({ "finish_reason": "stop", "native_finish_reason": "MALFORMED_RESPONSE" })),
+        ),
+        (Wire::Chat, ending("half", json!({}))),
+        (Wire::Messages, Reply::events([messages])),
+        (Wire::Responses, Reply::events([responses])),
+    ];
+    let retry = async |(wire, reply)| {
+        let mut talk = Talk::on(wire);
+        talk.server.script([reply, Reply::text("whole")]);
+        assert_eq!(talk.ask().await.unwrap().text(), "whole");
+    };
+    futures_util::future::join_all(retried.map(retry)).await;
+
+    for (reason, stop) in [
+        ("STOP", Stop::Complete),
+        ("max_tokens", Stop::Length),
+        ("content_filter: RECITATION", Stop::Refusal),
+        ("sensitive", Stop::Refusal),
+    ] {
+        assert_eq!(decode(Wire::Chat, finish(reason)).await.stop, stop, "{reason}");
+    }
+    let mut talk = Talk::on(Wire::Chat);
+    talk.server.script([finish("model_context_window_exceeded")]);
+    assert!(matches!(talk.ask().await, Err(ModelError::Overflow { .. })));
+}
+
+#[tokio::test]
+async fn a_refusal_comes_with_the_providers_reason_and_thinking_is_counted() {
+    let details = json!({ "category": "cyber", "explanation": "Not this." });
+    let usage =
+        json!({ "input_tokens": 9, "output_tokens": 8, "output_tokens_details": { "thinking_tokens": 7 } });
+    let delta = json!({ "stop_reason": "refusal", "stop_details": details });
+    let mut talk = Talk::on(Wire::Messages);
+    talk.server.script([Reply::events([json!({ "type": "message_delta", "delta": delta, "usage": usage })])]);
+
+    let reply = talk.step().await;
+
+    assert_eq!((reply.stop, reply.usage.reasoning_tokens), (Stop::Refusal, 7));
+    assert_eq!(talk.warnings(), ["The provider's reason for the refusal: cyber: Not this."]);
+}
+
+#[tokio::test]
+async fn minimaxs_error_inside_a_200_is_an_error() {
+    for wire in [Wire::Chat, Wire::Messages] {
+        let mut talk = Talk::on(wire);
+        talk.server.script([Reply::json(
+            200,
+            json!({ "base_resp": { "status_code": 1008, "status_msg": "no money" } }),
+        )]);
+        assert!(matches!(talk.ask().await, Err(ModelError::Quota(line)) if line.contains("no money")));
+    }
+}
+
+#[tokio::test]
+async fn reasoning_and_a_call_in_the_text_are_read_on_each_wire() {
+    let text = "<think>hm</think>So.\n<tool_call>{\"name\": \"look\", \"arguments\": {\"a\": 1}}</tool_call>";
+    for wire in Wire::ALL {
+        let mut talk = Talk::on(wire);
+        talk.server.script([Reply::text(text).deltas(text.len()), Reply::text("Use <tool_call> tags.")]);
+
+        let reply = talk.step().await;
+        talk.step().await;
+
+        assert_eq!((reply.text().as_str(), arguments(&reply)), ("So.", vec![r#"{"a":1}"#]));
+        let shown = talk
+            .deltas
+            .iter()
+            .filter_map(|delta| if let Delta::Text(text) = delta { Some(text.as_str()) } else { None });
+        assert_eq!(shown.collect::<String>(), "So.\nUse <tool_call> tags.");
+        assert!(!talk.server.last_request().contains("<tool_call>"));
+    }
 }

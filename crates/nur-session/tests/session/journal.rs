@@ -1,6 +1,6 @@
 use std::{fs, sync::Arc};
 
-use nur_model::{Message, Part, Purpose, Reply, Usage};
+use nur_model::{Charge, Message, Part, Purpose, Reply};
 use nur_session::{Error, Head, Journal, Mark, Setup};
 use proptest::{prelude::*, test_runner::RngSeed};
 
@@ -63,7 +63,7 @@ impl Expected {
             }
             Step::Request => {
                 self.requests += 1;
-                journal.add_request(Purpose::Turn, "model", Usage::default(), None)
+                journal.add_request(Purpose::Turn, "model", &Charge::default())
             }
             Step::Value(value) => journal.set_value("value", self.value.insert(*value)),
             Step::Compact(keep) => {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use nur_model::{Message, Part, Purpose, Reply, ToolCall, ToolOutput, ToolResult, Usage, UserKind};
+use nur_model::{Charge, Message, Part, Purpose, Reply, ToolCall, ToolOutput, ToolResult, Usage, UserKind};
 use nur_session::{Format, Setup};
 
 use crate::{Fixture, prompt};
@@ -25,7 +25,9 @@ fn session(fixture: &Fixture) -> String {
     let parts = vec![Part::Text { text: "Looking.".into(), raw: None }, Part::ToolCall(call)];
     journal.append(Message::Assistant(Reply { parts, ..Reply::default() }).into()).unwrap();
     let usage = Usage { input_tokens: 10, output_tokens: 2, total_tokens: 12, ..Usage::default() };
-    journal.add_request(Purpose::Turn, "small", usage, Some(0.5)).unwrap();
+    journal
+        .add_request(Purpose::Turn, "small", &Charge { usage, cost_usd: Some(0.5), ..Charge::default() })
+        .unwrap();
     journal.append(Message::Tool(ToolResult::new("call-1", ToolOutput::text("a.txt"))).into()).unwrap();
     journal.set_value("mode", &"auto").unwrap();
     journal.compact(vec![Message::user(UserKind::Summary, "One file was found.").into()]).unwrap();

@@ -1,7 +1,5 @@
 //! From settings to a server, and what `nur mcp` does with one outside a session.
 
-use std::process::{self, Stdio};
-
 use futures_util::future::join_all;
 use nur_agent::Halt;
 use nur_config::{Config, McpGrant, McpOAuth, McpTransport};
@@ -147,7 +145,7 @@ pub async fn log_in_to(config: &Config, server: &Server, tell: impl FnOnce(&str)
     let name = server.name();
     let visit = |address: &str| {
         tell(&format!("To log in to {name}, open this address if your browser does not:\n{address}"));
-        open_browser(config, address);
+        nur_oauth::open_browser(config.env.get("BROWSER"), address);
     };
     let status = server.log_in(visit).await.map_err(|error| Halt::error(format!("{name}: {error}")))?;
     match status.last_error.filter(|_| status.state != State::Ready) {
@@ -177,13 +175,4 @@ fn remote_url<'a>(config: &'a Config, name: &str) -> Result<&'a str, Halt> {
 
 pub fn unknown(name: &str) -> Halt {
     Halt::invalid(format!("No MCP server called {name} is turned on. `nur mcp list` shows those that are."))
-}
-
-/// The browser is not supervised, since it should outlive nur. If there is none, the address is on the screen.
-fn open_browser(config: &Config, address: &str) {
-    let opener = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-    let mut words = config.env.get("BROWSER").unwrap_or(opener).split_whitespace();
-    let mut command = process::Command::new(words.next().unwrap_or(opener));
-    command.args(words).arg(address).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    std::thread::spawn(move || command.status());
 }

@@ -118,6 +118,11 @@ impl App {
             key => {
                 if let Some(input) = self.composer.key(key, self.size.columns) {
                     self.submit(input);
+                } else if is_empty
+                    && !is_busy
+                    && self.composer.draft().starts_with(|first| !"/!#".contains(first))
+                {
+                    self.send(Op::Typing);
                 }
             }
         }

@@ -8,6 +8,8 @@ use url::Url;
 use super::{Hit, MAX_HITS, duckduckgo};
 use crate::{Result, html, network::parse_url};
 
+const BRAVE_MAX_WORDS: usize = 50;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Service {
     DuckDuckGo,
@@ -35,9 +37,12 @@ impl Service {
         match self {
             Self::DuckDuckGo => client.post(url).form(&[("q", query), ("b", "")]),
             Self::SearXNG => client.get(url).query(&[("q", query), ("format", "json")]),
-            Self::Brave => (client.get(url).query(&[("q", query), ("count", &MAX_HITS.to_string())]))
-                .header(ACCEPT, "application/json")
-                .header("X-Subscription-Token", key),
+            Self::Brave => {
+                let words: Vec<_> = query.split_whitespace().take(BRAVE_MAX_WORDS).collect();
+                (client.get(url).query(&[("q", words.join(" ")), ("count", MAX_HITS.to_string())]))
+                    .header(ACCEPT, "application/json")
+                    .header("X-Subscription-Token", key)
+            }
             Self::Tavily => {
                 client.post(url).bearer_auth(key).json(&json!({ "query": query, "max_results": MAX_HITS }))
             }
@@ -46,7 +51,10 @@ impl Service {
 
     pub(super) fn hits(self, status: StatusCode, body: &str) -> Result<Vec<Hit>> {
         if !status.is_success() {
-            return Err(ToolError::Failed(format!("{self:?} answered {status}. {}", self.advice(status))));
+            return Err(ToolError::Failed(format!(
+                "{self:?} answered {status}. {}",
+                self.advice(status, body)
+            )));
         }
         let (list, snippet) = match self {
             Self::DuckDuckGo => return duckduckgo::hits(body),
@@ -72,9 +80,11 @@ impl Service {
         tree.map_or_else(|| text.into(), |tree| html::text_of(&tree.root()))
     }
 
-    fn advice(self, status: StatusCode) -> &'static str {
+    fn advice(self, status: StatusCode, body: &str) -> &'static str {
         match (self, status.as_u16()) {
             (Self::SearXNG, 403) => "Tell the user to add json to search.formats in its settings.yml.",
+            // Brave answers a wrong key and a wrong query with the same status.
+            (Self::Brave, 422) if !body.to_lowercase().contains("token") => "Try a shorter, plainer query.",
             (Self::Brave | Self::Tavily, 401 | 403 | 422) => "Tell the user to check web_search.api_key.",
             (_, 300..=399 | 404) => "Tell the user to check web_search.url.",
             _ => "Try again later, or go on without it.",

@@ -4,11 +4,11 @@ use std::io::{self, BufRead, IsTerminal, Read};
 
 use anyhow::{Result, ensure};
 use nur_config::{Config, Secret, mask_url};
-use nur_endpoint::Destination;
-use nur_login::forget_keys;
+use nur_endpoint::{Destination, chatgpt_account};
+use nur_login::{PASTE_HINT, Page, has_sign_in, log_out, sign_in};
 
 use crate::output::print;
-use crate::{exit::Misuse, flags::Flags, output::note};
+use crate::{executor::block_on, exit::Misuse, flags::Flags, output::note};
 
 const MAX_KEY_BYTES: u64 = 16 << 10;
 
@@ -20,40 +20,79 @@ pub(crate) struct Auth {
 
 #[derive(Debug, clap::Subcommand)]
 enum Action {
-    /// Save a key, from a masked prompt or standard input
+    /// Save a key, from a masked prompt or standard input, or sign in to ChatGPT
     Login {
         /// The provider; without one, the endpoint that the settings name
         id: Option<String>,
+        /// Get the key by signing in with a browser (OpenRouter)
+        #[arg(long)]
+        browser: bool,
     },
     /// Say which keys there are, and which one is in use
     Status,
-    /// Remove one provider's saved key, or all of them
+    /// Remove one provider's saved key or sign-in, or all of them
     Logout { id: Option<String> },
 }
 
 impl Auth {
     pub(super) fn run(self, flags: &Flags) -> Result<()> {
         match self.action.unwrap_or(Action::Status) {
-            Action::Login { id } => {
-                login(&Flags { provider: id.or(flags.provider.clone()), ..flags.clone() }.workspace()?.config)
+            Action::Login { id, browser } => {
+                let flags = Flags { provider: id.or(flags.provider.clone()), ..flags.clone() };
+                login(&flags.workspace()?.config, browser)
             }
             Action::Status => status(&flags.workspace()?.config),
             Action::Logout { id } => {
-                print(&forget_keys(&flags.workspace()?.config, id.as_deref().or(flags.provider.as_deref()))?)
+                let config = flags.workspace()?.config;
+                let provider = id.as_deref().or(flags.provider.as_deref());
+                print(&block_on(async { Ok(log_out(&config, provider).await?) })?)
             }
         }
     }
 }
 
-fn login(config: &Config) -> Result<()> {
+fn login(config: &Config, with_browser: bool) -> Result<()> {
     let destination = Destination::named_or_default(config)?;
+    if with_browser || destination.is_subscription() {
+        let title = destination.title();
+        ensure!(
+            has_sign_in(&destination),
+            Misuse(format!("{title} has no sign-in; leave out --browser, and give a key"))
+        );
+        let outcome = block_on(async { Ok(sign_in(config, &destination, ask_for_callback).await?) })?;
+        return print(&outcome.unwrap_or_default());
+    }
     let saved = config.key_to_save(&destination.target(), read_key(&destination.title())?);
     config.save_key(&saved).map_err(nur_settings::Error::from)?;
-    print(&format!("Saved the key for {} in {}.", destination.title(), config.auth_path().display()))?;
-    if let Some(other) = Destination::named_or_default(config)?.key.filter(|key| key.secret != saved.secret) {
+    let title =
+        if destination.gateway_variable.is_some() { destination.id().into() } else { destination.title() };
+    print(&format!("Saved the key for {title} in {}.", config.auth_path().display()))?;
+    let in_use = Destination::named_or_default(config)?;
+    if let Some(variable) = in_use.gateway_variable {
+        note(&format!("warning: it is not used while {variable} points elsewhere"));
+    } else if in_use.key_source.is_some() {
+        note("warning: the key from `api_key_command` is used in its place while that is set");
+    } else if let Some(other) = in_use.key.filter(|key| key.secret != saved.secret) {
         note(&format!("warning: the key from {} is used in its place while it is there", other.origin));
     }
     Ok(())
+}
+
+/// With no input to read, only the browser can end the sign-in.
+async fn ask_for_callback(Page { url, fault }: Page) -> Option<String> {
+    note(
+        &fault
+            .unwrap_or_else(|| format!("Open this page, if your browser has not:\n\n{url}\n\n{PASTE_HINT}")),
+    );
+    let (sender, line) = tokio::sync::oneshot::channel();
+    // A read of the terminal cannot be cancelled, so it gets a thread that nothing waits for.
+    std::thread::spawn(move || {
+        sender.send(io::stdin().lines().map_while(Result::ok).find(|line| !line.trim().is_empty()))
+    });
+    match line.await {
+        Ok(Some(line)) => Some(line),
+        _ => std::future::pending().await,
+    }
 }
 
 fn read_key(title: &str) -> Result<Secret> {
@@ -77,18 +116,20 @@ fn read_key(title: &str) -> Result<Secret> {
 
 fn status(config: &Config) -> Result<()> {
     let mut text = match Destination::of(config) {
-        Ok(destination) => match &destination.key {
-            Some(key) => format!(
-                "In use: {} ({}), with the key from {}\n",
+        Ok(destination) => {
+            format!(
+                "In use: {} ({}), {}\n",
                 destination.title(),
                 destination.id(),
-                key.origin
-            ),
-            None => format!("In use: {} ({}), with no key\n", destination.title(), destination.id()),
-        },
+                destination.describe_key()
+            )
+        }
         Err(halt) => format!("{halt}\n"),
     };
     let saved = config.saved_keys().map_err(|error| Misuse(error.to_string()))?;
+    if chatgpt_account(config, |_| {}).is_signed_in() {
+        text += "Signed in: ChatGPT\n";
+    }
     if saved.is_empty() {
         text += "No key is saved.";
     }

@@ -11,7 +11,7 @@ use crate::output::print;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Doctor {
-    /// Try the model too: streaming, a tool round trip and the real window
+    /// Try the model too: streaming, a tool round trip and the real window. The report is safe to paste
     #[arg(long)]
     endpoint: bool,
 }

@@ -12,7 +12,8 @@ use crate::{interop::install, shell::nur_binary};
 const ANSWER: &str = "The file says “apple” 🍎.";
 
 pub(crate) fn run() -> Result<()> {
-    let (binary, programs) = (nur_binary(&[])?, install::npm("aimock", &["@copilotkit/aimock@1.44"])?);
+    let binary = nur_binary(&[])?;
+    let programs = install::npm("aimock", &["@copilotkit/aimock@1.44"])?;
     let host = Context::new();
     let calls = ["a.txt", "b.txt"].map(|path| json!({ "name": "read_file", "arguments": { "path": path } }));
     let fixtures = json!({ "fixtures": [

@@ -1,6 +1,6 @@
 """Checks request bodies against the types in the vendors' own SDKs.
 
-Each line of standard input is the name of a wire, a space, and a body.
+Each line of standard input is the name of a wire or `frame`, a space, and a body.
 """
 
 import json
@@ -10,10 +10,12 @@ from collections.abc import Iterator
 from anthropic.types import message_create_params as messages
 from openai.types.chat import completion_create_params as chat
 from openai.types.responses import response_create_params as responses
+from openai.types.responses.responses_client_event_param import ResponseCreate
 from pydantic import TypeAdapter
 
 TYPES: dict[str, TypeAdapter[object]] = {
     "chat": TypeAdapter(chat.CompletionCreateParams),
+    "frame": TypeAdapter(ResponseCreate),
     "messages": TypeAdapter(messages.MessageCreateParams),
     "responses": TypeAdapter(responses.ResponseCreateParams),
 }

@@ -16,8 +16,10 @@ const MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const WINDOW: &str = "2048";
 
 pub(crate) fn llamacpp() -> Result<()> {
-    let (binary, model) = (nur_binary(&[])?, model()?);
-    let (host, prefix) = (Context::new(), install::conda("llama", &["llama.cpp=9222=cpu*"])?);
+    let binary = nur_binary(&[])?;
+    let model = model()?;
+    let host = Context::new();
+    let prefix = install::conda("llama", &["llama.cpp=9222=cpu*"])?;
     let (server, port) = install::serve(|port| {
         let mut command = host.program(prefix.join("bin/llama-server"));
         command.args(["--host", "127.0.0.1", "--port", &port.to_string(), "--alias", "smol", "-c", WINDOW]);
@@ -33,8 +35,10 @@ pub(crate) fn llamacpp() -> Result<()> {
 }
 
 pub(crate) fn ollama() -> Result<()> {
-    let (binary, model) = (nur_binary(&[])?, model()?);
-    let (host, prefix) = (Context::new(), install::conda("ollama", &["ollama=0.24.0=cpu*"])?);
+    let binary = nur_binary(&[])?;
+    let model = model()?;
+    let host = Context::new();
+    let prefix = install::conda("ollama", &["ollama=0.24.0=cpu*"])?;
     let ollama = |port: u16, args: &[&str]| {
         let mut command = host.program(prefix.join("bin/ollama"));
         command.env("OLLAMA_HOST", format!("127.0.0.1:{port}")).env("OLLAMA_NO_CLOUD", "1");

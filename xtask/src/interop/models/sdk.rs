@@ -1,9 +1,9 @@
-//! Every kind of body that nur sends, checked against the types in the vendors' SDKs.
+//! Every kind of body and frame that nur sends, checked against the types in the vendors' SDKs.
 
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use nur_testkit::{Context, Reply, Running, Wire};
+use nur_testkit::{Context, Reply, Request, Running, Wire};
 use serde_json::json;
 
 use super::{events, python, python_programs};
@@ -12,17 +12,25 @@ use crate::shell::nur_binary;
 const IMAGE: &[u8] = b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;";
 
 pub(crate) fn run() -> Result<()> {
-    let (binary, programs) = (nur_binary(&[])?, python_programs()?);
+    let binary = nur_binary(&[])?;
+    let programs = python_programs()?;
     let mut lines = Vec::new();
     for (provider, wire, models) in [
         ("openai", Wire::Responses, ["gpt-5.5", "gpt-4.1"]),
         ("openai", Wire::Chat, ["gpt-5.5", "gpt-4.1"]),
         ("anthropic", Wire::Messages, ["claude-opus-5-5", "claude-haiku-4-5"]),
     ] {
-        for stream in [true, false] {
-            lines.extend(bodies(&binary, provider, wire, models, stream)?);
+        for settings in
+            ["stream = true", "stream = false", "cache_lifetime = 'long'\nmax_output_tokens = 9000"]
+        {
+            lines.extend(bodies(&binary, provider, wire, models, settings)?);
         }
     }
+    let socket = "providers.openai.websocket = true\ncache_lifetime = 'long'";
+    lines.extend(bodies(&binary, "openai", Wire::Responses, ["gpt-6.2-sol", "gpt-5.5"], socket)?);
+    ensure!(lines.iter().any(|line| line.contains("previous_response_id")), "no frame continued a response");
+    // Foundry gets its cache markers on blocks.
+    lines.extend(bodies(&binary, "foundry", Wire::Messages, ["claude-opus-5-5", "claude-haiku-4-5"], "")?);
     let mut checker = python(&programs, "check_bodies.py")?;
     let mut check = |input: &str| Running::start(&mut checker, Some(input.as_bytes())).wait();
     let output = check(&lines.concat());
@@ -34,10 +42,19 @@ pub(crate) fn run() -> Result<()> {
 }
 
 /// A session with images, reasoning, parallel and broken calls, and then a change of model.
-fn bodies(binary: &Path, provider: &str, wire: Wire, models: [&str; 2], stream: bool) -> Result<Vec<String>> {
-    let test = Context::new().binary(binary).wire(wire);
+fn bodies(
+    binary: &Path,
+    provider: &str,
+    wire: Wire,
+    models: [&str; 2],
+    settings: &str,
+) -> Result<Vec<String>> {
+    let test = Context::new().binary(binary).wire(wire).env_remove("NUR_BASE_URL");
+    test.take_websockets();
     test.config(&format!(
-        "provider = {provider:?}\nstream = {stream}\ntemperature = 0.5\nreasoning_effort = 'low'"
+        "provider = {provider:?}\ntemperature = 0.5\nreasoning_effort = 'low'\n{settings}\n\
+         providers.{provider}.base_url = {:?}",
+        test.url()
     ));
     test.write("dot.gif", IMAGE);
     let calls = Reply::text("Looking.")
@@ -49,5 +66,9 @@ fn bodies(binary: &Path, provider: &str, wire: Wire, models: [&str; 2], stream: 
     test.script([calls, Reply::text("A dot."), Reply::text("Yes.")]);
     events(&test.run(&["-p", "look", "--image", "dot.gif", "-m", models[0], "--output", "ndjson"]))?;
     events(&test.run(&["-p", "sure?", "-c", "-m", models[1], "--output", "ndjson"]))?;
-    Ok(test.requests().iter().map(|request| format!("{} {}\n", wire.as_str(), request.raw)).collect())
+    let line = |request: &Request| match &request.frame {
+        Some(frame) => format!("frame {}\n", frame.text),
+        None => format!("{} {}\n", wire.as_str(), request.raw),
+    };
+    Ok(test.requests().iter().map(line).collect())
 }
