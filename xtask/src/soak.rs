@@ -14,7 +14,14 @@ const STEPS_EACH: usize = 200;
 const NIGHT_STEPS: usize = 2_000;
 const OUTAGE: Duration = Duration::from_secs(600);
 
-pub(crate) const PARTS: &[Part] = &[("kills", kills), ("night", night), ("steps", steps), ("undo", undo)];
+pub(crate) const PARTS: &[Part] = &[
+    ("kills", kills),
+    ("night", night),
+    ("steps", steps),
+    #[cfg(target_os = "linux")]
+    ("tasks", tasks),
+    ("undo", undo),
+];
 
 fn undo() -> Result<()> {
     let first = u64::from(fastrand::u32(..));
@@ -22,6 +29,16 @@ fn undo() -> Result<()> {
         nur_testkit::undo_soak::sequences(&nur_binary(&["--release"])?, first..first + UNDO_SEQUENCES);
     println!("{UNDO_SEQUENCES} sequences from seed {first}, half on each Linux back end, all undone in full");
     println!("{} commands, {} kills, {} saves by the user", totals.commands, totals.kills, totals.saves);
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+fn tasks() -> Result<()> {
+    const TASK_KILLS: usize = 200;
+    let cut_short = nur_testkit::task_kills(&nur_binary(&["--release"])?, TASK_KILLS, fastrand::u64(..));
+    println!(
+        "{TASK_KILLS} kills while copying and landing, {cut_short} of them with a landing half written; nothing lost"
+    );
     Ok(())
 }
 

@@ -36,7 +36,7 @@ pub static COMMANDS: &[Command] = commands! {
     "copy" "" "Copy the last answer" Anytime basic::copy;
     "cost" "" "Show the tokens and cost of this session" Anytime budget::spend;
     "detach" "" "Leave the work running in the background; `nur attach` comes back to it" Anytime basic::detach;
-    "diff" "[last]" "Show what this conversation, or its last prompt, changed" Anytime undo::diff;
+    "diff" "[last|TASK]" "Show what this conversation, its last prompt or a task changed" Anytime undo::diff;
     "doctor" "[endpoint]" "Check the set-up, and name each fix" Anytime doctor::doctor;
     "effort" "[LEVEL|save]" "Choose how deeply the model reasons" Idle model::effort;
     "exit" "" "Save and leave" Anytime basic::exit;
@@ -59,6 +59,7 @@ pub static COMMANDS: &[Command] = commands! {
     "resume" "[ID]" "Take up an earlier session" Idle sessions::resume;
     "rewind" "[N [files|conversation|both]]" "Go back to before an earlier prompt" Idle undo::rewind;
     "skills" "[activate|deactivate NAME]" "List the skills, or turn one on or off" Anytime extensions::skills;
+    "task" "[--until COMMAND] [--tries N] PROMPT" "Do a task in the background, in a private copy" Anytime task::task;
     "todos" "" "Show the task list" Anytime work::todos;
     "trust" "[show|revoke]" "Consent to this project's settings" Idle settings::trust;
     "undo" "[PATH…] [--jobs]" "Take back the last prompt's changes, or some of them" Idle undo::undo;

@@ -1,8 +1,11 @@
 //! `/until` and `/task`.
 
+use nur_agent::Halt;
 use nur_model::markdown::code;
+use nur_protocol::{Input, Review};
 use nur_runtime::Scope;
-use nur_task::Goal;
+use nur_task::{Goal, Store};
+use nur_until::TaskRequest;
 
 use crate::arguments::Error;
 
@@ -31,6 +34,42 @@ pub(crate) async fn until(scope: &Scope, arguments: &str) -> Result<(), Error> {
         None => "There is no command that has to pass. /until COMMAND sets one.".into(),
     });
     Ok(())
+}
+
+pub(crate) async fn task(scope: &Scope, arguments: &str) -> Result<(), Error> {
+    let mut goal = scope.services.verification.goal();
+    let mut request = TaskRequest { input: Input::default(), goal: None, tries: 1, is_parallel: false };
+    let mut rest = arguments;
+    while let Some((name, value)) = take_option(&mut rest)? {
+        match name {
+            "until" => goal.get_or_insert_default().command = value,
+            "protect" => goal.get_or_insert_default().protect.push(value),
+            "unprotect" => goal.get_or_insert_default().unprotect.push(value),
+            "tries" => request.tries = value.parse().map_err(|_| Error::Usage)?,
+            "parallel" => request.is_parallel = true,
+            _ => return Err(Error::Usage),
+        }
+    }
+    if rest.is_empty() {
+        return Err(Error::Usage);
+    }
+    let request = TaskRequest { input: Input::text(rest), goal, ..request };
+    let mut config = scope.settings().current().config.clone();
+    config.overrides.unset("mode");
+    let started =
+        tokio::task::spawn_blocking(move || request.start(config, &[])).await.map_err(Halt::error)??;
+    for warning in started.warnings.lines() {
+        scope.hub().warn_once(warning.trim_start_matches("warning: "));
+    }
+    let id = started.task.short_id();
+    scope.hub().report(format!("Started task {id}. `nur ps` shows how it stands, `/diff {id}` its changes, and `nur land {id}` merges them."));
+    Ok(())
+}
+
+pub(crate) async fn review(scope: &Scope, id: &str) -> Result<Review, Halt> {
+    let tasks = Store::new(&scope.places().data_home);
+    let id = id.to_owned();
+    Ok(tokio::task::spawn_blocking(move || tasks.find(&id)?.review()).await.map_err(Halt::error)??)
 }
 
 /// Takes `--name VALUE` off the front of some arguments. A value with spaces is in quotes.

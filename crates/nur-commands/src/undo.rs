@@ -63,9 +63,15 @@ pub(crate) async fn diff(scope: &Scope, arguments: &str) -> Result<(), Error> {
             prompts = prompts.pop().into_iter().collect();
             "The last prompt"
         }
+        id if id.starts_with(|c: char| c.is_ascii_hexdigit()) => {
+            return show(scope, crate::task::review(scope, id).await?);
+        }
         _ => return Err(Error::Usage),
     };
-    let review = with_history(scope.places(), move |history| review::of(&history, &prompts, title)).await?;
+    show(scope, with_history(scope.places(), move |history| review::of(&history, &prompts, title)).await?)
+}
+
+fn show(scope: &Scope, review: nur_protocol::Review) -> Result<(), Error> {
     if review.files.is_empty() {
         scope.hub().report(wording::NO_CHANGES);
     } else if scope.hub().is_watched() {

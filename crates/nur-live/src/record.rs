@@ -29,6 +29,9 @@ pub struct Record {
     pub ended_at: Option<Timestamp>,
     /// Of the whole session. `None` when a price is unknown.
     pub cost_usd: Option<f64>,
+    /// What its private copies take, if it stands for a task.
+    #[serde(skip)]
+    pub disk_bytes: Option<u64>,
     /// It runs with no terminal of its own.
     pub is_detached: bool,
     /// Somebody has been shown how it ended.
@@ -48,6 +51,8 @@ pub enum State {
     Working,
     NeedsYou,
     Done,
+    /// Done, and its `--until` has passed.
+    Verified,
     Stopped,
     /// Its process died during the work.
     Crashed,
@@ -57,8 +62,9 @@ pub enum State {
 }
 
 impl State {
-    pub(crate) fn after(reason: StopReason) -> Self {
-        match reason {
+    pub fn after(outcome: &Outcome) -> Self {
+        match outcome.reason_for_exit() {
+            StopReason::Done if outcome.verified == Some(true) => Self::Verified,
             StopReason::Done => Self::Done,
             StopReason::Interrupted => Self::Stopped,
             _ => Self::Failed,

@@ -113,6 +113,10 @@ impl Registry {
         Self { directory: directory.into() }
     }
 
+    pub fn in_data_home(data_home: &Path) -> Self {
+        Self::new(data_home.join("live"))
+    }
+
     /// The sessions that are live and those whose end has not been seen, the oldest first. With
     /// `project`, only those in it.
     pub fn list(&self, project: Option<&Path>) -> Vec<Entry> {
@@ -169,6 +173,11 @@ impl Registry {
 }
 
 impl Entry {
+    /// For a session that no registry knows, or not yet. It counts as not live.
+    pub fn unregistered(record: Record) -> Self {
+        Self { record, is_live: false, files: Files { record: PathBuf::new() } }
+    }
+
     /// Takes it out of the listings, unless it is live.
     pub fn mark_seen(&self) {
         if !self.is_live {

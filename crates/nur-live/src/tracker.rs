@@ -117,7 +117,7 @@ impl Tracker {
     pub(crate) fn settle(&mut self) {
         let record = &mut self.record;
         if let Some(outcome) = self.ended.take() {
-            record.state = State::after(outcome.stop_reason);
+            record.state = State::after(&outcome);
             self.is_busy = false;
             record.doing.clear();
             record.ended_at = Some(Timestamp::now());

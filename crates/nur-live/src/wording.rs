@@ -31,7 +31,7 @@ pub fn detail(Entry { record, is_live, .. }: &Entry) -> String {
 /// A line for each session under a heading, in columns. `project_name` fills one more.
 pub fn table(entries: &[Entry], project_name: Option<&dyn Fn(&Record) -> String>) -> String {
     let now = Timestamp::now();
-    let mut rows = vec![["ID", "STATE", "TIME", "COST", "PROJECT", "DOING"].map(String::from)];
+    let mut rows = vec![["ID", "STATE", "TIME", "COST", "DISK", "PROJECT", "DOING"].map(String::from)];
     for entry in entries {
         let record = &entry.record;
         rows.push([
@@ -39,14 +39,16 @@ pub fn table(entries: &[Entry], project_name: Option<&dyn Fn(&Record) -> String>
             record.state.to_string(),
             duration(elapsed_seconds(record, now)),
             record.cost_usd.map_or("?".into(), |usd| format!("${usd:.2}")),
+            record.disk_bytes.map(size).unwrap_or_default(),
             project_name.map(|name| name(record)).unwrap_or_default(),
             detail(entry),
         ]);
     }
-    let columns = || (0..6).filter(|column| *column != 4 || project_name.is_some());
+    let columns =
+        || (0..7).filter(|column| rows[1..].iter().any(|row| !row[*column].is_empty()) || *column == 6);
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default();
     let widths: Vec<_> = columns().map(width).collect();
-    let line = |row: &[String; 6]| {
+    let line = |row: &[String; 7]| {
         let cells: Vec<_> =
             columns().zip(&widths).map(|(column, width)| format!("{:width$}", row[column])).collect();
         format!("{}\n", cells.join("  ").trim_end())
@@ -62,11 +64,20 @@ pub fn news(entry: &Entry) -> String {
         State::NeedsYou => ("needs you", "attach"),
         State::Done if entry.is_live => ("has finished, and its jobs still run", "stop"),
         State::Done => ("has finished", "wait"),
+        State::Verified => ("is verified", "wait"),
         State::Failed => ("has failed", "wait"),
         State::Stopped => ("was stopped", "attach"),
         State::Crashed => ("has crashed", "attach"),
     };
     format!("Session {id} ({:.60}) {standing}: nur {command} {id}", entry.record.title)
+}
+
+fn size(bytes: u64) -> String {
+    match bytes {
+        ..1_000_000 => format!("{} kB", bytes.div_ceil(1000)),
+        1_000_000..1_000_000_000 => format!("{} MB", bytes / 1_000_000),
+        _ => format!("{:.1} GB", bytes as f64 / 1e9),
+    }
 }
 
 fn duration(seconds: i64) -> String {

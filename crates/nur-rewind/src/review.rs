@@ -93,7 +93,7 @@ fn compare(history: &History, prompts: &[Prompt], path: &Path) -> Result<Option<
 }
 
 /// A line may have been shown with a secret masked.
-fn is_shown_as(hunk: &Hunk, shown: &Hunk) -> bool {
+pub fn is_shown_as(hunk: &Hunk, shown: &Hunk) -> bool {
     let is_same = |text: &str, shown: &str| {
         text.lines().zip(shown.lines()).all(|(line, shown)| line == shown || shown.contains("[masked]"))
     };
@@ -102,7 +102,7 @@ fn is_shown_as(hunk: &Hunk, shown: &Hunk) -> bool {
         && is_same(&hunk.after, &shown.after)
 }
 
-fn lines_of(hunk: &Hunk) -> Lines {
+pub fn lines_of(hunk: &Hunk) -> Lines {
     let range = |first: usize, text: &str| {
         let start = first.saturating_sub(1);
         start..start + text.split_inclusive('\n').count()

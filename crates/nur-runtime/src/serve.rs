@@ -112,8 +112,10 @@ impl Server {
             ))),
             Op::Review { id, action } => {
                 let (hub, history) = (hub.clone(), nur_rewind::history(self.scope.places()));
+                let tasks = nur_task::Store::new(&self.scope.places().data_home);
                 tokio::task::spawn_blocking(move || {
-                    hub.emit(nur_rewind::review::act(&history, &id, &action))
+                    let in_task = tasks.act_in_review(&id, &action);
+                    hub.emit(in_task.unwrap_or_else(|| nur_rewind::review::act(&history, &id, &action)))
                 });
             }
             Op::Interrupt => self.interrupt(),

@@ -49,6 +49,11 @@ impl Store {
         self.unwritten(cwd, None)
     }
 
+    /// The same with an id that the caller has drawn, which must be a fresh UUID.
+    pub fn create_as(&self, id: &str, cwd: &Path) -> Journal {
+        Self::begun(Files::new(&self.directory, id), cwd, None)
+    }
+
     /// Opens a session for writing. One of NurCLI's is forked, and so gets a new id.
     pub fn resume(&self, id: &str) -> Result<Journal, Error> {
         let Found { files, has_journal } = self.find(id)?;
@@ -177,7 +182,11 @@ impl Store {
     }
 
     fn unwritten(&self, cwd: &Path, forked_from: Option<String>) -> Journal {
-        let mut journal = Journal::new(self.new_files());
+        Self::begun(self.new_files(), cwd, forked_from)
+    }
+
+    fn begun(files: Files, cwd: &Path, forked_from: Option<String>) -> Journal {
+        let mut journal = Journal::new(files);
         journal.begin(cwd, forked_from).expect("a journal with no file has no write to fail");
         journal
     }

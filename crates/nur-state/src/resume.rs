@@ -11,6 +11,8 @@ use nur_session::{Error, Journal, Store};
 pub enum Resume {
     #[default]
     No,
+    /// A new session with this id, which must be a fresh UUID.
+    New(String),
     /// The last session in the working directory.
     Latest,
     /// By its id, or a unique prefix of it.
@@ -27,6 +29,7 @@ pub struct Opening {
 pub fn at_start(store: &Store, cwd: &Path, resume: &Resume, is_watched: bool) -> Result<Opening, Halt> {
     let opened = match resume {
         Resume::No => Ok(store.create(cwd)),
+        Resume::New(id) => Ok(store.create_as(id, cwd)),
         Resume::Latest => store.latest_in(cwd).and_then(|head| store.resume(&head.id)),
         Resume::Session(id) => store.resume(id),
     };

@@ -17,6 +17,9 @@ pub struct TaskFlags {
     /// With --until, let these files be changed
     #[arg(long, global = true, value_name = "GLOB")]
     pub unprotect: Vec<String>,
+    /// Work on this try of a task, with the overrides on standard input
+    #[arg(long, global = true, hide = true, requires = "detach")]
+    pub attempt: Option<String>,
 }
 
 impl TaskFlags {

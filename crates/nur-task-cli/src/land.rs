@@ -1,4 +1,4 @@
-//! `nur land` and `nur drop`.
+//! `nur diff ID`, `nur land` and `nur drop`.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use nur_settings::Workspace;
 use nur_task::{Attempt, Landed, Landing, LandingOptions, Store};
 use serde_json::json;
 
-use crate::report::{Report, halt};
+use crate::{report::Report, start};
 
 const MAX_LISTED: usize = 40;
 const CHECK_OUTPUT_LINES: usize = 30;
@@ -44,7 +44,10 @@ impl Land {
     pub async fn run(&self, workspace: &Workspace, note: impl Fn(&str)) -> Result<Report, Halt> {
         let config = &workspace.config;
         let store = Store::new(&config.data_home);
-        let attempt = store.find(&self.id).map_err(halt)?;
+        let attempt = store.find(&self.id)?;
+        if self.redo {
+            return Ok(start::report(attempt.redo(&attempt.config_of_project(config)?)?));
+        }
         let standing = Standing::of(&attempt);
         if let Some(name) = &self.branch {
             return as_branch(&attempt, &store, name, &standing);
@@ -53,12 +56,11 @@ impl Land {
             self.paths.iter().map(|path| in_project(path, config, &attempt)).collect::<Result<_, _>>()?;
         let options = LandingOptions { paths, skips_check: self.no_check };
         let on_check = || note("The project has moved on, so the merged result is checked first…");
-        let landing =
-            attempt.land(&attempt.config_of_project(config).map_err(halt)?, &options, on_check).await;
+        let landing = attempt.land(&attempt.config_of_project(config)?, &options, on_check).await;
         let name = attempt.name();
         let redo =
             format!("`nur land {name} --redo` has the task redo its work on the project as it is now.");
-        Ok(match landing.map_err(halt)? {
+        Ok(match landing? {
             Landing::Landed(landed) => describe(&name, &landed, &standing),
             Landing::Conflicts(paths) => Report {
                 text: format!(
@@ -67,6 +69,7 @@ impl Land {
                 ),
                 json: json!({ "landed": false, "conflicts": names(&paths) }),
                 exit_code: 1,
+                notes: String::new(),
             },
             Landing::FailsMerged(check) => {
                 let lines: Vec<_> = check.output.lines().collect();
@@ -79,6 +82,7 @@ impl Land {
                     ),
                     json: json!({ "landed": false, "conflicts": [], "check": check }),
                     exit_code: 4,
+                    notes: String::new(),
                 }
             }
         })
@@ -86,15 +90,14 @@ impl Land {
 }
 
 impl Drop {
-    pub fn run(&self, workspace: &Workspace) -> Result<Report, Halt> {
+    pub async fn run(&self, workspace: &Workspace) -> Result<Report, Halt> {
         let store = Store::new(&workspace.config.data_home);
-        let attempts =
-            self.ids.iter().map(|id| store.find(id)).collect::<Result<Vec<_>, _>>().map_err(halt)?;
+        let attempts = self.ids.iter().map(|id| store.find(id)).collect::<Result<Vec<_>, _>>()?;
         let mut lines = Vec::new();
         let mut dropped = Vec::new();
         for task in attempts.into_iter().map(|attempt| attempt.task) {
             if !dropped.contains(&task.id) {
-                task.stop_and_remove(&store).map_err(halt)?;
+                task.stop_and_remove(&store).await?;
                 lines.push(format!(
                     "Dropped task {}. Its conversation stays in `nur sessions`.",
                     task.short_id()
@@ -103,8 +106,19 @@ impl Drop {
             }
         }
         store.sweep();
-        Ok(Report { text: lines.join("\n"), json: json!({ "dropped": dropped }), exit_code: 0 })
+        Ok(Report {
+            text: lines.join("\n"),
+            json: json!({ "dropped": dropped }),
+            exit_code: 0,
+            notes: String::new(),
+        })
     }
+}
+
+/// A task's changes as a unified diff, or with `stat` each file's totals.
+pub fn diff(workspace: &Workspace, id: &str, stat: bool) -> Result<String, Halt> {
+    let attempt = Store::new(workspace.home.path()).find(id)?;
+    Ok(nur_rewind::review::text(&attempt.review()?.files, &attempt.task.assignment.project, stat))
 }
 
 /// Whether an attempt is verified, and the sentence that says so.
@@ -163,11 +177,11 @@ fn describe(name: &str, landed: &Landed, standing: &Standing) -> Report {
         "conflicts": [],
         "check": landed.check,
     });
-    Report { text: lines.join("\n"), json, exit_code: 0 }
+    Report { text: lines.join("\n"), json, exit_code: 0, notes: String::new() }
 }
 
 fn as_branch(attempt: &Attempt, store: &Store, name: &str, standing: &Standing) -> Result<Report, Halt> {
-    let branch = attempt.land_as_branch(store, name).map_err(halt)?;
+    let branch = attempt.land_as_branch(store, name)?;
     let commits = if branch.commits == 1 { "1 commit".into() } else { format!("{} commits", branch.commits) };
     let mut lines = vec![format!(
         "Made the branch {name} from task {}, with {commits}. No file was touched.",
@@ -194,7 +208,7 @@ fn as_branch(attempt: &Attempt, store: &Store, name: &str, standing: &Standing) 
         "left_out": names(&branch.left_out),
         "verified": standing.verified,
     });
-    Ok(Report { text: lines.join("\n"), json, exit_code: 0 })
+    Ok(Report { text: lines.join("\n"), json, exit_code: 0, notes: String::new() })
 }
 
 /// A path as it was typed, relative to the task's project. From elsewhere, a relative one starts there.

@@ -1,4 +1,3 @@
-use nur_agent::Halt;
 use serde_json::Value;
 
 /// What a subcommand has to say, and how it ends.
@@ -8,9 +7,7 @@ pub struct Report {
     pub text: String,
     /// The same for `--output json`.
     pub json: Value,
+    /// For standard error.
+    pub notes: String,
     pub exit_code: u8,
-}
-
-pub(crate) fn halt(error: nur_task::Error) -> Halt {
-    if error.is_misuse() { Halt::invalid(error.to_string()) } else { Halt::error(error) }
 }

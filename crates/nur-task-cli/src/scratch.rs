@@ -7,14 +7,12 @@ use nur_config::Environment;
 use nur_settings::Workspace;
 use nur_task::ScratchCheck;
 
-use crate::report::halt;
-
 /// The process must have only one thread.
 pub fn check_in_copy(scratch: &Path, env: &Environment) -> Result<(), Halt> {
-    let (check, inside) = ScratchCheck::enter(scratch, env).map_err(halt)?;
+    let (check, inside) = ScratchCheck::enter(scratch, env)?;
     let workspace = Workspace::open(&inside.cwd, &inside.env, &inside.overrides)?;
     let executor = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Halt::error)?;
     let result = executor.block_on(nur_runtime::run_alone(workspace, &check));
     executor.shutdown_background();
-    ScratchCheck::report(scratch, &result?).map_err(halt)
+    ScratchCheck::report(scratch, &result?).map_err(Halt::from)
 }

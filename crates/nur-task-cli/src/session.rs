@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use nur_agent::Halt;
+use nur_detach::Foreground;
 use nur_hub::Role;
 use nur_protocol::Input;
 use nur_runtime::{Launch, Resume};
@@ -10,7 +11,7 @@ use nur_settings::Workspace;
 use nur_task::{ActiveAttempt, Assignment, Attempt, Store};
 use nur_until::Brief;
 
-use crate::{flags::TaskFlags, report::halt};
+use crate::flags::TaskFlags;
 
 /// The copy that a session works in, if any. Keep it until the session has ended: one that was never
 /// used is then deleted.
@@ -36,9 +37,27 @@ impl Placed {
     }
 }
 
-/// Gives `launch` its goal. For `--worktree`, or a session that was in a copy, it also moves this
-/// process there, which must therefore have only one thread.
-pub fn place(launch: &mut Launch, flags: &TaskFlags, input: &Input) -> Result<Placed, Halt> {
+/// Gives `launch` its goal. For `--worktree`, a task's try or a session that was in a copy, it also
+/// moves this process there, which must therefore have only one thread. A try that is queued gives up
+/// the `foreground` and waits, and ends the process if it turns out not to be needed.
+pub fn place(
+    launch: &mut Launch,
+    flags: &TaskFlags,
+    input: &mut Input,
+    foreground: &mut Option<Foreground>,
+) -> Result<Placed, Halt> {
+    if let Some(name) = &flags.attempt {
+        let overrides: nur_config::Overrides =
+            serde_json::from_reader(std::io::stdin().lock()).map_err(Halt::error)?;
+        let config = &mut launch.workspace.config;
+        *config = config.reload_with(&overrides).map_err(|mistake| Halt::invalid(mistake.to_string()))?;
+        let attempt = Store::new(&config.data_home).find(name)?;
+        launch.resume = Resume::New(attempt.session_id().into());
+        let asked = attempt.task.assignment.clone();
+        let active = enter(launch, attempt, &asked.input, foreground)?;
+        *input = active.input();
+        return Ok(Placed(Some(active)));
+    }
     let goal = flags.goal()?;
     launch.brief.goal.clone_from(&goal);
     let config = &launch.workspace.config;
@@ -54,29 +73,34 @@ pub fn place(launch: &mut Launch, flags: &TaskFlags, input: &Input) -> Result<Pl
         }
         _ => None,
     };
+    let is_new = earlier.is_none();
     let attempt = match earlier {
         Some(attempt) => attempt,
         None if flags.worktree => {
-            let assignment = Assignment::new(config, Input::text(&input.text), goal).map_err(halt)?;
-            store.create(assignment).and_then(|task| task.add_attempt(None)).map_err(halt)?
+            let assignment = Assignment::new(config, Input::text(&input.text), goal)?;
+            store.create(assignment).and_then(|task| task.add_attempt(None))?
         }
         None => return Ok(Placed::default()),
     };
-    let is_new = attempt.copy().is_err();
+    if launch.resume == Resume::No {
+        launch.resume = Resume::New(attempt.session_id().into());
+    }
     let task = attempt.task.clone();
-    let entered = enter(launch, attempt, input);
+    let entered = enter(launch, attempt, input, foreground);
     if entered.is_err() && is_new {
         let _ = task.remove();
     }
-    entered.map(Placed)
+    let active = entered?;
+    input.text = active.copy().relocate(&input.text);
+    Ok(Placed(Some(active)))
 }
 
-/// `None` if the attempt was queued, and is not needed any more.
-pub(crate) fn enter(
+fn enter(
     launch: &mut Launch,
     attempt: Attempt,
     input: &Input,
-) -> Result<Option<Arc<ActiveAttempt>>, Halt> {
+    foreground: &mut Option<Foreground>,
+) -> Result<Arc<ActiveAttempt>, Halt> {
     let config = &launch.workspace.config;
     let assignment = attempt.task.assignment.clone();
     let overrides = if assignment.is_unattended {
@@ -90,13 +114,14 @@ pub(crate) fn enter(
         || !config.consent.terms.is_empty();
     let is_plain_prompt =
         !input.text.is_empty() && !input.text.starts_with(['/', '!', '#']) && input.files.is_empty();
-    let (active, inside) = ActiveAttempt::enter(attempt, &config.env, overrides).map_err(halt)?;
-    if !active.complete(is_plain_prompt && !runs_early && launch.role != Role::Person).map_err(halt)? {
-        return Ok(None);
+    let (active, inside) = ActiveAttempt::enter(attempt, &config.env, overrides)?;
+    if !active.take_turn(|| drop(foreground.take().map(|foreground| foreground.release(0))))? {
+        std::process::exit(0);
     }
+    active.complete(is_plain_prompt && !runs_early && launch.role != Role::Person)?;
     launch.workspace.config = Workspace::open(&inside.cwd, &inside.env, &inside.overrides)?.config;
     launch.brief = Brief { attempt: Some(active.clone()), goal: launch.brief.goal.take() };
-    Ok(Some(active))
+    Ok(active)
 }
 
 /// A task that ran in the background is not what `--continue` means, unless there is nothing else.

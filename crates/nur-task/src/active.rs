@@ -16,8 +16,17 @@ use crate::{
     inside::{self, Inside},
     lock::Lock,
     records::{Goal, Progress, Stage},
+    store::Store,
     task::{Attempt, Holding, Task},
 };
+
+#[derive(Debug, PartialEq)]
+enum Readiness {
+    Copying,
+    Captured,
+    Whole,
+    Failed(String),
+}
 
 #[derive(Debug)]
 pub struct ActiveAttempt {
@@ -26,8 +35,7 @@ pub struct ActiveAttempt {
     copy: PrivateCopy,
     /// Whether the files that a session starts with are there before the rest.
     has_head_start: bool,
-    /// Once the copy is whole, or cannot be.
-    readiness: watch::Sender<Option<Result<(), String>>>,
+    readiness: watch::Sender<Readiness>,
     turn: Mutex<Option<Lock>>,
     work: Mutex<Option<Lock>>,
     _copy_lock: Lock,
@@ -76,7 +84,7 @@ impl ActiveAttempt {
             task,
             attempt: Mutex::new(attempt),
             copy,
-            readiness: watch::Sender::new(None),
+            readiness: watch::Sender::new(Readiness::Copying),
             turn: Mutex::new(turn),
             work: Mutex::default(),
             _copy_lock: copy_lock,
@@ -84,39 +92,84 @@ impl ActiveAttempt {
         Ok((active.into(), inside))
     }
 
-    /// Makes the rest of the copy. With `may_overlap` it does that in the background if it can, so that
-    /// the first request need not wait. Returns false if the attempt was queued, is not needed any more
-    /// and has been deleted.
-    pub fn complete(self: &Arc<Self>, may_overlap: bool) -> Result<bool, Error> {
-        let attempt = self.attempt();
-        let is_fresh = attempt.progress.stage == Stage::Copying && attempt.progress.redoes.is_none();
-        let is_queued = is_fresh && attempt.number > 1 && !self.task.assignment.is_parallel;
-        if is_queued {
-            self.noting_failure(|| self.capture(Stage::Queued))?;
-            if !self.wait_for_turn()? {
-                return Ok(false);
-            }
+    /// For a later try, waits until those before it have failed. `on_queued` is called first, once the
+    /// sources are captured. Returns false if the try is not needed any more, and has been deleted.
+    pub fn take_turn(&self, on_queued: impl FnOnce()) -> Result<bool, Error> {
+        let own = self.attempt();
+        if own.number == 1 || own.progress.stage != Stage::Copying || own.progress.redoes.is_some() {
+            return Ok(true);
         }
+        let mut is_needed = true;
+        if !self.task.assignment.is_parallel {
+            self.noting_failure(|| self.capture(Stage::Queued))?;
+            on_queued();
+            let mut earlier = self.task.attempts()?;
+            earlier.retain(|attempt| attempt.number < own.number);
+            for attempt in &earlier {
+                Lock::wait_until_free(&attempt.lock_path(Holding::Turn));
+            }
+            let mut outcomes = self
+                .task
+                .attempts()
+                .unwrap_or_default()
+                .into_iter()
+                .filter_map(|rival| rival.progress.outcome);
+            is_needed = outcomes.all(|outcome| is_worth_another_try(&outcome));
+        }
+        if is_needed && !self.task.is_called_off() {
+            return Ok(true);
+        }
+        tracing::debug!(attempt = own.number, "not needed any more");
+        own.remove().map(|()| false)
+    }
+
+    /// Makes the rest of the copy. With `may_overlap` it does that in the background if it can, so that
+    /// the first request need not wait.
+    pub fn complete(self: &Arc<Self>, may_overlap: bool) -> Result<(), Error> {
         let this = self.clone();
         let finish = move || {
-            let finished =
-                this.noting_failure(|| this.capture(Stage::Started).and_then(|()| Ok(this.copy.fill()?)));
-            this.readiness.send_replace(Some(finished.as_ref().map_err(ToString::to_string).copied()));
+            let finished = this.noting_failure(|| {
+                this.capture(Stage::Started)?;
+                this.readiness.send_replace(Readiness::Captured);
+                Ok(this.copy.fill()?)
+            });
+            this.readiness.send_replace(
+                finished
+                    .as_ref()
+                    .map_or_else(|error| Readiness::Failed(error.to_string()), |()| Readiness::Whole),
+            );
             finished
         };
-        if may_overlap && self.has_head_start {
-            thread::Builder::new().name("copy".into()).spawn(finish).on("copy", self.copy.project())?;
-        } else {
-            finish()?;
+        if !may_overlap || !self.has_head_start {
+            return finish();
         }
-        Ok(true)
+        thread::Builder::new().name("copy".into()).spawn(finish).on("copy", self.copy.project())?;
+        Ok(())
+    }
+
+    /// Returns once later edits to the project's sources cannot show in the copy.
+    pub async fn captured(&self) -> Result<(), Error> {
+        self.until(|readiness| *readiness != Readiness::Copying).await
     }
 
     /// Returns once the copy is whole. Nothing may run in it before.
     pub async fn ready(&self) -> Result<(), Error> {
-        let mut readiness = self.readiness.subscribe();
-        let ready = readiness.wait_for(Option::is_some).await.ok().and_then(|ready| ready.clone());
-        ready.unwrap_or(Ok(())).map_err(Error::Failed)
+        self.until(|readiness| matches!(readiness, Readiness::Whole | Readiness::Failed(_))).await
+    }
+
+    async fn until(&self, is_enough: fn(&Readiness) -> bool) -> Result<(), Error> {
+        match self.readiness.subscribe().wait_for(is_enough).await.as_deref() {
+            Ok(Readiness::Failed(reason)) => Err(Error::Failed(reason.clone())),
+            _ => Ok(()),
+        }
+    }
+
+    /// For an attempt that is verified. Of two that are at the same moment, only one does this.
+    pub async fn stop_rivals(&self, store: &Store) -> Result<(), Error> {
+        if self.task.assignment.is_unattended && self.task.claim_victory() {
+            self.task.stop(store, Some(self.attempt().number)).await?;
+        }
+        Ok(())
     }
 
     pub fn task(&self) -> &Task {
@@ -153,17 +206,14 @@ impl ActiveAttempt {
         })
     }
 
-    /// `is_final` is false while questions are open, since an answer may yet turn the attempt round.
-    pub fn end_prompt(&self, outcome: &Outcome, fingerprint: String, is_final: bool) -> Result<(), Error> {
+    pub fn end_prompt(&self, outcome: &Outcome, fingerprint: String) -> Result<(), Error> {
         let saved = self.update(|progress| {
             progress.outcome = Some(outcome.clone());
             progress.fingerprint = fingerprint;
             progress.ended_at = Some(jiff::Timestamp::now());
         });
         self.work.lock().take();
-        if is_final {
-            self.turn.lock().take();
-        }
+        self.turn.lock().take();
         saved
     }
 
@@ -178,9 +228,10 @@ impl ActiveAttempt {
             self.copy.changes().is_ok_and(|changes| changes.sources.is_empty() && changes.ignored.is_empty())
         };
         let attempt = self.attempt();
-        attempt.progress.ended_at.is_none()
-            && self.work.lock().is_none()
-            && (!self.copy.is_captured() || is_unchanged())
+        matches!(attempt.progress.stage, Stage::CopyFailed(_))
+            || attempt.progress.ended_at.is_none()
+                && self.work.lock().is_none()
+                && (!self.copy.is_captured() || is_unchanged())
     }
 
     /// For the end of a session that merely had a copy.
@@ -212,25 +263,6 @@ impl ActiveAttempt {
                 let _ = self.update(|progress| progress.stage = Stage::CopyFailed(error.to_string()));
             }
         })
-    }
-
-    fn wait_for_turn(&self) -> Result<bool, Error> {
-        let own = self.attempt();
-        for earlier in self.task.attempts()?.iter().filter(|attempt| attempt.number < own.number) {
-            Lock::wait_until_free(&earlier.lock_path(Holding::Turn));
-        }
-        let rivals = self.task.attempts().unwrap_or_default();
-        let ends_task = |rival: &Attempt| {
-            rival.progress.outcome.as_ref().is_some_and(|outcome| !is_worth_another_try(outcome))
-        };
-        if self.task.is_called_off() || rivals.iter().any(ends_task) {
-            tracing::debug!(attempt = own.number, "not needed any more");
-            for directory in [own.directory(), own.copy_directory()] {
-                nur_copy::remove_tree(&directory).on("remove", &directory)?;
-            }
-            return Ok(false);
-        }
-        Ok(true)
     }
 }
 

@@ -18,7 +18,10 @@ pub enum Error {
     NotChanged(PathBuf),
     #[error("the project changed each time that the merged result was checked; try again when it is at rest")]
     Restless,
-    /// What another process reported.
+    /// What another process found wrong with its settings.
+    #[error("{0}")]
+    Refused(String),
+    /// What else another process reported.
     #[error("{0}")]
     Failed(String),
     #[error(transparent)]
@@ -31,11 +34,12 @@ pub enum Error {
 
 impl Error {
     /// Whether the mistake is in what was asked for, as opposed to a failure.
-    pub fn is_misuse(&self) -> bool {
+    fn is_misuse(&self) -> bool {
         matches!(
             self,
             Self::NotFound(_)
                 | Self::Ambiguous(_)
+                | Self::Refused(_)
                 | Self::NoProject
                 | Self::InsideCopy
                 | Self::Working(_)
@@ -46,5 +50,11 @@ impl Error {
                         | nur_copy::Error::BranchName(_)
                 )
         )
+    }
+}
+
+impl From<Error> for nur_agent::Halt {
+    fn from(error: Error) -> Self {
+        if error.is_misuse() { Self::invalid(error.to_string()) } else { Self::error(error) }
     }
 }

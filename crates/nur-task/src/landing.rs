@@ -136,7 +136,7 @@ impl Attempt {
         Ok(branch)
     }
 
-    fn ensure_at_rest(&self, store: &Store) -> Result<(), Error> {
+    pub(crate) fn ensure_at_rest(&self, store: &Store) -> Result<(), Error> {
         if self.is_working()
             || self.is_in_the_running()
                 && self.progress.outcome.is_none()
@@ -178,14 +178,24 @@ impl Attempt {
         let mut left: Vec<_> = changes.sources.iter().map(|change| change.path.clone()).collect();
         let given: std::collections::HashSet<_> = files.iter().map(|file| &file.path).collect();
         left.retain(|path| !given.contains(path));
-        let step = match merge.edits.as_slice() {
-            [] => None,
-            edits => Some(undoable::write(&store.data_home, &self.task, edits)?),
+        let mut record = LandingRecord {
+            at: Timestamp::now(),
+            attempt: self.number,
+            fingerprint: None,
+            step: None,
+            witness: None,
         };
-        let witness = merge
-            .edits
-            .first()
-            .map(|edit| Witness { path: edit.path.clone(), digest: edit.version.digest() });
+        if let Some(first) = merge.edits.first() {
+            let step = uuid::Uuid::new_v4().to_string();
+            record.step = Some(step.clone());
+            record.witness = Some(Witness { path: first.path.clone(), digest: first.version.digest() });
+            // Saved first, so that a landing that is killed is known to have been undone if it is.
+            self.task.save_landing(&record)?;
+            undoable::write(&store.data_home, &self.task, &step, &merge.edits)?;
+        } else if let Some(earlier) = self.task.landing()? {
+            record.step = earlier.step;
+            record.witness = earlier.witness;
+        }
         let landed = files
             .iter()
             .map(|file| nur_changes::Edit { path: file.path.clone(), version: file.after.clone() });
@@ -198,16 +208,8 @@ impl Attempt {
             nur_changes::merge(project, &copy.file_changes(changes, &left)?)?
         };
         let left = rest.edits.len() + rest.conflicts.len();
-        let fingerprint = (left == 0).then(|| changes.fingerprint());
-        let earlier = self.task.landing()?.filter(|_| step.is_none());
-        let (step, witness) = earlier.map_or((step, witness), |earlier| (earlier.step, earlier.witness));
-        self.task.save_landing(&LandingRecord {
-            at: Timestamp::now(),
-            attempt: self.number,
-            fingerprint,
-            step,
-            witness,
-        })?;
+        record.fingerprint = (left == 0).then(|| changes.fingerprint());
+        self.task.save_landing(&record)?;
         let mut ignored = copy.changed_ignored(changes)?;
         ignored.retain(|path| !is_given(path));
         Ok(Landed {
@@ -240,15 +242,6 @@ impl Task {
         };
         landing.witness.as_ref().is_some_and(holds)
             || landing.step.is_none_or(|step| !undoable::is_undone(&store.data_home, self, &step))
-    }
-
-    /// Ends whatever still works on it, and deletes it with all its copies.
-    pub fn stop_and_remove(&self, _store: &Store) -> Result<(), Error> {
-        self.call_off()?;
-        if let Some(attempt) = self.attempts()?.iter().find(|attempt| attempt.is_in_use()) {
-            return Err(Error::Working(attempt.name()));
-        }
-        self.remove()
     }
 
     /// The first line of its prompt.

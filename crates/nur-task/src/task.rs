@@ -4,6 +4,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use nur_changes::OnPath;
@@ -16,6 +17,8 @@ use crate::{
     lock::Lock,
     records::{self, Assignment, LandingRecord, Progress, Stage},
 };
+
+const RECOUNT_WHILE_IN_USE: Duration = Duration::from_secs(10);
 
 /// Cheap to clone.
 #[derive(Clone, Debug)]
@@ -111,8 +114,13 @@ impl Task {
         others.map(|attempt| attempt.progress.spend).sum()
     }
 
+    /// True for the first of its attempts to ask.
+    pub(crate) fn claim_victory(&self) -> bool {
+        fs::File::create_new(self.directory.join("won")).is_ok()
+    }
+
     /// Keeps the attempts that are queued from starting.
-    pub fn call_off(&self) -> Result<(), Error> {
+    pub(crate) fn call_off(&self) -> Result<(), Error> {
         Ok(fs::write(self.directory.join("called-off"), "").on("write in", &self.directory)?)
     }
 
@@ -181,6 +189,35 @@ impl Attempt {
             outcome.withdraw_verification();
         }
         Some(outcome)
+    }
+
+    /// What its copy takes on the disk. Counting is slow, so a count is kept until the copy may have changed.
+    pub fn disk_bytes(&self) -> u64 {
+        let path = self.directory().join("disk-bytes");
+        let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+        let is_fresh = modified(&path).is_some_and(|counted| {
+            let is_recent = counted.elapsed().is_ok_and(|age| age < RECOUNT_WHILE_IN_USE);
+            if self.is_in_use() {
+                is_recent
+            } else {
+                Some(counted) > modified(&self.directory().join("progress.json"))
+            }
+        });
+        let kept = is_fresh.then(|| fs::read_to_string(&path).ok()?.parse().ok()).flatten();
+        kept.unwrap_or_else(|| {
+            let Ok(copy) = self.copy() else { return 0 };
+            let bytes = copy.disk_bytes();
+            let _ = nur_fs::replace(&path, bytes.to_string());
+            bytes
+        })
+    }
+
+    /// For one in which nothing has run.
+    pub(crate) fn remove(&self) -> Result<(), Error> {
+        for directory in [self.directory(), self.copy_directory()] {
+            nur_copy::remove_tree(&directory).on("remove", &directory)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn directory(&self) -> PathBuf {

@@ -36,6 +36,8 @@ mod site;
 pub mod soak;
 mod strict;
 mod system;
+#[cfg(target_os = "linux")]
+mod task_kills;
 mod terminal;
 pub mod undo_soak;
 
@@ -53,5 +55,7 @@ pub use request::{Frame, Item, Request, Wire};
 pub use server::Server;
 pub use site::{Answer, Site};
 pub use system::System;
+#[cfg(target_os = "linux")]
+pub use task_kills::task_kills;
 pub use terminal::Terminal;
 pub use vt100;

@@ -47,12 +47,15 @@ impl FinishCheck for Examiner<'_> {
         self.shared.state.lock().is_verified = fault.is_none();
         let Some(fault) = fault else { return Ok(None) };
 
+        if self.shared.hub.has_open_questions() {
+            // The prompt is held open for the answer once the model has finished again.
+            return Ok(Some(wording::WAITING.into()));
+        }
         self.idle_rounds = if is_idle { self.idle_rounds + 1 } else { 0 };
         let command = self.shared.command(&goal);
         let why_it_ends = match wording::blocked_reason(&ending.answer) {
             Some(reason) => format!(" The model stopped as blocked: {reason}"),
             None if matches!(fault, Fault::Refused) => String::new(),
-            None if self.shared.hub.has_open_questions() => " Questions are waiting for you.".into(),
             None if self.idle_rounds >= MAX_IDLE_ROUNDS => {
                 format!(" The model changed nothing in {MAX_IDLE_ROUNDS} rounds.")
             }

@@ -15,11 +15,13 @@
 
 mod examiner;
 mod observer;
+mod request;
 mod scratch;
 mod state;
 mod verification;
 mod wording;
 
 pub use examiner::Examiner;
+pub use request::{TaskRequest, check_goal};
 pub use scratch::run_with_earlier_answers;
-pub use verification::{Brief, Verification, check_goal};
+pub use verification::{Brief, Verification};

@@ -189,12 +189,12 @@ impl Verification {
             outcome.withdraw_verification();
         }
         outcome.mask(&self.0.settings.current().masker());
-        if let Some(Err(error)) = self
-            .attempt()
-            .map(|attempt| attempt.end_prompt(outcome, fingerprint, !self.0.hub.has_open_questions()))
-        {
-            self.0.hub.warn(error);
+        let Some(attempt) = self.attempt() else { return };
+        let mut ended = attempt.end_prompt(outcome, fingerprint);
+        if outcome.verified == Some(true) {
+            ended = ended.and(attempt.stop_rivals(&Store::new(self.0.settings.home().path())).await);
         }
+        ended.unwrap_or_else(|error| self.0.hub.warn(error));
     }
 
     /// Writes the receipt to the journal, as far as it goes. `outcome` is given once the prompt has ended.
@@ -217,10 +217,7 @@ impl Verification {
         }
         journal.set(RECEIPT, &**receipt).map_err(Halt::error)?;
         journal.set(nur_session::PREFACE, &receipt.to_string()).map_err(Halt::error)?;
-        if !self.0.hub.has_open_questions() {
-            journal.set(UNFINISHED_GOAL, &None).map_err(Halt::error)?;
-        }
-        Ok(())
+        journal.set(UNFINISHED_GOAL, &None).map_err(Halt::error)
     }
 
     /// Forgets the runs so far and, outside a copy, the saved sources. Call it when the session ends too.
@@ -278,19 +275,6 @@ impl Verification {
         };
         Ok(Seen { fingerprint, files, ignored, tests_edited })
     }
-}
-
-/// Refuses a goal that has no command, or a glob that is not well formed.
-pub fn check_goal(goal: &Goal) -> Result<(), Halt> {
-    if goal.command.trim().is_empty() {
-        return Err(Halt::invalid("--until needs a command, as in --until \"cargo test\""));
-    }
-    let options = nur_verify::Options {
-        protect: goal.protect.clone(),
-        unprotect: goal.unprotect.clone(),
-        ..Default::default()
-    };
-    options.check().map_err(|error| Halt::invalid(error.to_string()))
 }
 
 /// How the tree stands at the end of a prompt.

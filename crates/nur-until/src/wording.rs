@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use nur_checks::CheckResult;
 
+pub(crate) const WAITING: &str =
+    "The check waits for an answer from the user. Go on with what you can, or end your turn to wait.";
 const BLOCKED: &str = "BLOCKED:";
 const MAX_NAMED: usize = 10;
 

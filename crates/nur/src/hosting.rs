@@ -15,7 +15,7 @@ use crate::flags::Flags;
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) fn registry(workspace: &Workspace) -> Registry {
-    Registry::new(workspace.home.path().join("live"))
+    Registry::in_data_home(workspace.home.path())
 }
 
 pub(crate) struct Hosted {
@@ -28,7 +28,7 @@ impl Hosted {
     pub(crate) fn start(launch: Launch, flags: &Flags, state: State) -> Result<(Self, Connection)> {
         let registry = registry(&launch.workspace);
         let project = launch.workspace.config.project().into();
-        let is_resumed = launch.resume != Resume::No;
+        let is_resumed = !matches!(launch.resume, Resume::No | Resume::New(_));
         let record =
             Record { project, state, flags: flags.lasting(), is_detached: flags.detach, ..Record::default() };
         let host = Host::new(registry.clone(), &launch.hub, record);

@@ -34,22 +34,26 @@ const OPENING_TIMEOUT: Duration = Duration::from_millis(300);
 const NO_TERMINAL: &str = "there is no terminal; to run without one, use `nur -p PROMPT`";
 
 pub(crate) fn headless(flags: &Flags, words: &[String]) -> Result<ExitCode> {
-    let foreground = (flags.detach || flags.keep_jobs).then(nur_detach::split).transpose()?;
+    let mut foreground = (flags.detach || flags.keep_jobs).then(nur_detach::split).transpose()?;
     let mut launch = launch(flags, Role::Script)?;
     let mut input = input(flags, words)?;
-    let placed = nur_task_cli::place(&mut launch, &flags.task, &input)?;
-    let piped = piped::read(input.text.is_empty())?;
-    if !piped.trim().is_empty() {
-        input.attached.push(piped);
-    }
+    let placed = nur_task_cli::place(&mut launch, &flags.task, &mut input, &mut foreground)?;
+    add_piped(&mut input)?;
     let hint = "there is no prompt; give one, as in `nur -p \"fix the failing test\"`, or pipe one in";
     ensure!(!input.text.is_empty() || !input.attached.is_empty(), Misuse(hint.into()));
-    let code = match foreground {
-        Some(foreground) if flags.detach => block_on(run_detached(launch, flags, input, foreground)),
-        foreground => block_on(run_printing(launch, flags, input, foreground)),
+    let code = if flags.detach {
+        block_on(run_detached(launch, flags, input, foreground))
+    } else {
+        block_on(run_printing(launch, flags, input, foreground))
     };
     note(&placed.parting_note().unwrap_or_default());
     code
+}
+
+pub(crate) fn add_piped(input: &mut Input) -> Result<()> {
+    let piped = piped::read(input.text.is_empty())?;
+    input.attached.extend((!piped.trim().is_empty()).then_some(piped));
+    Ok(())
 }
 
 /// With a `foreground` to give up, the session stays for its jobs after the answer is printed.
@@ -88,13 +92,15 @@ pub(crate) async fn run_detached(
     launch: Launch,
     flags: &Flags,
     input: Input,
-    foreground: Foreground,
+    foreground: Option<Foreground>,
 ) -> Result<ExitCode> {
     // Said now, while somebody is there to read it.
     let destination = Destination::of(&launch.workspace.config)?;
     ensure!(!destination.lacks_key(&launch.workspace.config), destination.missing_key());
     let mut endings = Endings::new(false)?;
     launch.hub.detach();
+    let attempt = launch.brief.attempt.clone();
+    let sessions = registry(&launch.workspace);
     let (hosted, Connection { ops, mut events }) = Hosted::start(launch, flags, State::Working)?;
     ops.send(Op::Submit(input))?;
     ops.send(Op::Detach)?;
@@ -109,13 +115,21 @@ pub(crate) async fn run_detached(
     let _ = tokio::time::timeout(OPENING_TIMEOUT, opening).await;
     drop(events);
     let id = hosted.host.record().id;
+    if let Some(attempt) = attempt
+        && let Err(error) = attempt.captured().await
+    {
+        let _ = ops.send(Op::Shutdown);
+        hosted.serve().await;
+        sessions.forget(&id);
+        return Err(error.into());
+    }
     // The work has begun, so it goes on even if nobody reads the id.
     let _ = print(&if flags.output == Output::Text {
         id
     } else {
         serde_json::json!({ "session_id": id }).to_string()
     });
-    foreground.release(0)?;
+    foreground.map_or(Ok(()), |foreground| foreground.release(0))?;
     endings.guard(&ops, hosted.serve()).await;
     Ok(ExitCode::SUCCESS)
 }
@@ -131,8 +145,8 @@ pub(crate) fn interactive(flags: &Flags, words: &[String]) -> Result<ExitCode> {
     let foreground = nur_detach::split()?;
     let mut launch = launch(flags, Role::Person)?;
     launch.options.at_terminal = true;
-    let input = input(flags, words)?;
-    let placed = nur_task_cli::place(&mut launch, &flags.task, &input)?;
+    let mut input = input(flags, words)?;
+    let placed = nur_task_cli::place(&mut launch, &flags.task, &mut input, &mut None)?;
     let code = run_ui(launch, flags, (input != Input::default()).then_some(Op::Submit(input)), foreground);
     note(&placed.parting_note().unwrap_or_default());
     code
@@ -239,7 +253,7 @@ fn launch(flags: &Flags, role: Role) -> Result<Launch> {
     Ok(Launch { resume, role, options, ..Launch::new(flags.workspace()?, nur_commands::COMMANDS) })
 }
 
-fn input(flags: &Flags, words: &[String]) -> Result<Input> {
+pub(crate) fn input(flags: &Flags, words: &[String]) -> Result<Input> {
     let here = current_directory()?;
     let load = |path: &PathBuf| {
         let image = nur_tools::load_image(&here.join(path));

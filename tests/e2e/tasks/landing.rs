@@ -24,6 +24,18 @@ fn a_landing_merges_with_later_edits_and_is_one_step_to_undo() {
 }
 
 #[test]
+fn a_file_and_a_directory_can_take_each_others_place() {
+    let test = project();
+    let id =
+        work_in_copy(&test, "rm -r tests notes; echo file > tests; mkdir notes; echo inside > notes/a", &[]);
+    let before = fingerprint(&test);
+    test.run(&["land", &id]).success();
+    assert_eq!(test.sh("cat tests notes/a"), "file\ninside\n");
+    test.run(&["undo"]).success();
+    assert_eq!(fingerprint(&test), before);
+}
+
+#[test]
 fn a_conflict_changes_nothing_and_names_the_files() {
     let test = project();
     let id = work_in_copy(&test, "echo 42 > answer; echo more >> notes", &[]);
@@ -122,4 +134,9 @@ fn a_branch_has_the_commits_and_touches_no_file() {
         );
         assert_eq!(state, " M notes\nFind the answer\nFix it\nmany\nnew\n");
     });
+}
+
+#[test]
+fn kills_while_copying_and_landing_lose_nothing() {
+    nur_testkit::task_kills(&nur_testkit::nur_binary(), 6, 1);
 }

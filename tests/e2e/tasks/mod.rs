@@ -1,5 +1,6 @@
 //! Private copies, verified results and landing.
 
+mod background;
 mod copies;
 mod landing;
 mod until;

@@ -8,6 +8,8 @@ mod process;
 mod sandbox;
 mod search;
 mod sessions;
+#[cfg(target_os = "linux")]
+mod tasks;
 mod terminal;
 mod tools;
 mod undo;
@@ -29,6 +31,8 @@ pub(crate) const PARTS: &[Part] = &[
     ("sandbox", sandbox::run),
     ("search", search::run),
     ("sessions", sessions::run),
+    #[cfg(target_os = "linux")]
+    ("tasks", tasks::run),
     ("terminal", terminal::run),
     ("tools", tools::run),
     ("undo", undo::run),

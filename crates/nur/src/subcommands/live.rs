@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 use nur_live::{Entry, Error, Record, State, wording};
 use nur_protocol::{Outcome, StopReason};
 use nur_settings::Workspace;
+use nur_task_cli::Named;
 use serde_json::{Value, json};
 
 use crate::{
@@ -49,8 +50,12 @@ pub(crate) enum Live {
 impl Live {
     pub(super) fn run(self, flags: &Flags) -> Result<ExitCode> {
         let workspace = flags.workspace()?;
-        let find = |id: Option<&String>| {
-            registry(&workspace).find(id.map(String::as_str), workspace.config.project()).map_err(explain)
+        let task = |id: Option<&String>| Named::find(&workspace, id.map(String::as_str));
+        let find = |id: Option<&String>| match task(id)? {
+            Some(task) => Ok(task.entry()?),
+            None => {
+                registry(&workspace).find(id.map(String::as_str), workspace.config.project()).map_err(explain)
+            }
         };
         match self {
             Self::Ps { all } => list(&workspace, all, flags.output)?,
@@ -61,8 +66,20 @@ impl Live {
                 let question = block_on(async { entry.answer(&answer.join(" ")).await.map_err(explain) })?;
                 print(&format!("Answered: {}", question.headline()))?;
             }
-            Self::Wait { id } => return wait(find(id.as_ref())?, flags.output),
-            Self::Stop { id } => stop(find(id.as_ref())?)?,
+            Self::Wait { id } => {
+                let entry = match task(id.as_ref())? {
+                    Some(task) => block_on(async { Ok(task.wait().await?) })?,
+                    None => block_on(async { Ok(find(id.as_ref())?.wait().await) })?,
+                };
+                return report(entry, flags.output);
+            }
+            Self::Stop { id } => {
+                let stop_all = |task: Named| block_on(async { Ok(task.stop().await?) });
+                match task(id.as_ref())?.map(stop_all).transpose()?.flatten() {
+                    Some(stopped) => print(&stopped)?,
+                    None => stop(find(id.as_ref())?)?,
+                }
+            }
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -79,7 +96,7 @@ fn explain(error: Error) -> anyhow::Error {
 }
 
 fn list(workspace: &Workspace, all: bool, output: Output) -> Result<()> {
-    let entries = registry(workspace).list((!all).then(|| workspace.config.project()));
+    let entries = nur_task_cli::listing(workspace, all);
     if output != Output::Text {
         return print(&entries.iter().map(as_json).collect::<Value>().to_string());
     }
@@ -108,6 +125,7 @@ fn as_json(Entry { record, is_live, .. }: &Entry) -> Value {
         "started_at": record.started_at,
         "seconds": wording::elapsed_seconds(record, jiff::Timestamp::now()),
         "cost_usd": record.cost_usd,
+        "disk_bytes": record.disk_bytes,
     })
 }
 
@@ -147,8 +165,7 @@ fn restart(record: &Record) -> Result<()> {
     Ok(())
 }
 
-fn wait(entry: Entry, output: Output) -> Result<ExitCode> {
-    let entry = block_on(async { Ok(entry.wait().await) })?;
+fn report(entry: Entry, output: Output) -> Result<ExitCode> {
     let record = &entry.record;
     let id = record.short_id();
     let stopped = |stop_reason, error: String| Outcome {
@@ -187,7 +204,9 @@ fn wait(entry: Entry, output: Output) -> Result<ExitCode> {
         entry.mark_seen();
     }
     let code = exit::code(outcome.reason_for_exit());
+    let receipt = outcome.receipt.clone().filter(|_| output == Output::Text);
     print_outcome(outcome, output)?;
+    receipt.map_or(Ok(()), |receipt| print(&format!("\n{receipt}")))?;
     Ok(code)
 }
 

@@ -36,6 +36,8 @@ pub(crate) enum Subcommand {
     Live(live::Live),
     /// List, show, search, export, fork or delete sessions
     Sessions(sessions::Sessions),
+    /// Do a task in the background, in a private copy of the project, and print its id
+    Task(nur_task_cli::Start),
     /// Merge a task's work into the project, as one step that undo takes back
     Land(nur_task_cli::Land),
     /// Delete a task with its copy, and any work that was not landed
@@ -89,8 +91,9 @@ impl Subcommand {
             Self::Live(live) => return live.run(flags),
             Self::Sessions(sessions) => sessions.run(&flags.workspace_despite_mistakes()?, flags.output)?,
             Self::Permissions(permissions) => permissions.run(&flags.workspace()?, flags.output)?,
+            Self::Task(start) => return task::start(&start, flags),
             Self::Land(land) => return task::land(&land, flags),
-            Self::Drop(drop) => return task::print_report(drop.run(&flags.workspace()?)?, flags),
+            Self::Drop(drop) => return task::drop(&drop, flags),
             Self::CheckInCopy { scratch } => {
                 nur_task_cli::check_in_copy(&scratch, &std::env::vars_os().collect())?
             }

@@ -23,6 +23,8 @@ pub(crate) struct Undo {
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Diff {
+    /// Show this task's changes instead
+    id: Option<String>,
     /// Give only each file's totals
     #[arg(long)]
     stat: bool,
@@ -58,6 +60,9 @@ pub(super) fn redo(workspace: &Workspace) -> Result<ExitCode> {
 
 impl Diff {
     pub(super) fn run(self, workspace: &Workspace) -> Result<()> {
+        if let Some(id) = &self.id {
+            return print(&nur_task_cli::diff(workspace, id, self.stat)?);
+        }
         let places = workspace.places();
         let history = history(&places);
         let last = Vec::from_iter(history.prompts()?.pop());
