@@ -75,7 +75,12 @@ impl Pool {
     }
 
     /// Comes before each command, and readies undo for it unless the sandbox will show it every write.
-    pub(crate) async fn prepare_undo(&self, call: &ToolContext, is_sandboxed: bool) -> Unobserved {
+    pub(crate) async fn prepare_undo(
+        &self,
+        command: &str,
+        call: &ToolContext,
+        is_sandboxed: bool,
+    ) -> Unobserved {
         let pool = self.clone();
         let backend = match self.0.backend.get() {
             _ if !is_sandboxed => None,
@@ -85,7 +90,7 @@ impl Pool {
         if backend.is_some_and(Backend::sees_writes) {
             return Unobserved::default();
         }
-        self.0.undo.before_unobserved(call, is_sandboxed).await
+        self.0.undo.before_unobserved(command, call, is_sandboxed).await
     }
 
     /// What tells undo which prompt a process belongs to.

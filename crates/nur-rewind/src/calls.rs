@@ -31,11 +31,19 @@ pub struct BeforeHooks(pub Undo);
 
 impl Undo {
     /// Must come before a command that runs outside the sandbox, or in one that does not see writes.
-    pub async fn before_unobserved(&self, call: &ToolContext, is_sandboxed: bool) -> Unobserved {
+    pub async fn before_unobserved(
+        &self,
+        command: &str,
+        call: &ToolContext,
+        is_sandboxed: bool,
+    ) -> Unobserved {
         if !self.0.calls.lock().get(&call.call_id).is_some_and(|call| call.may_write) {
             return Unobserved::default();
         }
         let (recording, _) = self.begin(Call::Unobserved, &call.cancel).await;
+        if command.split(|c: char| !c.is_alphanumeric()).any(|word| word == "git") {
+            self.worker().run(|recorder| recorder.expect_git());
+        }
         if let Some(call) = self.0.calls.lock().get_mut(&call.call_id) {
             call.recordings.push(recording.clone());
         }

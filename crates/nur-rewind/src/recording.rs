@@ -29,6 +29,8 @@ use crate::{
 const HEAD_START: Duration = Duration::from_millis(50);
 /// A wait longer than this is explained, and after an interrupt is given up.
 pub(crate) const NOTICEABLE: Duration = Duration::from_millis(500);
+/// In a mode that is meant to be left alone, a write waits so long for an answer, and then fails.
+const UNATTENDED_WAIT: Duration = Duration::from_secs(120);
 /// Marks a command that no prompt started, and whose changes are the person's.
 pub(crate) const NO_PROMPT: u32 = 0;
 
@@ -235,10 +237,10 @@ impl Undo {
             ];
             let question = format!("{}.", nur_model::markdown::code(&problem));
             let asks = hub.is_watched() && !*has_refused;
-            if !asks
-                || hub.choose("Change a file that undo cannot bring back?", question, offers).await
-                    != Some(true)
-            {
+            let is_unattended = matches!(settings.mode(), Mode::Auto | Mode::OnFailure);
+            let limit = if is_unattended { UNATTENDED_WAIT } else { Duration::MAX };
+            let answer = hub.choose("Change a file that undo cannot bring back?", question, offers);
+            if !asks || time::timeout(limit, answer).await != Ok(Some(true)) {
                 if !std::mem::replace(&mut *has_refused, true) && !asks {
                     hub.warn(format!("{problem}, so the change was refused."));
                 }

@@ -171,6 +171,14 @@ impl Recorder {
         tracker.state.lock().trouble.take().map_or(Ok(()), Err)
     }
 
+    /// Says that an unobserved command runs git. Otherwise a commit that is made while one runs is
+    /// taken for a person's, and undo leaves that repository's refs alone.
+    pub fn expect_git(&self) {
+        if let Some(prompt) = &mut self.0.tracker.state.lock().prompt {
+            prompt.note(&Record::GitExpected);
+        }
+    }
+
     /// Saves what a write is about to destroy, if that is quick. True if the write may go ahead.
     pub fn try_admit(&self, caller: Caller, write: &Write) -> bool {
         self.0.tracker.try_admit(caller, write)

@@ -132,4 +132,6 @@ pub(crate) enum Record {
     /// A new directory turned out to be one that can be rebuilt, so what was recorded in it is void.
     Discard(OsString),
     Scope(Scope),
+    /// An unobserved command may have run git, so a commit that was made meanwhile may be its own.
+    GitExpected,
 }

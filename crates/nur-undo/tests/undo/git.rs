@@ -188,3 +188,16 @@ fn a_nested_repository_comes_back_whole_and_a_new_one_goes_unless_it_is_used() {
         assert_eq!(project.user("cd copy; git fsck; git log -1 --format=%s"), "mine");
     }
 }
+
+#[test]
+fn the_users_commit_during_a_command_that_runs_no_git_is_kept() {
+    for &way in WAYS {
+        let project = Project::new(way, &format!("git init -q; {HISTORY}"));
+        project.during(project.call(), || {
+            assert!(project.agent("touch made").status().unwrap().success());
+            project.user("git commit -qm mine");
+        });
+        project.undo();
+        assert_eq!(project.user("test ! -e made; git log -1 --format=%s; git diff --cached"), "mine");
+    }
+}

@@ -117,7 +117,12 @@ impl Project {
     }
 
     fn command(&self, script: &str) {
-        self.during(self.call(), || drop(run(self.agent(script))));
+        self.during(self.call(), || {
+            if self.way != Way::Observed && script.contains("git ") {
+                self.recorder.expect_git();
+            }
+            run(self.agent(script));
+        });
     }
 
     fn write_tool(&self, name: &str, content: &str) {
