@@ -220,3 +220,49 @@ fn an_untrusted_file_in_a_subdirectory_leaves_the_roots_guard_in_force() {
     test.run(&["-p", "go", "-y", "--cwd", "sub"]).success();
     assert!(!test.exists("sub/made"));
 }
+
+#[test]
+fn the_header_names_what_was_taken_and_the_users_own_files_are_asked_about() {
+    let test = Context::new();
+    test.write("~/.claude/commands/ship.md", "Ship it");
+    test.write("~/.claude/settings.json", claude_hooks("Stop", "", "true"));
+    let terminal = test.terminal(&[]);
+    terminal.wait_for("From Claude Code: 1 skill.").wait_for("Use your settings").choose("Trust them");
+    terminal.wait_for("From Claude Code: 1 skill, 1 hook.");
+}
+
+#[test]
+fn a_detached_start_names_each_guard_that_waits() {
+    let test = Context::new();
+    test.write(".claude/settings.json", claude_hooks("PreToolUse", "Bash", "sh guard.sh"));
+    test.script([Reply::text("ok")]);
+    let output = test.run(&["-p", "go", "--detach"]).success().says("sh guard.sh");
+    test.wait_for_requests(1);
+    test.run(&["stop", output.stdout.trim()]);
+}
+
+#[test]
+fn a_hook_restores_context_after_a_compaction() {
+    let test = Context::new();
+    test.write(".claude/settings.json", claude_hooks("SessionStart", "compact", "echo REMINDER"));
+    test.run(&["trust"]).success();
+    test.respond(|_| Reply::text("An answer that serves as a summary too. ".repeat(20)));
+    test.run(&["-p", "first"]).success();
+    assert!(!test.last_request().contains("REMINDER"));
+    test.run(&["-p", "/compact", "-c"]).success();
+    test.run(&["-p", "second", "-c"]).success();
+    assert!(test.last_request().contains("REMINDER"));
+}
+
+#[test]
+fn no_listing_prints_a_key_from_their_files() {
+    let test = Context::new();
+    let key = "sk-live-0123456789abcdefghij";
+    let server = json!({"command": "run", "args": ["--api-key", key], "env": {"TOKEN": key}});
+    test.write(".mcp.json", json!({"mcpServers": {"s": server}}).to_string());
+    test.write(".claude/settings.json", json!({"env": {"DEPLOY_KEY": key}}).to_string());
+    for command in [&["trust"][..], &["trust", "show"], &["config", "show"], &["config", "check"]] {
+        let output = test.run(command).success();
+        assert!(!output.stdout.contains(key) && !output.stderr.contains(key), "{command:?}");
+    }
+}
