@@ -10,7 +10,7 @@ use similar::{Algorithm, DiffOp};
 
 const CONTEXT: usize = 3;
 /// Past this a diff is still right, but no longer the shortest.
-const PATIENCE: Duration = Duration::from_millis(500);
+const TIMEOUT: Duration = Duration::from_millis(500);
 
 /// The difference between two states of a file, where `None` is a file that does not exist.
 /// Binary content has no hunks.
@@ -20,7 +20,8 @@ pub fn file_diff(path: &Path, before: Option<&[u8]>, after: Option<&[u8]>) -> Fi
         (_, None) => ChangeKind::Deleted,
         _ => ChangeKind::Modified,
     };
-    let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
+    let before = before.unwrap_or_default();
+    let after = after.unwrap_or_default();
     let hunks = if is_binary(before) || is_binary(after) { Vec::new() } else { hunks(before, after) };
     FileDiff { path: path.into(), kind, hunks }
 }
@@ -41,7 +42,7 @@ fn common_suffix(a: &[u8], b: &[u8]) -> usize {
 }
 
 pub(crate) fn line_diff<T: Eq + std::hash::Hash + Ord>(before: &[T], after: &[T]) -> Vec<DiffOp> {
-    similar::capture_diff_slices_deadline(Algorithm::Myers, before, after, Some(Instant::now() + PATIENCE))
+    similar::capture_diff_slices_deadline(Algorithm::Myers, before, after, Some(Instant::now() + TIMEOUT))
 }
 
 /// Only the part that differs is split into lines, so a small edit of a large file is cheap.
@@ -58,7 +59,8 @@ fn hunks(before: &[u8], after: &[u8]) -> Vec<Hunk> {
     let text =
         |lines: &[&[u8]], range: Range<usize>| String::from_utf8_lossy(&lines[range].concat()).into_owned();
     let hunk = |ops: Vec<DiffOp>| {
-        let (first, last) = (ops.first()?, ops.last()?);
+        let first = ops.first()?;
+        let last = ops.last()?;
         Some(Hunk {
             before_line: first_line + first.old_range().start,
             after_line: first_line + first.new_range().start,

@@ -33,9 +33,12 @@ mod discovery;
 mod edit;
 mod files;
 mod image;
+mod plural;
 mod search;
+mod seen;
 mod shell;
 mod spill;
+mod task;
 mod todo;
 mod workspace;
 
@@ -48,25 +51,3 @@ pub use shell::{AfterCommand, Bash, Job, JobSummary, Launch, Launcher, Shell};
 pub use spill::{limit_output, spill};
 pub use todo::TodoWrite;
 pub use workspace::Workspace;
-
-use nur_model::ToolError;
-
-/// Runs slow work off the executor.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
-) -> Result<T, ToolError> {
-    tokio::task::spawn_blocking(work).await.map_err(crashed)?
-}
-
-fn crashed(error: tokio::task::JoinError) -> ToolError {
-    ToolError::Failed(format!("The tool failed: {error}. Try another way."))
-}
-
-/// `1 line`, `2 lines`.
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

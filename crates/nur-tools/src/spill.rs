@@ -33,7 +33,8 @@ fn shorten(text: &str, max_chars: usize, advice: &str) -> String {
     let head = head.rfind('\n').filter(|&at| at >= head.len() / 2).map_or(head, |at| &head[..at]);
     let tail = tail.find('\n').filter(|&at| at < tail.len() / 2).map_or(tail, |at| &tail[at + 1..]);
     let line_at = |at: usize| memchr::memchr_iter(b'\n', &text.as_bytes()[..at]).count() + 1;
-    let (from, to) = (line_at(head.len()), line_at(text.len() - tail.len()));
+    let from = line_at(head.len());
+    let to = line_at(text.len() - tail.len());
     format!("{head}\n[… Truncated from line {from} to line {to}. {advice} …]\n{tail}")
 }
 

@@ -1,12 +1,14 @@
 use std::{
+    collections::BTreeMap,
     fs, io,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
+    sync::Arc,
 };
 
 use nur_model::{Editor, Names, ToolError};
+use parking_lot::Mutex;
 
-use crate::files::Seen;
+use crate::seen::ReadLog;
 
 pub(crate) const PATH: Names = &["path", "file_path", "filePath", "filename", "file", "directory", "dir"];
 
@@ -17,7 +19,7 @@ pub struct Workspace {
     pub(crate) directory: PathBuf,
     home: Option<PathBuf>,
     pub(crate) editor: Option<Arc<dyn Editor>>,
-    pub(crate) seen: Arc<Mutex<Seen>>,
+    pub(crate) seen: Arc<Mutex<ReadLog>>,
     pub(crate) is_pinned: IsPinned,
     redirect: Redirect,
 }
@@ -57,6 +59,16 @@ impl Workspace {
     /// Says where a path really is, if commands see another file there, as in a private `/tmp`.
     pub fn with_redirect(self, redirect: impl Fn(&Path) -> Option<PathBuf> + Send + Sync + 'static) -> Self {
         Self { redirect: Arc::new(redirect), ..self }
+    }
+
+    /// The hashes of the files that the model saw last, by path, for [`Self::recall_reads`].
+    pub fn latest_reads(&self) -> BTreeMap<String, String> {
+        self.seen.lock().latest()
+    }
+
+    /// Takes up what the model read in an earlier run of the same conversation.
+    pub fn recall_reads(&self, reads: BTreeMap<String, String>) {
+        self.seen.lock().recall(reads);
     }
 
     /// Makes a path absolute. `..` stays, since what it means depends on links.

@@ -8,7 +8,7 @@ use nur_model::{
 };
 use serde_json::{Value, json};
 
-use crate::{blocking, counted};
+use crate::{plural::counted, task::blocking};
 
 pub const TOOL_CALL: &str = "tool_call";
 
@@ -42,7 +42,8 @@ impl Tool for ToolSearch {
     }
 
     async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
-        let (query, catalog) = (self.intent(&arguments)?.subject, self.0());
+        let query = self.intent(&arguments)?.subject;
+        let catalog = self.0();
         blocking(move || Ok(search(&query, &catalog, context.max_chars.unwrap_or(usize::MAX)))).await
     }
 }
@@ -53,7 +54,8 @@ fn search(query: &str, catalog: &[ToolSpec], max_chars: usize) -> ToolOutput {
     }
     let ranked = rank::rank(query, catalog);
     if ranked.is_empty() {
-        let (count, names) = (counted(catalog.len(), "tool"), names(catalog.iter(), BY_NAME));
+        let count = counted(catalog.len(), "tool");
+        let names = names(catalog.iter(), BY_NAME);
         return ToolOutput::text(format!(
             "Nothing matches among {count}. Try other words, or a name: {names}"
         ));

@@ -10,7 +10,7 @@ const LOOKALIKES: [&str; 4] = ["\"“”„", "'‘’‚", "-‐‑‒–—−
 
 /// What may differ between the text and the file. Line endings always may.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Looseness {
+pub(super) enum Tolerance {
     Exact,
     /// Look-alike characters, and blanks at the end of a line.
     Typography,
@@ -18,7 +18,7 @@ pub(super) enum Looseness {
     Indentation,
 }
 
-impl Looseness {
+impl Tolerance {
     /// Strictest first. Blank text would match loosely everywhere.
     pub(super) fn levels(text: &str) -> impl Iterator<Item = Self> {
         [Self::Exact, Self::Typography, Self::Indentation].into_iter().take(if text.trim().is_empty() {
@@ -33,16 +33,16 @@ pub(super) struct Finder(Regex);
 
 impl Finder {
     /// With `from_line_start`, the text may not begin inside a line.
-    pub(super) fn new(text: &str, looseness: Looseness, from_line_start: bool) -> Result<Self, String> {
+    pub(super) fn new(text: &str, tolerance: Tolerance, from_line_start: bool) -> Result<Self, String> {
         let mut pattern = String::from(if from_line_start { "^" } else { "" });
         let last = text.matches('\n').count();
         for (index, line) in text.split('\n').enumerate() {
             if index > 0 {
                 pattern += r"\r?\n";
             }
-            pattern += &match looseness {
-                Looseness::Exact => regex::escape(line),
-                _ => loose_line(line, looseness, index > 0 || from_line_start, index < last),
+            pattern += &match tolerance {
+                Tolerance::Exact => regex::escape(line),
+                _ => loose_line(line, tolerance, index > 0 || from_line_start, index < last),
             };
         }
         let regex = RegexBuilder::new(&pattern).multi_line(true).crlf(true).size_limit(1 << 27).build();
@@ -64,7 +64,7 @@ impl Finder {
     }
 }
 
-fn loose_line(line: &str, looseness: Looseness, starts_line: bool, ends_line: bool) -> String {
+fn loose_line(line: &str, tolerance: Tolerance, starts_line: bool, ends_line: bool) -> String {
     if line.is_empty() && !ends_line {
         return String::new();
     }
@@ -75,7 +75,7 @@ fn loose_line(line: &str, looseness: Looseness, starts_line: bool, ends_line: bo
         (false, false) => "",
     };
     let mut pattern = String::new();
-    if looseness == Looseness::Indentation && (starts_line || core.starts_with(BLANK)) {
+    if tolerance == Tolerance::Indentation && (starts_line || core.starts_with(BLANK)) {
         pattern += r"^[ \t]*";
         core = core.trim_start_matches(BLANK);
     }

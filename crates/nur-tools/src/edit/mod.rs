@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use memchr::{memchr_iter, memmem};
 
-use self::find::{Finder, Looseness};
+use self::find::{Finder, Tolerance};
 pub(crate) use self::patch::{Action, Section, apply_hunks, parse_patch};
 
 pub(crate) const BOM: &str = "\u{feff}";
@@ -26,15 +26,17 @@ pub(crate) struct Replaced {
 /// Replaces the one place where `old` occurs, or every place. The error is for the model.
 pub(crate) fn replace(content: &[u8], old: &str, new: &str, all: bool) -> Result<Replaced, String> {
     let (bom, text) = split_bom(content);
-    let (plain_old, plain_new) = (plain(old), plain(new));
+    let plain_old = plain(old);
+    let plain_new = plain(new);
     if plain_old.is_empty() {
         return Err("old_string is empty. Quote the text to replace, or use write_file.".into());
     }
     // Texts that differ in their line endings alone are meant byte for byte.
     let verbatim = plain_old == plain_new;
-    let (spans, looseness) = match verbatim {
-        true => (memmem::find_iter(text, old).map(|at| at..at + old.len()).collect(), Looseness::Exact),
-        false => search(text, &plain_old, all)?,
+    let (spans, tolerance) = if verbatim {
+        (memmem::find_iter(text, old).map(|at| at..at + old.len()).collect(), Tolerance::Exact)
+    } else {
+        search(text, &plain_old, all)?
     };
     let miss = || format!("old_string was not found. {}", nearest::explain(text, &plain_old));
     let first = spans.first().ok_or_else(miss)?.start;
@@ -47,16 +49,18 @@ pub(crate) fn replace(content: &[u8], old: &str, new: &str, all: bool) -> Result
     }
     let mut edited = Vec::with_capacity(content.len() + new.len());
     edited.extend_from_slice(bom);
-    let (mut copied, mut endings) = (0, rewrite::Endings::default());
+    let mut copied = 0;
+    let mut endings = rewrite::Endings::default();
     for span in &spans {
         edited.extend_from_slice(&text[copied..span.start]);
-        edited.extend(match verbatim {
-            true => new.into(),
-            false => {
-                rewrite::rewrite(&text[span.clone()], &plain_old, &plain_new, endings.at(text, span.start))
-                    .ok_or_else(miss)?
-            }
-        });
+        if verbatim {
+            edited.extend_from_slice(new.as_bytes());
+        } else {
+            let ending = endings.at(text, span.start);
+            edited.extend(
+                rewrite::rewrite(&text[span.clone()], &plain_old, &plain_new, ending).ok_or_else(miss)?,
+            );
+        }
         copied = span.end;
     }
     edited.extend_from_slice(&text[copied..]);
@@ -64,23 +68,23 @@ pub(crate) fn replace(content: &[u8], old: &str, new: &str, all: bool) -> Result
         content: edited,
         count: spans.len(),
         line: line_at(text, first),
-        loose: looseness != Looseness::Exact,
+        loose: tolerance != Tolerance::Exact,
     })
 }
 
 /// The matches at the strictest level that has any.
-fn search(text: &[u8], old: &str, all: bool) -> Result<(Vec<Range<usize>>, Looseness), String> {
-    for looseness in Looseness::levels(old) {
-        let finder = Finder::new(old, looseness, false)?;
+fn search(text: &[u8], old: &str, all: bool) -> Result<(Vec<Range<usize>>, Tolerance), String> {
+    for tolerance in Tolerance::levels(old) {
+        let finder = Finder::new(old, tolerance, false)?;
         let mut spans = finder.find_all(text);
-        if let ([only], false) = (spans.as_slice(), all) {
+        if !all && let [only] = spans.as_slice() {
             spans.extend(finder.overlapping(text, only));
         }
         if !spans.is_empty() {
-            return Ok((spans, looseness));
+            return Ok((spans, tolerance));
         }
     }
-    Ok((Vec::new(), Looseness::Exact))
+    Ok((Vec::new(), Tolerance::Exact))
 }
 
 /// Gives whole new content the byte-order mark and line endings of the file that it replaces,
@@ -89,9 +93,10 @@ pub(crate) fn in_style_of(before: &[u8], content: &str) -> Vec<u8> {
     let (bom, text) = split_bom(before);
     let bom = if content.starts_with(BOM) { b"" } else { bom };
     let crlf = memmem::find_iter(text, "\r\n").count() * 2 > memchr_iter(b'\n', text).count();
-    match crlf && !content.contains('\r') {
-        true => [bom, content.replace('\n', "\r\n").as_bytes()].concat(),
-        false => [bom, content.as_bytes()].concat(),
+    if crlf && !content.contains('\r') {
+        [bom, content.replace('\n', "\r\n").as_bytes()].concat()
+    } else {
+        [bom, content.as_bytes()].concat()
     }
 }
 

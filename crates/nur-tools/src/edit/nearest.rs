@@ -25,7 +25,9 @@ pub(super) fn explain(text: &[u8], wanted: &str) -> String {
 fn best_start(lines: &[&[u8]], wanted: &[&str]) -> Option<usize> {
     let mut holders = vec![0_u32; 1 << 16];
     for (index, line) in wanted.iter().enumerate() {
-        line.trim().as_bytes().windows(3).for_each(|triple| holders[slot(triple)] |= 1 << index);
+        for triple in line.trim().as_bytes().windows(3) {
+            holders[slot(triple)] |= 1 << index;
+        }
     }
     let mut votes = vec![0.0_f32; lines.len()];
     for (at, line) in lines.iter().map(|line| line.trim_ascii()).enumerate() {
@@ -52,7 +54,8 @@ fn slot(triple: &[u8]) -> usize {
 
 fn visible(line: &str) -> String {
     let line = line.trim_end_matches(['\r', '\n']);
-    let (start, end) = (line.len() - line.trim_start().len(), line.trim_end().len());
+    let start = line.len() - line.trim_start().len();
+    let end = line.trim_end().len();
     let marked = line.char_indices().take(LINE_CHARS).map(|(at, c)| match c {
         '\t' => '→',
         ' ' if at < start || at >= end => '·',

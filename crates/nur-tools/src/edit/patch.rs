@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{
-    find::{Finder, Looseness},
+    find::{Finder, Tolerance},
     lines_of, nearest,
     rewrite::{Endings, rewrite},
     split_bom,
@@ -136,7 +136,9 @@ pub(crate) fn apply_hunks(content: &[u8], hunks: &[Hunk]) -> Result<Vec<u8>, Str
     let unfinished = !text.is_empty() && !text.ends_with(b"\n");
     let borrowed = if unfinished { Endings::default().at(text, text.len()) } else { b"" };
     let text = [text, borrowed].concat();
-    let (mut edited, mut copied, mut endings) = (bom.to_vec(), 0, Endings::default());
+    let mut edited = bom.to_vec();
+    let mut copied = 0;
+    let mut endings = Endings::default();
     for (index, hunk) in hunks.iter().enumerate() {
         let fail = |why: String| format!("hunk {} {why}", index + 1);
         let miss = || {
@@ -164,15 +166,16 @@ impl Hunk {
         for anchor in &self.anchors {
             // One that is not found may be above an earlier hunk, or loosely quoted.
             if let Some(line) = find_anchor(text, anchor, from) {
-                (from, anchored) = (line.start, Some(line.end));
+                from = line.start;
+                anchored = Some(line.end);
             }
         }
         if self.old.is_empty() {
             let place = if self.at_end || self.anchors.is_empty() { Some(text.len()) } else { anchored };
             return Ok(place.map(|at| at..at));
         }
-        for looseness in Looseness::levels(&self.old) {
-            let finder = Finder::new(&self.old, looseness, true)?;
+        for tolerance in Tolerance::levels(&self.old) {
+            let finder = Finder::new(&self.old, tolerance, true)?;
             let mut matches =
                 std::iter::successors(finder.find(text, from), |last| finder.find(text, last.start + 1));
             let Some(first) = matches.next() else { continue };

@@ -38,7 +38,8 @@ pub(super) fn rewrite(matched: &[u8], old: &str, new: &str, ending: &[u8]) -> Op
     for op in line_diff(&old, &new) {
         for (step, at) in op.new_range().enumerate() {
             let from = op.old_range().nth(step);
-            let (is_first, is_last) = (at == 0, at + 1 == new.len());
+            let is_first = at == 0;
+            let is_last = at + 1 == new.len();
             let same_edges =
                 |&from: &usize| (!partial || is_first == (from == 0)) && (!is_last || from + 1 == old.len());
             match from.filter(|_| matches!(op, DiffOp::Equal { .. })).filter(same_edges) {

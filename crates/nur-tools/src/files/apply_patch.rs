@@ -8,13 +8,12 @@ use nur_model::{
 };
 use serde_json::{Value, json};
 
-use super::{
-    change::{Change, Plan},
-    seen::identity,
-};
+use super::change::{Change, ChangeSet};
 use crate::{
-    Workspace, blocking,
     edit::{self, Action, Section},
+    seen::identity,
+    task::blocking,
+    workspace::Workspace,
 };
 
 /// The `apply_patch` tool.
@@ -33,7 +32,7 @@ impl ApplyPatch {
         version.is_some_and(|version| (4.1..35.0).contains(&version)) || name.contains("codex")
     }
 
-    async fn plan(&self, arguments: &Value) -> Result<Plan, ToolError> {
+    async fn plan(&self, arguments: &Value) -> Result<ChangeSet, ToolError> {
         let mut draft = Draft { workspace: &self.0, changes: Vec::new() };
         let mut report = Vec::new();
         for section in parse(arguments)? {
@@ -67,7 +66,7 @@ impl Draft<'_> {
                 let replaces = file.after.take();
                 file.after = Some(edit::in_style_of(replaces.as_deref().unwrap_or_default(), &content));
                 if replaces.is_some() {
-                    workspace.check_known(file)?;
+                    workspace.check_was_read(file)?;
                 }
                 Ok(format!("Added {name}"))
             }
@@ -93,8 +92,8 @@ impl Draft<'_> {
                         "{target} exists. Delete it first, or choose another name."
                     )));
                 }
-                (moved.after, moved.permissions) =
-                    (edited, fs::metadata(&path).ok().map(|old| old.permissions()));
+                moved.after = edited;
+                moved.permissions = fs::metadata(&path).ok().map(|old| old.permissions());
                 Ok(format!("Moved {name} to {target}"))
             }
         }
@@ -130,7 +129,8 @@ impl Tool for ApplyPatch {
 
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
         let sections = parse(arguments)?;
-        let (mut written, mut read) = (Vec::new(), Vec::new());
+        let mut written = Vec::new();
+        let mut read = Vec::new();
         for Section { path, action } in &sections {
             written.push(path.as_str());
             if let Action::Update { move_to, .. } = action {

@@ -55,7 +55,7 @@ impl Transaction {
     fn replace(&mut self, path: PathBuf, before: Vec<u8>, content: &[u8]) -> io::Result<()> {
         // Opened for writing, since a rename would replace a read-only file too.
         let file = OpenOptions::new().write(true).open(&path)?;
-        let copy = if (self.is_pinned)(&path) { None } else { stand_in(&file, &path) };
+        let copy = if (self.is_pinned)(&path) { None } else { empty_twin(&file, &path) };
         let Some(mut copy) = copy else {
             let written = overwrite(&path, &before, content);
             self.done.push(Done::Overwrote(path, before));
@@ -116,7 +116,7 @@ impl Transaction {
 }
 
 /// An empty file that can take the place of `file` with no loss of hard links, owner or attributes.
-fn stand_in(file: &File, path: &Path) -> Option<NamedTempFile> {
+fn empty_twin(file: &File, path: &Path) -> Option<NamedTempFile> {
     let old = file.metadata().ok().filter(|old| old.nlink() == 1)?;
     let copy = NamedTempFile::new_in(path.parent()?).ok()?;
     fchown(&copy, Some(old.uid()), Some(old.gid())).ok()?;
@@ -126,7 +126,8 @@ fn stand_in(file: &File, path: &Path) -> Option<NamedTempFile> {
 
 /// The names and values of a file's extended attributes, which hold its access list and label.
 fn attributes(file: &File) -> rustix::io::Result<Vec<u8>> {
-    let (mut names, mut value) = ([0; 4096], [0; 4096]);
+    let mut names = [0; 4096];
+    let mut value = [0; 4096];
     let length = rustix::fs::flistxattr(file, &mut names[..])?;
     let mut all = names[..length].to_vec();
     for name in names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
@@ -143,7 +144,8 @@ fn overwrite(path: &Path, before: &[u8], after: &[u8]) -> io::Result<()> {
         return Ok(());
     }
     let file = OpenOptions::new().write(true).open(path)?;
-    let (same, overlap) = (common_prefix(before, after), before.len().min(after.len()));
+    let same = common_prefix(before, after);
+    let overlap = before.len().min(after.len());
     file.write_all_at(&after[overlap..], overlap as u64)?;
     file.write_all_at(&after[same..overlap], same as u64)?;
     file.set_len(after.len() as u64)

@@ -3,11 +3,12 @@ use nur_model::{
 };
 use serde_json::{Value, json};
 
-use super::change::{Change, Plan};
+use super::change::{Change, ChangeSet};
 use crate::{
-    Workspace, blocking,
     edit::{self, Replaced},
+    task::blocking,
     workspace::PATH,
+    workspace::Workspace,
 };
 
 /// The `edit_file` tool.
@@ -40,7 +41,7 @@ impl EditFile {
         Self(workspace.clone())
     }
 
-    async fn plan(&self, arguments: &Value) -> Result<Plan, ToolError> {
+    async fn plan(&self, arguments: &Value) -> Result<ChangeSet, ToolError> {
         let Request { path, old, new, all } = Request::parse(Arguments(arguments))?;
         if old == new {
             return Err(ToolError::Failed(
@@ -48,7 +49,8 @@ impl EditFile {
             ));
         }
         let path = self.0.resolve(&path);
-        let (shown, before) = (self.0.show(&path), self.0.load(&path).await?);
+        let shown = self.0.show(&path);
+        let before = self.0.load(&path).await?;
         if old.is_empty() && before.as_ref().is_none_or(Vec::is_empty) {
             return self
                 .0

@@ -6,16 +6,15 @@ mod disk;
 mod edit_file;
 mod page;
 mod read_file;
-mod seen;
+
 mod write_file;
 
 use std::{fs, io, path::Path};
 
 use nur_model::{Effect, Intent, OutputClass, ToolError};
 
-pub(crate) use self::seen::Seen;
 pub use self::{apply_patch::ApplyPatch, edit_file::EditFile, read_file::ReadFile, write_file::WriteFile};
-use crate::{Workspace, blocking};
+use crate::{task::blocking, workspace::Workspace};
 
 /// Larger files can be read a page at a time, but not changed.
 const MAX_LOADED_BYTES: u64 = 128 << 20;
@@ -44,7 +43,8 @@ impl Workspace {
         }
         let on_disk = match size {
             Some(_) => {
-                let (workspace, path) = (self.clone(), path.to_owned());
+                let workspace = self.clone();
+                let path = path.to_owned();
                 Some(
                     blocking(move || fs::read(&path).map_err(|error| workspace.cannot_read(&path, &error)))
                         .await?,

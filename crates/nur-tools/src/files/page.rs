@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use crate::{counted, edit::BOM};
+use crate::{edit::BOM, plural::counted};
 
 /// Lines and columns count from 1, and columns are bytes.
 #[derive(Clone, Copy)]
@@ -58,7 +58,8 @@ pub(super) fn read_page(mut reader: impl BufRead, window: Window) -> io::Result<
 fn part_of_line(line: &[u8], Window { line: number, column, max_bytes, .. }: Window) -> Page {
     let starts_character = |&at: &usize| line[at] & 0xc0 != 0x80;
     let end = (1..=max_bytes).rev().take(4).find(starts_character).unwrap_or(max_bytes);
-    let (part, next) = (String::from_utf8_lossy(&line[..end]), column + end);
+    let part = String::from_utf8_lossy(&line[..end]);
+    let next = column + end;
     Page {
         text: format!("{number}\t{part}\n[The line goes on. Continue with offset={number}, column={next}.]"),
         lines: 1,

@@ -14,7 +14,10 @@ use super::{
     MAX_LOADED_BYTES,
     page::{Window, read_page},
 };
-use crate::{Workspace, blocking, counted, diff::is_binary, load_image, lock, workspace::PATH};
+use crate::{
+    diff::is_binary, image::load_image, plural::counted, task::blocking, workspace::PATH,
+    workspace::Workspace,
+};
 
 const DEFAULT_LINES: usize = 2_000;
 /// A page, where the caller sets no limit.
@@ -54,18 +57,20 @@ impl Tool for ReadFile {
     }
 
     async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
-        let (workspace, arguments) = (self.0.clone(), Arguments(&arguments));
-        let (path, window) =
-            (workspace.resolve(arguments.required(PATH)?), window(arguments, context.max_chars)?);
-        let content = match workspace.size_of(&path)? > Some(MAX_LOADED_BYTES) {
-            true => None,
-            false => Some(workspace.load(&path).await?.ok_or_else(|| workspace.not_found(&path))?),
+        let workspace = self.0.clone();
+        let arguments = Arguments(&arguments);
+        let path = workspace.resolve(arguments.required(PATH)?);
+        let window = window(arguments, context.max_chars)?;
+        let content = if workspace.size_of(&path)? > Some(MAX_LOADED_BYTES) {
+            None
+        } else {
+            Some(workspace.load(&path).await?.ok_or_else(|| workspace.not_found(&path))?)
         };
         blocking(move || {
             let shown = workspace.show(&path);
             let output = match content {
                 Some(content) => {
-                    lock(&workspace.seen).record(&path, &content);
+                    workspace.seen.lock().record(&path, &content);
                     present(&content[..], &path, &shown, window)
                 }
                 None => {

@@ -3,8 +3,8 @@ use nur_model::{
 };
 use serde_json::{Value, json};
 
-use super::change::{Change, Plan};
-use crate::{Workspace, counted, edit, workspace::PATH};
+use super::change::{Change, ChangeSet};
+use crate::{edit, plural::counted, workspace::PATH, workspace::Workspace};
 
 const CONTENT: Names = &["content", "contents", "text", "file_text"];
 
@@ -16,14 +16,15 @@ impl WriteFile {
         Self(workspace.clone())
     }
 
-    async fn plan(&self, arguments: Arguments<'_>) -> Result<Plan, ToolError> {
-        let (path, content) = (self.0.resolve(arguments.required(PATH)?), arguments.text(CONTENT)?);
+    async fn plan(&self, arguments: Arguments<'_>) -> Result<ChangeSet, ToolError> {
+        let path = self.0.resolve(arguments.required(PATH)?);
+        let content = arguments.text(CONTENT)?;
         let before = self.0.load(&path).await?;
         let after = edit::in_style_of(before.as_deref().unwrap_or_default(), content);
         let verb = if before.is_some() { "Replaced" } else { "Created" };
         let report = format!("{verb} {} ({}).", self.0.show(&path), counted(content.lines().count(), "line"));
         let change = Change::new(path, before, Some(after));
-        self.0.check_known(&change)?;
+        self.0.check_was_read(&change)?;
         self.0.plan(vec![change], report).await
     }
 }

@@ -1,13 +1,14 @@
-use std::{path::PathBuf, sync::Mutex};
+use std::path::PathBuf;
 
 use ignore::DirEntry;
 use nur_model::{
     Arguments, Intent, Names, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
 };
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{FileFilter, IGNORED_HINT, for_each_file, hits::Hits, intent_to_read};
-use crate::{Workspace, blocking, lock};
+use crate::{task::blocking, workspace::Workspace};
 
 const PATTERN: Names = &["pattern", "glob", "query"];
 
@@ -22,7 +23,8 @@ impl Glob {
     /// The plain directories that start a pattern move to the root, so that less is walked, and
     /// so that a pattern which leads elsewhere is declared as reading there.
     fn scope(&self, arguments: Arguments<'_>) -> Result<(PathBuf, String), ToolError> {
-        let (root, pattern) = (self.0.search_root(arguments)?, arguments.required(PATTERN)?.trim());
+        let root = self.0.search_root(arguments)?;
+        let pattern = arguments.required(PATTERN)?.trim();
         let plain = pattern.split(['*', '?', '[', '{', '!', '\\']).next().unwrap_or_default();
         let Some(slash) = plain.rfind('/') else { return Ok((root, pattern.into())) };
         let (directory, rest) = pattern.split_at(slash + 1);
@@ -50,18 +52,20 @@ impl Tool for Glob {
     }
 
     async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
-        let (workspace, (root, pattern)) = (self.0.clone(), self.scope(Arguments(&arguments))?);
+        let workspace = self.0.clone();
+        let (root, pattern) = self.scope(Arguments(&arguments))?;
         blocking(move || {
             workspace.is_directory(&root)?;
-            let (filter, hits) = (FileFilter::new(&pattern)?, Mutex::new(Hits::default()));
+            let filter = FileFilter::new(&pattern)?;
+            let hits = Mutex::new(Hits::default());
             let visit = |entry: &DirEntry| {
                 let path = entry.path();
                 if filter.accepts(path, &[&root]) && context.host.may_search(path) {
-                    lock(&hits).add(path, workspace.show(path) + "\n", 0);
+                    hits.lock().add(path, workspace.show(path) + "\n", 0);
                 }
             };
             for_each_file(&root, &context.cancel, || visit)?;
-            let found = lock(&hits).finish();
+            let found = hits.lock().finish();
             Ok(found.unwrap_or_else(|| ToolOutput::text(format!("No files match. {IGNORED_HINT}"))))
         })
         .await

@@ -1,7 +1,6 @@
 use std::{
     io,
     path::{Path, PathBuf},
-    sync::Mutex,
 };
 
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
@@ -11,6 +10,7 @@ use nur_model::{
     Arguments, Content, Intent, Names, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
     async_trait,
 };
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{
@@ -18,7 +18,7 @@ use super::{
     hits::{Hits, MAX_BYTES},
     intent_to_read, ripgrep,
 };
-use crate::{Launch, Workspace, blocking, lock};
+use crate::{shell::Launch, task::blocking, workspace::Workspace};
 
 const PATTERN: Names = &["pattern", "query", "regex"];
 const LINE_BYTES: usize = 400;
@@ -97,7 +97,8 @@ pub(super) struct Search {
 
 impl Search {
     fn new(workspace: &Workspace, arguments: Arguments<'_>, call: ToolContext) -> Result<Self, ToolError> {
-        let (root, pattern) = (workspace.search_root(arguments)?, pattern(arguments)?);
+        let root = workspace.search_root(arguments)?;
+        let pattern = pattern(arguments)?;
         workspace.is_directory(&root)?;
         let flags = if arguments.flag(&["ignore_case", "case_insensitive", "ignoreCase", "-i"])? {
             "(?i)"
@@ -176,7 +177,7 @@ impl Search {
     }
 
     fn finish(&self) -> ToolOutput {
-        let found = lock(&self.hits).finish();
+        let found = self.hits.lock().finish();
         let mut output = found.unwrap_or_else(|| ToolOutput::text(format!("No matches. {IGNORED_HINT}")));
         let note = |why| format!("[The pattern is an invalid regex ({why}), so it was taken as plain text.]");
         output.content.extend(self.not_a_regex.as_ref().map(note).map(Content::text));
@@ -222,7 +223,7 @@ impl FileHits<'_> {
     pub(super) fn finish(self) {
         let Search { root, call, hits, files_only, .. } = self.search;
         if self.matches > 0 && (self.path == root || call.host.may_search(self.path)) {
-            lock(hits).add(self.path, self.text, if *files_only { 0 } else { self.matches });
+            hits.lock().add(self.path, self.text, if *files_only { 0 } else { self.matches });
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{
 
 use nur_model::{Details, ToolOutput};
 
-use crate::counted;
+use crate::plural::counted;
 
 /// No model reads more than this of a search, even from a spilled file.
 pub(super) const MAX_BYTES: usize = 2 << 20;

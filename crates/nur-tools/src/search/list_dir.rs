@@ -6,7 +6,7 @@ use nur_model::{
 use serde_json::{Value, json};
 
 use super::{hits::Hits, intent_to_read, interrupted, walker};
-use crate::{Workspace, blocking};
+use crate::{task::blocking, workspace::Workspace};
 
 /// The `list_dir` tool.
 pub struct ListDir(Workspace);
@@ -33,7 +33,8 @@ impl Tool for ListDir {
     }
 
     async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
-        let (workspace, root) = (self.0.clone(), self.0.search_root(Arguments(&arguments))?);
+        let workspace = self.0.clone();
+        let root = self.0.search_root(Arguments(&arguments))?;
         let depth = Arguments(&arguments).positive(&["depth"])?.unwrap_or(1);
         if !workspace.is_directory(&root)? {
             return Err(ToolError::Invalid(format!(
@@ -46,7 +47,9 @@ impl Tool for ListDir {
             let mut add = |path: &Path| hits.add(path, describe(path, &root), 0);
             // The first level is shown whole, so that the model knows what is there.
             let entries = root.read_dir().map_err(|error| workspace.cannot_read(&root, &error))?;
-            entries.flatten().for_each(|entry| add(&entry.path()));
+            for entry in entries.flatten() {
+                add(&entry.path());
+            }
             let deeper =
                 (depth > 1).then(|| walker(&root).max_depth(Some(depth)).build()).into_iter().flatten();
             for entry in deeper.flatten().filter(|entry| entry.depth() > 1) {

@@ -13,7 +13,7 @@ use ignore::{DirEntry, WalkBuilder, WalkState};
 use nur_model::{Arguments, CancellationToken, Effect, Intent, OutputClass, ToolError};
 
 pub use self::{glob::Glob, grep::Grep, list_dir::ListDir};
-use crate::{Workspace, workspace::PATH};
+use crate::{workspace::PATH, workspace::Workspace};
 
 const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".svn", ".jj"];
 const IGNORED_HINT: &str = "Ignored files are skipped unless `path` names them or their directory.";
@@ -95,11 +95,10 @@ impl FileFilter {
 
     /// The glob may start at any of `bases`.
     fn accepts(&self, path: &Path, bases: &[&Path]) -> bool {
-        let matches = match self.by_name {
-            true => path.file_name().is_some_and(|name| self.matcher.is_match(name)),
-            false => {
-                bases.iter().any(|base| path.strip_prefix(base).is_ok_and(|rest| self.matcher.is_match(rest)))
-            }
+        let matches = if self.by_name {
+            path.file_name().is_some_and(|name| self.matcher.is_match(name))
+        } else {
+            bases.iter().any(|base| path.strip_prefix(base).is_ok_and(|rest| self.matcher.is_match(rest)))
         };
         matches != self.negated
     }

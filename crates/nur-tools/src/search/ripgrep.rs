@@ -8,7 +8,7 @@ use nur_process::{Command, Limits};
 use serde_json::Value;
 
 use super::{VERSION_CONTROL, grep::Search, interrupted};
-use crate::Launch;
+use crate::shell::Launch;
 
 const LIMITS: Limits = Limits { timeout: Duration::from_secs(300), output_bytes: 32 << 20 };
 const FAILED: i32 = 2;

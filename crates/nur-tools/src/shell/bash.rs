@@ -10,16 +10,15 @@ use serde_json::{Value, json};
 use super::{
     Shell, add_note, describe,
     jobs::Running,
-    live::{Chunks, Live},
     process::last_directory,
+    stream::{Chunks, LiveOutput},
 };
-use crate::lock;
 
 const COMMAND: Names = &["command", "cmd", "script"];
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
 /// How long stragglers, such as a process substitution, have to end before they count as a job.
-const STRAGGLERS: Duration = Duration::from_millis(50);
+const EXIT_GRACE: Duration = Duration::from_millis(50);
 
 /// The `bash` tool.
 pub struct Bash(Shell);
@@ -81,17 +80,19 @@ impl Bash {
 
     /// Follows the shell to where it ended, and says so if that is news.
     fn follow(&self, child: &Child, from: &Path) -> Option<String> {
-        let (state, to) = (&self.0.0, last_directory(child).filter(|to| to != from)?);
+        let state = &self.0.0;
+        let to = last_directory(child).filter(|to| to != from)?;
         let start = state.start.display();
-        let (to, note) = match to.is_absolute() {
-            false => (state.start.clone(), format!("The shell's directory is gone. It is back in {start}.")),
-            true if to == state.start => (to, format!("The shell is now in {start}.")),
-            true => (
-                to.clone(),
-                format!("The shell is now in {}. Other tools still start at {start}.", to.display()),
-            ),
+        if !to.is_absolute() {
+            *state.directory.lock() = state.start.clone();
+            return Some(format!("The shell's directory is gone. It is back in {start}."));
+        }
+        let note = if to == state.start {
+            format!("The shell is now in {start}.")
+        } else {
+            format!("The shell is now in {}. Other tools still start at {start}.", to.display())
         };
-        *lock(&state.directory) = to;
+        *state.directory.lock() = to;
         Some(note)
     }
 }
@@ -129,7 +130,8 @@ impl Tool for Bash {
     }
 
     async fn run(&self, arguments: Value, call: ToolContext) -> Result<ToolOutput, ToolError> {
-        let (state, request) = (&self.0.0, Request::parse(Arguments(&arguments))?);
+        let state = &self.0.0;
+        let request = Request::parse(Arguments(&arguments))?;
         let directory = self.start_directory(&request);
         let (launch, after) = state.launcher.prepare(&request.command, &call).await?;
         let (child, pipe) =
@@ -157,7 +159,9 @@ impl Tool for Bash {
             (!running.child.tree_has_ended())
                 .then(|| format!("Still running in the background as job {}.", keep(running, None))),
         ];
-        notes.iter().flatten().for_each(|note| add_note(&mut text, note));
+        for note in notes.iter().flatten() {
+            add_note(&mut text, note);
+        }
         let details = Details::Command { exit_code: status.and_then(|status| status.code()) };
         Ok(ToolOutput { is_error: !success, ..ToolOutput::text(text) }.with_details(details))
     }
@@ -169,7 +173,8 @@ async fn watch(
     limit: Duration,
     call: &ToolContext,
 ) -> (Ending, String) {
-    let (mut capture, mut live) = (Capture::new(MAX_OUTPUT_BYTES), Live::default());
+    let mut capture = Capture::new(MAX_OUTPUT_BYTES);
+    let mut live = LiveOutput::default();
     let mut deadline = std::pin::pin!(tokio::time::sleep(limit));
     let ending = loop {
         tokio::select! {
@@ -186,7 +191,7 @@ async fn watch(
     if !matches!(ending, Ending::Exited(_)) {
         child.kill().await;
     } else if !child.tree_has_ended() {
-        let _ = tokio::time::timeout(STRAGGLERS, child.wait_for_tree()).await;
+        let _ = tokio::time::timeout(EXIT_GRACE, child.wait_for_tree()).await;
     }
     capture.push(&output.rest());
     (ending, capture.text())

@@ -9,14 +9,14 @@ use tokio::{io::AsyncWriteExt, time::timeout};
 
 use super::{
     Shell, add_note, bash,
-    jobs::{End, Progress, Record},
+    jobs::{End, JobHandle, Progress},
 };
 
 const ACTION: Names = &["action"];
 const DEFAULT_WAIT: Duration = Duration::from_secs(30 * 60);
 /// How long a read waits when there is nothing new.
 const DEFAULT_READ: Duration = Duration::from_secs(2);
-const WRITE_PATIENCE: Duration = Duration::from_secs(10);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The `job` tool.
 pub struct Job(Shell);
@@ -47,7 +47,7 @@ impl Job {
         Self(shell.clone())
     }
 
-    fn find(&self, arguments: Arguments<'_>) -> Result<(u32, Arc<Record>), ToolError> {
+    fn find(&self, arguments: Arguments<'_>) -> Result<(u32, Arc<JobHandle>), ToolError> {
         let id = arguments.number(&["id", "job_id", "job"])?.and_then(|id| u32::try_from(id).ok());
         id.and_then(|id| Some((id, self.0.0.jobs.get(id)?))).ok_or_else(|| {
             let jobs = self.0.jobs().into_iter();
@@ -56,11 +56,10 @@ impl Job {
                     format!("\n{} ({}): {}", job.id, job.ending.as_deref().unwrap_or("running"), job.command)
                 })
                 .collect();
-            ToolError::NotFound(match jobs.is_empty() {
-                true => {
-                    "There is no such job, and none is running. Start one with bash and background.".into()
-                }
-                false => format!("There is no such job. Give the id of one of these:{jobs}"),
+            ToolError::NotFound(if jobs.is_empty() {
+                "There is no such job, and none is running. Start one with bash and background.".into()
+            } else {
+                format!("There is no such job. Give the id of one of these:{jobs}")
             })
         })
     }
@@ -83,7 +82,8 @@ impl Tool for Job {
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
-        let (action, (id, job)) = (Action::parse(Arguments(arguments))?, self.find(Arguments(arguments))?);
+        let action = Action::parse(Arguments(arguments))?;
+        let (id, job) = self.find(Arguments(arguments))?;
         let (subject, effects) = match action {
             Action::Read => (format!("read {id}"), Vec::new()),
             Action::Wait => (format!("wait {id}"), Vec::new()),
@@ -105,8 +105,9 @@ impl Tool for Job {
 
     async fn run(&self, arguments: Value, call: ToolContext) -> Result<ToolOutput, ToolError> {
         let arguments = Arguments(&arguments);
-        let (action, (id, job), limit) =
-            (Action::parse(arguments)?, self.find(arguments)?, bash::timeout(arguments)?);
+        let action = Action::parse(arguments)?;
+        let (id, job) = self.find(arguments)?;
+        let limit = bash::timeout(arguments)?;
         let ended = |progress: &Progress| progress.end.is_some();
         let news = |progress: &Progress| ended(progress) || !progress.unread.is_empty();
         let act = async {
@@ -128,23 +129,24 @@ impl Tool for Job {
 }
 
 /// Empty input closes the pipe, for a program that reads to the end.
-async fn write(id: u32, job: &Record, input: &str) -> Result<ToolOutput, ToolError> {
-    let deaf = || ToolError::Failed(format!("Job {id} is not reading input. Read its output to see why."));
+async fn write(id: u32, job: &JobHandle, input: &str) -> Result<ToolOutput, ToolError> {
+    let not_reading =
+        || ToolError::Failed(format!("Job {id} is not reading input. Read its output to see why."));
     let mut pipe = job.input.lock().await;
     if input.is_empty() {
-        pipe.take().ok_or_else(deaf)?;
+        pipe.take().ok_or_else(not_reading)?;
         return Ok(ToolOutput::text(format!("Closed the input of job {id}.")));
     }
     let line = format!("{}\n", input.strip_suffix('\n').unwrap_or(input));
-    match timeout(WRITE_PATIENCE, pipe.as_mut().ok_or_else(deaf)?.write_all(line.as_bytes())).await {
+    match timeout(WRITE_TIMEOUT, pipe.as_mut().ok_or_else(not_reading)?.write_all(line.as_bytes())).await {
         Ok(Ok(())) => {
             Ok(ToolOutput::text(format!("Sent. Read job {id} for its answer; empty input closes the pipe.")))
         }
-        _ => Err(deaf()),
+        _ => Err(not_reading()),
     }
 }
 
-fn report(id: u32, job: &Record) -> ToolOutput {
+fn report(id: u32, job: &JobHandle) -> ToolOutput {
     let (mut text, end) = job.take();
     let Some(End { status, summary, note }) = end else {
         let silence = if text.is_empty() { ", with no new output" } else { "" };
@@ -152,7 +154,9 @@ fn report(id: u32, job: &Record) -> ToolOutput {
         return ToolOutput::text(text).with_details(Details::LiveJob { id });
     };
     add_note(&mut text, &format!("Job {id} has ended: {summary}."));
-    note.iter().for_each(|note| add_note(&mut text, note));
+    if let Some(note) = note {
+        add_note(&mut text, &note);
+    }
     let output =
         ToolOutput { is_error: status.is_some_and(|status| !status.success()), ..ToolOutput::text(text) };
     output.with_details(match status {

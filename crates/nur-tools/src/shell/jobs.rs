@@ -3,17 +3,17 @@
 use std::{
     path::{Path, PathBuf},
     process::ExitStatus,
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::Duration,
 };
 
 use nur_model::CancellationToken;
 use nur_model::Clearance;
 use nur_process::{Capture, Child};
+use parking_lot::Mutex;
 use tokio::{net::unix::pipe, sync::watch};
 
-use super::{AfterCommand, Launch, describe, live::Chunks};
-use crate::lock;
+use super::{AfterCommand, Launch, describe, stream::Chunks};
 
 /// Output waits in memory, so a job that prints for ever fills no disk.
 const MAX_UNREAD_BYTES: usize = 2 << 20;
@@ -34,7 +34,7 @@ pub(super) struct Running {
     pub after: Option<AfterCommand>,
 }
 
-pub(super) struct Record {
+pub(super) struct JobHandle {
     pub command: String,
     pub directory: PathBuf,
     pub clearance: Clearance,
@@ -57,7 +57,7 @@ pub(super) struct End {
 }
 
 #[derive(Default)]
-pub(super) struct Jobs(Mutex<Vec<Arc<Record>>>);
+pub(super) struct Jobs(Mutex<Vec<Arc<JobHandle>>>);
 
 impl Jobs {
     pub(super) fn add(
@@ -68,7 +68,7 @@ impl Jobs {
         mut running: Running,
         limit: Option<Duration>,
     ) -> u32 {
-        let record = Arc::new(Record {
+        let record = Arc::new(JobHandle {
             command: command.into(),
             directory: directory.into(),
             clearance,
@@ -77,32 +77,34 @@ impl Jobs {
             stop: CancellationToken::new(),
         });
         tokio::spawn(record.clone().watch(running, limit.unwrap_or(Duration::MAX)));
-        let mut records = lock(&self.0);
+        let mut records = self.0.lock();
         records.push(record);
         records.len() as u32
     }
 
-    pub(super) fn get(&self, id: u32) -> Option<Arc<Record>> {
-        lock(&self.0).get(id.checked_sub(1)? as usize).cloned()
+    pub(super) fn get(&self, id: u32) -> Option<Arc<JobHandle>> {
+        self.0.lock().get(id.checked_sub(1)? as usize).cloned()
     }
 
     pub(super) fn summaries(&self) -> Vec<JobSummary> {
-        let summary = |(id, record): (u32, &Arc<Record>)| JobSummary {
+        let summary = |(id, record): (u32, &Arc<JobHandle>)| JobSummary {
             id,
             command: record.command.clone(),
             ending: record.progress.borrow().end.as_ref().map(|end| end.summary.clone()),
         };
-        (1..).zip(lock(&self.0).iter()).map(summary).collect()
+        (1..).zip(self.0.lock().iter()).map(summary).collect()
     }
 }
 
 impl Drop for Jobs {
     fn drop(&mut self) {
-        lock(&self.0).iter().for_each(|record| record.stop.cancel());
+        for job in self.0.lock().iter() {
+            job.stop.cancel();
+        }
     }
 }
 
-impl Record {
+impl JobHandle {
     async fn watch(self: Arc<Self>, running: Running, limit: Duration) {
         let Running { mut child, mut output, launch, after } = running;
         let mut deadline = std::pin::pin!(tokio::time::sleep(limit));

@@ -3,22 +3,18 @@
 mod bash;
 mod job;
 mod jobs;
-mod live;
 mod process;
+mod stream;
 
-use std::{
-    os::unix::process::ExitStatusExt,
-    path::PathBuf,
-    process::ExitStatus,
-    sync::{Arc, Mutex},
-};
+use std::{os::unix::process::ExitStatusExt, path::PathBuf, process::ExitStatus, sync::Arc};
 
 use nur_model::{Details, ToolContext, ToolError, async_trait};
 use nur_process::{Environment, Supervisor};
+use parking_lot::Mutex;
 
 pub use self::{bash::Bash, job::Job, jobs::JobSummary};
-use self::{jobs::Jobs, process::Spare};
-use crate::{Workspace, lock};
+use self::{jobs::Jobs, process::WarmShell};
+use crate::workspace::Workspace;
 
 /// Where a command runs, and with what variables.
 #[derive(Clone, Debug, PartialEq)]
@@ -60,7 +56,7 @@ struct State {
     launcher: Arc<dyn Launcher>,
     start: PathBuf,
     directory: Mutex<PathBuf>,
-    spare: Spare,
+    spare: WarmShell,
     jobs: Jobs,
 }
 
@@ -68,12 +64,18 @@ impl Shell {
     pub fn new(workspace: &Workspace, launcher: Arc<dyn Launcher>) -> Self {
         let start = workspace.directory.clone();
         let directory = Mutex::new(start.clone());
-        Self(Arc::new(State { launcher, start, directory, spare: Spare::default(), jobs: Jobs::default() }))
+        Self(Arc::new(State {
+            launcher,
+            start,
+            directory,
+            spare: WarmShell::default(),
+            jobs: Jobs::default(),
+        }))
     }
 
     /// Where the next command starts.
     pub fn directory(&self) -> PathBuf {
-        lock(&self.0.directory).clone()
+        self.0.directory.lock().clone()
     }
 
     pub fn jobs(&self) -> Vec<JobSummary> {

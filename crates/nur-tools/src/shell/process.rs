@@ -4,15 +4,14 @@ use std::{
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    sync::Mutex,
 };
 
 use nur_model::ToolError;
 use nur_process::{Child, Command, Pipe, drain_ready};
+use parking_lot::Mutex;
 use tokio::{io::AsyncWriteExt, task::JoinHandle};
 
 use super::Launch;
-use crate::lock;
 
 /// Reads a directory, a flag and a command from standard input, each ended by NUL. Both output
 /// streams go to one pipe, which frees the other to report the last directory between two NULs; an
@@ -29,13 +28,13 @@ const SCRIPT: &str = concat!(
 
 /// The next shell, and what it was started with.
 #[derive(Default)]
-pub(super) struct Spare(Mutex<Option<(Launch, Starting)>>);
+pub(super) struct WarmShell(Mutex<Option<(Launch, Starting)>>);
 
 type Starting = JoinHandle<Result<Child, ToolError>>;
 
-impl Spare {
+impl WarmShell {
     pub(super) fn refill(&self, launch: Launch) {
-        lock(&self.0).get_or_insert_with(|| (launch.clone(), tokio::spawn(start_shell(launch))));
+        self.0.lock().get_or_insert_with(|| (launch.clone(), tokio::spawn(start_shell(launch))));
     }
 
     /// Starts a command, in the spare shell if that suits and is alive. Only a job keeps its input.
@@ -48,7 +47,7 @@ impl Spare {
     ) -> Result<(Child, Pipe), ToolError> {
         let flag: &[u8] = if keep_input { b"keep" } else { b"" };
         let request = [directory.as_os_str().as_bytes(), flag, command.as_bytes(), b""].join(&0);
-        let spare = lock(&self.0).take().filter(|(started_with, _)| started_with == launch);
+        let spare = self.0.lock().take().filter(|(started_with, _)| started_with == launch);
         if let Some((_, starting)) = spare
             && let Ok(Ok(child)) = starting.await
             && let Some(running) = hand_over(child, &request).await

@@ -10,12 +10,12 @@ const MAX_BYTES: usize = 16 << 10;
 /// Output on its way to the screen. It goes in batches, and a flood loses its older part, so a
 /// view is never asked to draw more than it can.
 #[derive(Default)]
-pub(super) struct Live {
+pub(super) struct LiveOutput {
     unsent: Vec<u8>,
     due: Option<Instant>,
 }
 
-impl Live {
+impl LiveOutput {
     pub(super) fn push(&mut self, bytes: &[u8]) {
         self.unsent.extend_from_slice(bytes);
         if let Some(excess) = self.unsent.len().checked_sub(MAX_BYTES) {
