@@ -34,6 +34,8 @@ fn filters(test: &Context) -> insta::Settings {
     settings.add_filter(r#""context_tokens":\d+"#, r#""context_tokens":0"#);
     settings.add_filter(&format!("{}_", test.port()), "[PORT]_");
     settings.add_filter(r"System: \w+", "System: [SYSTEM]");
+    settings.add_filter(r"Shell: bash [\d.]+", "Shell: bash [VERSION]");
+    settings.add_filter(r"Git branch: \w+", "Git branch: [BRANCH]");
     settings.add_filter(r#""[0-9a-f]{16,}""#, r#""[HASH]""#);
     settings
 }

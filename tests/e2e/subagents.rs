@@ -164,3 +164,22 @@ fn another_agents_names_for_types_and_models_work() {
         assert_eq!(test.last_request().last_result(), test.last_request().model());
     }
 }
+
+#[test]
+fn a_trajectory_holds_each_subagents_steps() {
+    let test = Context::new();
+    let delegate = Reply::call("agent", json!({"prompt": "Count"}));
+    let replies = [delegate, Reply::bash("echo 3"), Reply::text("Three."), Reply::text("Done.")];
+    test.script(replies.map(|reply| reply.usage(100, 10)));
+    test.run(&["-p", "go", "-y"]).success();
+    let exported = test.run(&["sessions", "export", "--format", "atif"]);
+    let trajectory: serde_json::Value = serde_json::from_str(&exported.success().stdout).unwrap();
+    let sources: Vec<_> =
+        trajectory["steps"].as_array().unwrap().iter().map(|step| &step["source"]).collect();
+    assert_eq!(sources, ["system", "user", "agent", "agent"]);
+    let subagent = &trajectory["subagent_trajectories"][0];
+    let result = &trajectory["steps"][2]["observation"]["results"][0];
+    assert_eq!(result["subagent_trajectory_ref"][0]["trajectory_id"], subagent["trajectory_id"]);
+    assert_eq!(subagent["steps"][1]["observation"]["results"][0]["content"], "3\n");
+    assert_eq!(trajectory["final_metrics"]["total_prompt_tokens"], 400);
+}

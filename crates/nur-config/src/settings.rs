@@ -184,6 +184,8 @@ table! {
         set_vars: BTreeMap<String, String> = BTreeMap::new(), Template, ByName, Trust::Consent;
         /// Variables to set for commands and hooks, and not for MCP servers.
         command_vars: BTreeMap<String, String> = BTreeMap::new(), Template, ByName, Trust::Consent;
+        /// Whether commands get what your shell's start-up files set up.
+        startup_files: bool = true, Bool, Replace, Trust::Only(false);
     }
 }
 

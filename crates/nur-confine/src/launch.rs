@@ -96,6 +96,10 @@ impl Launcher for Confined {
             self.plain_launch().environment.with(enclosure.env().iter().cloned()).tagged(self.pool.tag());
         Ok((Launch { supervisor, environment }, Some(Box::new(after))))
     }
+
+    fn changes_programs(&self, assignment: &str) -> bool {
+        nur_permissions::is_loader(assignment)
+    }
 }
 
 #[async_trait]

@@ -70,7 +70,7 @@ impl Pool {
         }))
     }
 
-    pub(crate) fn settings(&self) -> &LiveSettings {
+    pub fn settings(&self) -> &LiveSettings {
         &self.0.settings
     }
 

@@ -7,6 +7,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let instructions = InstructionFiles::new(places.clone()).at_start(&|_| true).value;
     let skills = Skills::find(&places).value.catalog();
     let setting = Setting {
+        surroundings: &[],
         places: &places,
         date: "2030-01-01",
         unlisted_tools: &[],

@@ -14,6 +14,8 @@ const SYSTEM: &str = if cfg!(target_os = "macos") {
 pub struct Setting<'a> {
     pub places: &'a Places,
     pub date: &'a str,
+    /// More facts about the machine and the project, a line each.
+    pub surroundings: &'a [String],
     /// Tools that are left to `tool_search`, by name.
     pub unlisted_tools: &'a [String],
     /// From [`Skills::catalog`](crate::Skills::catalog).
@@ -47,5 +49,8 @@ pub fn system_prompt(setting: Setting<'_>) -> String {
         let _ = write!(prompt, "\nProject root: {}", root.display());
     }
     let _ = write!(prompt, "\nSystem: {}\nDate: {}", SYSTEM, setting.date);
+    for fact in setting.surroundings {
+        let _ = write!(prompt, "\n{fact}");
+    }
     prompt
 }

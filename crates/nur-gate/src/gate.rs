@@ -263,8 +263,7 @@ impl nur_agent::Gate for Gate {
         let Ok(prepared) = self.prepare(call.clone()) else { return false };
         let intent = &prepared.intent;
         // The next command starts where this one ends.
-        let stays =
-            intent.starts_command() && intent.command().is_some_and(|command| !command.changes_directory);
+        let stays = intent.starts_command() && intent.command().is_some_and(|command| !command.changes_shell);
         intent.parallel || (stays && !self.request(&prepared).decide(&self.approver.rules.policy()).may_write)
     }
 

@@ -186,6 +186,7 @@ impl Mask for Event {
             | Self::Text { text }
             | Self::Reasoning { text }
             | Self::ToolOutput { text, .. }
+            | Self::TerminalOutput { text }
             | Self::Notice { text, .. }
             | Self::Copy { text }
             | Self::Draft { text }
@@ -211,6 +212,7 @@ impl Mask for Event {
             | Self::Started
             | Self::ReplyEnded
             | Self::ToolCleared { .. }
+            | Self::TerminalOpened
             | Self::Withdrawn { .. } => false,
         }
     }

@@ -58,7 +58,6 @@ fn of_binary(base64: &str, label: &str) -> Content {
         return left_out(label);
     };
     match Image::media_type_of(&bytes) {
-        Some(_) if bytes.len() > Image::MAX_BYTES => Content::text("[An image too large to show.]"),
         Some(media_type) => {
             Content::Image(Image { media_type: media_type.into(), data: STANDARD.encode(bytes) })
         }

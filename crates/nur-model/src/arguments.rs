@@ -2,10 +2,13 @@
 
 use serde_json::Value;
 
-use crate::error::ToolError;
+use crate::{error::ToolError, message::Content, tool::ToolOutput};
 
 /// A parameter's name, then the names that models trained on other agents give it.
 pub type Names = &'static [&'static str];
+
+/// Arguments that only tell the person why a call is made.
+const REMARKS: Names = &["description", "explanation", "justification", "instruction", "reason"];
 
 /// A call's arguments, read as leniently as their meaning allows.
 #[derive(Clone, Copy, Debug)]
@@ -68,6 +71,34 @@ impl<'a> Arguments<'a> {
             value => Ok(value.clone()),
         };
         self.filled(names).map(read).transpose()
+    }
+
+    /// Adds a note to a result if the call had arguments that are not among `known`.
+    pub fn note_unknown(self, known: &[&[&str]], mut output: ToolOutput) -> ToolOutput {
+        if let Some(unknown) = self.unknown(known) {
+            output.content.push(Content::text(format!("[{unknown}, which had no effect.]")));
+        }
+        output
+    }
+
+    /// For a call that would lose data if an argument such as `dry_run` were passed over.
+    pub fn refuse_unknown(self, known: &[Names]) -> Result<(), ToolError> {
+        match self.unknown(known) {
+            Some(unknown) => {
+                Err(ToolError::Invalid(format!("{unknown}, so nothing was done. Call it without.")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// An argument that is null, false or empty asks for nothing.
+    fn unknown(self, known: &[&[&str]]) -> Option<String> {
+        let is_known =
+            |name: &str| REMARKS.contains(&name) || known.iter().any(|names| names.contains(&name));
+        let is_unset = |value: &Value| value.is_null() || *value == false || *value == "";
+        let given = self.0.as_object()?.iter().filter(|(name, value)| !is_known(name) && !is_unset(value));
+        let names: Vec<_> = given.map(|(name, _)| format!("`{name}`")).collect();
+        (!names.is_empty()).then(|| format!("This tool has no argument {}", names.join(" or ")))
     }
 
     fn filled(self, names: Names) -> Option<&'a Value> {

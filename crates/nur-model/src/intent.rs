@@ -52,13 +52,14 @@ pub enum Effect {
 /// A line for a shell.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Command {
+    /// What will run: the line itself, after the model's own definitions of any names in it.
     pub line: String,
     pub cwd: PathBuf,
     /// It asks to run outside the sandbox, or goes to a job that does.
     pub unsandboxed: bool,
     pub start: Start,
-    /// It may move the shell, so that the next command starts elsewhere.
-    pub changes_directory: bool,
+    /// It may change the directory or the variables that the next command starts with.
+    pub changes_shell: bool,
 }
 
 /// How a command comes to run.

@@ -100,9 +100,6 @@ pub struct Image {
 }
 
 impl Image {
-    /// The strictest vendor takes 5 MB, counted after base64.
-    pub const MAX_BYTES: usize = 3_750_000;
-
     /// The type of an image that models accept, by its first bytes.
     pub fn media_type_of(start: &[u8]) -> Option<&'static str> {
         match start {

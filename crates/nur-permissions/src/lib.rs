@@ -51,5 +51,6 @@ pub use mode::{Mode, UnknownMode};
 pub use nur_rule::RuleError;
 pub use place::Place;
 pub use policy::{Confinement, Policy};
+pub use programs::is_loader;
 pub use rule::{Rule, tool_matches};
 pub use shell::{MAX_COMMAND_BYTES, MAX_NESTING};

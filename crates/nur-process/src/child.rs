@@ -6,7 +6,7 @@ use tokio::{
     net::{UnixStream, unix::pipe},
 };
 
-use crate::wire::Report;
+use crate::{pty::Terminal, wire::Report};
 
 /// The reading end of a child's output.
 pub type Pipe = pipe::Receiver;
@@ -22,6 +22,8 @@ pub struct Child {
     pub stdout: Option<Pipe>,
     /// Absent if the command merged it into `stdout`.
     pub stderr: Option<Pipe>,
+    /// Present if the command asked for it.
+    pub terminal: Option<Terminal>,
     /// Gone once the tree has ended.
     keeper: Option<UnixStream>,
     idle: Weak<Idle>,
@@ -36,6 +38,7 @@ impl Child {
             stdin: None,
             stdout: None,
             stderr: None,
+            terminal: None,
             keeper: Some(keeper),
             idle,
             unread: Vec::new(),

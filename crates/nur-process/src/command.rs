@@ -11,6 +11,7 @@ pub struct Command {
     pub(crate) environment: Environment,
     pub(crate) pipe_stdin: bool,
     pub(crate) merge_stderr: bool,
+    pub(crate) terminal: bool,
 }
 
 impl Command {
@@ -27,6 +28,7 @@ impl Command {
             environment: environment.clone(),
             pipe_stdin: false,
             merge_stderr: false,
+            terminal: false,
         }
     }
 
@@ -42,6 +44,12 @@ impl Command {
     /// Gives the child a pipe to read, in place of `/dev/null`.
     pub fn pipe_stdin(self) -> Self {
         Self { pipe_stdin: true, ..self }
+    }
+
+    /// Makes standard output a new terminal, which controls the child. It has no size until
+    /// [`Terminal::resize`](crate::Terminal::resize). The other two streams stay as they are.
+    pub fn terminal(self) -> Self {
+        Self { terminal: true, merge_stderr: false, ..self }
     }
 
     /// Sends standard error to the pipe of standard output, so that their order is kept.

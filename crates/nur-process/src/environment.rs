@@ -67,6 +67,13 @@ impl Environment {
     pub fn non_interactive(self) -> Self {
         self.with(NON_INTERACTIVE)
     }
+
+    /// Takes that back, for a command that a person watches. `original` has their own values.
+    pub fn interactive(self, original: &Self) -> Self {
+        NON_INTERACTIVE.iter().fold(self, |environment, (name, _)| {
+            environment.without(name).with(original.get(name).map(|value| (name, value)))
+        })
+    }
 }
 
 impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Environment {

@@ -21,6 +21,7 @@ use crate::{
     Child, Command, Error,
     child::Idle,
     limits::Inherited,
+    pty::Terminal,
     warden_command,
     wire::{self, Report},
 };
@@ -60,7 +61,11 @@ impl Supervisor {
         let cannot_start = |cause| Error::Start { program: command.program.to_string_lossy().into(), cause };
         let request = wire::encode_request(&command).map_err(cannot_start)?;
         let (stdin, child_stdin) = input(command.pipe_stdin)?;
-        let (stdout, child_stdout) = output()?;
+        let terminal_socket = command.terminal.then(net::UnixStream::pair).transpose()?;
+        let (stdout, child_stdout) = match &terminal_socket {
+            Some((_, theirs)) => (None, theirs.try_clone()?.into()),
+            None => output().map(|(ours, theirs)| (Some(ours), theirs))?,
+        };
         let (stderr, child_stderr) = if command.merge_stderr {
             (None, child_stdout.try_clone()?)
         } else {
@@ -68,9 +73,16 @@ impl Supervisor {
         };
         let keeper = self.deliver(&request, [child_stdin, child_stdout, child_stderr]).await?;
         let mut child = Child::new(keeper, Arc::downgrade(&self.0.idle));
-        (child.stdin, child.stdout, child.stderr) = (stdin, Some(stdout), stderr);
+        (child.stdin, child.stdout, child.stderr) = (stdin, stdout, stderr);
         match child.next_report().await {
-            Some(Report::Started) => Ok(child),
+            Some(Report::Started) => {
+                if let Some((ours, _)) = &terminal_socket {
+                    let (terminal, screen) = Terminal::receive(ours)?;
+                    child.terminal = Some(terminal);
+                    child.stdout = Some(screen);
+                }
+                Ok(child)
+            }
             Some(Report::Failed { .. }) if !command.directory.is_dir() => {
                 Err(Error::NoDirectory(command.directory))
             }

@@ -69,11 +69,12 @@ impl Report {
     }
 }
 
-/// A length, then fields that each end in NUL: directory, program, the number of arguments, the
-/// arguments, and each variable's name and value.
+/// A length, then fields that each end in NUL: a flag for a terminal, directory, program, the number
+/// of arguments, the arguments, and each variable's name and value.
 pub(crate) fn encode_request(command: &Command) -> io::Result<Vec<u8>> {
     let count = command.args.len().to_string();
-    let fields = [command.directory.as_os_str(), &command.program, count.as_ref()]
+    let terminal = OsStr::new(if command.terminal { "terminal" } else { "" });
+    let fields = [terminal, command.directory.as_os_str(), &command.program, count.as_ref()]
         .into_iter()
         .chain(command.args.iter().map(AsRef::as_ref))
         .chain(command.environment.iter().flat_map(|(name, value)| [name, value]));
@@ -93,9 +94,10 @@ pub(crate) fn encode_request(command: &Command) -> io::Result<Vec<u8>> {
     Ok(request)
 }
 
-/// Reads what follows the length.
-pub(crate) fn decode_request(body: &[u8]) -> Option<process::Command> {
+/// Reads what follows the length: a command, and whether it wants a terminal.
+pub(crate) fn decode_request(body: &[u8]) -> Option<(process::Command, bool)> {
     let mut fields = body.split(|&byte| byte == 0).map(OsStr::from_bytes);
+    let wants_terminal = !fields.next()?.is_empty();
     let directory = fields.next()?;
     let mut command = process::Command::new(fields.next()?);
     let count = fields.next()?.to_str()?.parse().ok()?;
@@ -103,7 +105,7 @@ pub(crate) fn decode_request(body: &[u8]) -> Option<process::Command> {
     while let (Some(name), Some(value)) = (fields.next(), fields.next()) {
         command.env(name, value);
     }
-    Some(command)
+    Some((command, wants_terminal))
 }
 
 /// Returns how many of the bytes went.

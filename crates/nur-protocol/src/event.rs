@@ -90,6 +90,12 @@ pub enum Event {
         call_id: String,
         text: String,
     },
+    /// The call that has just started takes the terminal that was offered, until it ends.
+    TerminalOpened,
+    /// What that call draws, escape codes included.
+    TerminalOutput {
+        text: String,
+    },
     ToolEnded {
         call_id: String,
         text: String,
@@ -175,6 +181,7 @@ impl Event {
             | Self::Text { text }
             | Self::Reasoning { text }
             | Self::ToolOutput { text, .. }
+            | Self::TerminalOutput { text }
             | Self::ToolEnded { text, .. }
             | Self::Notice { text, .. }
             | Self::Report { markdown: text } => text.len(),

@@ -36,8 +36,21 @@ pub enum Op {
     Detach,
     /// The person has begun a prompt, so the connection to the model is worth opening now.
     Typing,
+    /// Turns the commands that the agents are waiting for into jobs.
+    Background,
+    Terminal(TerminalOp),
     /// Stops the work, saves, and closes the events.
     Shutdown,
+}
+
+/// From a view that can lend its terminal to a `!command`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TerminalOp {
+    /// Offers the terminal, or says that its size has changed.
+    Size { rows: u16, columns: u16 },
+    /// What the person types while a command has it.
+    Keys(Vec<u8>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

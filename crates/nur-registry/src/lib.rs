@@ -17,6 +17,10 @@ pub struct ToolInfo {
     pub name: &'static str,
     /// What rules, hooks and definitions that were written for other agents call it.
     pub aliases: &'static [&'static str],
+    /// What else models call it, having been trained on other agents. No rule or hook knows these.
+    pub also_called: &'static [&'static str],
+    /// Arguments that it reads and its schema does not list. `None` if it names unknown ones itself.
+    pub unlisted_arguments: Option<&'static [&'static str]>,
     /// The tool whose rules and hooks cover this one too, if it is not itself.
     pub judged_as: Option<&'static str>,
     /// What a view calls its work.
@@ -59,12 +63,30 @@ pub enum Listing {
 }
 
 const fn tool(name: &'static str, verb: &'static str, target: Target, listing: Listing) -> ToolInfo {
-    ToolInfo { name, aliases: &[], judged_as: None, verb, target, listing, main_agent_only: false }
+    ToolInfo {
+        name,
+        aliases: &[],
+        also_called: &[],
+        unlisted_arguments: None,
+        judged_as: None,
+        verb,
+        target,
+        listing,
+        main_agent_only: false,
+    }
 }
 
 impl ToolInfo {
     const fn aliases(self, aliases: &'static [&'static str]) -> Self {
         Self { aliases, ..self }
+    }
+
+    const fn also_called(self, also_called: &'static [&'static str]) -> Self {
+        Self { also_called, ..self }
+    }
+
+    const fn also_reads(self, names: &'static [&'static str]) -> Self {
+        Self { unlisted_arguments: Some(names), ..self }
     }
 
     const fn judged_as(self, other: &'static str) -> Self {
@@ -85,28 +107,106 @@ pub static TOOLS: &[ToolInfo] = {
     use Listing::*;
     use Target::*;
     &[
-        tool("read_file", "Read", PathToRead, Always).aliases(&["Read"]),
-        tool("write_file", "Write", PathToWrite, Always).aliases(&["Write"]),
-        tool("edit_file", "Edit", PathToWrite, EditsByReplacing).aliases(&["Edit", "edit"]),
-        tool("apply_patch", "Edit", PathToWrite, EditsByPatch).judged_as("edit_file"),
-        tool("bash", "Run", Command, Always).aliases(&["Bash", "shell"]),
-        tool("job", "Job", OwnState, Always),
-        tool("grep", "Search", PathToRead, Always).aliases(&["Grep"]),
-        tool("glob", "Find", PathToRead, Always).aliases(&["Glob"]),
-        tool("list_dir", "List", PathToRead, Always),
-        tool("todo_write", "Tasks", OwnState, Always).main_agent_only(),
+        tool("read_file", "Read", PathToRead, Always).aliases(&["Read"]).also_called(&[
+            "view",
+            "view_file",
+            "open_file",
+            "cat",
+            "read_text_file",
+            "NotebookRead",
+        ]),
+        tool("write_file", "Write", PathToWrite, Always).aliases(&["Write"]).also_called(&[
+            "create_file",
+            "write_to_file",
+            "save_file",
+            "create",
+        ]),
+        tool("edit_file", "Edit", PathToWrite, EditsByReplacing).aliases(&["Edit", "edit"]).also_called(&[
+            "MultiEdit",
+            "NotebookEdit",
+            "replace",
+            "str_replace",
+            "search_replace",
+            "replace_string_in_file",
+        ]),
+        tool("apply_patch", "Edit", PathToWrite, EditsByPatch).judged_as("edit_file").also_called(&["patch"]),
+        tool("bash", "Run", Command, Always).aliases(&["Bash", "shell"]).also_called(&[
+            "run_shell_command",
+            "shell_command",
+            "local_shell",
+            "exec_command",
+            "execute_command",
+            "execute_bash",
+            "run_command",
+            "run_terminal_cmd",
+            "run_in_terminal",
+            "container.exec",
+            "terminal",
+            "exec",
+            "sh",
+        ]),
+        tool("job", "Job", OwnState, Always).also_called(&[
+            "BashOutput",
+            "TaskOutput",
+            "KillShell",
+            "KillBash",
+            "TaskStop",
+            "write_stdin",
+        ]),
+        tool("grep", "Search", PathToRead, Always).aliases(&["Grep"]).also_called(&[
+            "grep_search",
+            "grep_files",
+            "search_file_content",
+            "search_files",
+            "rg",
+            "ripgrep",
+        ]),
+        tool("glob", "Find", PathToRead, Always).aliases(&["Glob"]).also_called(&[
+            "find_files",
+            "file_search",
+            "glob_file_search",
+            "find",
+        ]),
+        tool("list_dir", "List", PathToRead, Always).also_called(&[
+            "LS",
+            "list",
+            "list_directory",
+            "list_files",
+        ]),
+        tool("todo_write", "Tasks", OwnState, Always).main_agent_only().also_called(&[
+            "update_plan",
+            "write_todos",
+            "update_todo_list",
+        ]),
         tool("tool_search", "Find", OwnState, Always),
         tool("tool_call", "Call", OwnState, Always),
         // Since a subagent lacks this one, the tree of agents is one level deep.
-        tool("agent", "Agent", OwnState, Always).main_agent_only(),
-        tool("skill", "Skill", OwnState, Always),
-        tool("ask_user", "Ask", OwnState, WithPerson).main_agent_only(),
-        tool("code_search", "Search", Project, OnSearch),
-        tool("memory", "Memory", OwnState, OnSearch),
-        tool("submit_plan", "Plan", OwnState, WithPersonOrPlan).main_agent_only(),
-        tool("web_fetch", "Fetch", Url, OnSearch).aliases(&["WebFetch"]),
-        tool("web_search", "Search", Query, OnSearch).aliases(&["WebSearch"]),
-        tool("browser", "Browser", Page, OnSearch),
+        tool("agent", "Agent", OwnState, Always)
+            .also_reads(&["subagent_type"])
+            .main_agent_only()
+            .also_called(&["Task"]),
+        tool("skill", "Skill", OwnState, Always).also_reads(&["arguments"]),
+        tool("ask_user", "Ask", OwnState, WithPerson)
+            .also_reads(&["options"])
+            .main_agent_only()
+            .also_called(&["AskUserQuestion", "ask_followup_question"]),
+        tool("code_search", "Search", Project, OnSearch)
+            .also_reads(&[])
+            .also_called(&["codebase_search", "semantic_search"]),
+        tool("memory", "Memory", OwnState, OnSearch).also_reads(&["note", "query", "text"]),
+        tool("submit_plan", "Plan", OwnState, WithPersonOrPlan)
+            .also_reads(&["content", "markdown", "text"])
+            .main_agent_only()
+            .also_called(&["ExitPlanMode"]),
+        tool("web_fetch", "Fetch", Url, OnSearch)
+            .also_reads(&[])
+            .aliases(&["WebFetch"])
+            .also_called(&["fetch", "fetch_url"]),
+        tool("web_search", "Search", Query, OnSearch)
+            .also_reads(&[])
+            .aliases(&["WebSearch"])
+            .also_called(&["google_web_search", "search_web"]),
+        tool("browser", "Browser", Page, OnSearch).also_reads(&["ref", "selector"]),
     ]
 };
 
@@ -114,6 +214,30 @@ pub static TOOLS: &[ToolInfo] = {
 pub fn find(name: &str) -> Option<&'static ToolInfo> {
     let is_meant = |known: &&str| known.eq_ignore_ascii_case(name.trim());
     TOOLS.iter().find(|tool| is_meant(&tool.name) || tool.aliases.iter().any(is_meant))
+}
+
+/// The tool that a model means by a name, however it is cased or joined.
+pub fn find_called(name: &str) -> Option<&'static ToolInfo> {
+    let letters = |name: &str| {
+        name.bytes()
+            .filter(u8::is_ascii_alphanumeric)
+            .map(|byte| byte.to_ascii_lowercase())
+            .collect::<Vec<_>>()
+    };
+    let wanted = letters(bare_name(name));
+    let is_meant = |tool: &&ToolInfo| {
+        [&[tool.name], tool.aliases, tool.also_called].concat().iter().any(|known| letters(known) == wanted)
+    };
+    TOOLS.iter().find(|tool| tool.name == name).or_else(|| TOOLS.iter().find(is_meant))
+}
+
+/// A name without the namespace or the control token that some models' templates leave on it.
+pub fn bare_name(name: &str) -> &str {
+    let name = name.split("<|").next().unwrap_or(name).trim();
+    ["functions.", "default_api.", "default_api:", "tools."]
+        .iter()
+        .find_map(|start| name.strip_prefix(start))
+        .unwrap_or(name)
 }
 
 /// Every name that a rule or a hook's matcher may use for a tool. Empty for one that is not nur's.
@@ -140,6 +264,13 @@ mod tests {
         for tool in TOOLS {
             for name in [&[tool.name], tool.aliases].concat() {
                 assert_eq!(find(&name.to_uppercase()), Some(tool), "{name}");
+            }
+            for name in [&[tool.name], tool.aliases, tool.also_called].concat() {
+                assert_eq!(
+                    find_called(&format!("functions.{name}<|channel|>commentary")),
+                    Some(tool),
+                    "{name}"
+                );
             }
         }
     }

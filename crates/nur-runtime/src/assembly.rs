@@ -5,7 +5,7 @@ use std::sync::Arc;
 use nur_gate::{Caller, Gate, Observer};
 use nur_memory::{CodeSearch, MemoryTool};
 use nur_state::{agent_state::AgentState, results::SessionResults};
-use nur_toolbox::{Entry, Toolbox};
+use nur_toolbox::{Entry, ImageCheck, Toolbox};
 
 use crate::scope::Scope;
 
@@ -34,6 +34,7 @@ pub(crate) fn gate(scope: &Scope, agent: &AgentState, tools: Arc<Toolbox>) -> Ga
         // After the hooks, which may change the arguments.
         Arc::new(agent.access.clone()),
         Arc::new(agent.confined.clone()),
+        Arc::new(ImageCheck),
     ];
     let caller = agent.access.caller.clone();
     let results = SessionResults {

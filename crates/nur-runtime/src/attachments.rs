@@ -39,7 +39,9 @@ pub(crate) async fn message(scope: &Scope, kind: UserKind, input: Input) -> Resu
     for path in files {
         let tool = if path.is_dir() { "list_dir" } else { "read_file" };
         let call = Call::made_by("user", tool, json!({ "path": path.to_string_lossy() }));
-        content.extend(attach(scope, &path.to_string_lossy(), &call).await);
+        content.extend(
+            attach(scope, &path.to_string_lossy(), &call, scope.settings().current().may_show(&path)).await?,
+        );
     }
     let mut resources: Vec<_> = TypedMention::all(&text).map(TypedMention::address).collect();
     resources.dedup();
@@ -47,15 +49,32 @@ pub(crate) async fn message(scope: &Scope, kind: UserKind, input: Input) -> Resu
         if let Ok(Some((uri, call))) =
             scope.turn.interruptible(scope.services.mcp.resource_call(mention)).await
         {
-            content.extend(attach(scope, uri, &call).await);
+            content.extend(attach(scope, uri, &call, true).await?);
         }
     }
-    content.extend(images.into_iter().map(Content::Image));
+    for image in images {
+        let prepared = tokio::task::spawn_blocking(move || nur_tools::prepare_image(&image))
+            .await
+            .map_err(Halt::error)?;
+        content.push(Content::Image(prepared.map_err(|error| unsent("An image", error))?));
+    }
     Ok(UserMessage { kind, content })
 }
 
 /// An attachment is read through the gate, so deny rules and limits hold.
-async fn attach(scope: &Scope, name: &str, call: &Call) -> Vec<Content> {
+async fn attach(scope: &Scope, name: &str, call: &Call, is_allowed: bool) -> Result<Vec<Content>, Halt> {
     let heading = Content::text(format!("The user attached {name}. What {} gave for it:", call.name));
-    [vec![heading], call_for_person(scope, call).await.content].concat()
+    let output = call_for_person(scope, call).await;
+    if output.is_error && !scope.turn.cancel.is_cancelled() {
+        let why = Content::join_text(&output.content);
+        if is_allowed {
+            return Err(unsent(name, why));
+        }
+        scope.hub().warn(format!("A rule keeps {name} from the model, so it is told only that. {why}"));
+    }
+    Ok([vec![heading], output.content].concat())
+}
+
+fn unsent(attachment: &str, why: impl std::fmt::Display) -> Halt {
+    Halt::invalid(format!("{attachment} cannot be attached, so the prompt was not sent: {why}"))
 }

@@ -7,6 +7,7 @@ use nur_compaction::{Breakdown, Cause, Gauge, Job, Method, Options, Reading};
 use nur_model::{Message, Todo, async_trait};
 use nur_protocol::StopReason;
 use nur_state::{briefing::Briefing, results::saved_results};
+use nur_toolbox::Kit;
 use parking_lot::Mutex;
 
 use crate::{meter::Metered, scope::Scope};
@@ -34,6 +35,7 @@ pub(crate) async fn compacted(
     reading: Reading,
     Context { system, tools, messages }: &Context,
     tasks: &[Todo],
+    kit: &Kit,
 ) -> Result<Option<Vec<Arc<Message>>>, Halt> {
     let scope = &model.scope;
     let resolved = scope.settings().current();
@@ -65,7 +67,8 @@ pub(crate) async fn compacted(
     if compacted.clipped_request {
         scope.hub().warn("The prompt is longer than the context window. The model gets its start and end, and can read the middle from a file.");
     }
-    Ok(Some(compacted.messages))
+    let recap = kit.recap(messages, &saved_results(scope.settings(), scope.conversation.id()));
+    Ok(Some(compacted.messages.into_iter().chain(recap.map(Arc::new)).collect()))
 }
 
 /// For when nothing can be given up. A refusal gets one more try, as the window may now be known.
@@ -100,13 +103,14 @@ fn remedy(scope: &Scope) -> String {
 pub(crate) struct TranscriptCompactor<'a> {
     model: &'a Metered,
     transcript: &'a Transcript,
+    kit: &'a Kit,
     gauge: Mutex<Gauge>,
 }
 
 impl<'a> TranscriptCompactor<'a> {
-    pub(crate) fn new(model: &'a Metered, transcript: &'a Transcript) -> Self {
+    pub(crate) fn new(model: &'a Metered, transcript: &'a Transcript, kit: &'a Kit) -> Self {
         let Context { system, tools, .. } = transcript.conversation();
-        Self { model, transcript, gauge: Mutex::new(Gauge::new(&system, &tools, 0)) }
+        Self { model, transcript, kit, gauge: Mutex::new(Gauge::new(&system, &tools, 0)) }
     }
 }
 
@@ -116,7 +120,7 @@ impl Compactor for TranscriptCompactor<'_> {
         let context = self.transcript.conversation();
         let reading = self.gauge.lock().read(&context.messages);
         let Some(cause) = cause(self.model, reading, overflow.as_ref()) else { return Ok(()) };
-        let Some(messages) = compacted(self.model, cause, reading, &context, &[]).await? else {
+        let Some(messages) = compacted(self.model, cause, reading, &context, &[], self.kit).await? else {
             return try_again_or_stop(&self.model.scope, &context, overflow);
         };
         *self.gauge.lock() = Gauge::new(&context.system, &context.tools, messages.len());

@@ -90,8 +90,15 @@ impl MainCompactor<'_> {
     async fn compact(&self, cause: Cause<'_>) -> Result<bool, Halt> {
         let Scope { services, conversation, .. } = &self.0.scope;
         let Some(before) = conversation.reading() else { return Ok(false) };
-        let Some(messages) =
-            compacted(self.0, cause, before, &conversation.context(), &conversation.todos()).await?
+        let Some(messages) = compacted(
+            self.0,
+            cause,
+            before,
+            &conversation.context(),
+            &conversation.todos(),
+            &conversation.main.kit,
+        )
+        .await?
         else {
             return Ok(false);
         };

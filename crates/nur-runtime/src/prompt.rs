@@ -104,7 +104,9 @@ async fn work(model: &Metered) -> Result<Ending, Halt> {
     let scope = &model.scope;
     let Scope { services, turn, .. } = scope;
     let gate = main_agent::gate(scope);
-    let (examiner, briefing) = services.verification.begin(&gate, &turn.cancel).await?;
+    let checks_gate = main_agent::gate_with(scope, scope.conversation.main.kit.bash_for_checks());
+    services.shells.prepare();
+    let (examiner, briefing) = services.verification.begin(&checks_gate, &turn.cancel).await?;
     if let Some(note) = briefing {
         services.verification.save(&mut scope.conversation.journal(), None)?;
         scope.conversation.note(note);
@@ -117,7 +119,7 @@ async fn work(model: &Metered) -> Result<Ending, Halt> {
             settings: &services.settings,
             hub: &services.hub,
             undo: &services.undo,
-            gate: &gate,
+            gate: &checks_gate,
             cancel: &turn.cancel,
             activity: services.verification.activity(),
             rounds: Rounds::default(),
@@ -157,6 +159,7 @@ fn record_end(conversation: &Conversation, ending: &Ending) -> Result<(), Halt> 
     if ending.halt.as_ref().is_some_and(|halt| halt.reason == StopReason::Interrupted) {
         conversation.append(Message::user(UserKind::Note, "The user interrupted the work above."))?;
     }
+    conversation.store_shell()?;
     let reads = conversation.main.kit.workspace.latest_reads();
     if reads.is_empty() {
         return Ok(());

@@ -123,6 +123,8 @@ impl Server {
             Op::SetMode(mode) => self.scope.settings().set_mode(mode).unwrap_or_else(|error| hub.warn(error)),
             Op::Detach => self.detach(),
             Op::Typing => meter::connect_early(&self.scope),
+            Op::Background => self.scope.services.shells.send_to_background(),
+            Op::Terminal(op) => self.scope.services.shells.obey(op),
             Op::Shutdown => self.exits = true,
         }
     }

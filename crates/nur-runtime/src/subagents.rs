@@ -12,6 +12,7 @@ use nur_model::{
     UserKind, async_trait,
 };
 use nur_protocol::{Event, StopReason};
+use nur_session::Subagent;
 use nur_state::{
     agent_state::AgentState,
     briefing::{Briefing, deeper_instructions},
@@ -119,6 +120,7 @@ async fn work(
     let is_foreign = |name| is_claude_codes || FOREIGN_MODELS.contains(&name);
     let is_meant = |name: &_| !is_foreign(*name) || resolved.settings().model_aliases.contains_key(*name);
     let model = Metered::new(scope, provider, definition.model.as_deref().filter(is_meant))?;
+    let subagent = Subagent { call_id: context.call_id.clone(), kind: definition.name.clone() };
     let caller = Caller::Subagent { parent: context.call_id, read_only: definition.read_only };
     let state = AgentState::new(
         services,
@@ -134,7 +136,7 @@ async fn work(
     *state.instructions.files.lock() = briefing.files;
     let transcript =
         Transcript::new(&format!("{}\n\n{}", setup.system, definition.prompt), setup.tools.to_vec());
-    let history = SubagentHistory { scope, state: &state, transcript };
+    let history = SubagentHistory { scope, state: &state, transcript, subagent };
     history.append(Message::user(UserKind::Prompt, task).into())?;
 
     let hooks = scope.hooks_of(&state);
@@ -143,7 +145,7 @@ async fn work(
     let mut agent = Agent {
         model: &model,
         history: &history,
-        compactor: &TranscriptCompactor::new(&model, &history.transcript),
+        compactor: &TranscriptCompactor::new(&model, &history.transcript, &state.kit),
         gate: &assembly::gate(scope, &state, tools),
         emit: &|event| match event {
             Event::Retry { reason, .. } => context.host.progress(&format!("{reason}; retrying\n")),
@@ -161,6 +163,7 @@ struct SubagentHistory<'a> {
     scope: &'a Scope,
     state: &'a AgentState,
     transcript: Transcript,
+    subagent: Subagent,
 }
 
 #[async_trait]
@@ -170,14 +173,20 @@ impl History for SubagentHistory<'_> {
     }
 
     fn append(&self, message: Arc<Message>) -> Result<(), Halt> {
-        self.transcript.append(self.scope.conversation.masked(message))
+        let message = self.scope.conversation.masked(message);
+        self.scope
+            .conversation
+            .journal()
+            .append_for(self.subagent.clone(), message.clone())
+            .map_err(Halt::error)?;
+        self.transcript.append(message)
     }
 
     async fn admit_waiting(&self) -> Result<bool, Halt> {
         let deeper = deeper_instructions(&self.scope.services, self.state);
         let deeper =
             deeper.iter().map(|instruction| Message::user(UserKind::Instructions, instruction.to_string()));
-        deeper.chain(self.state.inbox.take()).try_for_each(|message| self.append(message.into()))?;
+        deeper.chain(self.state.take_notes()).try_for_each(|message| self.append(message.into()))?;
         Ok(false)
     }
 }

@@ -16,7 +16,7 @@ use crate::{
     Change, Error, Head, Setup, Spend, VERSION,
     files::{Files, HEAD, JOURNAL, PRECOMPACT_HEAD},
     log::Log,
-    record::{Checkpoint, Facts, Record},
+    record::{Checkpoint, Facts, Record, Subagent},
     replay::{self, State},
 };
 
@@ -99,6 +99,12 @@ impl Journal {
             self.publish_head();
         }
         Ok(())
+    }
+
+    /// Keeps a subagent's message for exports. It enters no context.
+    pub fn append_for(&mut self, subagent: Subagent, message: Arc<Message>) -> Result<(), Error> {
+        let record = Record::Staged { message, subagent: Some(subagent), at: Some(Timestamp::now()) };
+        self.all_or_nothing(|log| log.queue(&record)).map(drop)
     }
 
     pub fn setup(&self) -> Option<&Arc<Setup>> {
@@ -246,7 +252,7 @@ impl Journal {
         let (offsets, context_start) = self.all_or_nothing(|log| {
             let offsets = context.iter().map(|(offset, message)| match offset {
                 Some(offset) => Ok(*offset),
-                None => log.queue(&Record::Staged { message: message.clone() }),
+                None => log.queue(&Record::Staged { message: message.clone(), subagent: None, at: None }),
             });
             let offsets = offsets.collect::<io::Result<Vec<_>>>()?;
             if change == Change::Compaction {

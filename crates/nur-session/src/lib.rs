@@ -44,7 +44,8 @@ pub use export::{Format, PREFACE};
 pub use head::Head;
 pub use journal::{Journal, Mark};
 pub use key::Key;
-pub use record::{Change, Setup, VERSION};
+pub use record::{Change, Setup, Subagent, VERSION};
+
 pub use spend::Spend;
 pub use store::Store;
 pub use transcript::{Entry, Hit};

@@ -21,6 +21,14 @@ pub struct Setup {
     pub tools: Arc<[ToolSpec]>,
 }
 
+/// One run of a subagent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Subagent {
+    /// The call that started it.
+    pub call_id: String,
+    pub kind: String,
+}
+
 /// Why the live context was replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -46,9 +54,14 @@ pub(crate) enum Record {
         at: Timestamp,
         message: Arc<Message>,
     },
-    /// A message that is in no context until a checkpoint names it, such as a summary.
+    /// A message that is in no context until a checkpoint names it, such as a summary. No
+    /// checkpoint names a subagent's, which is kept for exports.
     Staged {
         message: Arc<Message>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        subagent: Option<Subagent>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        at: Option<Timestamp>,
     },
     Request {
         purpose: String,

@@ -172,7 +172,7 @@ impl Reader {
         }
         for offset in &offsets {
             match self.record_at(*offset)? {
-                Some(Record::Message { message, .. } | Record::Staged { message }) => {
+                Some(Record::Message { message, .. } | Record::Staged { message, .. }) => {
                     state.messages.push(message)
                 }
                 _ => return Ok(None),

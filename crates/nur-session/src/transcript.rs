@@ -38,7 +38,7 @@ pub struct Hit {
     pub snippet: String,
 }
 
-type Entries<'a> = Box<dyn Iterator<Item = Result<Entry, Error>> + 'a>;
+type Records<'a> = Box<dyn Iterator<Item = Result<Record, Error>> + 'a>;
 
 impl Store {
     pub fn transcript(&self, id: &str) -> Result<impl Iterator<Item = Result<Entry, Error>> + use<>, Error> {
@@ -88,6 +88,10 @@ impl Store {
         Ok(last)
     }
 
+    pub(crate) fn records(&self, id: &str) -> Result<Records<'static>, Error> {
+        records(&self.find(id)?, |_| true)
+    }
+
     /// The sessions whose prompts, replies, calls or results hold `text`, in any letter case.
     pub fn search(&self, text: &str) -> Result<Vec<Hit>, Error> {
         // Looking for the text as JSON spells it saves parsing the lines that lack it.
@@ -108,11 +112,23 @@ impl Store {
     }
 }
 
-fn entries<'a>(found: &Found, wanted: impl Fn(&[u8]) -> bool + 'a) -> Result<Entries<'a>, Error> {
+fn entries<'a, F: Fn(&[u8]) -> bool + 'a>(
+    found: &Found,
+    wanted: F,
+) -> Result<impl Iterator<Item = Result<Entry, Error>> + use<'a, F>, Error> {
+    Ok(records(found, wanted)?.filter_map(|record| match record {
+        Ok(Record::Message { message, .. }) => Some(Ok(Entry::Message(message))),
+        Ok(Record::Checkpoint(checkpoint)) => Some(Ok(Entry::Change(checkpoint.change))),
+        Ok(_) => None,
+        Err(error) => Some(Err(error)),
+    }))
+}
+
+fn records<'a>(found: &Found, wanted: impl Fn(&[u8]) -> bool + 'a) -> Result<Records<'a>, Error> {
     if !found.has_journal {
-        return Ok(Box::new(
-            Legacy::read(&found.files)?.transcript().into_iter().map(Entry::Message).map(Ok),
-        ));
+        let at = found.head()?.created_at;
+        let messages = Legacy::read(&found.files)?.transcript().into_iter();
+        return Ok(Box::new(messages.map(move |message| Ok(Record::Message { at, message }))));
     }
     let path = found.files.path(JOURNAL);
     let mut reader = Reader::open(&path)?;
@@ -123,10 +139,8 @@ fn entries<'a>(found: &Found, wanted: impl Fn(&[u8]) -> bool + 'a) -> Result<Ent
                 Ok(_) => continue,
                 Err(cause) => return Some(Err(Error::reading(&path)(cause))),
             };
-            match serde_json::from_slice(line) {
-                Ok(Record::Message { message, .. }) => return Some(Ok(Entry::Message(message))),
-                Ok(Record::Checkpoint(checkpoint)) => return Some(Ok(Entry::Change(checkpoint.change))),
-                _ => {}
+            if let Ok(record) = serde_json::from_slice(line) {
+                return Some(Ok(record));
             }
         }
     })))

@@ -17,17 +17,21 @@ pub struct Filtered {
 
 /// `key_variable` holds the key of the model in use.
 pub fn filter_environment(config: &Config, key_variable: Option<&str>) -> Filtered {
+    let variables = config.env.iter().map(|(name, value)| (name.into(), value.into()));
+    let (passed, withheld) = environment_filter(config, key_variable).apply(variables);
+    Filtered { passed, withheld }
+}
+
+pub(crate) fn environment_filter(config: &Config, key_variable: Option<&str>) -> EnvironmentFilter {
     let wanted = &config.settings.shell_environment;
     // Whatever the user lets through, nur's own keys stay with nur.
     let mut own_keys = config.key_variables();
     own_keys.extend(key_variable.map(String::from));
-    let filter = EnvironmentFilter {
+    EnvironmentFilter {
         ignore_default_excludes: wanted.ignore_default_excludes,
         exclude_patterns: [wanted.exclude_patterns.clone(), own_keys].concat(),
         set_vars: wanted.set_vars.clone().into_iter().collect(),
-    };
-    let (passed, withheld) = filter.apply(config.env.iter().map(|(name, value)| (name.into(), value.into())));
-    Filtered { passed, withheld }
+    }
 }
 
 /// Where Ruflo, a memory that several agents share, keeps its files.

@@ -8,12 +8,12 @@ use std::{
 use nur_config::{Config, Settings};
 use nur_endpoint::Destination;
 use nur_permissions::Policy;
-use nur_process::Environment;
+use nur_process::{Environment, EnvironmentFilter};
 use nur_secrets::{Masker, Secrets};
 use parking_lot::Mutex;
 
 use crate::{
-    environment::{Filtered, filter_environment},
+    environment::{Filtered, environment_filter, filter_environment},
     rules, secrets,
 };
 
@@ -92,6 +92,11 @@ impl Resolved {
     pub fn refresh_secrets_in_background(&self) {
         let secrets = self.secrets().clone();
         let _ = std::thread::Builder::new().name("secrets".into()).spawn(move || secrets.refresh());
+    }
+
+    /// Which variables children are kept from.
+    pub fn environment_filter(&self) -> EnvironmentFilter {
+        environment_filter(&self.config, self.endpoint.as_ref().ok().and_then(Destination::key_variable))
     }
 
     pub(crate) fn passed_variables(&self) -> &Environment {

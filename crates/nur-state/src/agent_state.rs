@@ -9,7 +9,7 @@ use nur_agent::Inbox;
 use nur_confine::Confined;
 use nur_context::{Instruction, InstructionFiles, Places};
 use nur_gate::{Caller, ClearedCall, Observer, Run};
-use nur_model::{Effect, ToolOutput, async_trait};
+use nur_model::{Effect, Message, ToolOutput, async_trait};
 use nur_settings::LiveSettings;
 use nur_toolbox::{Access, Kit, Limits};
 use parking_lot::Mutex;
@@ -43,12 +43,20 @@ impl AgentState {
         let files = Mutex::new(InstructionFiles::new(places.clone()));
         Self {
             access: Access { settings: settings.clone(), caller, limits },
-            kit: Kit::new(root, settings, &confined, services.options.editor.clone()),
+            kit: Kit::new(root, settings, &confined, &services.shells, services.options.editor.clone()),
             instructions: Arc::new(DeeperInstructions { files, reached: Mutex::default() }),
             places,
             inbox,
             confined,
         }
+    }
+
+    /// What the agent is to read before its next request.
+    pub fn take_notes(&self) -> Vec<Message> {
+        for news in self.kit.shell.take_news() {
+            self.inbox.note(news);
+        }
+        self.inbox.take().into_iter().collect()
     }
 }
 

@@ -13,6 +13,7 @@ pub struct Briefing {
     pub instructions: Vec<Instruction>,
     pub skills: Vec<String>,
     pub date: String,
+    pub surroundings: Vec<String>,
 }
 
 impl Briefing {
@@ -38,13 +39,27 @@ impl Briefing {
         let has_skills = !settings.poor_mode && agent.access.may_use("skill");
         let skills = has_skills.then(|| nur_toolbox::skills::active(&services.settings).catalog());
         let date = jiff::ZonedDateTime::now().date().to_string();
-        Self { places: agent.places.clone(), files, instructions, skills: skills.unwrap_or_default(), date }
+        let surroundings = nur_toolbox::surroundings(&agent.places, &agent.confined);
+        Self {
+            surroundings,
+            places: agent.places.clone(),
+            files,
+            instructions,
+            skills: skills.unwrap_or_default(),
+            date,
+        }
     }
 
     pub fn setup(&self, tools: Listing) -> Setup {
-        let Self { places, instructions, skills, date, .. } = self;
-        let system =
-            system_prompt(Setting { places, date, unlisted_tools: &tools.unlisted, skills, instructions });
+        let Self { places, instructions, skills, date, surroundings, .. } = self;
+        let system = system_prompt(Setting {
+            places,
+            date,
+            surroundings,
+            unlisted_tools: &tools.unlisted,
+            skills,
+            instructions,
+        });
         Setup { system: system.into(), tools: tools.specs.into() }
     }
 }

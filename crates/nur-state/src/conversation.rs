@@ -9,13 +9,14 @@ use nur_gate::{Approvals, Caller, masking::Mask};
 use nur_model::{Details, Message, Todo, ToolResult, UserKind};
 use nur_session::{Journal, Key, Mark, Setup};
 use nur_settings::LiveSettings;
-use nur_toolbox::web::WebTools;
+use nur_toolbox::{StoredShell, web::WebTools};
 use nur_tools::Shell;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::{agent_state::AgentState, services::Services};
 
 const TODOS: Key<Vec<Todo>> = Key::new("todos");
+const SHELL: Key<StoredShell> = Key::new("shell");
 
 /// What lasts until `/new` or `/resume` replaces it whole.
 pub struct Conversation {
@@ -41,19 +42,18 @@ impl Conversation {
     pub fn new(services: &Services, journal: Journal) -> Self {
         let id = journal.id().to_owned();
         let settings = services.settings.clone();
+        let main =
+            AgentState::new(services, &id, &settings.places().cwd, Caller::MainAgent, Default::default());
+        if let Some(note) = journal.get(SHELL).and_then(|stored| main.kit.restore_shell(stored)) {
+            main.inbox.note(note);
+        }
         Self {
             journal: Mutex::new(journal),
             gauge: Mutex::default(),
             has_heard_of_jobs: AtomicBool::default(),
             approvals: Arc::default(),
             web: WebTools::new(&settings, &services.children, &id),
-            main: AgentState::new(
-                services,
-                &id,
-                &settings.places().cwd,
-                Caller::MainAgent,
-                Default::default(),
-            ),
+            main,
             settings,
             id,
         }
@@ -111,6 +111,16 @@ impl Conversation {
     /// The main agent's.
     pub fn shell(&self) -> &Shell {
         &self.main.kit.shell
+    }
+
+    pub fn store_shell(&self) -> Result<(), Halt> {
+        let shell = self.main.kit.store_shell(&self.settings.current());
+        let mut journal = self.journal();
+        if journal.get(SHELL).unwrap_or_default() == shell {
+            Ok(())
+        } else {
+            journal.set(SHELL, &shell).map_err(Halt::error)
+        }
     }
 
     /// The task list, which outlasts compaction and resuming, and goes back with a rewind.

@@ -11,7 +11,7 @@ use nur_process::Supervisor;
 use nur_rewind::Undo;
 use nur_session::Store;
 use nur_settings::{LiveSettings, Workspace};
-use nur_toolbox::mcp::Servers;
+use nur_toolbox::{Shells, mcp::Servers};
 use nur_until::{Brief, Verification};
 use parking_lot::Mutex;
 
@@ -39,6 +39,7 @@ pub struct Services {
     pub budget: Budget,
     pub mcp: Servers,
     pub undo: Undo,
+    pub shells: Shells,
     pub verification: Verification,
     pub children: Supervisor,
     pub sandboxes: Pool,
@@ -61,6 +62,7 @@ impl Services {
             store,
             budget: Budget::default(),
             mcp: Servers::new(settings.clone(), hub.clone(), children.clone()),
+            shells: Shells::default(),
             verification: Verification::new(settings.clone(), hub.clone(), brief),
             sandboxes: Pool::new(settings.clone(), undo.clone()),
             undo,

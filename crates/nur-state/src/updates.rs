@@ -52,7 +52,11 @@ fn facts(briefing: &Briefing) -> Vec<Fact> {
         fact("cwd", format!("The working directory is now {}.", places.cwd.display())),
         fact("skills", format!("The skills are now: {skills}")),
     ];
-    instructions.iter().map(Fact::from).chain(surroundings).collect()
+    let others = briefing
+        .surroundings
+        .iter()
+        .map(|line| fact(line.split(':').next().unwrap_or_default(), line.clone()));
+    instructions.iter().map(Fact::from).chain(surroundings).chain(others).collect()
 }
 
 /// Before a prompt. A conversation that has no system prompt yet gets one, with `tools`.
@@ -85,7 +89,8 @@ pub fn before_request(services: &Services, conversation: &Conversation) -> Resul
         conversation.note(format!("The MCP server {name} is now ready. Find its tools with tool_search."));
     }
     jobs::tell_model(services, conversation);
-    conversation.main.inbox.take().into_iter().try_for_each(|note| conversation.append(note))
+    conversation.store_shell()?;
+    conversation.main.take_notes().into_iter().try_for_each(|note| conversation.append(note))
 }
 
 /// For a window that instructions have filled: a new system prompt takes the place of the old one and

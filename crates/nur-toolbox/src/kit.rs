@@ -7,7 +7,10 @@ use nur_tools::{
     ApplyPatch, Bash, EditFile, Glob, Grep, Job, ListDir, ReadFile, Shell, TodoWrite, Workspace, WriteFile,
 };
 
-use crate::entry::Entry;
+use crate::{
+    entry::Entry,
+    shells::{PersonsBash, Shells},
+};
 
 /// The file and shell tools of one agent. Dropping it ends the agent's jobs.
 pub struct Kit {
@@ -22,6 +25,7 @@ impl Kit {
         root: &Path,
         settings: &LiveSettings,
         confined: &Confined,
+        shells: &Shells,
         editor: Option<Arc<dyn Editor>>,
     ) -> Self {
         let walls = confined.pool.clone();
@@ -35,7 +39,7 @@ impl Kit {
         if let Some(home) = &settings.places().user_home {
             workspace = workspace.with_home(home);
         }
-        let shell = Shell::new(&workspace, Arc::new(confined.clone()));
+        let shell = Shell::with_options(&workspace, Arc::new(confined.clone()), shells.options(confined));
         let entries = vec![
             Entry::new("read_file", ReadFile::new(&workspace)),
             Entry::new("write_file", WriteFile::new(&workspace)),
@@ -49,6 +53,25 @@ impl Kit {
             Entry::new("todo_write", TodoWrite),
         ];
         Self { shell, workspace, entries }
+    }
+
+    /// `bash` for a check, which nothing that the model has set may steer.
+    pub fn bash_for_checks(&self) -> Entry {
+        Entry::new("bash", Bash::new(&self.shell).without_state())
+    }
+
+    /// `bash` for a command that the person typed.
+    pub fn bash_for_person(&self, shells: &Shells, confined: &Confined) -> Entry {
+        let variables = confined.pool.settings().current().config.env.iter().collect();
+        Entry::new(
+            "bash",
+            PersonsBash {
+                shell: self.shell.clone(),
+                shells: shells.clone(),
+                hub: confined.hub.clone(),
+                variables,
+            },
+        )
     }
 }
 

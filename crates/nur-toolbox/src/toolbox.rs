@@ -10,7 +10,7 @@ use nur_permissions::tool_matches;
 use nur_protocol::Mode;
 use nur_registry::{Listing as When, Target, ToolInfo};
 use nur_settings::LiveSettings;
-use nur_tools::{ApplyPatch, Shell, TOOL_CALL, ToolSearch, tool_call_spec, unwrap_tool_call};
+use nur_tools::{ApplyPatch, Shell, TOOL_CALL, ToolSearch, Workspace, tool_call_spec, unknown_tool};
 
 use crate::{
     ask_user::AskUser, entry::Entry, kit::Kit, limits::Limits, mcp::Servers, skills::SkillTool,
@@ -62,6 +62,7 @@ pub struct Toolbox {
     entries: Vec<Entry>,
     servers: Servers,
     shell: Shell,
+    workspace: Workspace,
 }
 
 impl Toolbox {
@@ -76,7 +77,26 @@ impl Toolbox {
         shared.sort_by_key(|entry| nur_registry::TOOLS.iter().position(|info| info.name == entry.name));
         let search = Entry::new(TOOL_SEARCH, tool_search(access.clone(), shared.clone(), servers.clone()));
         let entries = [kit.entries.clone(), vec![search], shared].concat();
-        Self { access, hub: hub.clone(), entries, servers: servers.clone(), shell: kit.shell.clone() }
+        Self {
+            access,
+            hub: hub.clone(),
+            entries,
+            servers: servers.clone(),
+            shell: kit.shell.clone(),
+            workspace: kit.workspace.clone(),
+        }
+    }
+
+    /// Puts a tool in the place of its namesake.
+    pub fn with(mut self, entry: Entry) -> Self {
+        self.entries.insert(0, entry);
+        self
+    }
+
+    /// The call as the tool that it means takes it.
+    fn translate(&self, Call { id, name, arguments }: Call) -> Result<Call, ToolError> {
+        let (name, arguments) = self.workspace.translate(&name, arguments)?;
+        Ok(Call { id, name, arguments })
     }
 
     /// For a request to `model`.
@@ -126,15 +146,15 @@ impl Toolbox {
 #[async_trait]
 impl Tools for Toolbox {
     fn find(&self, call: Call) -> Result<(Arc<dyn Tool>, Call), ToolError> {
-        let call = unwrap(call)?;
+        let call = self.translate(call)?;
         let offers = self.servers.offers();
-        let mut entries = self.entries.iter().chain(offers.iter().map(|offer| &offer.entry));
-        match entries.find(|entry| entry.name == call.name) {
+        let entries = self.entries.iter().chain(offers.iter().map(|offer| &offer.entry));
+        match entries.clone().find(|entry| entry.name == call.name) {
             Some(entry) => Ok((entry.tool.clone(), call)),
-            None => Err(ToolError::NotFound(format!(
-                "There is no tool called `{}`. Use a listed one, or find one with tool_search.",
-                call.name
-            ))),
+            None => Err(unknown_tool(
+                &call.name,
+                entries.map(|entry| entry.name.as_str()).filter(|name| self.access.may_use(name)),
+            )),
         }
     }
 
@@ -151,7 +171,7 @@ impl Tools for Toolbox {
         if self.servers.is_empty() {
             return;
         }
-        match unwrap(call.clone()) {
+        match self.translate(call.clone()) {
             Ok(call) if call.name == TOOL_SEARCH => {
                 let _ = tokio::time::timeout(SEARCH_TIMEOUT, self.servers.all_settled()).await;
             }
@@ -159,15 +179,6 @@ impl Tools for Toolbox {
             Err(_) => {}
         }
     }
-}
-
-/// The call inside a `tool_call`. Any other is left as it is.
-fn unwrap(call: Call) -> Result<Call, ToolError> {
-    if call.name != TOOL_CALL {
-        return Ok(call);
-    }
-    let (name, arguments) = unwrap_tool_call(&call.arguments)?;
-    Ok(Call { id: call.id, name, arguments })
 }
 
 /// It finds tools that would be listed too, since one may have arrived after the list was fixed.

@@ -8,6 +8,8 @@ use memchr::{memchr, memchr_iter, memrchr_iter};
 use nur_model::{ChangeKind, FileDiff, Hunk};
 use similar::{Algorithm, DiffOp};
 
+use crate::encoding::Codec;
+
 const CONTEXT: usize = 3;
 /// Past this a diff is still right, but no longer the shortest.
 const TIMEOUT: Duration = Duration::from_millis(500);
@@ -20,9 +22,9 @@ pub fn file_diff(path: &Path, before: Option<&[u8]>, after: Option<&[u8]>) -> Fi
         (_, None) => ChangeKind::Deleted,
         _ => ChangeKind::Modified,
     };
-    let before = before.unwrap_or_default();
-    let after = after.unwrap_or_default();
-    let hunks = if is_binary(before) || is_binary(after) { Vec::new() } else { hunks(before, after) };
+    let [before, after] =
+        [before, after].map(Option::unwrap_or_default).map(|bytes| Codec::of(bytes, None).decode(bytes).0);
+    let hunks = if is_binary(&before) || is_binary(&after) { Vec::new() } else { hunks(&before, &after) };
     FileDiff { path: path.into(), kind, hunks }
 }
 

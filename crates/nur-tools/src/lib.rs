@@ -19,10 +19,11 @@
 //! - **Matching may be loose; writing is not.** Text that differs from the file in indentation or
 //!   typographic quotes still matches if it is unique, and lines that the model did not change
 //!   keep the file's own bytes.
-//! - **Each command gets a fresh shell,** started while the model thinks. Only the directory is
-//!   carried over, so one command cannot leave the next in a strange state.
+//! - **No encoding is guessed.** A file is UTF-8, UTF-16 by its mark, or whatever the call names.
+//! - **The shell is [`nur_shell`]'s.** Its main types are exported here too.
 //! - **Arguments are read leniently.** Numbers in quotes and other agents' parameter names are
-//!   accepted, and every error says what to do next.
+//!   accepted, and [`Workspace::translate`] takes their tools' names. No argument is passed over in
+//!   silence, and every error says what to do next.
 //! - **Results are deterministic.** They are sorted and hold no timings, so a caller can tell
 //!   when a model is going round in circles.
 
@@ -31,23 +32,27 @@
 mod diff;
 mod discovery;
 mod edit;
+mod encoding;
 mod files;
 mod image;
+mod notebook;
 mod plural;
 mod search;
 mod seen;
-mod shell;
+
 mod spill;
 mod task;
 mod todo;
+mod translate;
 mod workspace;
 
 pub use diff::file_diff;
 pub use discovery::{TOOL_CALL, ToolSearch, tool_call_spec, unwrap_tool_call};
 pub use files::{ApplyPatch, EditFile, ReadFile, WriteFile};
-pub use image::{ImageError, load_image};
+pub use image::{ImageError, load_image, prepare_image, prepare_images};
+pub use nur_shell::{AfterCommand, Bash, Job, JobSummary, Launch, Launcher, Shell};
 pub use search::{Glob, Grep, ListDir};
-pub use shell::{AfterCommand, Bash, Job, JobSummary, Launch, Launcher, Shell};
 pub use spill::{limit_output, spill};
 pub use todo::TodoWrite;
+pub use translate::unknown_tool;
 pub use workspace::Workspace;

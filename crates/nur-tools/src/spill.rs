@@ -3,9 +3,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use nur_model::{Content, ToolOutput};
+use nur_model::{Content, Details, ToolOutput};
+use nur_output::Source;
 
-/// Cuts a result that is over `max_chars` down to its head and tail, and saves the whole text in
+/// Cuts a result that is over `max_chars` down to what matters most in it, and saves the whole text in
 /// `directory` for the model to read. The file is named by its content, so that equal results
 /// stay equal. Images are kept.
 pub fn limit_output(mut output: ToolOutput, max_chars: usize, directory: &Path) -> ToolOutput {
@@ -18,24 +19,11 @@ pub fn limit_output(mut output: ToolOutput, max_chars: usize, directory: &Path) 
         Ok(path) => format!("The whole result is in {} (use read_file or grep).", path.display()),
         Err(error) => format!("The whole result could not be saved: {error}. Ask for less."),
     };
+    let is_from_command = matches!(output.details, Some(Details::Command { .. } | Details::LiveJob { .. }));
+    let source = if is_from_command { Source::Command } else { Source::Other };
     output.content.retain(|content| content.as_text().is_none());
-    output.content.insert(0, Content::text(shorten(&whole, max_chars, &advice)));
+    output.content.insert(0, Content::text(nur_output::cut(&whole, source, max_chars, &advice)));
     output
-}
-
-/// The notice counts towards the limit, unless it would take more than half of it.
-fn shorten(text: &str, max_chars: usize, advice: &str) -> String {
-    const NOTICE: usize = 64;
-    let each = max_chars.saturating_sub(advice.len() + NOTICE).max(max_chars / 2) / 2;
-    let head = &text[..text.char_indices().nth(each).map_or(0, |(at, _)| at)];
-    let tail = &text[text.char_indices().rev().take(each).last().map_or(text.len(), |(at, _)| at)..];
-    // Whole lines, where that loses little.
-    let head = head.rfind('\n').filter(|&at| at >= head.len() / 2).map_or(head, |at| &head[..at]);
-    let tail = tail.find('\n').filter(|&at| at < tail.len() / 2).map_or(tail, |at| &tail[at + 1..]);
-    let line_at = |at: usize| memchr::memchr_iter(b'\n', &text.as_bytes()[..at]).count() + 1;
-    let from = line_at(head.len());
-    let to = line_at(text.len() - tail.len());
-    format!("{head}\n[… Truncated from line {from} to line {to}. {advice} …]\n{tail}")
 }
 
 /// Writes `text` to a file in `directory` that is named after its content.

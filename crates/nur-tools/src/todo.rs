@@ -33,7 +33,8 @@ impl Tool for TodoWrite {
     async fn run(&self, arguments: Value, _: ToolContext) -> Result<ToolOutput, ToolError> {
         let items = parse(&arguments)?;
         let text = format!("Task list updated: {}.", progress(&items));
-        Ok(ToolOutput::text(text).with_details(Details::Todos { items }))
+        Ok(Arguments(&arguments)
+            .note_unknown(&[TODOS], ToolOutput::text(text).with_details(Details::Todos { items })))
     }
 }
 
@@ -60,7 +61,7 @@ fn parse_item(item: &Value) -> Result<Todo, ToolError> {
     let status = match status.trim().to_lowercase().replace([' ', '-'], "_").as_str() {
         "pending" | "todo" | "not_started" => TodoStatus::Pending,
         "in_progress" | "active" | "doing" => TodoStatus::InProgress,
-        "completed" | "complete" | "done" => TodoStatus::Completed,
+        "completed" | "complete" | "done" | "cancelled" => TodoStatus::Completed,
         _ => return Err(ToolError::wrong(STATUS, "pending, in_progress or completed")),
     };
     Ok(Todo { content: content.trim().into(), status })

@@ -5,25 +5,43 @@ use std::{
     sync::Arc,
 };
 
-use nur_model::{Editor, Names, ToolError};
+use nur_model::{Content, Editor, Names, ToolError, ToolOutput};
+use nur_shell::WorkingDirectory;
 use parking_lot::Mutex;
 
 use crate::seen::ReadLog;
 
-pub(crate) const PATH: Names = &["path", "file_path", "filePath", "filename", "file", "directory", "dir"];
+pub(crate) const PATH: Names = &[
+    "path",
+    "file_path",
+    "filePath",
+    "filename",
+    "file",
+    "directory",
+    "dir",
+    "absolute_path",
+    "dir_path",
+    "target_file",
+    "target_directory",
+    "notebook_path",
+    "filepath",
+    "file_name",
+];
 
 /// Where one agent works, and which files it has read. Clones share that knowledge, so another
 /// agent needs a workspace of its own.
 #[derive(Clone)]
 pub struct Workspace {
-    pub(crate) directory: PathBuf,
-    home: Option<PathBuf>,
+    pub(crate) working_directory: WorkingDirectory,
+    pub(crate) home: Option<PathBuf>,
     pub(crate) editor: Option<Arc<dyn Editor>>,
     pub(crate) seen: Arc<Mutex<ReadLog>>,
     pub(crate) is_pinned: IsPinned,
+    pub(crate) write_filter: WriteFilter,
     redirect: Redirect,
 }
 
+type WriteFilter = Arc<dyn Fn(&Path, &[u8], Vec<u8>) -> Result<Vec<u8>, ToolError> + Send + Sync>;
 type Redirect = Arc<dyn Fn(&Path) -> Option<PathBuf> + Send + Sync>;
 pub(crate) type IsPinned = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
 
@@ -33,7 +51,8 @@ impl Workspace {
         let is_pinned = Arc::new(|_: &Path| false);
         let redirect = Arc::new(|_: &Path| None);
         Self {
-            directory: directory.into(),
+            working_directory: WorkingDirectory::new(directory),
+            write_filter: Arc::new(|_, _, after| Ok(after)),
             home: None,
             editor: None,
             seen: Arc::default(),
@@ -61,6 +80,20 @@ impl Workspace {
         Self { redirect: Arc::new(redirect), ..self }
     }
 
+    /// Lets `filter` change or refuse each write, on a blocking thread. It is given the path, the old
+    /// text (empty for a new file) and the new text, both decoded.
+    pub fn with_write_filter(
+        self,
+        filter: impl Fn(&Path, &[u8], Vec<u8>) -> Result<Vec<u8>, ToolError> + Send + Sync + 'static,
+    ) -> Self {
+        Self { write_filter: Arc::new(filter), ..self }
+    }
+
+    /// Where relative paths start.
+    pub fn directory(&self) -> &Path {
+        self.working_directory.start()
+    }
+
     /// The hashes of the files that the model saw last, by path, for [`Self::recall_reads`].
     pub fn latest_reads(&self) -> BTreeMap<String, String> {
         self.seen.lock().latest()
@@ -73,16 +106,34 @@ impl Workspace {
 
     /// Makes a path absolute. `..` stays, since what it means depends on links.
     pub(crate) fn resolve(&self, given: &str) -> PathBuf {
-        let path = nur_fs::absolute(given.trim(), &self.directory, self.home.as_deref());
+        let path = nur_fs::absolute(given.trim(), self.directory(), self.home.as_deref());
         (self.redirect)(&path).unwrap_or(path)
     }
 
     /// A path as the model should write it.
     pub(crate) fn show(&self, path: &Path) -> String {
-        match path.strip_prefix(&self.directory).unwrap_or(path).to_string_lossy() {
+        match path.strip_prefix(self.directory()).unwrap_or(path).to_string_lossy() {
             shown if shown.is_empty() => ".".into(),
             shown => shown.into_owned(),
         }
+    }
+
+    /// While the shell is elsewhere, a model tends to think that relative paths start there.
+    pub(crate) fn say_where(
+        &self,
+        given: &str,
+        result: Result<ToolOutput, ToolError>,
+    ) -> Result<ToolOutput, ToolError> {
+        let given = given.trim();
+        let Some(shell) = self.working_directory.elsewhere().filter(|_| !given.starts_with(['/', '~']))
+        else {
+            return result;
+        };
+        let path: PathBuf = self.resolve(given).components().collect();
+        let note = format!("[`{given}` is {}. Only the shell is in {}.]", path.display(), shell.display());
+        let mut output = result.map_err(|error| error.with_context(&note))?;
+        output.content.push(Content::text(note));
+        Ok(output)
     }
 
     pub(crate) fn cannot_read(&self, path: &Path, error: &io::Error) -> ToolError {
@@ -94,9 +145,16 @@ impl Workspace {
             Some(near) => format!("{shown} does not exist. Did you mean {}?", self.show(&near)),
             None => format!(
                 "{shown} does not exist. Relative paths start at {}. Find it with glob or list_dir.",
-                self.directory.display()
+                self.directory().display()
             ),
         })
+    }
+}
+
+/// So that a [`Shell`](nur_shell::Shell) can be made from it.
+impl AsRef<WorkingDirectory> for Workspace {
+    fn as_ref(&self) -> &WorkingDirectory {
+        &self.working_directory
     }
 }
 

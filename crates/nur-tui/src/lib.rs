@@ -30,6 +30,7 @@ mod editor;
 mod external;
 mod footer;
 mod highlighting;
+mod lending;
 mod menu;
 mod options;
 mod pager;

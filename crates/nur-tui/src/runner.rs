@@ -12,7 +12,7 @@ use tokio::{
 use crate::{
     app::{App, Effect},
     background::Background,
-    external,
+    external, lending,
     options::Options,
     terminal::{self, Frame, Keyboard, Modes, Screen, Signals},
     timer::until,
@@ -134,7 +134,9 @@ impl Runner {
 
     fn take_events(&mut self) {
         let started = Instant::now();
+        // What follows a loan of the terminal is the command's to draw.
         while started.elapsed() < SLICE
+            && !matches!(self.app.effects.last(), Some(Effect::LendTerminal))
             && let Ok(event) = self.session.events.try_recv()
         {
             self.app.event(event);
@@ -144,7 +146,12 @@ impl Runner {
     async fn perform(&mut self, effect: Effect) -> io::Result<Option<Exit>> {
         match effect {
             // A session that has gone closes its events, which ends the loop.
-            Effect::Send(op) => _ = self.session.ops.send(op),
+            Effect::Send(op) => {
+                for op in lending::offer(&op).into_iter().chain([op]) {
+                    let _ = self.session.ops.send(op);
+                }
+            }
+            Effect::LendTerminal => return self.lend_terminal().await,
             Effect::Bell => terminal::write("\x07")?,
             Effect::Notify(text) => {
                 if let Some(notifications) = self.options.notifications {
@@ -177,6 +184,17 @@ impl Runner {
     fn spawn(&self, work: impl Future<Output = Background> + Send + 'static) {
         let replies = self.replies.clone();
         tokio::spawn(async move { _ = replies.send(work.await) });
+    }
+
+    async fn lend_terminal(&mut self) -> io::Result<Option<Exit>> {
+        self.draw()?;
+        self.erase()?;
+        self.modes.lend()?;
+        let signal =
+            lending::lend(&mut self.app, &mut self.session, &self.keyboard, &mut self.signals).await?;
+        self.screen.forget();
+        self.resume()?;
+        Ok(signal.map(|signal| Exit::Signal(signal.as_raw())))
     }
 
     async fn edit_draft(&mut self) -> io::Result<Option<Exit>> {

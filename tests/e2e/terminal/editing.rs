@@ -152,7 +152,7 @@ fn enter_completes_half_a_command_and_runs_a_whole_one() {
 #[test]
 fn an_image_dropped_on_the_window_is_attached() {
     let test = context();
-    let path = test.write("a shot.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0");
+    let path = test.write("a shot.png", nur_testkit::PNG);
     test.script([Reply::text("Bye")]);
     let terminal = ready(&test, &[]);
 
@@ -191,7 +191,7 @@ fn shift_tab_cycles_the_everyday_modes() {
 fn the_output_of_ones_own_command_is_not_folded() {
     let test = context();
 
-    ready(&test, &[]).submit("!seq 101 115").wait_for_done("│ 108");
+    ready(&test, &[]).submit("!seq 101 115").wait_for_done("\n108\n");
 }
 
 #[test]

@@ -220,3 +220,38 @@ fn editing_a_guarded_file_does_not_open_it_to_a_running_job() {
     results(&test, [job, edit(".mcp.json", "{}", "{ }"), write("go", ""), wait]);
     assert_eq!(test.read(".mcp.json"), "{ }\n");
 }
+
+#[test]
+fn a_kill_during_a_patch_leaves_all_of_it_or_none() {
+    const FILES: usize = 400;
+    // One kill comes while the copies are made, and one once the first file has changed.
+    for moment in [".tmp", "new"] {
+        let test = Context::new();
+        let mut patch = String::from("*** Begin Patch\n*** Add File: d/new\n+after\n");
+        for number in 0..FILES {
+            test.write(format!("d/{number}"), "before\n");
+            patch += &format!("*** Update File: d/{number}\n-before\n+after\n");
+        }
+        std::fs::hard_link(test.path("d/399"), test.path("link")).unwrap();
+        test.script([
+            Reply::call("apply_patch", json!({"patch": patch + "*** End Patch"})),
+            Reply::text("done").stall(),
+        ]);
+        let names = || {
+            std::fs::read_dir(test.path("d"))
+                .unwrap()
+                .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        };
+        let running = test.spawn(&["-p", "go", "-y"]);
+        let started = std::time::Instant::now();
+        while !names().any(|name| name.starts_with(moment) || name == "new") {
+            assert!(started.elapsed().as_secs() < 60, "the patch never began");
+        }
+        running.kill();
+        nur_testkit::wait_until("the copies to go", || !names().any(|name| name.starts_with(".tmp")));
+        let expected = if test.exists("d/new") { "after\n" } else { "before\n" };
+        assert!(
+            names().all(|name| test.read(format!("d/{name}")) == expected) && test.read("link") == expected
+        );
+    }
+}

@@ -1,9 +1,12 @@
 //! The file, search and shell tools.
 
 mod editing;
+mod jobs;
 mod reading;
 mod searching;
 mod shell;
+mod slips;
+mod state;
 
 use nur_testkit::{Context, Reply};
 use serde_json::{Value, json};

@@ -60,7 +60,7 @@ fn what_cannot_be_read_is_explained() {
 #[test]
 fn images_reach_the_model_by_their_real_type() {
     let test = Context::new();
-    test.write("shot.jpg", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR");
+    test.write("shot.jpg", nur_testkit::PNG);
     result(&test, "read_file", json!({"path": "shot.jpg"}));
     assert!(test.last_request().contains("image/png;base64,iVBORw0KGgo"));
     test.write("notes.png", "text");
@@ -79,4 +79,15 @@ fn a_long_result_keeps_both_ends_and_can_be_read_whole() {
     let said = test.last_request().results();
     assert!(said[0].len() <= 12_000 && said[0].starts_with("1\n2\n") && said[0].ends_with("\n100000\n"));
     assert!(said[1].starts_with("50000\t50000\n"), "{}", said[1]);
+}
+
+#[test]
+fn a_corrupt_image_is_never_sent_and_no_prompt_goes_without_its_attachment() {
+    let test = Context::new();
+    test.write("cut.png", &nur_testkit::PNG[..45]);
+    test.run(&["-p", "look", "--image", "cut.png"]).exits(2).says("corrupt");
+    test.run(&["-p", "look at @cut.png"]).exits(2).says("the prompt was not sent");
+    assert!(test.requests().is_empty());
+    assert_has(&result(&test, "read_file", json!({"path": "cut.png"})), "corrupt");
+    assert!(!test.last_request().contains("base64"));
 }

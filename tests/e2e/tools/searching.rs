@@ -29,11 +29,11 @@ fn grep_skips_ignored_binary_and_secret_files() {
             grep(json!({"pattern": "hunter"})),
         ],
     );
-    assert_eq!(all, ".ci/run:1:needle\nsrc/deep/b.rs:1:needle\n");
-    assert_eq!(narrow, "src/a.rs-1-one\nsrc/a.rs:2:Needle(\nsrc/a.rs-3-three\n");
+    assert_eq!(all, ".ci/run\n1:needle\n\nsrc/deep/b.rs\n1:needle\n");
+    assert_eq!(narrow, "src/a.rs\n1-one\n2:Needle(\n3-three\n");
     assert_eq!(files, "src/a.rs\nsrc/deep/b.rs\n");
-    assert_eq!(ignored, "target/c.rs:1:needle\n");
-    assert!(literal.contains("src/a.rs:2:") && literal.contains("plain text"), "{literal}");
+    assert_eq!(ignored, "target/c.rs\n1:needle\n");
+    assert!(literal.contains("src/a.rs\n2:") && literal.contains("plain text"), "{literal}");
     assert_has(&none, "No matches");
 }
 
@@ -56,7 +56,7 @@ fn the_installed_ripgrep_is_used_on_request_and_obeys_the_same_rules() {
     test.write("bin/rg", format!("#!/bin/sh\ncat <<'END'\n{}{}END\n", records(".env"), records("src/a.rs")));
     test.sh("chmod +x bin/rg");
     let path = format!("{}:/usr/bin:/bin", test.path("bin").display());
-    assert_eq!(result(&test.env("PATH", path), "grep", json!({"pattern": "x"})), "src/a.rs:7:from rg\n");
+    assert_eq!(result(&test.env("PATH", path), "grep", json!({"pattern": "x"})), "src/a.rs\n7:from rg\n");
 }
 
 #[test]

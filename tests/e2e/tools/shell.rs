@@ -61,7 +61,7 @@ fn secrets_are_kept_from_commands() {
 }
 
 #[test]
-fn the_directory_carries_over_and_nothing_else_does() {
+fn the_directory_and_exports_carry_over_but_traps_and_options_do_not() {
     let test = Context::new();
     let [_, there, _, gone, back] = results(
         &test,
@@ -74,7 +74,7 @@ fn the_directory_carries_over_and_nothing_else_does() {
         ]
         .map(Reply::bash),
     );
-    assert_eq!(there, "a b\nunset\n[exit code 7]");
+    assert!(there.starts_with("a b\n1\n[exit code 7]\n[The shell is in "), "{there}");
     assert_has(&gone, "directory is gone");
     assert_eq!(back, "[exit code 0, no output]");
 }
@@ -162,7 +162,7 @@ fn wide_characters_and_random_bytes_are_cut_safely() {
 #[test]
 fn a_job_is_written_to_read_and_waited_for_without_polling() {
     let test = Context::new();
-    let [_, _, _, ended, unknown] = results(
+    let [said @ .., unknown] = results(
         &test,
         [
             background("read name; echo hello $name; cat; sleep 0.3; exit 3"),
@@ -172,7 +172,8 @@ fn a_job_is_written_to_read_and_waited_for_without_polling() {
             Reply::call("job", json!({"id": 9, "action": "read"})),
         ],
     );
-    assert_eq!(ended, "hello nur\n[Job 1 has ended: exit code 3.]");
+    assert_eq!(said.concat().matches("hello nur\n").count(), 1, "{said:?}");
+    assert_has(&said[3], "[Job 1 has ended: exit code 3.]");
     assert_has(&unknown, "1 (exit code 3): read name");
 }
 

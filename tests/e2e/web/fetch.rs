@@ -10,7 +10,7 @@ fn each_kind_of_answer_is_shown_in_its_own_way() {
     let site = Site::serve(|request, answer| match request.path.as_str() {
         "/page" => answer.send(200, "Text/HTML", "<h1>Guide</h1><script>x()</script><a href=next>On</a>"),
         "/data" => answer.send(200, "application/json", r#"{"a": "<b>_c_</b>"}"#),
-        "/logo" => answer.send(200, "application/octet-stream", b"\x89PNG\r\n\x1a\n"),
+        "/logo" => answer.send(200, "application/octet-stream", nur_testkit::PNG),
         "/zip" => answer.send(200, "application/zip", b"PK\x03\x04\0\0"),
         "/deep" => answer.send(200, "text/html", "<div>".repeat(100_000)),
         _ => answer.send(404, "text/plain", "Not here"),

@@ -40,7 +40,7 @@ fn search(binary: &Path, files: usize) -> Result<f64> {
             test.program("rg").args(["-n", r"needle_\w+", "."]).output().context("is ripgrep installed?")?;
         theirs.push(started.elapsed());
         let counts = [test.last_request().last_result(), String::from_utf8(found.stdout)?]
-            .map(|text| text.lines().count());
+            .map(|text| text.matches("needle_here").count());
         ensure!(counts == [files / 1000; 2], "grep and rg found {counts:?} lines");
     }
     let (ours, theirs) = (median_ms(ours), median_ms(theirs));

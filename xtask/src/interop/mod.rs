@@ -4,6 +4,8 @@
 #[cfg(target_os = "linux")]
 mod chromium;
 mod editor;
+#[cfg(target_os = "linux")]
+mod harbor;
 pub(crate) mod install;
 mod installed;
 mod macos;
@@ -25,6 +27,8 @@ pub(crate) const PARTS: &[Part] = &[
     ("install-git", installed::from_git),
     #[cfg(target_os = "linux")]
     ("chromium", chromium::run),
+    #[cfg(target_os = "linux")]
+    ("harbor", harbor::run),
     ("llamacpp", models::local::llamacpp),
     ("macos", macos::run),
     ("mcp-conformance", mcp::conformance::stable),
@@ -39,4 +43,5 @@ pub(crate) const PARTS: &[Part] = &[
     ("reuse", reuse::run),
     ("sdk-types", models::sdk::run),
     ("search", search::run),
+    ("small-model", models::small_model::run),
 ];

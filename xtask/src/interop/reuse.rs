@@ -26,6 +26,7 @@ const COMPONENTS: &[(&str, &str, &str)] = &[
     ("nur-compaction", "compact", " tokens"),
     ("nur-session", "journal", ": ["),
     ("nur-tools", "fix_a_file", "hello"),
+    ("nur-shell", "drive_a_program", "Hello, world"),
     ("nur-sandbox", "confine", "hello from"),
     ("nur-hooks", "guard_hook", "npm publish: "),
     ("nur-providers", "ask_model", "All done."),

@@ -147,7 +147,7 @@ pub(crate) fn trusted_name(program: &str) -> &str {
 }
 
 /// Whether `NAME=value` can change which code a command runs.
-pub(crate) fn is_loader(assignment: &str) -> bool {
+pub fn is_loader(assignment: &str) -> bool {
     let name = assignment.split(['=', '+', '[']).next().unwrap_or(assignment);
     let is_harmless = name.starts_with("GIT_AUTHOR_")
         || name.starts_with("GIT_COMMITTER_")

@@ -17,7 +17,10 @@ use super::{
     signals::{Signals, Wake},
     tree,
 };
-use crate::wire::{self, Report};
+use crate::{
+    pty,
+    wire::{self, Report},
+};
 
 pub(super) fn serve(mut socket: UnixStream) -> io::Result<()> {
     // A copy of the warden's socket would hide the warden's death from the supervisor.
@@ -32,7 +35,7 @@ pub(super) fn serve(mut socket: UnixStream) -> io::Result<()> {
             Wake::Readable => {}
         }
         // The command holds the child's pipes, so it must not outlive this statement.
-        let started = read_request(&mut socket)?.process_group(0).spawn();
+        let started = read_request(&mut socket)?.and_then(|mut command| command.spawn());
         match started {
             Ok(child) => {
                 if !watch(Pid::from_child(&child), &socket, &signals) {
@@ -46,17 +49,24 @@ pub(super) fn serve(mut socket: UnixStream) -> io::Result<()> {
     }
 }
 
-fn read_request(socket: &mut UnixStream) -> io::Result<Command> {
+/// The inner error is the command's own.
+fn read_request(socket: &mut UnixStream) -> io::Result<io::Result<Command>> {
     let mut length = [0; size_of::<usize>()];
     let stdio = <[OwnedFd; 3]>::try_from(wire::receive(&*socket, &mut length)?);
     let mut body = vec![0; usize::from_ne_bytes(length)];
     socket.read_exact(&mut body)?;
-    let (Ok([stdin, stdout, stderr]), Some(mut command)) = (stdio, wire::decode_request(&body)) else {
+    let (Ok([stdin, stdout, stderr]), Some((mut command, wants_terminal))) =
+        (stdio, wire::decode_request(&body))
+    else {
         return Err(io::ErrorKind::InvalidData.into());
     };
     crate::tag::take_on(&mut command);
-    command.stdin(stdin).stdout(stdout).stderr(stderr);
-    Ok(command)
+    command.stdin(stdin).stderr(stderr);
+    if wants_terminal {
+        return Ok(pty::attach(&mut command, stdout).map(|()| command));
+    }
+    command.stdout(stdout).process_group(0);
+    Ok(Ok(command))
 }
 
 /// Reports on a child until its tree has ended. Returns whether it ended by itself.

@@ -1,5 +1,6 @@
-//! A session as a document. It is written as it is read, so any size will do.
+//! A session as a document. Markdown and HTML are written as they are read, so any size will do.
 
+mod atif;
 mod html;
 mod markdown;
 
@@ -22,6 +23,8 @@ pub enum Format {
     Markdown,
     /// One file that loads nothing and runs nothing.
     Html,
+    /// A trajectory for Harbor, with subagents.
+    Atif,
 }
 
 impl Format {
@@ -30,6 +33,7 @@ impl Format {
         match name.trim().to_ascii_lowercase().as_str() {
             "md" | "markdown" => Some(Self::Markdown),
             "html" | "htm" => Some(Self::Html),
+            "atif" | "json" => Some(Self::Atif),
             _ => None,
         }
     }
@@ -38,13 +42,7 @@ impl Format {
         match self {
             Self::Markdown => "md",
             Self::Html => "html",
-        }
-    }
-
-    fn style(self) -> &'static dyn Style {
-        match self {
-            Self::Markdown => &markdown::Markdown,
-            Self::Html => &html::Html,
+            Self::Atif => "json",
         }
     }
 }
@@ -84,13 +82,12 @@ impl Store {
     /// Writes the whole history, with what was compacted or rewound.
     pub fn export(&self, id: &str, format: Format, out: &mut dyn Write) -> Result<(), Error> {
         let head = self.head(id)?;
-        let mut document = Document {
-            style: format.style(),
-            out,
-            cwd: &head.cwd,
-            waiting: Vec::new(),
-            agent_started: false,
+        let style: &'static dyn Style = match format {
+            Format::Markdown => &markdown::Markdown,
+            Format::Html => &html::Html,
+            Format::Atif => return atif::write(self, &head, out),
         };
+        let mut document = Document { style, out, cwd: &head.cwd, waiting: Vec::new(), agent_started: false };
         document.write(document.style.opening(&head.title, &facts(&head))).map_err(Error::Export)?;
         if let Some(text) = self.last_value(&head.id, PREFACE)? {
             document.write(document.style.preface(&text)).map_err(Error::Export)?;

@@ -44,7 +44,9 @@ impl Tool for ToolSearch {
     async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
         let query = self.intent(&arguments)?.subject;
         let catalog = self.0();
-        blocking(move || Ok(search(&query, &catalog, context.max_chars.unwrap_or(usize::MAX)))).await
+        let output =
+            blocking(move || Ok(search(&query, &catalog, context.max_chars.unwrap_or(usize::MAX)))).await?;
+        Ok(Arguments(&arguments).note_unknown(&[QUERY], output))
     }
 }
 

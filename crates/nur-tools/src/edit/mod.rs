@@ -2,6 +2,7 @@
 
 mod find;
 mod nearest;
+mod numbered;
 mod patch;
 mod rewrite;
 
@@ -10,7 +11,7 @@ use std::ops::Range;
 use memchr::{memchr_iter, memmem};
 
 use self::find::{Finder, Tolerance};
-pub(crate) use self::patch::{Action, Section, apply_hunks, parse_patch};
+pub(crate) use self::patch::{Action, Hunk, Section, apply_hunks, parse_patch};
 
 pub(crate) const BOM: &str = "\u{feff}";
 
@@ -21,6 +22,10 @@ pub(crate) struct Replaced {
     /// Where the first replacement starts.
     pub line: usize,
     pub loose: bool,
+    /// The texts came with line numbers.
+    pub was_numbered: bool,
+    /// A match changes a byte that, in some encodings, belongs to the character before it.
+    pub may_split_character: bool,
 }
 
 /// Replaces the one place where `old` occurs, or every place. The error is for the model.
@@ -38,6 +43,12 @@ pub(crate) fn replace(content: &[u8], old: &str, new: &str, all: bool) -> Result
     } else {
         search(text, &plain_old, all)?
     };
+    if spans.is_empty()
+        && let Some((old, new)) = numbered::strip(&plain_old, &plain_new)
+        && starts_a_line(text, &old)
+    {
+        return Ok(Replaced { was_numbered: true, ..replace(content, &old, &new, all)? });
+    }
     let miss = || format!("old_string was not found. {}", nearest::explain(text, &plain_old));
     let first = spans.first().ok_or_else(miss)?.start;
     if spans.len() > 1 && !all {
@@ -69,7 +80,37 @@ pub(crate) fn replace(content: &[u8], old: &str, new: &str, all: bool) -> Result
         count: spans.len(),
         line: line_at(text, first),
         loose: tolerance != Tolerance::Exact,
+        was_numbered: false,
+        may_split_character: old.bytes().next() != new.bytes().next()
+            && spans
+                .iter()
+                .any(|span| span.start > 0 && !text[span.start - 1].is_ascii() && text[span.start] >= b'@'),
     })
+}
+
+/// Numbers that are data, as in a table, must not be taken for those of lines.
+fn starts_a_line(text: &[u8], old: &str) -> bool {
+    let first = old.trim_start().lines().next().unwrap_or_default().trim();
+    text.split(|&byte| byte == b'\n').any(|line| line.trim_ascii_start().starts_with(first.as_bytes()))
+}
+
+/// Adds whole lines below one, or at the top for 0. The error is for the model.
+pub(crate) fn insert(content: &[u8], after_line: usize, lines: &str) -> Result<Vec<u8>, String> {
+    let (bom, text) = split_bom(content);
+    let lengths: Vec<_> =
+        text.split_inclusive(|&byte| byte == b'\n').take(after_line).map(<[u8]>::len).collect();
+    if lengths.len() < after_line {
+        return Err(format!("it has only {} lines.", lengths.len()));
+    }
+    let (above, below) = content.split_at(bom.len() + lengths.iter().sum::<usize>());
+    let lines = lines.strip_suffix('\n').unwrap_or(lines);
+    let is_unfinished = after_line > 0 && !above.ends_with(b"\n");
+    let added = if is_unfinished { format!("\n{lines}") } else { format!("{lines}\n") };
+    Ok([above, &in_style_of(text, &added), below].concat())
+}
+
+pub(crate) fn append(content: &[u8], more: &str) -> Vec<u8> {
+    [content, &in_style_of(split_bom(content).1, more)].concat()
 }
 
 /// The matches at the strictest level that has any.

@@ -6,7 +6,7 @@ const LINE_CHARS: usize = 200;
 
 pub(super) fn explain(text: &[u8], wanted: &str) -> String {
     if wanted.contains('\u{fffd}') && str::from_utf8(text).is_err() {
-        return "`\u{fffd}` stands for bytes that are not UTF-8: quote only text beside them.".into();
+        return "`\u{fffd}` stands for bytes that are not UTF-8: quote only text beside them, or give `encoding`.".into();
     }
     let wanted: Vec<_> = wanted.lines().take(COMPARED_LINES).collect();
     let lines: Vec<_> = text.split_inclusive(|&byte| byte == b'\n').collect();

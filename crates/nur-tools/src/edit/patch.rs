@@ -160,6 +160,9 @@ pub(crate) fn apply_hunks(content: &[u8], hunks: &[Hunk]) -> Result<Vec<u8>, Str
 }
 
 impl Hunk {
+    pub(crate) fn new_text(&self) -> &str {
+        &self.new
+    }
     /// A hunk that is `alone` has no neighbours to say which of several matches is meant.
     fn locate(&self, text: &[u8], mut from: usize, alone: bool) -> Result<Option<Range<usize>>, String> {
         let mut anchored = None;

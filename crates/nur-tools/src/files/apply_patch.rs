@@ -4,17 +4,27 @@ use std::{
 };
 
 use nur_model::{
-    Arguments, Effect, FileDiff, Intent, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
+    Arguments, Effect, FileDiff, Intent, Names, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
+    async_trait,
 };
 use serde_json::{Value, json};
 
-use super::change::{Change, ChangeSet};
+use super::{
+    cells,
+    change::{Change, ChangeSet, Original},
+};
 use crate::{
-    edit::{self, Action, Section},
+    edit::{self, Action, Hunk, Section},
+    encoding::{Codec, ENCODING, Editable},
+    notebook::Notebook,
     seen::identity,
     task::blocking,
     workspace::Workspace,
 };
+
+const PATCH: Names = &["patch", "input", "patchText", "diff"];
+/// Where the patch's relative paths start, if it came in a command.
+const DIRECTORY: Names = &["workdir"];
 
 /// The `apply_patch` tool.
 pub struct ApplyPatch(Workspace);
@@ -33,41 +43,61 @@ impl ApplyPatch {
     }
 
     async fn plan(&self, arguments: &Value) -> Result<ChangeSet, ToolError> {
-        let mut draft = Draft { workspace: &self.0, changes: Vec::new() };
+        let mut draft =
+            Draft { workspace: &self.0, encoding: Codec::named(Arguments(arguments))?, changes: Vec::new() };
         let mut report = Vec::new();
-        for section in parse(arguments)? {
+        for section in self.parse(arguments)? {
             let line = draft.apply(section).await;
             report.push(line.map_err(|why| ToolError::Failed(format!("The patch changed no file. {why}")))?);
         }
         let changes = draft.changes.into_iter().map(|(_, change)| change);
-        self.0.plan(changes.filter(|change| change.before != change.after).collect(), report.join("\n")).await
+        self.0.plan(changes.collect(), report.join("\n")).await
+    }
+
+    fn parse(&self, arguments: &Value) -> Result<Vec<Section>, ToolError> {
+        let arguments = Arguments(arguments);
+        let mut sections = edit::parse_patch(arguments.required(PATCH)?).map_err(ToolError::Invalid)?;
+        arguments.refuse_unknown(&[PATCH, DIRECTORY, ENCODING])?;
+        let Some(directory) = arguments.optional(DIRECTORY)? else { return Ok(sections) };
+        for Section { path, action } in &mut sections {
+            let moved = if let Action::Update { move_to, .. } = action { move_to.as_mut() } else { None };
+            for name in [path].into_iter().chain(moved).filter(|name| !name.starts_with('~')) {
+                *name = self.0.show(&self.0.resolve(directory).join(&*name));
+            }
+        }
+        Ok(sections)
     }
 }
 
-fn parse(arguments: &Value) -> Result<Vec<Section>, ToolError> {
-    edit::parse_patch(Arguments(arguments).required(&["patch", "input", "patchText", "diff"])?)
-        .map_err(ToolError::Invalid)
+/// The error is for the model.
+fn update(path: &Path, file: &Editable, hunks: &[Hunk]) -> Result<Vec<u8>, String> {
+    hunks.iter().try_for_each(|hunk| file.admit(hunk.new_text()))?;
+    let in_cells =
+        Notebook::parse(path, &file.text).map(|notebook| cells::apply_hunks(&notebook, hunks)).transpose()?;
+    in_cells.flatten().map_or_else(|| edit::apply_hunks(&file.text, hunks), Ok)
 }
 
 /// The files as the sections so far have left them, each under its real name.
 struct Draft<'a> {
     workspace: &'a Workspace,
+    encoding: Option<Codec>,
     changes: Vec<(PathBuf, Change)>,
 }
 
 impl Draft<'_> {
     async fn apply(&mut self, Section { path: name, action }: Section) -> Result<String, ToolError> {
         let workspace = self.workspace;
+        let encoding = self.encoding;
+        let failed = |why| ToolError::Failed(format!("In {name}, {why}"));
         let path = workspace.resolve(&name);
         let removes = matches!(action, Action::Delete | Action::Update { move_to: Some(_), .. });
         let file = self.file(&path, removes).await?;
         match action {
             Action::Add(content) => {
-                let replaces = file.after.take();
-                file.after = Some(edit::in_style_of(replaces.as_deref().unwrap_or_default(), &content));
-                if replaces.is_some() {
-                    workspace.check_was_read(file)?;
+                if file.after.is_some() {
+                    workspace.check_was_read(file, &content)?;
                 }
+                file.replace_all(&content, encoding).map_err(failed)?;
                 Ok(format!("Added {name}"))
             }
             Action::Delete => {
@@ -79,11 +109,23 @@ impl Draft<'_> {
             }
             Action::Update { move_to, hunks } => {
                 let content = file.after.take().ok_or_else(|| workspace.not_found(&path))?;
-                let edited =
-                    blocking(move || edit::apply_hunks(&content, &hunks).map_err(ToolError::Failed)).await;
-                let edited = Some(edited.map_err(|why| ToolError::Failed(format!("In {name}, {why}")))?);
+                let original = file.before.clone().filter(|_| move_to.is_some()).unwrap_or_default();
+                let edited = if hunks.is_empty() {
+                    content
+                } else {
+                    // An earlier section may have decoded it already.
+                    let text = if file.codec == Codec::UTF8 {
+                        Editable::new(&content, encoding).map_err(failed)?
+                    } else {
+                        Editable { codec: file.codec, text: content, is_opaque: false }
+                    };
+                    file.codec = text.codec;
+                    let path = path.clone();
+                    blocking(move || Ok(update(&path, &text, &hunks))).await?.map_err(failed)?
+                };
+                let codec = file.codec;
                 let Some(target) = move_to.filter(|target| workspace.resolve(target) != path) else {
-                    file.after = edited;
+                    file.after = Some(edited);
                     return Ok(format!("Updated {name}"));
                 };
                 let moved = self.file(&workspace.resolve(&target), false).await?;
@@ -92,8 +134,12 @@ impl Draft<'_> {
                         "{target} exists. Delete it first, or choose another name."
                     )));
                 }
-                moved.after = edited;
-                moved.permissions = fs::metadata(&path).ok().map(|old| old.permissions());
+                moved.after = Some(edited);
+                moved.codec = codec;
+                moved.moved_from = Some(Original {
+                    content: original,
+                    permissions: fs::metadata(&path).ok().map(|old| old.permissions()),
+                });
                 Ok(format!("Moved {name} to {target}"))
             }
         }
@@ -107,7 +153,7 @@ impl Draft<'_> {
                 Some(index) => index,
                 None => {
                     let content = self.workspace.load(path).await?;
-                    self.changes.push((key, Change::new(path.into(), content.clone(), content)));
+                    self.changes.push((key, Change::new(path.into(), content.clone(), content, Codec::UTF8)));
                     self.changes.len() - 1
                 }
             };
@@ -123,12 +169,15 @@ impl Tool for ApplyPatch {
             "Edit files, all or none:\n*** Begin Patch\n*** Update File: path\n@@ a line above (optional)\n \
              context\n-old\n+new\n*** Add File: path\n+line\n*** Delete File: path\n*** End Patch\nGive about 3 lines \
              of context. `*** Move to: path` may follow Update.",
-            json!({"type": "object", "required": ["patch"], "properties": {"patch": {"type": "string"}}}),
+            json!({"type": "object", "required": ["patch"], "properties": {
+                "patch": {"type": "string"},
+                "encoding": {"type": "string"},
+            }}),
         )
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
-        let sections = parse(arguments)?;
+        let sections = self.parse(arguments)?;
         let mut written = Vec::new();
         let mut read = Vec::new();
         for Section { path, action } in &sections {
@@ -149,6 +198,10 @@ impl Tool for ApplyPatch {
     }
 
     async fn run(&self, arguments: Value, _: ToolContext) -> Result<ToolOutput, ToolError> {
-        self.0.commit(self.plan(&arguments).await?).await
+        let result = async { self.0.commit(self.plan(&arguments).await?).await }.await;
+        match self.parse(&arguments)?.first().filter(|_| Arguments(&arguments).get(DIRECTORY).is_none()) {
+            Some(first) => self.0.say_where(&first.path, result),
+            None => result,
+        }
     }
 }

@@ -1,80 +1,120 @@
+use std::path::Path;
+
 use nur_model::{
     Arguments, Effect, FileDiff, Intent, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
 };
 use serde_json::{Value, json};
 
-use super::change::{Change, ChangeSet};
+use super::{
+    cells::{self, Edited},
+    change::{Change, ChangeSet},
+    edit_request::{Edit, Replacement, Request},
+};
 use crate::{
-    edit::{self, Replaced},
+    edit,
+    encoding::{Codec, Editable, needs_encoding},
+    notebook::Notebook,
     task::blocking,
-    workspace::PATH,
     workspace::Workspace,
 };
 
 /// The `edit_file` tool.
 pub struct EditFile(Workspace);
 
-struct Request {
-    path: String,
-    old: String,
-    new: String,
-    all: bool,
-}
-
-impl Request {
-    fn parse(arguments: Arguments<'_>) -> Result<Self, ToolError> {
-        Ok(Self {
-            path: arguments.required(PATH)?.into(),
-            old: arguments
-                .text(&["old_string", "oldString", "old_str", "old_text", "oldText", "old"])?
-                .into(),
-            new: arguments
-                .text(&["new_string", "newString", "new_str", "new_text", "newText", "new"])?
-                .into(),
-            all: arguments.flag(&["replace_all", "replaceAll"])?,
-        })
-    }
-}
-
 impl EditFile {
     pub fn new(workspace: &Workspace) -> Self {
         Self(workspace.clone())
     }
 
-    async fn plan(&self, arguments: &Value) -> Result<ChangeSet, ToolError> {
-        let Request { path, old, new, all } = Request::parse(Arguments(arguments))?;
-        if old == new {
-            return Err(ToolError::Failed(
-                "old_string and new_string are the same. Put the change in new_string.".into(),
-            ));
-        }
-        let path = self.0.resolve(&path);
+    async fn plan(&self, request: Request) -> Result<ChangeSet, ToolError> {
+        let path = self.0.resolve(&request.path);
         let shown = self.0.show(&path);
         let before = self.0.load(&path).await?;
-        if old.is_empty() && before.as_ref().is_none_or(Vec::is_empty) {
-            return self
-                .0
-                .plan(vec![Change::new(path, before, Some(new.into()))], format!("Created {shown}."))
-                .await;
+        let creates = before.as_ref().is_none_or(Vec::is_empty)
+            && matches!(&request.edits[0], Edit::Replace(first) if first.old.is_empty());
+        if before.is_none() && !creates {
+            return Err(self.0.not_found(&path));
         }
-        let before = before.ok_or_else(|| self.0.not_found(&path))?;
         let (change, report) = blocking(move || {
-            let replaced = edit::replace(&before, &old, &new, all);
-            let replaced =
-                replaced.map_err(|why| ToolError::Failed(format!("{shown} was not changed: {why}")))?;
-            let report = report(&shown, &replaced);
-            Ok((Change::new(path, Some(before), Some(replaced.content)), report))
+            let mut change = Change::new(path, before, None, Codec::UTF8);
+            let places = apply_all(&mut change, &request, creates);
+            let places =
+                places.map_err(|why| ToolError::Failed(format!("{shown} was not changed: {why}")))?;
+            Ok((
+                change,
+                if creates {
+                    format!("Created {shown}.")
+                } else {
+                    format!("Edited {shown} {}.", places.join("; "))
+                },
+            ))
         })
         .await?;
         self.0.plan(vec![change], report).await
     }
 }
 
-fn report(shown: &str, &Replaced { count, line, loose, .. }: &Replaced) -> String {
-    let place =
+/// Returns where each edit went. The error is for the model.
+fn apply_all(change: &mut Change, request: &Request, creates: bool) -> Result<Vec<String>, String> {
+    let mut file = Editable::new(change.before.as_deref().unwrap_or_default(), request.encoding)?;
+    if creates {
+        change.replace_all(request.edits[0].addition(), request.encoding)?;
+        file.text = change.after.take().unwrap_or_default();
+    }
+    let mut places = Vec::new();
+    for (index, edit) in request.edits.iter().enumerate().skip(creates.into()) {
+        let edited = file.admit(edit.addition()).and_then(|()| apply(&change.path, &file, edit));
+        let of_several =
+            |why| if request.edits.len() > 1 { format!("in edit {}, {why}", index + 1) } else { why };
+        let Edited { content, place } = edited.map_err(of_several)?;
+        file.text = content;
+        places.push(place);
+    }
+    change.codec = file.codec;
+    change.after = Some(file.text);
+    Ok(places)
+}
+
+fn apply(path: &Path, file: &Editable, edit: &Edit) -> Result<Edited, String> {
+    match (edit, Notebook::parse(path, &file.text)) {
+        (Edit::Replace(Replacement { old, new, .. }), _) if old == new => {
+            Err("old_string and new_string are the same. Put the change in new_string.".into())
+        }
+        (Edit::Replace(replacement), None) => replace(file, replacement),
+        (Edit::Replace(replacement), Some(notebook)) => cells::replace(&notebook, replacement)?.map_or_else(
+            || {
+                replace(file, replacement)
+                    .map_err(|_| "old_string is in no one cell. Read the notebook again.".into())
+            },
+            Ok,
+        ),
+        (Edit::Cell(edit), Some(notebook)) => cells::edit_cell(&notebook, edit),
+        (Edit::Cell(_), None) => Err("it is not a notebook, so it has no cells. Give old_string.".into()),
+        (Edit::Insert { .. }, Some(_)) => Err("it is a notebook. Give old_string, or `cell`.".into()),
+        (Edit::Insert { after_line, text }, None) => Ok(Edited {
+            content: edit::insert(&file.text, *after_line, text)?,
+            place: format!("at line {}", after_line + 1),
+        }),
+    }
+}
+
+fn replace(file: &Editable, edit: &Replacement) -> Result<Edited, String> {
+    let replaced = edit::replace(&file.text, &edit.old, &edit.new, edit.all)?;
+    let edit::Replaced { count, line, .. } = replaced;
+    if file.is_opaque && replaced.may_split_character {
+        return Err(needs_encoding("the match may start inside a character"));
+    }
+    if let Some(expected) = edit.expected_count.filter(|&expected| expected != count) {
+        return Err(format!("old_string matches {count} places, not the {expected} expected."));
+    }
+    let mut place =
         if count == 1 { format!("at line {line}") } else { format!("in {count} places, from line {line}") };
-    let caveat = if loose { " old_string differed from the file in whitespace or punctuation." } else { "" };
-    format!("Edited {shown} {place}.{caveat}")
+    if replaced.was_numbered {
+        place += ". The line numbers in the text were left out";
+    } else if replaced.loose {
+        place += ". old_string differed from the file in whitespace or punctuation";
+    }
+    Ok(Edited { content: replaced.content, place })
 }
 
 #[async_trait]
@@ -89,6 +129,7 @@ impl Tool for EditFile {
                 "old_string": {"type": "string"},
                 "new_string": {"type": "string"},
                 "replace_all": {"type": "boolean"},
+                "encoding": {"type": "string"},
             }}),
         )
     }
@@ -102,10 +143,13 @@ impl Tool for EditFile {
     }
 
     async fn preview(&self, arguments: &Value) -> Result<Vec<FileDiff>, ToolError> {
-        Ok(self.plan(arguments).await?.diffs)
+        Ok(self.plan(Request::parse(Arguments(arguments))?).await?.diffs)
     }
 
     async fn run(&self, arguments: Value, _: ToolContext) -> Result<ToolOutput, ToolError> {
-        self.0.commit(self.plan(&arguments).await?).await
+        let request = Request::parse(Arguments(&arguments))?;
+        let path = request.path.clone();
+        let result = async { self.0.commit(self.plan(request).await?).await }.await;
+        self.0.say_where(&path, result)
     }
 }

@@ -1,10 +1,13 @@
 //! The tools that read and change files.
 
 mod apply_patch;
+mod cells;
 mod change;
 mod disk;
 mod edit_file;
+mod edit_request;
 mod page;
+mod pdf;
 mod read_file;
 
 mod write_file;

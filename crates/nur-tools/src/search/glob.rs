@@ -7,10 +7,13 @@ use nur_model::{
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{FileFilter, IGNORED_HINT, for_each_file, hits::Hits, intent_to_read};
-use crate::{task::blocking, workspace::Workspace};
+use super::{IGNORED_HINT, filter::FileFilter, hits::Hits, intent_to_read};
+use crate::{
+    task::blocking,
+    workspace::{PATH, Workspace},
+};
 
-const PATTERN: Names = &["pattern", "glob", "query"];
+const PATTERN: Names = &["pattern", "glob", "query", "glob_pattern"];
 
 /// The `glob` tool.
 pub struct Glob(Workspace);
@@ -54,20 +57,23 @@ impl Tool for Glob {
     async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
         let workspace = self.0.clone();
         let (root, pattern) = self.scope(Arguments(&arguments))?;
-        blocking(move || {
+        let result = blocking(move || {
             workspace.is_directory(&root)?;
             let filter = FileFilter::new(&pattern)?;
             let hits = Mutex::new(Hits::default());
             let visit = |entry: &DirEntry| {
                 let path = entry.path();
                 if filter.accepts(path, &[&root]) && context.host.may_search(path) {
-                    hits.lock().add(path, workspace.show(path) + "\n", 0);
+                    hits.lock().add(path, workspace.show(path) + "\n");
                 }
             };
-            for_each_file(&root, &context.cancel, || visit)?;
+            workspace.for_each_file(&root, &context.cancel, || visit)?;
             let found = hits.lock().finish();
             Ok(found.unwrap_or_else(|| ToolOutput::text(format!("No files match. {IGNORED_HINT}"))))
         })
-        .await
+        .await;
+        let arguments = Arguments(&arguments);
+        let given = arguments.optional(PATH)?.or(arguments.optional(PATTERN)?).unwrap_or(".");
+        self.0.say_where(given, result.map(|output| arguments.note_unknown(&[PATH, PATTERN], output)))
     }
 }

@@ -1,28 +1,31 @@
 use std::{
     io,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_regex::RegexMatcher;
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use ignore::DirEntry;
 use nur_model::{
-    Arguments, Content, Intent, Names, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
-    async_trait,
+    Arguments, Content, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
 };
+use nur_shell::Launch;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{
-    FileFilter, IGNORED_HINT, for_each_file,
-    hits::{Hits, MAX_BYTES},
-    intent_to_read, ripgrep,
+    IGNORED_HINT, intent_to_read,
+    matches::{Line, Matches},
+    query::{self, KNOWN, Mode, Query},
+    ripgrep,
 };
-use crate::{shell::Launch, task::blocking, workspace::Workspace};
+use crate::{
+    task::blocking,
+    workspace::{PATH, Workspace},
+};
 
-const PATTERN: Names = &["pattern", "query", "regex"];
 const LINE_BYTES: usize = 400;
-const MAX_CONTEXT: usize = 100;
 
 /// The `grep` tool.
 pub struct Grep {
@@ -39,6 +42,25 @@ impl Grep {
     pub fn with_installed_ripgrep(self, launch: Launch) -> Self {
         Self { installed: Some(launch), ..self }
     }
+
+    async fn search(&self, arguments: Arguments<'_>, call: ToolContext) -> Result<ToolOutput, ToolError> {
+        let root = self.workspace.search_root(arguments)?;
+        self.workspace.is_directory(&root)?;
+        let search = Search {
+            workspace: self.workspace.clone(),
+            call,
+            root,
+            query: Query::parse(arguments)?,
+            found: Mutex::default(),
+        };
+        let Some(launch) = &self.installed else {
+            return blocking(move || search.in_process().map(|()| search.finish())).await;
+        };
+        let search = Arc::new(search);
+        let walker = search.clone();
+        ripgrep::search(&search, &blocking(move || walker.files()).await?, launch).await?;
+        Ok(search.finish())
+    }
 }
 
 #[async_trait]
@@ -46,7 +68,7 @@ impl Tool for Grep {
     fn spec(&self) -> ToolSpec {
         ToolSpec::new(
             "grep",
-            "Search files for a regex (ripgrep), skipping ignored ones. Gives path:line:text.",
+            "Search files for a regex (ripgrep), skipping ignored ones.",
             json!({"type": "object", "required": ["pattern"], "properties": {
                 "pattern": {"type": "string"},
                 "path": {"type": "string"},
@@ -60,104 +82,55 @@ impl Tool for Grep {
 
     fn intent(&self, arguments: &Value) -> Result<Intent, ToolError> {
         let arguments = Arguments(arguments);
-        Ok(intent_to_read(pattern(arguments)?, self.workspace.search_root(arguments)?, OutputClass::Search))
+        Ok(intent_to_read(
+            query::pattern(arguments)?,
+            self.workspace.search_root(arguments)?,
+            OutputClass::Search,
+        ))
     }
 
     async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
-        let search = Search::new(&self.workspace, Arguments(&arguments), context)?;
-        if let Some(launch) = &self.installed {
-            ripgrep::search(&search, launch).await?;
-            return Ok(search.finish());
-        }
-        blocking(move || search.in_process().map(|()| search.finish())).await
+        let arguments = Arguments(&arguments);
+        let result =
+            self.search(arguments, context).await.map(|output| arguments.note_unknown(KNOWN, output));
+        self.workspace.say_where(arguments.optional(PATH)?.unwrap_or("."), result)
     }
-}
-
-fn pattern(arguments: Arguments<'_>) -> Result<&str, ToolError> {
-    Some(arguments.text(PATTERN)?)
-        .filter(|pattern| !pattern.is_empty())
-        .ok_or_else(|| ToolError::missing(PATTERN))
 }
 
 /// One call, and what it has found so far.
 pub(super) struct Search {
     pub workspace: Workspace,
     pub call: ToolContext,
-    pub root: PathBuf,
-    /// Valid, and with its flags inline.
-    pub regex: String,
-    pub context_lines: usize,
-    matcher: RegexMatcher,
-    filter: Option<FileFilter>,
-    files_only: bool,
-    /// Why the pattern was taken as plain text.
-    not_a_regex: Option<String>,
-    hits: Mutex<Hits>,
+    pub query: Query,
+    root: PathBuf,
+    found: Mutex<Matches>,
 }
 
 impl Search {
-    fn new(workspace: &Workspace, arguments: Arguments<'_>, call: ToolContext) -> Result<Self, ToolError> {
-        let root = workspace.search_root(arguments)?;
-        let pattern = pattern(arguments)?;
-        workspace.is_directory(&root)?;
-        let flags = if arguments.flag(&["ignore_case", "case_insensitive", "ignoreCase", "-i"])? {
-            "(?i)"
-        } else {
-            ""
-        };
-        let compile = |body: &str| {
-            let regex = format!("{flags}{body}");
-            let matcher = RegexMatcherBuilder::new()
-                .multi_line(true)
-                .crlf(true)
-                .line_terminator(Some(b'\n'))
-                .build(&regex);
-            matcher.map(|matcher| (regex, matcher))
-        };
-        let ((regex, matcher), not_a_regex) = match compile(pattern) {
-            Ok(compiled) => (compiled, None),
-            Err(error) => {
-                let why = error
-                    .to_string()
-                    .lines()
-                    .last()
-                    .unwrap_or_default()
-                    .trim_start_matches("error: ")
-                    .to_owned();
-                let unusable = |_| {
-                    ToolError::Invalid(format!(
-                        "The pattern cannot be used: {why}. Search for one short line."
-                    ))
-                };
-                (compile(&regex::escape(pattern)).map_err(unusable)?, Some(why))
-            }
-        };
-        Ok(Self {
-            context_lines: arguments.number(&["context", "-C"])?.unwrap_or(0).min(MAX_CONTEXT),
-            filter: arguments.optional(&["glob", "include"])?.map(FileFilter::new).transpose()?,
-            files_only: arguments.flag(&["files_only"])?
-                || arguments.0["output_mode"] == "files_with_matches",
-            workspace: workspace.clone(),
-            hits: Mutex::default(),
-            call,
-            root,
-            regex,
-            matcher,
-            not_a_regex,
-        })
+    fn covers(&self, entry: &DirEntry) -> bool {
+        let is_file = entry.depth() == 0 || entry.file_type().is_some_and(|kind| kind.is_file());
+        is_file && self.query.covers(entry.path(), &[&self.root, self.workspace.directory(), Path::new("")])
+    }
+
+    fn files(&self) -> Result<Vec<PathBuf>, ToolError> {
+        let files = Mutex::new(Vec::new());
+        let visit =
+            |entry: &DirEntry| files.lock().extend(self.covers(entry).then(|| entry.path().to_owned()));
+        self.workspace.for_each_file(&self.root, &self.call.cancel, || visit)?;
+        Ok(files.into_inner())
     }
 
     fn in_process(&self) -> Result<(), ToolError> {
-        for_each_file(&self.root, &self.call.cancel, || {
+        self.workspace.for_each_file(&self.root, &self.call.cancel, || {
             let mut searcher = SearcherBuilder::new()
                 .binary_detection(BinaryDetection::quit(0))
-                .before_context(self.context_lines)
-                .after_context(self.context_lines)
+                .multi_line(self.query.is_multiline)
+                .before_context(self.query.lines_before)
+                .after_context(self.query.lines_after)
                 .build();
-            let matcher = self.matcher.clone();
+            let matcher = self.query.matcher.clone();
             move |entry: &DirEntry| {
-                let is_file = entry.depth() == 0 || entry.file_type().is_some_and(|kind| kind.is_file());
-                if is_file && self.covers(entry.path()) && !self.call.cancel.is_cancelled() {
+                if self.covers(entry) && !self.call.cancel.is_cancelled() {
                     let mut file = self.file(entry.path());
                     // A file that cannot be read has no matches.
                     let _ = searcher.search_path(&matcher, entry.path(), &mut file);
@@ -167,20 +140,15 @@ impl Search {
         })
     }
 
-    pub(super) fn covers(&self, path: &Path) -> bool {
-        let bases = [self.root.as_path(), &self.workspace.directory, Path::new("")];
-        self.filter.as_ref().is_none_or(|filter| filter.accepts(path, &bases))
-    }
-
     pub(super) fn file<'a>(&'a self, path: &'a Path) -> FileHits<'a> {
-        FileHits { search: self, path, shown: None, text: String::new(), matches: 0, last_line: 0 }
+        FileHits { search: self, path, lines: Vec::new(), bytes: 0, count: 0 }
     }
 
     fn finish(&self) -> ToolOutput {
-        let found = self.hits.lock().finish();
+        let found = self.found.lock().render(&self.query, |path| self.workspace.show(path));
         let mut output = found.unwrap_or_else(|| ToolOutput::text(format!("No matches. {IGNORED_HINT}")));
         let note = |why| format!("[The pattern is an invalid regex ({why}), so it was taken as plain text.]");
-        output.content.extend(self.not_a_regex.as_ref().map(note).map(Content::text));
+        output.content.extend(self.query.not_a_regex.as_ref().map(note).map(Content::text));
         output
     }
 }
@@ -189,41 +157,31 @@ impl Search {
 pub(super) struct FileHits<'a> {
     search: &'a Search,
     path: &'a Path,
-    shown: Option<String>,
-    text: String,
-    matches: usize,
-    last_line: u64,
+    lines: Vec<Line>,
+    bytes: usize,
+    count: usize,
 }
 
 impl FileHits<'_> {
-    /// Returns whether more lines are wanted.
-    pub(super) fn push(&mut self, number: u64, line: &[u8], is_match: bool) -> bool {
-        let Search { workspace, context_lines, files_only, .. } = self.search;
-        let shown = self.shown.get_or_insert_with(|| workspace.show(self.path));
-        self.matches += usize::from(is_match);
-        if *files_only {
-            self.text = format!("{shown}\n");
-            return self.matches == 0;
+    /// A match may be several lines. Returns whether more are wanted.
+    pub(super) fn push(&mut self, first_number: u64, lines: &[u8], is_match: bool) -> bool {
+        let query = &self.search.query;
+        for (number, line) in (first_number..).zip(lines.split_inclusive(|&byte| byte == b'\n')) {
+            self.count += usize::from(is_match);
+            if query.mode == Mode::Lines && self.bytes <= Matches::MAX_BYTES {
+                let line = Line { number, is_match, text: excerpt(line, &query.matcher) };
+                self.bytes += line.size();
+                self.lines.push(line);
+            }
         }
-        if self.text.len() <= MAX_BYTES {
-            let gap = if *context_lines > 0 && self.last_line > 0 && number > self.last_line + 1 {
-                "--\n"
-            } else {
-                ""
-            };
-            let mark = if is_match { ':' } else { '-' };
-            self.text +=
-                &format!("{gap}{shown}{mark}{number}{mark}{}\n", excerpt(line, &self.search.matcher));
-            self.last_line = number;
-        }
-        true
+        query.mode != Mode::Files || self.count == 0
     }
 
     /// A file that the call named itself has been cleared already.
     pub(super) fn finish(self) {
-        let Search { root, call, hits, files_only, .. } = self.search;
-        if self.matches > 0 && (self.path == root || call.host.may_search(self.path)) {
-            hits.lock().add(self.path, self.text, if *files_only { 0 } else { self.matches });
+        let Search { root, call, found, .. } = self.search;
+        if self.count > 0 && (self.path == root || call.host.may_search(self.path)) {
+            found.lock().add(self.path, self.lines, self.count);
         }
     }
 }

@@ -7,47 +7,32 @@ use nur_model::{Details, ToolOutput};
 
 use crate::plural::counted;
 
-/// No model reads more than this of a search, even from a spilled file.
-pub(super) const MAX_BYTES: usize = 2 << 20;
+/// No model reads more of a list than this, even from a spilled file.
+const MAX_ENTRIES: usize = 30_000;
 
-/// What a search found, sorted by path. When there is too much the last paths are dropped, so the
-/// result does not depend on which thread came first.
+/// A list of files, sorted by path. When there are too many the last are dropped, so the result does
+/// not depend on which thread came first.
 #[derive(Default)]
 pub(super) struct Hits {
-    texts: BTreeMap<PathBuf, String>,
-    bytes: usize,
-    first_dropped: Option<PathBuf>,
-    files: usize,
-    lines: usize,
+    lines: BTreeMap<PathBuf, String>,
+    count: usize,
 }
 
 impl Hits {
-    pub(super) fn add(&mut self, path: &Path, text: String, lines: usize) {
-        self.files += 1;
-        self.lines += lines;
-        if self.first_dropped.as_deref().is_some_and(|dropped| path > dropped) {
-            return;
-        }
-        self.bytes += text.len();
-        self.texts.insert(path.into(), text);
-        while self.bytes > MAX_BYTES
-            && self.texts.len() > 1
-            && let Some((path, text)) = self.texts.pop_last()
-        {
-            self.bytes -= text.len();
-            self.first_dropped = Some(path);
+    pub(super) fn add(&mut self, path: &Path, line: String) {
+        self.count += 1;
+        self.lines.insert(path.into(), line);
+        if self.lines.len() > MAX_ENTRIES {
+            self.lines.pop_last();
         }
     }
 
     /// `None` if nothing was found.
     pub(super) fn finish(&self) -> Option<ToolOutput> {
-        let summary = match (self.files, self.lines) {
-            (0, _) => return None,
-            (files, 0) => counted(files, "file"),
-            (files, lines) => format!("{} in {}", counted(lines, "line"), counted(files, "file")),
-        };
-        let mut text: String = self.texts.values().map(String::as_str).collect();
-        if self.bytes > MAX_BYTES || self.first_dropped.is_some() {
+        self.lines.first_key_value()?;
+        let summary = counted(self.count, "file");
+        let mut text: String = self.lines.values().map(String::as_str).collect();
+        if self.count > MAX_ENTRIES {
             text += &format!("[Found {summary}, too many to list. Narrow the pattern or the path.]");
         }
         Some(ToolOutput::text(text).with_details(Details::Summary { text: summary }))

@@ -1,12 +1,19 @@
 use std::path::Path;
 
 use nur_model::{
-    Arguments, Details, Intent, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec, async_trait,
+    Arguments, Details, Intent, Names, OutputClass, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
+    async_trait,
 };
 use serde_json::{Value, json};
 
-use super::{hits::Hits, intent_to_read, interrupted, walker};
-use crate::{task::blocking, workspace::Workspace};
+use super::{hits::Hits, intent_to_read, walk::interrupted};
+use crate::{
+    task::blocking,
+    workspace::{PATH, Workspace},
+};
+
+const DEPTH: Names = &["depth", "max_depth"];
+const RECURSIVE: Names = &["recursive"];
 
 /// The `list_dir` tool.
 pub struct ListDir(Workspace);
@@ -33,9 +40,21 @@ impl Tool for ListDir {
     }
 
     async fn run(&self, arguments: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
+        let arguments = Arguments(&arguments);
+        let result = self
+            .list(arguments, context)
+            .await
+            .map(|output| arguments.note_unknown(&[PATH, DEPTH, RECURSIVE], output));
+        self.0.say_where(arguments.optional(PATH)?.unwrap_or("."), result)
+    }
+}
+
+impl ListDir {
+    async fn list(&self, arguments: Arguments<'_>, context: ToolContext) -> Result<ToolOutput, ToolError> {
         let workspace = self.0.clone();
-        let root = self.0.search_root(Arguments(&arguments))?;
-        let depth = Arguments(&arguments).positive(&["depth"])?.unwrap_or(1);
+        let root = self.0.search_root(arguments)?;
+        let depth =
+            arguments.positive(DEPTH)?.unwrap_or(if arguments.flag(RECURSIVE)? { usize::MAX } else { 1 });
         if !workspace.is_directory(&root)? {
             return Err(ToolError::Invalid(format!(
                 "{} is a file. Open it with read_file.",
@@ -44,14 +63,16 @@ impl Tool for ListDir {
         }
         blocking(move || {
             let mut hits = Hits::default();
-            let mut add = |path: &Path| hits.add(path, describe(path, &root), 0);
+            let mut add = |path: &Path| hits.add(path, describe(path, &root));
             // The first level is shown whole, so that the model knows what is there.
             let entries = root.read_dir().map_err(|error| workspace.cannot_read(&root, &error))?;
             for entry in entries.flatten() {
                 add(&entry.path());
             }
-            let deeper =
-                (depth > 1).then(|| walker(&root).max_depth(Some(depth)).build()).into_iter().flatten();
+            let deeper = (depth > 1)
+                .then(|| workspace.walker(&root).max_depth(Some(depth)).build())
+                .into_iter()
+                .flatten();
             for entry in deeper.flatten().filter(|entry| entry.depth() > 1) {
                 if context.cancel.is_cancelled() {
                     return Err(interrupted());

@@ -106,6 +106,7 @@ impl App {
                 self.hint = Some(Hint::Quit);
             }
             Key::Ctrl('d') if is_empty => self.effects.push(Effect::Quit),
+            Key::Ctrl('b') if is_empty && self.conversation.is_calling() => self.send(Op::Background),
             Key::Ctrl('g') => self.effects.push(Effect::EditDraft),
             Key::Ctrl('l') => self.effects.push(Effect::ClearScreen),
             Key::Ctrl('v') => self.effects.push(Effect::PasteImage),

@@ -39,6 +39,8 @@ pub(crate) enum Effect {
     Copy(String),
     ClearScreen,
     EditDraft,
+    /// A `!command` takes the terminal.
+    LendTerminal,
     PasteImage,
     Suspend,
     Quit,
@@ -125,6 +127,10 @@ impl App {
             Event::Copy { text } => self.effects.push(Effect::Copy(text)),
             Event::Ask { id, question } => self.ask(id, question),
             Event::Withdrawn { id } => _ = self.dialog.take_if(|dialog| dialog.id == id),
+            Event::TerminalOpened => {
+                self.conversation.event(event);
+                self.effects.push(Effect::LendTerminal);
+            }
             Event::Review(review) => self.open_review(review),
             Event::Reviewed { path, file, error } => match (&mut self.overlay, error) {
                 (Some(Overlay::Review(review)), error) => review.reviewed(&path, file, error),

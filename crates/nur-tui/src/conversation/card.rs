@@ -22,6 +22,8 @@ pub(super) struct Card {
     pub(super) started: Instant,
     /// The person ran it, with `!`, in order to read its output.
     pub(super) by_user: bool,
+    /// It drew on the terminal itself, so its output is there already.
+    pub(super) had_terminal: bool,
     verb: String,
     subject: String,
     is_command: bool,
@@ -67,6 +69,7 @@ impl Card {
             id,
             parent: None,
             by_user: false,
+            had_terminal: false,
             class,
             started: Instant::now(),
             verb,
@@ -130,7 +133,7 @@ impl Card {
             _ => fold(&output, 3, 0),
         };
         let mut short = fold(&title, COMMAND_LINES, 1);
-        if failed || !summarised {
+        if (failed || !summarised) && !self.had_terminal {
             // A failure's own words say what to do next, so a line of ordinary length is shown whole.
             let fit = |line: Line| {
                 if (failed || self.by_user) && line.text().len() < 600 { line } else { line.clipped() }

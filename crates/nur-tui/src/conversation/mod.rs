@@ -144,6 +144,7 @@ impl Conversation {
                 card.by_user = self.in_shell;
                 self.cards.push(card);
             }
+            Event::TerminalOpened if let Some(card) = self.cards.last_mut() => card.had_terminal = true,
             Event::ToolCleared { call_id } => self.restart_clock(&call_id),
             Event::ToolOutput { call_id, text } => {
                 if let Some(card) = self.card(&call_id) {

@@ -30,6 +30,11 @@ impl Keyboard {
         Ok(Self { input, decoder: Decoder::default(), burst: Burst::default(), last_read: Instant::now() })
     }
 
+    /// The next bytes as they were typed, for another program. Cancel-safe.
+    pub(crate) async fn raw(&self) -> io::Result<Vec<u8>> {
+        read(&self.input).await
+    }
+
     /// The next keys, which may be none. An error means that the terminal has gone. Cancel-safe.
     pub(crate) async fn next(&mut self) -> io::Result<Vec<Key>> {
         let deadline = self.decoder.is_waiting().then_some(self.last_read + SEQUENCE_TIMEOUT);

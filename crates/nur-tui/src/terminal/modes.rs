@@ -70,6 +70,11 @@ impl Modes {
         write(REPORTS)
     }
 
+    /// Stays raw, with none of the UI's other modes, for a program whose keys the UI passes on.
+    pub(crate) fn lend(&self) -> io::Result<()> {
+        write(RESET)
+    }
+
     pub(crate) fn leave(&self) {
         self.0.restore();
     }

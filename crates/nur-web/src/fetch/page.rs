@@ -29,9 +29,6 @@ impl Page {
         let unreadable =
             |what: String| ToolError::Failed(format!("{heading}\n{what}. To use it, download it with bash."));
         let content = match Image::media_type_of(&body.bytes) {
-            Some(_) if body.bytes.len() > Image::MAX_BYTES => {
-                return Err(unreadable("The image is too large to show".into()));
-            }
             Some(_) if body.cut.is_some() => return Err(unreadable("The image is not whole".into())),
             Some(media_type) => {
                 Content::Image(Image { media_type: media_type.into(), data: STANDARD.encode(&body.bytes) })

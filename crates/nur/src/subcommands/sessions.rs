@@ -43,14 +43,14 @@ enum Action {
         #[arg(required = true)]
         text: Vec<String>,
     },
-    /// Write a session as Markdown, or as one self-contained HTML file
+    /// Write a session as Markdown, as one self-contained HTML file, or as a Harbor trajectory
     Export {
         /// A unique prefix of its id [default: the latest in this directory]
         id: Option<String>,
         /// A new file to write [default: standard output]
         file: Option<PathBuf>,
-        /// markdown or html [default: by the file's extension, else markdown]
-        #[arg(long, value_parser = |name: &str| Format::named(name).ok_or("choose markdown or html"))]
+        /// markdown, html or atif [default: by the file's extension, else markdown]
+        #[arg(long, value_parser = |name: &str| Format::named(name).ok_or("choose markdown, html or atif"))]
         format: Option<Format>,
     },
     /// Copy a session, and print the copy's id

@@ -1,6 +1,10 @@
 //! llama.cpp and Ollama, serving SmolLM2-135M. It cannot code, but it proves the wire.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use anyhow::{Result, ensure};
 use nur_testkit::{Context, Reply, Running, Wire, wait_until};
@@ -15,19 +19,34 @@ use crate::{
 const MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const WINDOW: &str = "2048";
 
-pub(crate) fn llamacpp() -> Result<()> {
-    let binary = nur_binary(&[])?;
-    let model = model()?;
-    let host = Context::new();
+/// `model` is the directory that holds `smol.gguf`.
+pub(super) fn serve_llamacpp(
+    host: &Context,
+    model: &Path,
+    template: &str,
+    settings: &[&str],
+) -> Result<(Running, u16)> {
     let prefix = install::conda("llama", &["llama.cpp=9222=cpu*"])?;
     let (server, port) = install::serve(|port| {
         let mut command = host.program(prefix.join("bin/llama-server"));
-        command.args(["--host", "127.0.0.1", "--port", &port.to_string(), "--alias", "smol", "-c", WINDOW]);
-        command.args(["-np", "1", "-n", "64", "-t", "1", "--temp", "0", "--jinja", "--chat-template-file"]);
-        command.arg(file("template.jinja")).arg("-m").arg(model.join("smol.gguf"));
+        command.args(["--host", "127.0.0.1", "--port", &port.to_string(), "--alias", "smol"]).args(settings);
+        command.args(["-np", "1", "--temp", "0", "--jinja", "--chat-template-file"]);
+        command.arg(file(template)).arg("-m").arg(model.join("smol.gguf"));
         command
     })?;
     wait_until("the model to load", || server.stderr().contains("model loaded"));
+    Ok((server, port))
+}
+
+pub(crate) fn llamacpp() -> Result<()> {
+    let binary = nur_binary(&[])?;
+    let host = Context::new();
+    let (server, port) = serve_llamacpp(
+        &host,
+        &model("smol", MODEL)?,
+        "template.jinja",
+        &["-c", WINDOW, "-n", "64", "-t", "1"],
+    )?;
     let local = Local { binary, provider: "llamacpp", port };
     Wire::ALL.into_iter().try_for_each(|wire| local.round_trip(wire))?;
     local.overflow(&server)?;
@@ -36,7 +55,7 @@ pub(crate) fn llamacpp() -> Result<()> {
 
 pub(crate) fn ollama() -> Result<()> {
     let binary = nur_binary(&[])?;
-    let model = model()?;
+    let model = model("smol", MODEL)?;
     let host = Context::new();
     let prefix = install::conda("ollama", &["ollama=0.24.0=cpu*"])?;
     let ollama = |port: u16, args: &[&str]| {
@@ -58,12 +77,12 @@ pub(crate) fn ollama() -> Result<()> {
 }
 
 /// The directory that holds `smol.gguf`.
-fn model() -> Result<PathBuf> {
-    install::once("smol", &[MODEL], |directory| {
+pub(super) fn model(name: &str, repository: &str) -> Result<PathBuf> {
+    install::once(name, &[repository], |directory| {
         let programs = python_programs()?;
         let files = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"];
         run(Command::new(programs.join("hf"))
-            .args(["download", MODEL])
+            .args(["download", repository])
             .args(files)
             .arg("--local-dir")
             .arg(directory))?;

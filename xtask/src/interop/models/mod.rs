@@ -4,6 +4,7 @@ pub(super) mod aimock;
 pub(super) mod local;
 pub(super) mod real_crate;
 pub(super) mod sdk;
+pub(super) mod small_model;
 
 use std::{
     path::{Path, PathBuf},
