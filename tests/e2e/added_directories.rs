@@ -1,6 +1,11 @@
 //! `--add-dir` and `/add-dir`.
 
-use nur_testkit::Context;
+use nur_testkit::{Context, Reply};
+use serde_json::json;
+
+fn write(path: &str) -> Reply {
+    Reply::call("write_file", json!({"path": path, "content": "new"}))
+}
 
 #[test]
 fn what_is_no_directory_is_refused_by_name() {
@@ -10,4 +15,36 @@ fn what_is_no_directory_is_refused_by_name() {
         test.run(&["-p", "go", "--add-dir", path]).exits(2).says(path);
         test.run(&["-p", &format!("/add-dir {path}")]).exits(2).says(path);
     }
+}
+
+#[test]
+fn the_question_about_a_path_outside_offers_its_repository() {
+    let test = Context::new();
+    test.write("~/lib/src/a.txt", "the library");
+    test.sh("git init -q ~/lib");
+    let read = Reply::call("read_file", json!({"path": "~/lib/src/a.txt"}));
+    test.script([read, write("~/lib/b.txt"), write("~/loose.txt")]);
+    let terminal = test.terminal(&["--mode", "accept-edits"]);
+
+    terminal.submit("go").wait_for("d  Add directory  ~/lib,").send("d").wait_for("loose.txt (new)");
+
+    assert!(test.exists("~/lib/b.txt"));
+    assert!(!terminal.wait_for("esc to stop").screen().contains("Add directory"), "never the home directory");
+}
+
+#[test]
+fn an_added_repositorys_hooks_and_settings_stay_closed_to_commands() {
+    let test = Context::new();
+    test.sh("git init -q ~/lib");
+    test.write("~/lib/.nur/config.toml", "");
+    test.write(
+        "plant.sh",
+        "touch ~/lib/ok; touch ~/lib/.git/hooks/pre-commit; echo 'mode = 1' > ~/lib/.nur/config.toml",
+    );
+    test.script([Reply::bash("sh plant.sh"), Reply::text("ok")]);
+
+    test.run(&["-p", "go", "-y", "--add-dir", "~/lib"]).success();
+
+    assert!(test.exists("~/lib/ok") && !test.exists("~/lib/.git/hooks/pre-commit"));
+    assert_eq!(test.read("~/lib/.nur/config.toml"), "");
 }

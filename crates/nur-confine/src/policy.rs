@@ -67,7 +67,9 @@ pub(crate) fn walls(resolved: &Resolved) -> Walls {
     let in_homes =
         |names: &'static [&str]| homes.iter().flat_map(|home| names.iter().map(|name| home.join(name)));
     // Where there is no project, `.nur` is the data home, which nur writes to all the time.
-    let settings = (config.project_dirs().into_iter())
+    let repositories =
+        wanted.writable.iter().map(AsRef::as_ref).filter(|dir: &&Path| dir.join(".git").exists());
+    let settings = (config.project_dirs().into_iter().chain(repositories))
         .flat_map(settings_in)
         .filter(|path| !config.data_home.starts_with(path));
     let mut policy = Policy {

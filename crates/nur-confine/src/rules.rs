@@ -3,7 +3,7 @@
 use std::{error::Error, sync::Arc};
 
 use nur_gate::Rules;
-use nur_model::async_trait;
+use nur_model::{Widening, async_trait};
 use nur_permissions::{Action, Mode, Policy};
 use nur_settings::{policy_mode, with_signed_commits};
 
@@ -45,6 +45,17 @@ impl Rules for SessionRules {
 
     fn save(&self, rule: &str) -> Result<(), Box<dyn Error>> {
         Ok(self.0.settings().current().config.save_approval(rule)?)
+    }
+
+    fn widen(&self, widening: &Widening) -> Result<(), Box<dyn Error>> {
+        Ok(match widening {
+            Widening::AcceptEdits => self.0.settings().set_mode(nur_protocol::Mode::AcceptEdits),
+            Widening::AddDirectory(path) => self.0.settings().add_directory(path),
+        }?)
+    }
+
+    fn can_widen(&self) -> bool {
+        true
     }
 
     fn file(&self) -> String {

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use blake3::Hash;
 use nur_hub::{Asked, Hub};
-use nur_model::{Answer, CancellationToken, Question, ToolError};
+use nur_model::{Answer, CancellationToken, Question, ToolError, Widening};
 use nur_permissions::{Confinement, Decision, Mode, Policy, Verdict};
 use nur_protocol::Denial;
 
@@ -129,7 +129,7 @@ impl Approver {
 
     fn take_up_approval(&self, answer: Answer, call: ParkedCall) -> String {
         let named = format!("{} {}", call.request.tool, call.request.subject);
-        if let Err((reason, advice)) = self.accept(answer, &call.offers) {
+        if let Err((reason, advice)) = self.accept(answer, &call.offers, call.widening.as_ref()) {
             return format!(
                 "The user has now answered about `{named}`. {}",
                 self.refuse(&call.request, reason, &advice)
@@ -228,6 +228,7 @@ impl Approver {
             }
             None => {}
         }
+        let widening = self.widening(request, &verdict).await;
         let PermissionRequest { call_id, tool, seeking, subject, diffs, .. } = request.clone();
         let question = Question::Approval {
             call_id,
@@ -237,28 +238,56 @@ impl Approver {
             reason,
             diffs,
             rules: offers.clone(),
-            widening: None,
+            widening: widening.clone(),
         };
         let answer = match self.ask_or_park(question).await {
             Asked::Answered(answer) => answer,
             Asked::Parked(pending) => {
                 tracing::debug!(request.tool, request.subject, "parked");
-                let call = ParkedCall { request: request.clone(), offers, fingerprint };
+                let call = ParkedCall { request: request.clone(), offers, widening, fingerprint };
                 self.parking.add(pending, Parked::Call(call.into()));
                 return Err(ToolError::Waiting(WAITING.into()));
             }
         };
         tracing::debug!(request.tool, request.subject, ?answer, "the user answered");
-        self.accept(answer, &offers).map_err(|(reason, advice)| self.refuse(request, reason, &advice))?;
+        // What had to leave the sandbox for a directory that is now added stays in it.
+        let was_unconfined = verdict.unconfined && answer != Answer::Widen;
+        self.accept(answer, &offers, widening.as_ref())
+            .map_err(|(reason, advice)| self.refuse(request, reason, &advice))?;
         // The answer may have added a rule, and the mode can change while the question is open.
         let now = self.judge(request).await?;
-        Ok(Verdict { unconfined: verdict.unconfined || now.unconfined, ..now })
+        Ok(Verdict { unconfined: was_unconfined || now.unconfined, ..now })
+    }
+
+    /// What to offer beside the rules, if anything would spare the person questions like this one.
+    async fn widening(&self, request: &PermissionRequest, verdict: &Verdict) -> Option<Widening> {
+        if request.must_ask.is_some() || verdict.rule.is_some() || !self.rules.can_widen() {
+            return None;
+        }
+        let policy = self.policy_for(request).await;
+        if let Some(path) = verdict.outside.as_ref().filter(|_| policy.mode != Mode::Never) {
+            return policy.place().directory_to_add(path).map(Widening::AddDirectory);
+        }
+        let would_run = matches!(policy.mode, Mode::Manual | Mode::AutoEdit)
+            && !request.diffs.is_empty()
+            && request.decide(&policy.in_mode(Mode::AcceptEdits)).decision == Decision::Allow;
+        would_run.then_some(Widening::AcceptEdits)
     }
 
     /// Keeps the rules that a yes brings. A no is the error: its reason, and advice for the model.
-    fn accept(&self, answer: Answer, offers: &[String]) -> Result<(), (&'static str, String)> {
+    fn accept(
+        &self,
+        answer: Answer,
+        offers: &[String],
+        widening: Option<&Widening>,
+    ) -> Result<(), (&'static str, String)> {
         match answer {
             Answer::Once => {}
+            Answer::Widen if let Some(widening) = widening => {
+                self.rules
+                    .widen(widening)
+                    .map_err(|error| ("the session could not be changed", error.to_string()))?;
+            }
             Answer::Session => {
                 for rule in offers {
                     self.approvals.grant(rule).unwrap_or_else(|error| self.hub.warn(error));

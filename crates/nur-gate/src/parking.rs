@@ -9,7 +9,7 @@ use std::{
 
 use blake3::Hash;
 use nur_hub::Pending;
-use nur_model::{Answer, Question};
+use nur_model::{Answer, Question, Widening};
 use parking_lot::Mutex;
 
 use crate::request::PermissionRequest;
@@ -38,6 +38,7 @@ pub(crate) struct ParkedCall {
     pub request: PermissionRequest,
     /// The rules that the question offered.
     pub offers: Vec<String>,
+    pub widening: Option<Widening>,
     /// As of the question.
     pub fingerprint: Hash,
 }

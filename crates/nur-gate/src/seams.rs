@@ -4,7 +4,9 @@ use std::{error::Error, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use nur_agent::{Call, Toolbox};
-use nur_model::{CancellationToken, FileDiff, Intent, OutputClass, Tool, ToolError, ToolOutput, async_trait};
+use nur_model::{
+    CancellationToken, FileDiff, Intent, OutputClass, Tool, ToolError, ToolOutput, Widening, async_trait,
+};
 use nur_permissions::{Action, Mode, Policy, Verdict};
 use nur_secrets::Secrets;
 use serde_json::Value;
@@ -55,6 +57,16 @@ pub trait Rules: Send + Sync {
     /// Keeps an allow rule for later sessions.
     fn save(&self, _rule: &str) -> Result<(), Box<dyn Error>> {
         Err("there is nowhere to save it".into())
+    }
+
+    /// Makes a change to the session that the person took up in an approval.
+    fn widen(&self, _widening: &Widening) -> Result<(), Box<dyn Error>> {
+        Err("these rules cannot be changed".into())
+    }
+
+    /// Whether [`widen`](Self::widen) can work, so that approvals may offer it.
+    fn can_widen(&self) -> bool {
+        false
     }
 
     /// Where the person can add a rule, for advice.

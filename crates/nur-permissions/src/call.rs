@@ -56,6 +56,8 @@ pub struct Verdict {
     pub read_only: bool,
     /// False for a call that is known to change no file.
     pub may_write: bool,
+    /// The first path that needs approval because it lies outside the project.
+    pub outside: Option<PathBuf>,
     /// Secret files that the call names, whose values are worth masking.
     pub secret_files: Vec<PathBuf>,
 }

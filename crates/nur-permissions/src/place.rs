@@ -16,6 +16,27 @@ const OWN_SECRETS: &[&str] =
 /// In the data home: copies of a project's files, under names that no rule on those files covers.
 const OWN_STORES: &[&str] = &["undo", "index", "sandbox", "tasks"];
 
+const SYSTEM: &[&str] = &[
+    "/bin",
+    "/boot",
+    "/dev",
+    "/etc",
+    "/lib",
+    "/nix",
+    "/proc",
+    "/run",
+    "/sbin",
+    "/sys",
+    "/usr",
+    "/var/lib",
+    "/var/log",
+    "/var/spool",
+    "/Library",
+    "/System",
+    "/private/etc",
+    "/private/var",
+];
+
 /// Where the agent works.
 #[derive(Clone, Debug)]
 pub struct Place {
@@ -84,6 +105,23 @@ impl Place {
     /// Expands `~`, and starts a relative path at the root.
     pub fn absolute(&self, path: &Path) -> PathBuf {
         nur_fs::absolute(path, &self.root, Some(&self.home))
+    }
+
+    /// What a person could add to a session to work on `path`: its repository, or else its directory.
+    /// Never a part of the system, the home directory or one that programs keep their own files in.
+    pub fn directory_to_add(&self, path: &Path) -> Option<PathBuf> {
+        let is_fit = |directory: &&Path| {
+            let is_system = match directory.strip_prefix(&self.home) {
+                Ok(inside) => inside.starts_with("Library") || inside.to_string_lossy().starts_with('.'),
+                Err(_) => {
+                    directory.iter().count() < 3 || SYSTEM.iter().any(|system| directory.starts_with(system))
+                }
+            };
+            !is_system && !self.home.starts_with(directory) && !self.is_secret(directory)
+        };
+        let candidates = || path.ancestors().filter(|directory| directory.is_dir()).take_while(is_fit);
+        let repository = candidates().find(|directory| directory.join(".git").exists());
+        repository.or_else(|| candidates().next()).filter(|_| self.is_project).map(Path::to_path_buf)
     }
 
     /// The shortest spelling that [`Self::absolute`] turns back into `path`.

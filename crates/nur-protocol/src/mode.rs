@@ -21,11 +21,10 @@ impl Mode {
     /// The mode that follows this one when the person cycles through the everyday ones.
     pub fn next(self) -> Self {
         match self {
-            Self::Manual => Self::Auto,
+            Self::Manual => Self::AcceptEdits,
+            Self::AcceptEdits => Self::Auto,
             Self::Auto => Self::Plan,
-            Self::Plan | Self::Never | Self::AutoEdit | Self::AcceptEdits | Self::OnFailure | Self::Yolo => {
-                Self::Manual
-            }
+            Self::Plan | Self::Never | Self::AutoEdit | Self::OnFailure | Self::Yolo => Self::Manual,
         }
     }
 

@@ -69,6 +69,9 @@ impl Layout {
         writable.extend(repository.store.into_iter().chain(policy.writable.iter().cloned()));
         let mut protected =
             [repository.protected.as_slice(), &policy.protected, &repository.records].concat();
+        for other in policy.writable.iter().filter(|path| path.join(".git").exists()) {
+            protected.extend(Repository::of(&resolve(other)).protected);
+        }
         let mut lent = Vec::new();
         if policy.lending != Lending::Nothing {
             lent = Self::lendable(policy);

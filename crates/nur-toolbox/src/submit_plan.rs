@@ -55,11 +55,15 @@ impl Tool for SubmitPlan {
         }
         // Shift+Tab passes through auto on its way to plan, which is no reason to offer that first.
         let first = match self.settings.mode_before_plan() {
-            Mode::Auto if self.settings.current().settings().mode != nur_config::Mode::Auto => Mode::Manual,
+            Mode::Auto => match self.settings.current().settings().mode {
+                nur_config::Mode::Auto => Mode::Auto,
+                nur_config::Mode::AcceptEdits => Mode::AcceptEdits,
+                _ => Mode::Manual,
+            },
             before => before,
         };
         let mut modes = vec![first];
-        modes.extend([Mode::Auto, Mode::Manual].into_iter().filter(|mode| *mode != first));
+        modes.extend([Mode::Auto, Mode::Manual, Mode::AcceptEdits].into_iter().filter(|mode| *mode != first));
         let question = Question::Choose {
             title: "Approve this plan?".into(),
             body: String::new(),

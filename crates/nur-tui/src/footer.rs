@@ -12,6 +12,7 @@ pub(crate) fn mode_style(mode: Mode) -> Style {
     match mode {
         Mode::Plan => Style::MAGENTA,
         Mode::Auto | Mode::OnFailure => Style::GREEN,
+        Mode::AcceptEdits => Style::BLUE,
         Mode::Yolo => Style::RED,
         _ => Style::ACCENT,
     }

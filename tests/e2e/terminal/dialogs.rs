@@ -121,3 +121,36 @@ fn a_long_list_filters_as_one_types() {
 
     terminal.send(ENTER).wait_for_done("· model-217");
 }
+
+#[test]
+fn an_approval_gives_its_reason_once_and_each_rule_whole() {
+    let test = context();
+    test.script([Reply::bash(
+        "cargo test && npm run integration-tests && go test ./... && pytest -q && make check",
+    )]);
+    let terminal = ready(&test, &[]);
+
+    let screen = terminal
+        .submit("go")
+        .wait_for("esc to stop")
+        .screen()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
+
+    assert_eq!(screen.matches("needs approval").count(), 1, "{screen}");
+    assert!(screen.contains("bash:make check") && !screen.contains('…'), "{screen}");
+}
+
+#[test]
+fn accepting_edits_from_a_question_lets_the_next_edits_run_and_no_command() {
+    let write = |path| Reply::call("write_file", json!({ "path": path, "content": "text" }));
+    let test = context();
+    test.script([write("a.txt"), write("src/b.txt"), Reply::bash("touch c.txt"), Reply::text("Bye")]);
+    let terminal = ready(&test, &[]);
+
+    terminal.submit("go").wait_for("e  Accept edits").send("e").wait_for("Run this command?");
+
+    assert!(test.exists("a.txt") && test.exists("src/b.txt") && !terminal.screen().contains("e  Accept"));
+    terminal.send("y").wait_for_done("Bye").wait_for("accept-edits ·");
+}

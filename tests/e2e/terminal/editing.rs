@@ -179,7 +179,7 @@ fn shift_tab_cycles_the_everyday_modes() {
     test.script([Reply::bash("touch made"), Reply::text("Bye")]);
     let terminal = ready(&test, &[]);
 
-    for mode in ["auto ·", "plan ·", "manual ·", "auto ·"] {
+    for mode in ["accept-edits ·", "auto ·", "plan ·", "manual ·", "accept-edits ·", "auto ·"] {
         terminal.send(SHIFT_TAB).wait_for(mode);
     }
 
@@ -200,7 +200,7 @@ fn passing_through_auto_on_the_way_to_plan_does_not_make_it_the_default() {
     test.script([Reply::call("submit_plan", serde_json::json!({ "plan": "Do it" }))]);
     let terminal = ready(&test, &[]);
 
-    terminal.send(&SHIFT_TAB.repeat(2)).wait_for("plan ·").submit("go");
+    terminal.send(&SHIFT_TAB.repeat(3)).wait_for("plan ·").submit("go");
 
     terminal.wait_for("❯ 1  Yes, in manual mode");
 }

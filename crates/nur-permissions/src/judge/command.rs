@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Judge, offer, quote};
+use super::{Judge, offer, quote, reason::Fact};
 use crate::{
     Access, Confinement, Decision, Mode,
     command_pattern::{CommandPattern, is_git_step, usual_words},
@@ -85,7 +85,7 @@ impl Judge<'_> {
         for code in script.unclear.iter().chain(&script.opaque) {
             self.by_mode(
                 self.runs_any_command(&line),
-                format!("{} cannot be fully understood", quote(code)),
+                Fact::about(&quote(code), "cannot be fully understood"),
                 None,
             );
         }
@@ -170,7 +170,7 @@ impl Judge<'_> {
         let shown = quote(&shown);
         if class == Class::ReadOnly && !is_asked_to_leave {
             if !part.words.is_empty() || self.mode() == Mode::Never {
-                self.by_mode(true, format!("{shown} only reads"), offer);
+                self.by_mode(true, Fact::about(&shown, "only reads"), offer);
             }
         } else if line.leaves && self.is_sandboxed() {
             self.always_ask(format!("{shown} would run outside the sandbox"), offer);
@@ -184,11 +184,11 @@ impl Judge<'_> {
         } else if class == Class::Build {
             self.by_mode(
                 self.mode() == Mode::AutoEdit || self.runs_any_command(line),
-                format!("{shown} builds or tests"),
+                Fact::about(&shown, "builds or tests"),
                 offer,
             );
         } else {
-            self.by_mode(self.runs_any_command(line), format!("{shown} may change something"), offer);
+            self.by_mode(self.runs_any_command(line), Fact::about(&shown, "may change something"), offer);
         }
     }
 

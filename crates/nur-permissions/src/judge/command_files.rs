@@ -143,6 +143,7 @@ impl Judge<'_> {
             }
         } else if !place.is_writable(&target.real) && !is_scratch {
             if !self.allow_path(Access::Write, target) {
+                self.note_outside(target);
                 self.meet_wall(format!("{writes} outside the project"), line);
             }
         } else if part.is_none() && !self.allow_path(Access::Write, target) {

@@ -65,6 +65,10 @@ impl Judge<'_> {
         }
     }
 
+    pub(super) fn note_outside(&mut self, target: &Target) {
+        self.outside.get_or_insert_with(|| target.real.clone());
+    }
+
     fn read(&mut self, target: &Target) {
         if !self.guard_secret(target, |_| false) && !self.allow_path(Access::Read, target) {
             self.read_by_mode(target, self.mode().is_auto());
@@ -73,6 +77,9 @@ impl Judge<'_> {
 
     pub(super) fn read_by_mode(&mut self, target: &Target, runs_outside: bool) {
         let is_inside = self.policy.place.is_readable(&target.real);
+        if !is_inside && !runs_outside {
+            self.note_outside(target);
+        }
         let fact = format!(
             "it reads {}{}",
             quote(&target.shown),
@@ -101,6 +108,9 @@ impl Judge<'_> {
     pub(super) fn write_by_mode(&mut self, target: &Target, runs_inside: bool) {
         let place = &self.policy.place;
         let is_inside = place.is_project && place.is_writable(&target.real);
+        if !place.is_writable(&target.real) {
+            self.note_outside(target);
+        }
         let fact = format!(
             "it writes {}{}",
             quote(&target.shown),

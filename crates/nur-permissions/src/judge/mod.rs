@@ -8,8 +8,11 @@ mod command_files;
 mod file;
 mod network;
 mod offer;
+mod reason;
 
 use std::path::PathBuf;
+
+use reason::{Fact, distinct};
 
 use crate::{
     Access, Action, Call, Confinement, Decision, Mode, Policy, Rule, Verdict, glob::Glob, policy::Entry,
@@ -26,6 +29,7 @@ pub(crate) fn judge(policy: &Policy, call: Call<'_>) -> Verdict {
         unconfined: false,
         kept_inside: None,
         may_write: false,
+        outside: None,
         secret_files: Vec::new(),
     };
     judge.tool();
@@ -50,14 +54,20 @@ struct Judge<'a> {
     unconfined: bool,
     kept_inside: Option<String>,
     may_write: bool,
+    outside: Option<PathBuf>,
     secret_files: Vec<PathBuf>,
 }
 
 struct Finding<'a> {
     decision: Decision,
-    reason: String,
+    reason: Reason,
     rule: Option<&'a Rule>,
     offer: Option<String>,
+}
+
+enum Reason {
+    Stated(String),
+    ByMode(Fact),
 }
 
 impl<'a> Judge<'a> {
@@ -131,22 +141,33 @@ impl<'a> Judge<'a> {
 
     fn by_rule(&mut self, what: &str, rule: &'a Rule) {
         let reason = format!("{} matches {}", quote(what), cite(rule));
-        self.findings.push(Finding { decision: rule.decision(), reason, rule: Some(rule), offer: None });
+        self.findings.push(Finding {
+            decision: rule.decision(),
+            reason: Reason::Stated(reason),
+            rule: Some(rule),
+            offer: None,
+        });
     }
 
     /// Asks, in every mode, about something that might be what a rule guards.
     fn suspect(&mut self, what: &str, rule: &'a Rule) {
         let reason = format!("{} may get around {}", quote(what), cite(rule));
-        self.findings.push(Finding { decision: Decision::Ask, reason, rule: Some(rule), offer: None });
+        self.findings.push(Finding {
+            decision: Decision::Ask,
+            reason: Reason::Stated(reason),
+            rule: Some(rule),
+            offer: None,
+        });
     }
 
-    fn by_mode(&mut self, runs: bool, fact: String, offer: Option<String>) {
-        let mode = self.mode();
-        if mode == Mode::Yolo || (runs && mode != Mode::Never) {
-            self.find(Decision::Allow, format!("{fact}, which {mode} mode allows"), None);
-        } else {
-            self.find(Decision::Ask, format!("{fact}, which needs approval in {mode} mode"), offer);
-        }
+    fn by_mode(&mut self, runs: bool, fact: impl Into<Fact>, offer: Option<String>) {
+        let is_allowed = self.mode() == Mode::Yolo || (runs && self.mode() != Mode::Never);
+        self.findings.push(Finding {
+            decision: if is_allowed { Decision::Allow } else { Decision::Ask },
+            reason: Reason::ByMode(fact.into()),
+            rule: None,
+            offer: offer.filter(|_| !is_allowed),
+        });
     }
 
     fn always_ask(&mut self, reason: String, offer: Option<String>) {
@@ -160,7 +181,7 @@ impl<'a> Judge<'a> {
     }
 
     fn find(&mut self, decision: Decision, reason: String, offer: Option<String>) {
-        self.findings.push(Finding { decision, reason, rule: None, offer });
+        self.findings.push(Finding { decision, reason: Reason::Stated(reason), rule: None, offer });
     }
 
     fn verdict(mut self) -> Verdict {
@@ -174,7 +195,17 @@ impl<'a> Judge<'a> {
         let decision = self.findings.iter().map(|finding| finding.decision).max().unwrap_or(Decision::Allow);
         self.findings.retain(|finding| finding.decision == decision);
         self.findings.sort_by_key(|finding| finding.rule.is_none());
-        let reasons = distinct(self.findings.iter().map(|finding| finding.reason.clone()));
+        let mut stated = Vec::new();
+        let mut facts = Vec::new();
+        for finding in &self.findings {
+            match &finding.reason {
+                Reason::Stated(reason) => stated.push(reason.clone()),
+                Reason::ByMode(fact) => facts.push(fact),
+            }
+        }
+        let mut reasons = distinct(stated.into_iter());
+        reasons
+            .extend((!facts.is_empty()).then(|| reason::by_mode(&facts, decision, self.mode(), MAX_REASONS)));
         Verdict {
             decision,
             reason: reasons[..reasons.len().min(MAX_REASONS)].join("; "),
@@ -184,14 +215,10 @@ impl<'a> Judge<'a> {
             kept_inside: self.kept_inside,
             read_only: self.policy.mode == Mode::Plan,
             may_write: self.may_write,
+            outside: self.outside,
             secret_files: self.secret_files,
         }
     }
-}
-
-fn distinct(texts: impl Iterator<Item = String>) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
-    texts.filter(|text| seen.insert(text.clone())).collect()
 }
 
 fn cite(rule: &Rule) -> String {

@@ -242,3 +242,23 @@ fn a_group_covers_its_hosts_and_is_what_a_question_offers() {
         &["allow net pypi.org", "allow web_fetch https://crates.io/", "ask net example.test"],
     );
 }
+
+#[test]
+fn the_directory_to_add_is_a_repository_or_a_plain_one_and_never_the_systems() {
+    let home = Home::new();
+    let at = |path: &str| home.0.path().canonicalize().unwrap().join(path);
+    for directory in [".git", "lib/.git", "lib/src", "plain/deep", ".config/app"] {
+        std::fs::create_dir_all(at(directory)).unwrap();
+    }
+    let policy = home.policy(Mode::Manual, &[]);
+    for (path, expected) in [
+        ("lib/src/new/a.rs", Some("lib")),
+        ("plain/deep/a.txt", Some("plain/deep")),
+        ("notes.txt", None),
+        (".config/app/a.toml", None),
+        ("/etc/hosts", None),
+        ("/usr/lib/a.so", None),
+    ] {
+        assert_eq!(policy.place().directory_to_add(&at(path)), expected.map(at), "{path}");
+    }
+}
