@@ -48,3 +48,39 @@ fn an_added_repositorys_hooks_and_settings_stay_closed_to_commands() {
     assert!(test.exists("~/lib/ok") && !test.exists("~/lib/.git/hooks/pre-commit"));
     assert_eq!(test.read("~/lib/.nur/config.toml"), "");
 }
+
+#[test]
+fn tools_commands_and_undo_all_work_in_an_added_directory() {
+    let test = Context::new();
+    test.write("~/my lib/old.txt", "old");
+    let command = Reply::bash("cd ~/'my lib' && rm old.txt && echo made > by-command.txt");
+    test.script([write("~/my lib/by-tool.txt"), command, Reply::text("ok")]);
+
+    test.run(&["-p", "go", "-y", "--add-dir", "~/my lib/"]).success();
+    assert!(test.exists("~/my lib/by-tool.txt") && test.exists("~/my lib/by-command.txt"));
+    assert!(!test.exists("~/my lib/old.txt") && test.requests()[0].contains("my lib"));
+
+    test.run(&["undo"]).success();
+    assert!(!test.exists("~/my lib/by-tool.txt") && !test.exists("~/my lib/by-command.txt"));
+    assert_eq!(test.read("~/my lib/old.txt"), "old");
+}
+
+#[test]
+fn a_directory_added_during_a_session_counts_from_the_next_call() {
+    let test = Context::new();
+    test.write("~/lib/old.txt", "old");
+    test.script([
+        Reply::bash("touch here"),
+        Reply::text("One"),
+        Reply::bash("rm ~/lib/old.txt"),
+        Reply::text("Two"),
+    ]);
+    let terminal = test.terminal(&["-y"]);
+
+    terminal.submit("first").wait_for_done("One").submit("/add-dir ~/lib").wait_for_done("Added ~/lib");
+    terminal.submit("second").wait_for_done("Two");
+    assert!(!test.exists("~/lib/old.txt") && test.last_request().contains("you may work in"));
+
+    terminal.submit("/undo");
+    nur_testkit::wait_until("the file to come back", || test.exists("~/lib/old.txt"));
+}

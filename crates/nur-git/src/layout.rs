@@ -89,6 +89,14 @@ impl Directories {
         let common = line(&own.join("commondir")).and_then(|common| own.join(common).canonicalize().ok());
         Some(Self { common: common.unwrap_or_else(|| own.clone()), own })
     }
+
+    /// The branch that is checked out, or the start of a detached commit's id. `None` where refs are
+    /// kept in a reftable, whose `HEAD` file names no branch.
+    pub fn branch(&self) -> Option<String> {
+        let head = line(&self.own.join("HEAD"))?;
+        let name = head.strip_prefix("ref: refs/heads/").or(head.get(..7));
+        name.filter(|name| *name != ".invalid").map(String::from)
+    }
 }
 
 fn line(path: &Path) -> Option<String> {

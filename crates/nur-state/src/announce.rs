@@ -41,7 +41,7 @@ pub fn status(services: &Services, conversation: &Conversation) {
         provider: chosen.as_ref().map(|model| model.destination().id().into()).unwrap_or_default(),
         model: chosen.as_ref().map(|model| model.name().into()).unwrap_or_default(),
         effort: services.settings.current().settings().reasoning_effort.to_string(),
-        branch: None,
+        branch: nur_git::Directories::of(conversation.main.places.root()).and_then(|git| git.branch()),
         jobs: conversation.shell().jobs().iter().filter(|job| job.ending.is_none()).count(),
         sandboxed: services.sandboxes.is_on(),
         context_tokens: conversation.context_tokens(),

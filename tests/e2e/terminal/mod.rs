@@ -7,6 +7,7 @@ mod editing;
 mod lifetime;
 mod looks;
 mod pickers;
+mod review;
 
 use std::fs;
 

@@ -25,6 +25,7 @@ pub(super) fn run() -> Result<()> {
     for files in [10_000, 100_000] {
         mentions(&context(), files)?;
     }
+    review(&context());
     Ok(())
 }
 
@@ -114,4 +115,16 @@ fn mentions(test: &Context, files: usize) -> Result<()> {
     let broad = ["s", "cr", "src", "crates", "srcrs"].into_iter().map(|query| search(query, "crates/"));
     report(&format!("@ that matches all of {files} files"), broad);
     Ok(())
+}
+
+fn review(test: &Context) {
+    test.sh("for n in $(seq 1000); do seq -f 'let x = %g;' 200 > f$n.rs; done");
+    test.script([Reply::bash("sed -i 's/= 5/= 6/' f*.rs"), Reply::text("Changed.")]);
+    let terminal = test.terminal(&["-y"]);
+    terminal.submit("change them").wait_for_done("Changed.").send("/diff").wait_for("❯ /diff");
+    thread::sleep(PAUSE);
+    report("/diff of 1000 files", [terminal.time("\r", shows("file 1/1000"))].into_iter());
+    let step = |n| terminal.time("\x1b[B", shows(&format!("file {n}/1000")));
+    report("next file in that review", (2..=50).map(step));
+    report("revert a hunk in that review", [terminal.time("r", shows("Reverted a hunk"))].into_iter());
 }

@@ -22,6 +22,7 @@ pub(crate) fn make() -> Result<()> {
     test.write("cart.py", CART);
     test.write("test_cart.py", TEST);
     test.write("AGENTS.md", "Run the tests after every change.\n");
+    test.sh("git init -q -b main");
     test.config("[pricing.demo]\ninput = 3.0\ncached_input = 0.3\noutput = 15.0\n");
     let edit =
         json!({ "path": "cart.py", "old_string": "item.price", "new_string": "item.price * item.count" });
@@ -41,13 +42,27 @@ pub(crate) fn make() -> Result<()> {
 
     let terminal = Terminal::start(&test.command(&[]), 88, 40);
     terminal.submit("Two apples cost the same as one. Fix it.").wait_for("Make this change?");
+    wait_for_colours(&terminal, "def total");
+    terminal.send("");
     save(&terminal, "approval")?;
     terminal.send("y").wait_for("Run this command?").send("y").wait_for_done("was 30");
+    wait_for_colours(&terminal, "total([");
+    save(&terminal, "session")?;
+
+    terminal.resize(88, 16);
+    terminal.send("/diff").wait_for("❯ /diff").send("\r").wait_for("r revert hunk");
+    wait_for_colours(&terminal, "def total");
+    save(&terminal, "review")
+}
+
+/// Until the last line of code that holds `text` has a colour at its start.
+fn wait_for_colours(terminal: &Terminal, text: &str) {
     terminal.wait_until("the code's colours", |screen| {
-        let row = screen.rows(0, 88).position(|row| row.starts_with("total([")).unwrap_or_default();
-        screen.cell(row as u16, 0).is_some_and(|cell| cell.fgcolor() != Color::Default)
+        let found = screen.rows(0, 88).enumerate().filter_map(|(row, line)| {
+            screen.cell(row as u16, line[..line.find(text)?].chars().count() as u16)
+        });
+        found.last().is_some_and(|cell| cell.fgcolor() != Color::Default)
     });
-    save(&terminal, "session")
 }
 
 fn save(terminal: &Terminal, name: &str) -> Result<()> {
