@@ -219,3 +219,17 @@ fn failures_are_errors_that_name_the_cause() {
         test.editor(&[], json!({})).call("session/new", json!({"cwd": test.project, "mcpServers": []}));
     assert_eq!(response["error"]["code"], -32000);
 }
+
+#[test]
+fn an_editors_mcp_values_are_taken_as_they_are() {
+    let test = Context::new();
+    test.script([Reply::text("ok")]);
+    let script = r#"printf %s "${WORD}" > seen"#;
+    let server = json!({"name": "s", "command": "/bin/sh", "args": ["-c", script], "env": [{"name": "WORD", "value": "${HOME}"}]});
+    let mut editor = test.editor(&[], json!({}));
+
+    let opened = editor.call("session/new", json!({"cwd": test.project, "mcpServers": [server]}));
+    editor.prompt(&opened["result"]["sessionId"], "hi");
+
+    wait_until("the server", || test.exists("seen") && test.read("seen") == "${HOME}");
+}

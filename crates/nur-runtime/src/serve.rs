@@ -81,6 +81,9 @@ pub(crate) async fn serve(
             }
             Some(aside) = server.asides.join_next() => server.end_aside(aside),
             () = settings.next() => announce::status(&services, &server.scope.conversation),
+            () = server.scope.conversation.shell().jobs_changed(), if services.hub.is_watched() => {
+                announce::status(&services, &server.scope.conversation);
+            }
             () = services.mcp.changed() => server.scope.announce_completions(),
             Some(message) = notifications.recv() => server.notify(message),
             Some(_) = server.notifying.join_next() => {}

@@ -15,7 +15,7 @@ pub fn add_directory(overrides: &mut Overrides, origin: &str, path: &Path) -> Re
         return Err(unusable(io::ErrorKind::NotADirectory.into()));
     }
     let name = real.to_str().ok_or_else(|| unusable(io::Error::other("its name is not UTF-8")))?;
-    overrides.set(origin, "sandbox.writable", &serde_json::json!([name]).to_string());
+    overrides.set(origin, "sandbox.writable", &serde_json::json!([nur_config::literal(name)]).to_string());
     Ok(())
 }
 

@@ -94,7 +94,11 @@ impl Output {
 }
 
 #[derive(Default)]
-pub(crate) struct Jobs(Mutex<List>);
+pub(crate) struct Jobs {
+    list: Mutex<List>,
+    /// Told when a job starts or ends.
+    pub(crate) changed: Arc<tokio::sync::Notify>,
+}
 
 #[derive(Default)]
 struct List {
@@ -116,7 +120,7 @@ impl Jobs {
             }
             None => (Output::pipe(), running.child.stdin.take()),
         };
-        let mut list = self.0.lock();
+        let mut list = self.list.lock();
         list.last_id += 1;
         let job = Arc::new(JobHandle {
             id: list.last_id,
@@ -130,21 +134,27 @@ impl Jobs {
             }),
             stop: CancellationToken::new(),
         });
-        tokio::spawn(job.clone().watch(running, limit));
+        let watching = job.clone().watch(running, limit);
+        let changed = self.changed.clone();
+        tokio::spawn(async move {
+            changed.notify_one();
+            watching.await;
+            changed.notify_one();
+        });
         list.jobs.push(job.clone());
         job
     }
 
     pub(crate) fn get(&self, id: u32) -> Option<Arc<JobHandle>> {
-        self.0.lock().jobs.iter().find(|job| job.id == id).cloned()
+        self.list.lock().jobs.iter().find(|job| job.id == id).cloned()
     }
 
     pub(crate) fn last_id(&self) -> u32 {
-        self.0.lock().last_id
+        self.list.lock().last_id
     }
 
     pub(crate) fn skip_to(&self, last_id: u32) {
-        let mut list = self.0.lock();
+        let mut list = self.list.lock();
         list.last_id = list.last_id.max(last_id);
     }
 
@@ -154,17 +164,17 @@ impl Jobs {
             command: job.origin.command.clone(),
             ending: job.progress.borrow().end.as_ref().map(|end| end.summary.clone()),
         };
-        self.0.lock().jobs.iter().map(summary).collect()
+        self.list.lock().jobs.iter().map(summary).collect()
     }
 
     pub(crate) fn take_news(&self) -> Vec<String> {
-        self.0.lock().jobs.iter().filter_map(|job| job.take_news()).collect()
+        self.list.lock().jobs.iter().filter_map(|job| job.take_news()).collect()
     }
 }
 
 impl Drop for Jobs {
     fn drop(&mut self) {
-        for job in &self.0.lock().jobs {
+        for job in &self.list.lock().jobs {
             job.stop.cancel();
         }
     }

@@ -100,6 +100,11 @@ impl Shell {
         self.0.jobs.summaries()
     }
 
+    /// Returns once a job has started or ended since the last return. For one waiter.
+    pub async fn jobs_changed(&self) {
+        self.0.jobs.changed.notified().await;
+    }
+
     /// Ends a job and all that it started. Returns whether there is such a job.
     pub async fn stop_job(&self, id: u32) -> bool {
         let Some(job) = self.0.jobs.get(id) else { return false };

@@ -163,3 +163,17 @@ fn ctrl_o_pages_what_a_card_folded_away() {
 
     assert_eq!(terminal.history(), before);
 }
+
+#[test]
+fn the_footer_follows_the_branch_and_the_jobs() {
+    let test = context();
+    test.sh("git init -q -b first");
+    let job = serde_json::json!({ "command": "until [ -e go ]; do sleep 0.02; done", "background": true });
+    test.script([Reply::bash("git checkout -q -b second").and_call("bash", job), Reply::text("Bye")]);
+    let terminal = ready(&test, &["-y"]);
+
+    terminal.wait_for("· first").submit("go").wait_for_done("Bye").wait_for("· 1 job · second");
+    test.write("go", "");
+
+    terminal.wait_for("mock · second");
+}

@@ -35,7 +35,7 @@ fn closing_the_terminal_saves_the_session_and_ends_its_children() {
     let test = context();
     test.sh("mkfifo held");
     test.script([Reply::bash("exec 3> held; echo wait''ing; sleep 300"), Reply::text("Back")]);
-    let mut terminal = ready(&test, &["-y"]);
+    let mut terminal = ready(&test, &["--mode", "yolo"]);
     let held = test.path("held");
     let reader = std::thread::spawn(move || fs::read(held));
     terminal.submit("a long job").wait_for("waiting");

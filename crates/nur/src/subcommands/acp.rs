@@ -25,7 +25,8 @@ impl Sessions for Runtime {
         let mut flags = Flags { cwd: Some(cwd), ..self.0.clone() };
         flags.add_dir.extend(directories);
         if !mcp_servers.is_empty() {
-            flags.set.push(format!("mcp_servers={}", serde_json::Value::Object(mcp_servers)));
+            let servers = nur_config::literal(&serde_json::Value::Object(mcp_servers).to_string());
+            flags.set.push(format!("mcp_servers={servers}"));
         }
         let workspace = logged_in(&flags)?;
         if let Some(Err(missing @ nur_session::Error::NotFound(_))) =
