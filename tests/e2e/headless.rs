@@ -70,7 +70,7 @@ fn mistakes_exit_2_with_the_fix_before_any_request() {
         (&["-p"], "there is no prompt"),
         (&["-p", "x", "--cwd", "missing"], "missing is not one"),
         (&["-p", "x", "--set", "model"], "KEY=VALUE"),
-        (&["-p", "x", "--max-turns", "0"], "max_turns"),
+        (&["-p", "x", "--max-turns", "few"], "max_turns"),
         (&["-p", "x", "--output-schema", "schema.json"], "not a JSON Schema"),
         (&["-p", "x", "--image", "missing.png"], "missing.png"),
         (&["-p", "/hlep"], "Did you mean /help?"),

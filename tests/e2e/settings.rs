@@ -20,7 +20,7 @@ fn show_gives_each_value_with_its_origin_and_no_key() {
     );
     assert!(!shown.contains("hush"));
     assert_eq!(test.run(&["config", "get", "model"]).success().stdout, "mock\n");
-    assert_eq!(test.run(&["config", "schema"]).json()["properties"]["max_turns"]["maximum"], 200);
+    assert_eq!(test.run(&["config", "schema"]).json()["properties"]["context_window"]["maximum"], 2_000_000);
 }
 
 #[test]
@@ -28,16 +28,16 @@ fn the_first_run_writes_a_file_that_shadows_nothing() {
     let test = Context::new();
     test.write("~/.lurus/settings.json", r#"{"displayCost": false}"#);
     test.run(&["config", "check"]).success();
-    assert!(test.read("~/.nur/config.toml").contains("# max_turns = 40"));
+    assert!(test.read("~/.nur/config.toml").contains("# display_cost = true"));
     assert_eq!(test.run(&["config", "get", "display_cost"]).stdout, "false\n");
 }
 
 #[test]
 fn a_mistake_stops_start_up_and_config_set_repairs_it() {
     let test = Context::new();
-    test.config("\nmax_turns = 500\n");
-    test.run(&["-p", "hi"]).exits(2).says("config.toml:2: `max_turns` must be a whole number from 1 to 200");
-    test.run(&["config", "set", "max_turns", "0"]).exits(2).says("from 1 to 200");
+    test.config("\nmax_turns = -5\n");
+    test.run(&["-p", "hi"]).exits(2).says("config.toml:2: `max_turns` must be a whole number");
+    test.run(&["config", "set", "max_turns", "few"]).exits(2).says("a whole number");
     assert!(test.requests().is_empty());
     test.run(&["config", "set", "max_turns", "50"]).success();
     test.run(&["config", "set", "max_turns", "5", "--project"]).success();

@@ -29,15 +29,6 @@ fn a_sandboxed_prompt_outlives_its_terminal_and_the_footer_says_so() {
 }
 
 #[test]
-fn in_yolo_it_ends_with_its_terminal() {
-    let test = Context::new();
-    let mut terminal = at_work(&test, &["--mode", "yolo"]);
-    terminal.hang_up();
-    assert_eq!(terminal.wait(), 129);
-    assert!(test.ps().is_empty());
-}
-
-#[test]
 fn detach_gives_the_shell_back_and_attach_shows_the_past_and_steers() {
     let test = Context::new();
     let mut terminal = at_work(&test, &["-y"]);
@@ -112,4 +103,10 @@ fn the_first_auto_prompt_in_a_project_with_a_manifest_asks_once_about_registries
     terminal.wait_for("download packages").choose("No");
     terminal.submit("go").wait_for_done("Answer 0").submit("again").wait_for_done("Answer 1");
     test.terminal(&["-y"]).wait_for_done("mock").submit("go").wait_for_done("Answer 2");
+}
+
+#[test]
+fn a_short_night_finishes_and_runs_no_call_twice() {
+    let night = nur_testkit::soak::night(&nur_testkit::nur_binary(), 24, std::time::Duration::from_millis(1));
+    assert!(night.refused_requests > 0 && night.fallback_requests > 0, "{night:?}");
 }

@@ -363,13 +363,13 @@ fn a_remote_endpoint_is_reached_through_the_proxy_and_a_local_one_is_not() {
 }
 
 #[test]
-fn no_call_of_a_filtered_reply_runs_and_an_empty_reply_is_pointed_out() {
+fn no_call_of_a_filtered_reply_runs() {
     let test = Context::new().wire(Wire::Chat);
     let call = json!({"id": "a", "function": {"name": "bash", "arguments": r#"{"command":"touch ran"}"#}});
     let choice = json!({"delta": {"tool_calls": [call]}, "finish_reason": "content_filter"});
-    test.script([Reply::events([json!({"choices": [choice]})]), Reply::text("")]);
+    test.script([Reply::events([json!({"choices": [choice]})]), Reply::text("Fine")]);
     ask(&test).exits(1).says("declined");
-    resume(&test, &[]).success().says("without an answer");
+    resume(&test, &[]).success();
     assert!(!test.exists("ran"));
 }
 

@@ -8,9 +8,8 @@ use crate::{FLUX, LURUS, Machine, NATIVE};
 fn a_mistake_names_the_file_the_line_the_key_and_what_is_allowed() {
     #[rustfmt::skip]
     let rows = [
-        (NATIVE, "\nmax_turns = 201", ":2: `max_turns` must be a whole number from 1 to 200, not 201"),
-        (NATIVE, "max_turns = 0", ":1: `max_turns` must be a whole number from 1 to 200, not 0"),
-        (NATIVE, "max_turns = 99999999999999999999", ":1: `max_turns` must be a whole number from 1 to 200"),
+        (NATIVE, "\nmax_turns = -1", ":2: `max_turns` must be a whole number"),
+        (NATIVE, "max_turns = 99999999999999999999", ":1: `max_turns` must be a whole number"),
         (NATIVE, "context_window = 999", ":1: `context_window` must be a whole number from 1000 to 2000000"),
         (NATIVE, "max_session_cost_usd = nan", ":1: `max_session_cost_usd` must be a number, 0 or more"),
         (NATIVE, "reasoning_effort = 'hgih'", "`high`, `xhigh`, not `hgih`; did you mean `high`?"),

@@ -112,7 +112,10 @@ fn each_products_example_loads_without_a_warning() {
     let config = Machine::with(&[(FLUX, include_str!("fixtures/flux.toml"))]).load();
     let settings = &config.settings;
     assert_eq!(config.warnings, []);
-    assert_eq!((settings.max_turns, settings.user_instructions.as_deref()), (100, Some("Answer in French")));
+    assert_eq!(
+        (settings.max_turns, settings.user_instructions.as_deref()),
+        (Some(100), Some("Answer in French"))
+    );
     assert_eq!(settings.allowed_tools, Some(vec!["read_file".into(), "grep".into()]));
     let hook = &settings.hooks[0];
     assert_eq!((hook.name.as_deref(), hook.event), (Some("greet"), HookEvent::UserPromptSubmit));

@@ -202,7 +202,7 @@ fn an_agent_is_trusted_on_its_own_and_as_it_stands() {
 #[rustfmt::skip]
 const CHOICES: &[(&str, &[&str])] = &[
     ("mode", &["'plan'", "'never'", "'manual'", "'auto-edit'", "'auto'", "'on-failure'"]),
-    ("max_turns", &["1", "40", "200"]),
+    ("max_turns", &["0", "1", "40", "200"]),
     ("context_window", &["1000", "2000000"]),
     ("max_session_cost_usd", &["0.5", "100"]),
     ("max_session_tokens", &["10", "100000"]),
@@ -254,8 +254,12 @@ fn no_looser_modes(mode: Mode) -> &'static [Mode] {
 fn limits(s: &Settings) -> [f64; 6] {
     let chars = |limit: usize| Some(limit as f64).filter(|_| limit > 0);
     let shell = s.output_limits.shell.unwrap_or(s.tool_result_max_chars);
-    let counts =
-        [s.context_window, s.max_session_tokens, Some(s.max_turns.into())].map(|n| n.map(|n| n as f64));
+    let counts = [
+        s.context_window,
+        s.max_session_tokens,
+        Some(s.turn_limit(s.mode).into()).filter(|turns| *turns > 0),
+    ]
+    .map(|n| n.map(|n| n as f64));
     [counts[0], counts[1], counts[2], s.max_session_cost_usd, chars(s.tool_result_max_chars), chars(shell)]
         .map(|limit| limit.unwrap_or(f64::INFINITY))
 }

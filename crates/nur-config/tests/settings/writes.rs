@@ -23,7 +23,7 @@ fn a_change_lands_where_a_person_would_put_it() {
     #[rustfmt::skip]
     let rows = [
         ("max_turns  =  4 # few\n", "max_turns", Some("9"), "max_turns  =  9 # few\n"),
-        ("max_turns = 999\n", "max_turns", Some("9"), "max_turns = 9\n"),
+        ("max_turns = -1\n", "max_turns", Some("9"), "max_turns = 9\n"),
         ("stream = true", "model", Some("4.1"), "stream = true\nmodel = \"4.1\"\n"),
         ("# top\n\n# box\n[sandbox]\n", "mode", Some("PLAN"), "# top\n\nmode = \"plan\"\n# box\n[sandbox]\n"),
         ("[sandbox]\nmax_turns = 4\n", "max_turns", Some("9"), "[sandbox]\nmax_turns = 9\n"),
@@ -53,7 +53,7 @@ fn a_change_lands_where_a_person_would_put_it() {
 #[test]
 fn a_bad_change_is_refused_whole_and_names_the_cause() {
     for (before, key, value, cause) in [
-        ("# kept", "max_turns", "0", "from 1 to 200"),
+        ("# kept", "max_turns", "many", "a whole number"),
         ("# kept", "max_turn", "3", "did you mean `max_turns`?"),
         ("# kept", "mcp_servers.s.args", "-y", "needs either `command` or `url`"),
         ("\n[broken", "max_turns", "3", "config.toml:2: invalid TOML"),
