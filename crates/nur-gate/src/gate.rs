@@ -99,7 +99,7 @@ impl Gate {
             secrets::refuse_masks(known.as_ref(), &prepared).await?;
         }
         // A question shows a diff, and a call that names a secret file may move it before printing it.
-        if (verdict.decision == Decision::Ask && approver.hub.is_watched())
+        if (verdict.decision == Decision::Ask && approver.hub.can_ask())
             || must_ask.is_some()
             || !verdict.secret_files.is_empty()
         {

@@ -179,6 +179,10 @@ impl Bash {
         let has_failed = !ending.goes_on() && !status.is_some_and(|status| status.success());
         let mut notes = vec![
             ending.note(text.is_empty()),
+            running
+                .child
+                .ran_away()
+                .then(|| format!("It was ended for starting over {} processes.", nur_process::MAX_PROCESSES)),
             running.after.as_ref().and_then(|after| after(&text, !has_failed)),
         ];
         let report = Report::parse(&report).filter(|_| status.is_some());

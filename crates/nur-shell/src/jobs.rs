@@ -198,6 +198,11 @@ impl JobHandle {
             }
         };
         child.kill().await;
+        let summary = if child.ran_away() {
+            format!("ended for starting over {} processes", nur_process::MAX_PROCESSES)
+        } else {
+            summary
+        };
         drop(launch);
         self.receive(&output.rest());
         self.progress.send_modify(|progress| {

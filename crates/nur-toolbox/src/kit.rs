@@ -1,7 +1,8 @@
 use std::{path::Path, sync::Arc};
 
 use nur_confine::Confined;
-use nur_model::Editor;
+use nur_model::{Editor, ToolError};
+use nur_secrets::{MASK, Secrets};
 use nur_settings::LiveSettings;
 use nur_tools::{
     ApplyPatch, Bash, EditFile, Glob, Grep, Job, ListDir, ReadFile, Shell, TodoWrite, Workspace, WriteFile,
@@ -30,7 +31,9 @@ impl Kit {
     ) -> Self {
         let walls = confined.pool.clone();
         let private = confined.pool.clone();
+        let secrets = settings.current().secrets().clone();
         let mut workspace = Workspace::new(root)
+            .with_write_filter(move |path, before, after| keep_secrets(&secrets, path, before, after))
             .with_pinned(move |path| walls.has_wall_at(path))
             .with_redirect(move |path| private.private_path(path));
         if let Some(editor) = editor {
@@ -81,5 +84,28 @@ fn grep(workspace: &Workspace, settings: &LiveSettings, confined: &Confined) -> 
     match builtin.as_deref() {
         Some("0" | "false") => Grep::new(workspace).with_installed_ripgrep(confined.plain_launch()),
         _ => Grep::new(workspace),
+    }
+}
+
+/// The model saw the file masked, so each mask that it writes back becomes its secret again.
+fn keep_secrets(secrets: &Secrets, path: &Path, before: &[u8], after: Vec<u8>) -> Result<Vec<u8>, ToolError> {
+    let text = String::from_utf8_lossy(&after);
+    if !text.contains(MASK) {
+        return Ok(after);
+    }
+    secrets.refresh();
+    let refused = |why: &dyn std::fmt::Display| {
+        ToolError::Failed(format!("{} was not changed: {why}.", path.display()))
+    };
+    let restored =
+        secrets.masker().restore(&String::from_utf8_lossy(before), &text).map_err(|error| refused(&error))?;
+    if restored == text {
+        Ok(after.clone())
+    } else if str::from_utf8(&after).is_ok() {
+        Ok(restored.into_owned().into_bytes())
+    } else {
+        Err(refused(&format!(
+            "{MASK} stands for a secret, which cannot be put back in text that is not UTF-8"
+        )))
     }
 }

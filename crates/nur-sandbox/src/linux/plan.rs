@@ -83,7 +83,7 @@ pub(super) struct Rights {
     pub(super) observed: Vec<PathBuf>,
     /// Whether writes are handed to the mediator at all.
     pub(super) checks_writes: bool,
-    /// Protected, and not by a mount.
+    /// Protected. A mount would not do alone, since it goes when the user replaces its file.
     pub(super) guarded: Vec<PathBuf>,
     /// The same, except while the command that they are lent to runs.
     pub(super) lent: Vec<PathBuf>,
@@ -131,24 +131,24 @@ impl Walls {
             checks_attributes: matches!(files, Files::Landlock { .. }),
             observed: shared.observer.get().map(|_| layout.writable.clone()).unwrap_or_default(),
             checks_writes: !policy.read_only,
-            guarded: layout.unanchored.clone(),
+            guarded: (layout.unanchored.iter().chain(&layout.protected))
+                .filter(|path| !layout.own.iter().any(|own| own.starts_with(path)))
+                .cloned()
+                .collect(),
             lent: layout.lent.clone(),
             unnoted: ["/dev", "/proc", "/sys"].map(PathBuf::from).into(),
             shown_in_tmp: None,
         };
         let is_mediated = shared.backend.sees_connections();
-        match &mut files {
-            Files::Landlock { .. } => rights.guarded.extend_from_slice(&layout.protected),
-            Files::Mounts(mounts) => {
-                rights.unnoted.extend(mounts.overlays.iter().map(|overlay| overlay.lower.clone()));
-                rights.shown_in_tmp = mounts.tmp.as_ref().map(|_| mounts.tmp_entries.clone());
-                walls.returns = Returns::listen(walls.dir.path(), shared).doing("listen for its launcher")?;
-                if !is_mediated {
-                    let sockets = host_sockets::list(&rights.open_sockets);
-                    mounts.sockets = sockets.iter().map(|(path, _)| path.clone()).collect();
-                    walls.hidden_sockets =
-                        Some(HiddenSockets { sockets, except_in: rights.open_sockets.clone() });
-                }
+        if let Files::Mounts(mounts) = &mut files {
+            rights.unnoted.extend(mounts.overlays.iter().map(|overlay| overlay.lower.clone()));
+            rights.shown_in_tmp = mounts.tmp.as_ref().map(|_| mounts.tmp_entries.clone());
+            walls.returns = Returns::listen(walls.dir.path(), shared).doing("listen for its launcher")?;
+            if !is_mediated {
+                let sockets = host_sockets::list(&rights.open_sockets);
+                mounts.sockets = sockets.iter().map(|(path, _)| path.clone()).collect();
+                walls.hidden_sockets =
+                    Some(HiddenSockets { sockets, except_in: rights.open_sockets.clone() });
             }
         }
         let parent = Parent {

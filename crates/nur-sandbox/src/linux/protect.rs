@@ -1,4 +1,4 @@
-//! Refuses writes to the protected paths that no mount covers, and notes those that a wall will refuse.
+//! Refuses writes to protected paths, and notes those that a wall will refuse.
 
 use std::{
     io,
