@@ -45,14 +45,9 @@
 #![forbid(unsafe_code)]
 
 mod baseline;
-mod disk;
-mod entry;
-mod error;
 mod history;
-mod log;
 mod merge;
 mod open_files;
-mod options;
 mod plan;
 mod reach;
 mod recorder;
@@ -61,10 +56,11 @@ mod report;
 mod restore;
 mod review;
 mod steps;
-mod store;
 mod tracker;
 mod undo;
 mod write;
+
+use nur_undo_store::{disk, entry, error, log, options, store};
 
 pub use error::{Error, Reason};
 pub use history::{History, Prompt};

@@ -17,7 +17,7 @@ const OWNER_READ: u32 = 0o400;
 const OWNER_ALL: u32 = 0o700;
 
 /// Runs an operation on a path, with the owner let into its directories if they refuse.
-pub(crate) fn at<T>(path: &Path, operation: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
+pub fn at<T>(path: &Path, operation: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
     unlocking(path, 0, operation)
 }
 
@@ -59,17 +59,17 @@ impl Drop for Unlocked {
     }
 }
 
-pub(crate) fn chmod(path: &Path, mode: u32) -> io::Result<()> {
+pub fn chmod(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode & 0o7777))
 }
 
 /// Does not follow a link in the last place. `None` if nothing is there.
-pub(crate) fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
+pub fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
     found(at(path, |path| path.symlink_metadata()))
 }
 
 /// What is at exactly this path. A file that is only reached through a link is elsewhere.
-pub(crate) fn exact_metadata(path: &Path) -> io::Result<Option<Metadata>> {
+pub fn exact_metadata(path: &Path) -> io::Result<Option<Metadata>> {
     let is_real = |path: &Path| unlocking(path, 0, |_| platform::is_real(path)).unwrap_or(false);
     match metadata(path) {
         Ok(Some(metadata)) => {
@@ -82,18 +82,18 @@ pub(crate) fn exact_metadata(path: &Path) -> io::Result<Option<Metadata>> {
 }
 
 /// The flags keep a file that has just become a link or a pipe from misleading or blocking us.
-pub(crate) fn open(path: &Path) -> io::Result<File> {
+pub fn open(path: &Path) -> io::Result<File> {
     let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NOFOLLOW | OFlags::NONBLOCK;
     unlocking(path, OWNER_READ, |path| Ok(File::from(rustix::fs::open(path, flags, Mode::empty())?)))
 }
 
-pub(crate) fn list(directory: &Path) -> io::Result<Vec<OsString>> {
+pub fn list(directory: &Path) -> io::Result<Vec<OsString>> {
     let names = |path: &Path| fs::read_dir(path)?.map(|entry| Ok(entry?.file_name())).collect();
     Ok(found(unlocking(directory, OWNER_ALL, names))?.unwrap_or_default())
 }
 
 /// Visits a path and all below it, each directory before what is in it. `visit` says whether to go in.
-pub(crate) fn walk(top: &Path, mut visit: impl FnMut(&Path, &Metadata) -> bool) {
+pub fn walk(top: &Path, mut visit: impl FnMut(&Path, &Metadata) -> bool) {
     let mut pending = vec![top.to_owned()];
     while let Some(path) = pending.pop() {
         if let Ok(Some(metadata)) = metadata(&path)
@@ -106,32 +106,32 @@ pub(crate) fn walk(top: &Path, mut visit: impl FnMut(&Path, &Metadata) -> bool) 
 }
 
 /// An empty name stands for `top` itself.
-pub(crate) fn below(top: &Path, name: &Path) -> PathBuf {
+pub fn below(top: &Path, name: &Path) -> PathBuf {
     if name.as_os_str().is_empty() { top.into() } else { top.join(name) }
 }
 
 /// When the file, or anything about it, last changed.
-pub(crate) fn changed_at(metadata: &Metadata) -> SystemTime {
+pub fn changed_at(metadata: &Metadata) -> SystemTime {
     UNIX_EPOCH + Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32)
 }
 
 /// File times lag the clock by up to a tick, or by two seconds where they have no fraction.
-pub(crate) fn is_well_before(file_time: SystemTime, moment: SystemTime) -> bool {
+pub fn is_well_before(file_time: SystemTime, moment: SystemTime) -> bool {
     let whole = file_time.duration_since(UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0);
     file_time + Duration::from_millis(if whole { 2_000 } else { 25 }) < moment
 }
 
-pub(crate) fn rename(from: &Path, to: &Path) -> io::Result<()> {
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     at(from, |from| at(to, |to| fs::rename(from, to)))
 }
 
 /// Makes a file that shares the blocks of another, where the file system can.
-pub(crate) fn clone(source: &File, destination: &Path) -> io::Result<()> {
+pub fn clone(source: &File, destination: &Path) -> io::Result<()> {
     platform::clone(source, destination)
 }
 
 /// Copies the first `len` bytes, and leaves holes as holes.
-pub(crate) fn copy(mut source: &File, len: u64, mut destination: &File) -> io::Result<()> {
+pub fn copy(mut source: &File, len: u64, mut destination: &File) -> io::Result<()> {
     if source.metadata()?.len() < len {
         return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "it has become shorter"));
     }
@@ -153,7 +153,7 @@ pub(crate) fn copy(mut source: &File, len: u64, mut destination: &File) -> io::R
 
 /// What any change to a path alters, as far as the clock can tell. A new link alters none of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Stamp {
+pub struct Stamp {
     inode: u64,
     mode: u32,
     len: u64,
@@ -161,7 +161,7 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
-    pub(crate) fn of(metadata: Option<&Metadata>) -> Self {
+    pub fn of(metadata: Option<&Metadata>) -> Self {
         let Some(metadata) = metadata else { return Self::default() };
         let identity = Self { inode: metadata.ino(), mode: metadata.mode(), ..Self::default() };
         if metadata.is_dir() {
@@ -170,7 +170,7 @@ impl Stamp {
         Self { len: metadata.len(), modified: (metadata.mtime(), metadata.mtime_nsec()), ..identity }
     }
 
-    pub(crate) fn at(path: &Path) -> Self {
+    pub fn at(path: &Path) -> Self {
         Self::of(metadata(path).ok().flatten().as_ref())
     }
 }

@@ -46,13 +46,13 @@ const REFUSAL_HOLDS: Duration = Duration::from_secs(1);
 const BALLAST_BYTES: usize = 512 << 10;
 /// A sixteenth of the disk is left free, within these.
 const RESERVE_BYTES: (u64, u64) = (512 << 10, 128 << 20);
-pub(crate) const BASELINE: &str = "baseline";
+pub const BASELINE: &str = "baseline";
 /// Marks a blob whose blocks are a live file's.
-pub(crate) const CLONE: &str = "clone";
+pub const CLONE: &str = "clone";
 
 /// One project's part of the store.
 #[derive(Clone, Debug)]
-pub(crate) struct Store {
+pub struct Store {
     base: PathBuf,
     pub directory: PathBuf,
     max_bytes: u64,
@@ -75,7 +75,7 @@ struct Unit {
 }
 
 impl Store {
-    pub(crate) fn new(options: &Options) -> Self {
+    pub fn new(options: &Options) -> Self {
         let directory = options.store.join(Digest::of(options.root.as_os_str().as_encoded_bytes()).hex());
         let max_bytes = options.max_store_bytes;
         Self {
@@ -98,7 +98,7 @@ impl Store {
         }
     }
 
-    pub(crate) fn create(&self) -> Result<(), Error> {
+    pub fn create(&self) -> Result<(), Error> {
         let version = self.version()?;
         make_directory(&self.directory).at(&self.directory)?;
         let path = self.base.join("version");
@@ -106,7 +106,7 @@ impl Store {
     }
 
     /// A name that sorts after every earlier one, even if the clock has been set back.
-    pub(crate) fn new_path(&self, extension: &str) -> PathBuf {
+    pub fn new_path(&self, extension: &str) -> PathBuf {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
         let last = children(&self.directory).unwrap_or_default().iter().filter_map(|path| number(path)).max();
         let number = now.max(last.map_or(0, |last| last + 1));
@@ -114,7 +114,7 @@ impl Store {
     }
 
     /// The files with any of these extensions, oldest first.
-    pub(crate) fn list(&self, extensions: &[&str]) -> Result<Vec<PathBuf>, Error> {
+    pub fn list(&self, extensions: &[&str]) -> Result<Vec<PathBuf>, Error> {
         if self.version()?.is_none() {
             return Ok(Vec::new());
         }
@@ -125,14 +125,14 @@ impl Store {
     }
 
     /// Waits until no other process is undoing or redoing in this project.
-    pub(crate) fn lock(&self) -> Result<Locked, Error> {
+    pub fn lock(&self) -> Result<Locked, Error> {
         let directory = File::open(&self.directory).at(&self.directory)?;
         directory.lock().at(&self.directory)?;
         Ok(Locked(directory))
     }
 
     /// Makes room within the bound for so many more bytes, by evicting if need be.
-    pub(crate) fn claim(&self, bytes: u64) -> Result<(), Reason> {
+    pub fn claim(&self, bytes: u64) -> Result<(), Reason> {
         if self.allowance.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes)).is_ok() {
             return Ok(());
         }
@@ -150,14 +150,14 @@ impl Store {
     }
 
     /// Makes sure that so many more bytes leave the disk its reserve. Only caches go for that.
-    pub(crate) fn claim_disk(&self, bytes: u64) -> Result<(), Reason> {
+    pub fn claim_disk(&self, bytes: u64) -> Result<(), Reason> {
         if !self.has_disk_for(bytes) {
             self.evict_caches();
         }
         if self.has_disk_for(bytes) { Ok(()) } else { Err(Reason::DiskFull) }
     }
 
-    pub(crate) fn has_disk_for(&self, bytes: u64) -> bool {
+    pub fn has_disk_for(&self, bytes: u64) -> bool {
         rustix::fs::statvfs(&self.base).map_or(true, |disk| {
             let reserve = (disk.f_blocks * disk.f_frsize / 16).clamp(RESERVE_BYTES.0, RESERVE_BYTES.1);
             // Some network file systems report no size at all.
@@ -166,7 +166,7 @@ impl Store {
     }
 
     /// Once in a process's life, and on a thread of its own, brings the store within its bound.
-    pub(crate) fn tend(&self) {
+    pub fn tend(&self) {
         self.tended.call_once(|| {
             let store = self.clone();
             // A store that cannot be trimmed cannot be written either, and that is reported.
@@ -188,7 +188,7 @@ impl Store {
     }
 
     /// Frees all the room that costs no record.
-    pub(crate) fn drop_ballast(&self) {
+    pub fn drop_ballast(&self) {
         let _ = fs::remove_file(self.base.join("ballast"));
         self.evict_caches();
     }
@@ -205,7 +205,7 @@ impl Store {
 
     /// Evicts from any project, caches first and then the oldest records, until `needed` more bytes
     /// fit. Returns how many more than that do, or `None`, with nothing evicted, if they never could.
-    pub(crate) fn trim(&self, needed: u64) -> Option<u64> {
+    pub fn trim(&self, needed: u64) -> Option<u64> {
         let mut units = self.units();
         let pinned: u64 = units.iter().filter(|unit| unit.is_pinned).map(|unit| unit.bytes).sum();
         let limit = self.max_bytes.checked_sub(needed).filter(|limit| pinned <= *limit)?;
@@ -278,12 +278,12 @@ fn size(path: &Path) -> u64 {
 }
 
 /// What a file takes on the disk, which for a sparse one is less than its length.
-pub(crate) fn room(metadata: &fs::Metadata) -> u64 {
+pub fn room(metadata: &fs::Metadata) -> u64 {
     metadata.len().min(metadata.blocks() * 512)
 }
 
 /// What a log is known by, whatever its state.
-pub(crate) fn id(path: &Path) -> &OsStr {
+pub fn id(path: &Path) -> &OsStr {
     path.file_stem().unwrap_or_default()
 }
 
@@ -291,13 +291,13 @@ fn number(path: &Path) -> Option<u128> {
     id(path).to_str()?.split_once('-')?.0.parse().ok()
 }
 
-pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|found| extensions.iter().any(|extension| found == *extension))
 }
 
 /// A file that is locked until dropped.
 #[derive(Debug)]
-pub(crate) struct Locked(pub File);
+pub struct Locked(pub File);
 
 impl Drop for Locked {
     fn drop(&mut self) {
@@ -307,23 +307,23 @@ impl Drop for Locked {
 }
 
 /// Whether a process has the file locked. Readers lock only packs, so asking never makes a log seem in use.
-pub(crate) fn is_in_use(path: &Path) -> bool {
+pub fn is_in_use(path: &Path) -> bool {
     let Ok(file) = File::open(path).map(Locked) else { return false };
     let attempt = if has_extension(path, &["pack"]) { file.0.try_lock() } else { file.0.try_lock_shared() };
     matches!(attempt, Err(fs::TryLockError::WouldBlock))
 }
 
 /// Options for a file that is only appended to, and that only its owner may read.
-pub(crate) fn private() -> fs::OpenOptions {
+pub fn private() -> fs::OpenOptions {
     let mut options = File::options();
     options.read(true).append(true).mode(0o600);
     options
 }
 
-pub(crate) fn make_directory(path: &Path) -> io::Result<()> {
+pub fn make_directory(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
-pub(crate) fn children(directory: &Path) -> io::Result<Vec<PathBuf>> {
+pub fn children(directory: &Path) -> io::Result<Vec<PathBuf>> {
     found(fs::read_dir(directory))?.into_iter().flatten().map(|entry| Ok(entry?.path())).collect()
 }

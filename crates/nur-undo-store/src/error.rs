@@ -13,7 +13,7 @@ pub enum Error {
     Version { path: PathBuf, found: String },
     #[error("{} has more than {limit} files, so what commands change there cannot be undone", root.display())]
     TooManyFiles { root: PathBuf, limit: usize },
-    /// The change must wait for [`Recorder::allow_loss`](crate::Recorder::allow_loss), or not be made.
+    /// The change must wait for the recorder's `allow_loss`, or not be made.
     #[error("{} cannot be saved for undo ({reason})", path.display())]
     Unsaved { path: PathBuf, reason: Reason },
     #[error("that prompt is still at work; stop it or let it finish, then try again")]
@@ -26,7 +26,7 @@ pub enum Error {
 
 impl Error {
     /// Why a file was not saved, if this is what stopped it.
-    pub(crate) fn reason(&self) -> Reason {
+    pub fn reason(&self) -> Reason {
         match self {
             Self::Unsaved { reason, .. } => *reason,
             Self::Io { cause, .. } if is_full(cause) => Reason::DiskFull,
@@ -69,7 +69,7 @@ impl fmt::Display for Reason {
     }
 }
 
-pub(crate) trait At<T> {
+pub trait At<T> {
     /// Names the file that an operation failed on.
     fn at(self, path: &Path) -> Result<T, Error>;
 }
@@ -81,7 +81,7 @@ impl<T> At<T> for io::Result<T> {
 }
 
 /// Turns "there is no such file" into `None`.
-pub(crate) fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+pub fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Ok(value) => Ok(Some(value)),
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
@@ -91,6 +91,6 @@ pub(crate) fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-pub(crate) fn is_full(error: &io::Error) -> bool {
+pub fn is_full(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
 }

@@ -17,13 +17,13 @@ use crate::{
 
 /// What a log says of itself.
 #[derive(Debug, Default)]
-pub(crate) struct Preface {
+pub struct Preface {
     pub header: Header,
     pub scope: Scope,
 }
 
 #[derive(Debug)]
-pub(crate) enum Event {
+pub enum Event {
     Change {
         change: Change,
         prefix: Option<Extent>,
@@ -36,7 +36,7 @@ pub(crate) enum Event {
 }
 
 #[derive(Debug)]
-pub(crate) struct Log {
+pub struct Log {
     pub path: PathBuf,
     pub preface: Preface,
     /// In order, each with its offset in the file.
@@ -61,7 +61,7 @@ pub(crate) struct Log {
 
 impl Preface {
     /// `None` for a log that was cut short before it held anything.
-    pub(crate) fn read(path: &Path) -> Option<Self> {
+    pub fn read(path: &Path) -> Option<Self> {
         let file = File::open(path).ok()?;
         let mut records = Records::new(&file).ok()?;
         let Record::Header(header) = records.next()? else { return None };
@@ -71,7 +71,7 @@ impl Preface {
 }
 
 impl Log {
-    pub(crate) fn read(path: &Path) -> Result<Self, Error> {
+    pub fn read(path: &Path) -> Result<Self, Error> {
         let file = Arc::new(File::open(path).at(path)?);
         let mut log = Self {
             path: path.into(),
@@ -152,7 +152,7 @@ impl Log {
     }
 
     /// `None` if this log does not hold the entry's content.
-    pub(crate) fn version(&self, path: &Path, entry: Entry) -> Option<Version> {
+    pub fn version(&self, path: &Path, entry: Entry) -> Option<Version> {
         let bare = Version::bare(entry);
         let Some(digest) = entry.digest() else { return Some(bare) };
         if let Some(&(offset, len)) = self.contents.get(&digest) {

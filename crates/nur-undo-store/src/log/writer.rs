@@ -24,7 +24,7 @@ const BUFFER_BYTES: usize = 1 << 16;
 
 /// How a large file may be saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Method {
+pub enum Method {
     Copy,
     /// By a hard link if that can be made. Only for a file that nothing will write to again.
     Link,
@@ -32,14 +32,14 @@ pub(crate) enum Method {
 
 /// What a log's contents must fit in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Limit {
+pub enum Limit {
     StoreAndDisk,
     Disk,
 }
 
 /// Holds the log's lock while it lives.
 #[derive(Debug)]
-pub(crate) struct Writer {
+pub struct Writer {
     pub path: PathBuf,
     pub blobs: Blobs,
     file: Locked,
@@ -52,7 +52,7 @@ pub(crate) struct Writer {
 
 /// Saves large contents for a log, and needs no access to the log meanwhile.
 #[derive(Clone, Debug)]
-pub(crate) struct Blobs {
+pub struct Blobs {
     store: Store,
     limit: Limit,
     pub directory: PathBuf,
@@ -60,12 +60,7 @@ pub(crate) struct Blobs {
 }
 
 impl Writer {
-    pub(crate) fn create(
-        store: &Store,
-        extension: &str,
-        header: Header,
-        limit: Limit,
-    ) -> Result<Self, Error> {
+    pub fn create(store: &Store, extension: &str, header: Header, limit: Limit) -> Result<Self, Error> {
         store.create()?;
         let path = store.new_path(extension);
         let file = private().create_new(true).open(&path).at(&path)?;
@@ -76,7 +71,7 @@ impl Writer {
     }
 
     /// Carries on with a log whose writer died, from where it is whole. `None` if another has it.
-    pub(crate) fn reopen(store: &Store, path: &Path, whole_len: u64) -> Option<Self> {
+    pub fn reopen(store: &Store, path: &Path, whole_len: u64) -> Option<Self> {
         let file = private().open(path).ok()?;
         file.try_lock().ok()?;
         file.set_len(whole_len).ok()?;
@@ -100,7 +95,7 @@ impl Writer {
     }
 
     /// The record reaches the file with the next flush that succeeds.
-    pub(crate) fn write(&mut self, record: &Record) {
+    pub fn write(&mut self, record: &Record) {
         let start = self.buffer.len();
         self.buffer.extend([0; 4]);
         // Encoding fails only for a sequence of unknown length, and no record holds one.
@@ -110,14 +105,14 @@ impl Writer {
     }
 
     /// Writes a record now, or never.
-    pub(crate) fn commit(&mut self, record: &Record) -> Result<(), Error> {
+    pub fn commit(&mut self, record: &Record) -> Result<(), Error> {
         let start = self.buffer.len();
         self.write(record);
         self.flush().inspect_err(|_| self.buffer.truncate(start))
     }
 
     /// After an error the file is as it was, and the buffer can be flushed again.
-    pub(crate) fn flush(&mut self) -> Result<(), Error> {
+    pub fn flush(&mut self) -> Result<(), Error> {
         self.file
             .0
             .write_all(&self.buffer)
@@ -129,27 +124,27 @@ impl Writer {
         Ok(())
     }
 
-    pub(crate) fn sync(&mut self) -> Result<(), Error> {
+    pub fn sync(&mut self) -> Result<(), Error> {
         self.flush()?;
         self.file.0.sync_all().at(&self.path)
     }
 
     /// The file's time is the last sign that its writer was alive.
-    pub(crate) fn set_modified(&self, time: SystemTime) {
+    pub fn set_modified(&self, time: SystemTime) {
         let _ = self.file.0.set_modified(time);
     }
 
     /// Whether the entry's content is saved, or it has none.
-    pub(crate) fn has(&self, path: &Path, entry: Entry) -> bool {
+    pub fn has(&self, path: &Path, entry: Entry) -> bool {
         entry.digest().is_none_or(|digest| self.inline.contains(&digest)) || self.blob(path, entry).is_some()
     }
 
-    pub(crate) fn blob(&self, path: &Path, entry: Entry) -> Option<&Blob> {
+    pub fn blob(&self, path: &Path, entry: Entry) -> Option<&Blob> {
         self.saved.get(&(path.into(), entry.digest()?))
     }
 
     /// Saves a version of the file at `path`, unless it is saved already.
-    pub(crate) fn save(&mut self, path: &Path, version: &Version, method: Method) -> Result<(), Error> {
+    pub fn save(&mut self, path: &Path, version: &Version, method: Method) -> Result<(), Error> {
         if self.has(path, version.entry) {
             return Ok(());
         }
@@ -172,7 +167,7 @@ impl Writer {
         Ok(())
     }
 
-    pub(crate) fn save_inline(&mut self, path: &Path, version: &Version) -> Result<(), Error> {
+    pub fn save_inline(&mut self, path: &Path, version: &Version) -> Result<(), Error> {
         let len = version.extent.len;
         if len > 0 && !self.has(path, version.entry) {
             let claimed = self.blobs.store.claim_disk(len).and_then(|()| self.blobs.claim(len));
@@ -182,7 +177,7 @@ impl Writer {
     }
 
     /// Saves a content inside the log, even out of the disk's reserve.
-    pub(crate) fn save_regardless(&mut self, path: &Path, version: &Version) -> Result<(), Error> {
+    pub fn save_regardless(&mut self, path: &Path, version: &Version) -> Result<(), Error> {
         let Some(digest) = version.entry.digest().filter(|digest| !self.inline.contains(digest)) else {
             return Ok(());
         };
@@ -198,7 +193,7 @@ impl Writer {
         Ok(())
     }
 
-    pub(crate) fn add_blob(&mut self, path: &Path, entry: Entry, blob: Blob) {
+    pub fn add_blob(&mut self, path: &Path, entry: Entry, blob: Blob) {
         if let Some(digest) = entry.digest() {
             self.write(&Record::Blob { path: path.into(), digest, blob: blob.clone() });
             self.saved.insert((path.into(), digest), blob);
@@ -206,7 +201,7 @@ impl Writer {
     }
 
     /// Deletes a blob that is still a second name of a live file, and so can still change.
-    pub(crate) fn drop_if_linked(&mut self, path: &Path, entry: Entry) {
+    pub fn drop_if_linked(&mut self, path: &Path, entry: Entry) {
         let file = self.blob(path, entry).map(|blob| self.blobs.store.directory.join(&blob.file));
         if let Some(file) = file.filter(|file| file.metadata().is_ok_and(|metadata| metadata.nlink() > 1)) {
             let _ = fs::remove_file(file);
@@ -215,19 +210,19 @@ impl Writer {
     }
 
     /// Deletes the blobs of each path that `is_needed` refuses.
-    pub(crate) fn retain_blobs(&mut self, is_needed: impl Fn(&Path) -> bool) {
+    pub fn retain_blobs(&mut self, is_needed: impl Fn(&Path) -> bool) {
         for (_, blob) in self.saved.extract_if(|(path, _), _| !is_needed(path)) {
             let _ = fs::remove_file(self.blobs.store.directory.join(blob.file));
         }
     }
 
     /// Gives the log its next name, and lets others at it.
-    pub(crate) fn finish(mut self, destination: &Path) -> Result<(), Error> {
+    pub fn finish(mut self, destination: &Path) -> Result<(), Error> {
         self.flush()?;
         fs::rename(&self.path, destination).at(destination)
     }
 
-    pub(crate) fn delete(self) {
+    pub fn delete(self) {
         let _ = fs::remove_file(&self.path);
         let _ = fs::remove_dir_all(&self.blobs.directory);
     }
@@ -239,7 +234,7 @@ impl Blobs {
     }
 
     /// `path` is only for errors: the content comes from the version's own file.
-    pub(crate) fn save(&self, path: &Path, version: &Version, method: Method) -> Result<Blob, Error> {
+    pub fn save(&self, path: &Path, version: &Version, method: Method) -> Result<Blob, Error> {
         let unsaved = |reason| Error::Unsaved { path: path.into(), reason };
         let (Source::Blob(source) | Source::Live(source)) = &version.source else {
             return Err(unsaved(Reason::Unreadable));

@@ -8,9 +8,9 @@ mod writer;
 
 use std::ffi::OsString;
 
-pub(crate) use reader::{Event, Log, Preface};
+pub use reader::{Event, Log, Preface};
 use serde::{Deserialize, Serialize};
-pub(crate) use writer::{Limit, Method, Writer};
+pub use writer::{Blobs, Limit, Method, Writer};
 
 use crate::{
     entry::{Digest, Entry, Extent},
@@ -27,7 +27,7 @@ pub struct Label {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Header {
+pub struct Header {
     /// The prompt that made these changes, or the prompts that they take back.
     pub labels: Vec<Label>,
     /// The file names of the logs that these changes take back in full.
@@ -38,7 +38,7 @@ pub(crate) struct Header {
 
 /// Follows the header of an undo or a redo.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Scope {
+pub struct Scope {
     /// The file names of the logs that it takes back, in full or in part, and reads contents from.
     pub logs: Vec<OsString>,
     /// The paths that it takes back, where that is only a part.
@@ -47,7 +47,7 @@ pub(crate) struct Scope {
 
 /// Paths are absolute. They are not `PathBuf`s, which serde refuses unless they are UTF-8.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Change {
+pub struct Change {
     pub path: OsString,
     pub before: Entry,
     pub after: Entry,
@@ -57,7 +57,7 @@ pub(crate) struct Change {
 
 /// A path is about to change. Unless a [`Change`] of it follows, the recorder died before it knew how.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Touch {
+pub struct Touch {
     pub path: OsString,
     pub before: Entry,
     /// The file is only appended to, so `before` is not saved: it is this much of the file's start.
@@ -70,7 +70,7 @@ pub(crate) struct Touch {
 
 /// Files were renamed, and their contents are not saved.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Rename {
+pub struct Rename {
     pub from: OsString,
     pub to: OsString,
     /// Below both. An empty one is the renamed path itself.
@@ -81,7 +81,7 @@ pub(crate) struct Rename {
 
 /// A large content.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Blob {
+pub struct Blob {
     /// Relative to the log's directory.
     pub file: OsString,
     pub extent: Extent,
@@ -89,7 +89,7 @@ pub(crate) struct Blob {
 
 /// Logs hold these by position, so a new one goes last.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Record {
+pub enum Record {
     Header(Header),
     Content {
         digest: Digest,

@@ -18,19 +18,19 @@ use serde::{Deserialize, Serialize};
 use crate::{disk, error::Reason};
 
 /// Up to this, a content is kept inside a log or a pack. A larger one gets a file of its own.
-pub(crate) const SMALL_BYTES: u64 = 256 << 10;
+pub const SMALL_BYTES: u64 = 256 << 10;
 /// A larger file is neither merged nor compared by lines.
-pub(crate) const MAX_TEXT_BYTES: u64 = 16 << 20;
+pub const MAX_TEXT_BYTES: u64 = 16 << 20;
 /// A larger file is known by its length, its time and three samples, so that it need not be read.
-pub(crate) const MAX_HASHED_BYTES: u64 = 64 << 20;
+pub const MAX_HASHED_BYTES: u64 = 64 << 20;
 const SAMPLE_BYTES: u64 = 64 << 10;
 
 /// The first half of a content's BLAKE3 hash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Digest([u8; 16]);
+pub struct Digest([u8; 16]);
 
 impl Digest {
-    pub(crate) fn of(bytes: &[u8]) -> Self {
+    pub fn of(bytes: &[u8]) -> Self {
         Self::from_hash(blake3::hash(bytes))
     }
 
@@ -53,13 +53,13 @@ impl Digest {
         Self::of(bytes) == self || Self::of_index(bytes) == Some(self)
     }
 
-    pub(crate) fn hex(self) -> String {
+    pub fn hex(self) -> String {
         format!("{:032x}", u128::from_be_bytes(self.0))
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Entry {
+pub enum Entry {
     Absent,
     Directory { mode: u32 },
     File { mode: u32, content: Digest },
@@ -68,15 +68,15 @@ pub(crate) enum Entry {
 
 impl Entry {
     /// Stands for a file that was never read, and equals no real one.
-    pub(crate) fn unread(path: &Path) -> Self {
+    pub fn unread(path: &Path) -> Self {
         Self::File { mode: u32::MAX, content: Digest::of(path.as_os_str().as_encoded_bytes()) }
     }
 
-    pub(crate) fn is_unread(self) -> bool {
+    pub fn is_unread(self) -> bool {
         matches!(self, Self::File { mode: u32::MAX, .. })
     }
 
-    pub(crate) fn digest(self) -> Option<Digest> {
+    pub fn digest(self) -> Option<Digest> {
         match self {
             Self::File { content, .. } => Some(content),
             Self::Link { target } => Some(target),
@@ -84,33 +84,33 @@ impl Entry {
         }
     }
 
-    pub(crate) fn is_directory(self) -> bool {
+    pub fn is_directory(self) -> bool {
         matches!(self, Self::Directory { .. })
     }
 
     /// Whether both are files with the same content, whatever their modes.
-    pub(crate) fn has_content_of(self, other: Self) -> bool {
+    pub fn has_content_of(self, other: Self) -> bool {
         matches!((self, other), (Self::File { content: a, .. }, Self::File { content: b, .. }) if a == b)
     }
 }
 
 /// A content's length and time, which together cut it from the start of a file and give it back its digest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Extent {
+pub struct Extent {
     pub len: u64,
     /// Seconds and nanoseconds.
     pub modified: (i64, i64),
 }
 
 impl Extent {
-    pub(crate) fn of(metadata: &Metadata) -> Self {
+    pub fn of(metadata: &Metadata) -> Self {
         Self { len: metadata.len(), modified: (metadata.mtime(), metadata.mtime_nsec()) }
     }
 }
 
 /// An entry, and where to get the bytes that its digest stands for.
 #[derive(Clone, Debug)]
-pub(crate) struct Version {
+pub struct Version {
     pub entry: Entry,
     pub extent: Extent,
     /// `None` unless it is text that has just been read.
@@ -119,7 +119,7 @@ pub(crate) struct Version {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Source {
+pub enum Source {
     Missing,
     Bytes(Vec<u8>),
     /// From this offset in a log or a pack.
@@ -131,17 +131,17 @@ pub(crate) enum Source {
 }
 
 impl Version {
-    pub(crate) const ABSENT: Self = Self::bare(Entry::Absent);
+    pub const ABSENT: Self = Self::bare(Entry::Absent);
 
-    pub(crate) const fn bare(entry: Entry) -> Self {
+    pub const fn bare(entry: Entry) -> Self {
         Self { entry, extent: Extent { len: 0, modified: (0, 0) }, lines: None, source: Source::Missing }
     }
 
-    pub(crate) fn file(mode: u32, bytes: Vec<u8>) -> Self {
+    pub fn file(mode: u32, bytes: Vec<u8>) -> Self {
         Self::in_memory(Entry::File { mode, content: Digest::of(&bytes) }, bytes)
     }
 
-    pub(crate) fn link(target: Vec<u8>) -> Self {
+    pub fn link(target: Vec<u8>) -> Self {
         Self::in_memory(Entry::Link { target: Digest::of(&target) }, target)
     }
 
@@ -151,11 +151,11 @@ impl Version {
     }
 
     /// What is at exactly this path.
-    pub(crate) fn at(path: &Path) -> Result<Self, Reason> {
+    pub fn at(path: &Path) -> Result<Self, Reason> {
         Self::read(path, disk::exact_metadata(path).map_err(|_| Reason::Unreadable)?.as_ref())
     }
 
-    pub(crate) fn read(path: &Path, metadata: Option<&Metadata>) -> Result<Self, Reason> {
+    pub fn read(path: &Path, metadata: Option<&Metadata>) -> Result<Self, Reason> {
         let Some(metadata) = metadata else { return Ok(Self::ABSENT) };
         if metadata.is_dir() {
             Ok(Self::bare(Entry::Directory { mode: metadata.mode() & 0o7777 }))
@@ -200,7 +200,7 @@ impl Version {
     }
 
     /// The same, with nothing held in memory that can be read again from `path`.
-    pub(crate) fn unloaded(self, path: &Path) -> Self {
+    pub fn unloaded(self, path: &Path) -> Self {
         match self.entry {
             Entry::File { .. } => Self { source: Source::Live(path.into()), ..self },
             _ => self,
@@ -208,7 +208,7 @@ impl Version {
     }
 
     /// Fails rather than give other bytes than the digest stands for.
-    pub(crate) fn bytes(&self) -> io::Result<Cow<'_, [u8]>> {
+    pub fn bytes(&self) -> io::Result<Cow<'_, [u8]>> {
         let Some(digest) = self.entry.digest() else { return Ok(Cow::Borrowed(&[])) };
         let read = |file: &File, offset: u64| {
             let mut bytes = vec![0; self.extent.len as usize];
@@ -228,7 +228,7 @@ impl Version {
     }
 
     /// Writes the content to a new file that only its owner may read. After an error there is none.
-    pub(crate) fn write_to(&self, destination: &Path) -> io::Result<()> {
+    pub fn write_to(&self, destination: &Path) -> io::Result<()> {
         let create = || File::options().write(true).create_new(true).mode(0o600).open(destination);
         let write = || match &self.source {
             Source::Blob(path) | Source::Live(path) if self.extent.len > SMALL_BYTES => {
@@ -244,7 +244,7 @@ impl Version {
     }
 
     /// Whether a clone could be made, which takes no time and no room.
-    pub(crate) fn clone_from_file(&self, source: &File, destination: &Path) -> bool {
+    pub fn clone_from_file(&self, source: &File, destination: &Path) -> bool {
         source.metadata().is_ok_and(|metadata| metadata.len() == self.extent.len)
             && disk::clone(source, destination).is_ok()
     }
@@ -261,7 +261,7 @@ impl Version {
 }
 
 /// `None` for binary content, which is told as git tells it.
-pub(crate) fn count_lines(bytes: &[u8]) -> Option<u64> {
+pub fn count_lines(bytes: &[u8]) -> Option<u64> {
     let is_text = memchr::memchr(0, &bytes[..bytes.len().min(8192)]).is_none();
     let unended = bytes.last().is_some_and(|byte| *byte != b'\n');
     is_text.then(|| memchr::memchr_iter(b'\n', bytes).count() as u64 + u64::from(unended))
