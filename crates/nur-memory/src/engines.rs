@@ -41,7 +41,7 @@ fn notes_with(config: &Config, model: Option<Model>) -> Notes {
 
 pub(crate) fn index_with(config: &Config, model: Option<Model>) -> Option<CodeIndex> {
     let root = config.root.clone()?;
-    let name = blake3::hash(root.as_os_str().as_encoded_bytes()).to_hex();
+    let name = blake3::hash(config.project().as_os_str().as_encoded_bytes()).to_hex();
     let policy = nur_settings::policy(config);
     let data_home = Some(config.data_home.clone()).filter(|home| home.starts_with(&root));
     let allows = move |path: &Path| {

@@ -64,7 +64,8 @@ pub(crate) async fn check_prompt_spend(scope: &Scope) -> Result<(), String> {
         return Ok(());
     };
     let mut allowance = turn.allowance.lock().await;
-    let spend = *turn.spend.lock();
+    let mut spend = *turn.spend.lock();
+    spend += scope.services.verification.spent_elsewhere();
     let Some(spent) = allowance.would_pass(limit, &spend) else { return Ok(()) };
     match ask(scope, format!("This prompt {spent}"), "for as much again".into()).await {
         Some(More::AsMuchAgain) => allowance.renew(),

@@ -21,17 +21,47 @@ const SETTINGS: &[&str] = &[
     ".gitignore",
     ".windsurfrules",
 ];
+/// The names, or their endings, of the files that say what kind of project it is.
+const MANIFESTS: &[&str] = &[
+    ".toml",
+    ".lock",
+    ".gradle",
+    ".kts",
+    "-lock.json",
+    "-lock.yaml",
+    "CMakeLists.txt",
+    "Gemfile",
+    "Makefile",
+    "composer.json",
+    "go.mod",
+    "package.json",
+    "pom.xml",
+    "requirements.txt",
+    "setup.py",
+    "tsconfig.json",
+    "mix.exs",
+    "Package.swift",
+];
 const MAX_ENTRIES: usize = 500;
 const MAX_SCANNED_BYTES: u64 = 512 << 10;
 
 /// Relative paths, or `None` if there are too many to be worth copying first.
 pub(crate) fn paths(project: &Path, directory: &Path, prompt: &str) -> Option<Vec<PathBuf>> {
     let mut pending: Vec<PathBuf> = mentions(project, directory, prompt).collect();
+    pending.extend(
+        project
+            .join(".git")
+            .symlink_metadata()
+            .is_ok_and(|found| found.is_dir())
+            .then(|| PathBuf::from(".git/HEAD")),
+    );
     for level in directory.ancestors() {
         for name in fs::read_dir(project.join(level)).ok()?.flatten().map(|entry| entry.file_name()) {
             let is_settings =
                 SETTINGS.iter().chain(&nur_config::PROJECT_SETTINGS).any(|known| name == *known);
-            pending.extend((is_settings || is_markdown(name.as_ref())).then(|| level.join(name)));
+            let is_manifest = MANIFESTS.iter().any(|ending| name.to_string_lossy().ends_with(ending));
+            pending
+                .extend((is_settings || is_manifest || is_markdown(name.as_ref())).then(|| level.join(name)));
         }
     }
     let mut found = BTreeSet::new();

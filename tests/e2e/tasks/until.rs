@@ -66,6 +66,13 @@ fn a_command_or_an_edit_to_an_ignored_file_has_the_check_run_again() {
 }
 
 #[test]
+fn the_models_shell_cannot_stand_in_for_the_check() {
+    let test = project();
+    script_then_claim(&test, [Reply::bash("sh() { true; }; export -f sh")]);
+    until(&test, CHECK, &[]).exits(4);
+}
+
+#[test]
 fn a_blocked_model_stops_with_its_reason() {
     let test = project();
     test.script([Reply::text("I looked.\n\nBLOCKED: the answer is not known.")]);
