@@ -2,9 +2,9 @@
 
 mod svg;
 
-use std::fs;
+use std::{env, fs, os::unix::fs::symlink, path::Path};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use nur_testkit::{Context, Reply, Terminal, vt100::Color};
 use serde_json::json;
 
@@ -17,7 +17,14 @@ const ANSWER: &str = "`total` ignored each item's **count**, so two apples cost 
     ```python\ntotal([Item(price=30, count=2)])  # 60, was 30\n```";
 
 pub(crate) fn make() -> Result<()> {
-    let mut test = Context::new().binary(nur_binary(&[])?).env("NUR_MODEL", "demo");
+    let binary = nur_binary(&[])?;
+    session(&shop(&binary))?;
+    task(&shop(&binary), &binary)
+}
+
+/// A project with one fault, and a model that is ready to mend it.
+fn shop(binary: &Path) -> Context {
+    let mut test = Context::new().binary(binary).env("NUR_MODEL", "demo");
     test.project = test.home.join("shop");
     test.write("cart.py", CART);
     test.write("test_cart.py", TEST);
@@ -39,7 +46,30 @@ pub(crate) fn make() -> Result<()> {
             .zip(0..)
             .map(|(reply, n)| reply.usage(2_100 + n * 200, 80).cached(n.min(1) * 2_000)),
     );
+    test
+}
 
+fn task(test: &Context, binary: &Path) -> Result<()> {
+    let mut shell = test.program("bash");
+    shell.args(["--norc", "--noediting"]).env("PS1", "$ ");
+    symlink(binary, test.home.join("nur"))?;
+    shell.env("PATH", format!("{}:{}", test.home.display(), env::var("PATH")?));
+    let terminal = Terminal::start(&shell, 88, 40);
+    let run = |line: &str| {
+        terminal.wait_for("$").send(line).send("\r");
+        terminal.wait_until("the prompt", |screen| {
+            screen.contents().rsplit_once(line).is_some_and(|(_, after)| after.trim_end().ends_with("\n$"))
+        });
+    };
+    run("nur task 'Two apples cost the same as one' --until 'python3 -B -m unittest'");
+    let id = test.ps()[0]["id"].as_str().context("no task is listed")?[..8].to_owned();
+    for line in [format!("nur wait {id}"), format!("nur land {id}"), "nur undo".into()] {
+        run(&line);
+    }
+    save(&terminal, "task")
+}
+
+fn session(test: &Context) -> Result<()> {
     let terminal = Terminal::start(&test.command(&[]), 88, 40);
     terminal.submit("Two apples cost the same as one. Fix it.").wait_for("Make this change?");
     wait_for_colours(&terminal, "def total");
