@@ -19,11 +19,13 @@ fn edit() -> Reply {
 fn a_task_streams_with_its_plan_and_asks_with_the_diff() {
     let test = Context::new();
     let file = test.write("a.txt", "old\n");
-    let plan = Reply::call("todo_write", json!({"todos": [{"content": "Edit it", "status": "in_progress"}]}));
+    let plan =
+        |status| Reply::call("todo_write", json!({"todos": [{"content": "Edit it", "status": status}]}));
     test.script([
-        plan.reasoning("Hmm."),
+        plan("in_progress").reasoning("Hmm."),
         edit(),
         Reply::bash("touch refused"),
+        plan("completed"),
         Reply::text("All done.").deltas(3),
     ]);
     let mut editor = test.editor(&[], json!({}));
@@ -42,7 +44,10 @@ fn a_task_streams_with_its_plan_and_asks_with_the_diff() {
     assert_eq!(editor.updates_of("plan")[0]["entries"][0]["status"], "in_progress");
     let ends: Vec<_> =
         editor.updates_of("tool_call_update").iter().filter_map(|update| update["status"].as_str()).collect();
-    assert_eq!(ends, ["in_progress", "completed", "in_progress", "completed", "failed"]);
+    assert_eq!(
+        ends,
+        ["in_progress", "completed", "in_progress", "completed", "failed", "in_progress", "completed"]
+    );
 }
 
 #[test]

@@ -13,6 +13,7 @@
 
 #![forbid(unsafe_code)]
 
+mod frame;
 mod highlight;
 mod line;
 pub mod markdown;
@@ -22,6 +23,7 @@ mod style;
 mod units;
 mod wrap;
 
+pub use frame::{Frame, Position};
 pub use highlight::{Grammars, Highlighter};
 pub use line::{Flow, Line};
 pub use piece::{Code, Piece, Side};

@@ -26,7 +26,6 @@ mod conversation;
 mod dialog;
 mod diff;
 mod directories;
-mod editor;
 mod external;
 mod footer;
 mod highlighting;

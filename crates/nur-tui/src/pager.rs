@@ -1,10 +1,10 @@
 //! Ctrl+O: the whole transcript, with nothing folded, on the alternate screen.
 
+use nur_editor::Editor;
 use nur_text::{Line, Row, Style, rows};
 
 use crate::{
     conversation::Transcript,
-    editor::Editor,
     terminal::{Frame, Key, Size},
 };
 

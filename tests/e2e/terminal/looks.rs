@@ -187,7 +187,8 @@ fn pickers_for_the_model_a_rewind_and_a_session() {
             screen[screen.rfind("\n? ").unwrap() + 1..].to_owned()
         };
         terminal.submit("fix the sum").wait_for_done("One.").submit("add a test").wait_for_done("Two.");
-        let (model, rewind) = (dialog("/model"), dialog("/rewind"));
+        let model = dialog("/model");
+        let rewind = dialog("/rewind");
         terminal
             .submit("/new")
             .wait_until("a new header", |screen| screen.contents().matches("~/app").count() == 2);

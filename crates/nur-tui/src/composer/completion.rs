@@ -1,5 +1,6 @@
 //! Suggestions for the `/command` or `@mention` at the caret.
 
+use nur_editor::Editor;
 use nur_protocol::{CommandInfo, Mention, TypedMention};
 use nur_text::{Line, Style};
 use tokio::sync::mpsc::UnboundedSender;
@@ -8,7 +9,6 @@ use super::files::Finder;
 use crate::{
     background::Background,
     directories::Directories,
-    editor::Editor,
     menu::{Entry, Fuzzy, Menu},
     terminal::{Frame, Key},
 };

@@ -8,6 +8,7 @@ mod history;
 use attachments::Attachments;
 use completion::Completion;
 use history::History;
+use nur_editor::{Editor, Vim};
 use nur_model::Image;
 use nur_protocol::{CommandInfo, Input, Mention};
 use nur_text::{Line, Style};
@@ -16,7 +17,6 @@ use tokio::sync::mpsc::UnboundedSender;
 use crate::{
     background::Background,
     directories::Directories,
-    editor::{Editor, Vim},
     menu::{Entry, Menu},
     terminal::{Frame, Key},
 };

@@ -1,12 +1,10 @@
 //! A dialog's text field.
 
+use nur_editor::Editor;
 use nur_text::{Line, Style};
 
 use super::hint;
-use crate::{
-    editor::Editor,
-    terminal::{Frame, Key},
-};
+use crate::terminal::{Frame, Key};
 
 pub(super) struct Field {
     label: String,

@@ -1,11 +1,11 @@
 //! One of a list, or any number of it. A short list is numbered; any list filters as one types.
 
+use nur_editor::Editor;
 use nur_model::{Answer, Choice};
 use nur_text::{Line, Style};
 
 use super::{field::Field, guard::Role, hint};
 use crate::{
-    editor::Editor,
     menu::{Entry, Fuzzy, Menu},
     terminal::{Frame, Key},
 };

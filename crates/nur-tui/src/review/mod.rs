@@ -9,14 +9,12 @@ mod view;
 
 use std::path::{Path, PathBuf};
 
+use nur_editor::Editor;
 use nur_protocol::{ChangedFile, FileKind, Op, Review, ReviewAction};
 use nur_text::{Line, Style};
 use pane::Pane;
 
-use crate::{
-    diff::Diff, directories::Directories, editor::Editor, highlighting::Highlighting, menu::Menu,
-    terminal::Key,
-};
+use crate::{diff::Diff, directories::Directories, highlighting::Highlighting, menu::Menu, terminal::Key};
 
 pub(crate) struct ReviewScreen {
     id: String,

@@ -1,38 +1,12 @@
 //! Bytes from the terminal to keys.
 
+use nur_editor::Key;
+
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Key {
-    Char(char),
-    Ctrl(char),
-    Alt(char),
-    Paste(String),
-    Enter,
-    /// Ctrl+J, or Enter with Shift or Alt.
-    Newline,
-    Tab,
-    BackTab,
-    Esc,
-    Backspace,
-    Delete,
-    Up,
-    Down,
-    Left,
-    Right,
-    Home,
-    End,
-    PageUp,
-    PageDown,
-    /// The window gained or lost the focus, where the terminal reports that.
-    Focus(bool),
-}
-
-impl Key {
-    pub(super) fn paste(text: &str) -> Self {
-        Self::Paste(text.replace("\r\n", "\n").replace('\r', "\n"))
-    }
+fn paste(text: &[u8]) -> Key {
+    Key::Paste(String::from_utf8_lossy(text).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 #[derive(Default)]
@@ -65,7 +39,7 @@ impl Decoder {
     /// Stops waiting for the rest. The text of a paste that never ended is kept.
     pub(super) fn give_up(&mut self) -> Option<Key> {
         let bytes = std::mem::take(&mut self.unfinished);
-        bytes.strip_prefix(PASTE_START).map(|text| Key::paste(&String::from_utf8_lossy(text)))
+        bytes.strip_prefix(PASTE_START).map(paste)
     }
 }
 
@@ -77,7 +51,7 @@ fn paste_end(bytes: &[u8]) -> Option<usize> {
 fn decode(bytes: &[u8]) -> Option<(Option<Key>, usize)> {
     if let Some(text) = bytes.strip_prefix(PASTE_START) {
         let end = paste_end(text)?;
-        let key = Key::paste(&String::from_utf8_lossy(&text[..end]));
+        let key = paste(&text[..end]);
         return Some((Some(key), PASTE_START.len() + end + PASTE_END.len()));
     }
     let (key, length) = match bytes {

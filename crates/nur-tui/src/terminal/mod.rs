@@ -8,7 +8,8 @@ mod screen;
 mod signals;
 
 pub(crate) use keyboard::Keyboard;
-pub(crate) use keys::Key;
 pub(crate) use modes::{Modes, size, write};
-pub(crate) use screen::{Frame, Position, Screen, Size};
+pub(crate) use nur_editor::Key;
+pub(crate) use nur_text::Frame;
+pub(crate) use screen::{Screen, Size};
 pub(crate) use signals::Signals;

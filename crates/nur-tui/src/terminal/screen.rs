@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use nur_text::{Line, Row, rows};
+use nur_text::{Frame, Line, Position, Row, rows};
 
 /// Erases from this row down. It steps right first, because tmux takes an erase from the top
 /// left corner as a request to copy the screen into its history.
@@ -15,65 +15,6 @@ const ERASE_DOWN: &str = "\r\x1b[C\x1b[J\r\x1b[2K";
 pub(crate) struct Size {
     pub(crate) columns: usize,
     pub(crate) rows: usize,
-}
-
-/// The rows that are still changing.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Frame {
-    pub(crate) rows: Vec<Row>,
-    /// The cursor is hidden without one.
-    pub(crate) caret: Option<Position>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Position {
-    pub(crate) row: usize,
-    pub(crate) column: usize,
-}
-
-impl Frame {
-    pub(crate) fn push(&mut self, line: &Line, columns: usize) {
-        self.rows.extend(rows(line, columns));
-    }
-
-    pub(crate) fn extend(&mut self, lines: &[Line], columns: usize) {
-        self.rows.extend(lines.iter().flat_map(|line| rows(line, columns)));
-    }
-
-    /// Pads or cuts it to exactly this height.
-    pub(crate) fn fill(&mut self, height: usize) {
-        self.rows.resize_with(height, Row::default);
-        if let Some(last) = self.rows.last_mut() {
-            last.runs_on = false;
-        }
-    }
-
-    pub(crate) fn gap(&mut self) {
-        self.rows.push(Row::default());
-    }
-
-    pub(crate) fn append(&mut self, other: Self) {
-        self.caret =
-            other.caret.map(|caret| Position { row: caret.row + self.rows.len(), ..caret }).or(self.caret);
-        self.rows.extend(other.rows);
-    }
-
-    /// Drops rows from the top, and from the bottom once the caret is at the top.
-    pub(crate) fn limit(&mut self, height: usize) {
-        let excess = self.rows.len().saturating_sub(height);
-        let dropped = self.caret.map_or(excess, |caret| excess.min(caret.row));
-        self.rows.drain(..dropped);
-        self.rows.truncate(height);
-        self.caret = self.caret.map(|caret| Position { row: caret.row - dropped, ..caret });
-    }
-
-    /// Each group of rows that the terminal sees as one line, with its first row.
-    fn lines(&self) -> impl Iterator<Item = (usize, &[Row])> {
-        self.rows.chunk_by(|row, _| row.runs_on).scan(0, |top, rows| {
-            *top += rows.len();
-            Some((*top - rows.len(), rows))
-        })
-    }
 }
 
 pub(crate) struct Screen {

@@ -4,14 +4,14 @@ mod vim;
 
 use std::ops::Range;
 
-use nur_text::{Line, Row, Style, breaks, cells, width};
+use nur_text::{Frame, Line, Position, Row, Style, breaks, cells, width};
 use unicode_segmentation::UnicodeSegmentation;
-pub(crate) use vim::Vim;
+pub use vim::Vim;
 
-use crate::terminal::{Frame, Key, Position};
+use crate::key::Key;
 
 #[derive(Default)]
-pub(crate) struct Editor {
+pub struct Editor {
     text: String,
     /// A byte offset.
     caret: usize,
@@ -22,36 +22,36 @@ pub(crate) struct Editor {
 }
 
 impl Editor {
-    pub(crate) fn new(text: &str) -> Self {
+    pub fn new(text: &str) -> Self {
         Self { text: text.into(), caret: text.len(), ..Self::default() }
     }
 
-    pub(crate) fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         &self.text
     }
 
-    pub(crate) fn before_caret(&self) -> &str {
+    pub fn before_caret(&self) -> &str {
         &self.text[..self.caret]
     }
 
-    pub(crate) fn caret(&self) -> usize {
+    pub fn caret(&self) -> usize {
         self.caret
     }
 
-    pub(crate) fn set(&mut self, text: &str) {
+    pub fn set(&mut self, text: &str) {
         self.splice(0..self.text.len(), text);
     }
 
-    pub(crate) fn insert(&mut self, text: &str) {
+    pub fn insert(&mut self, text: &str) {
         self.replace_back(0, text);
     }
 
     /// Replaces the last `bytes` before the caret.
-    pub(crate) fn replace_back(&mut self, bytes: usize, text: &str) {
+    pub fn replace_back(&mut self, bytes: usize, text: &str) {
         self.splice(self.caret - bytes..self.caret, text);
     }
 
-    pub(crate) fn key(&mut self, key: &Key) {
+    pub fn key(&mut self, key: &Key) {
         match key {
             Key::Char(c) => self.insert(c.encode_utf8(&mut [0; 4])),
             Key::Paste(text) => self.insert(text),
@@ -74,7 +74,7 @@ impl Editor {
     }
 
     /// Moves the caret up or down by a row. False if there is no such row.
-    pub(crate) fn move_rows(&mut self, by: isize, columns: usize) -> bool {
+    pub fn move_rows(&mut self, by: isize, columns: usize) -> bool {
         let rows = self.rows(columns);
         let Position { row, column } = self.locate(&rows);
         let Some(target) = row.checked_add_signed(by).filter(|&row| row < rows.len()) else { return false };
@@ -92,7 +92,7 @@ impl Editor {
     }
 
     /// Draws the text after a prompt of two columns, scrolled to keep the caret in view.
-    pub(crate) fn view(&self, prompt: &Line, columns: usize, height: usize) -> Frame {
+    pub fn view(&self, prompt: &Line, columns: usize, height: usize) -> Frame {
         let ranges = self.rows(columns);
         let Position { row, column } = self.locate(&ranges);
         let first = (row + 1).saturating_sub(height.max(1));
@@ -107,7 +107,7 @@ impl Editor {
     }
 
     /// As [`Self::view`], with a placeholder while there is no text.
-    pub(crate) fn view_or(&self, placeholder: &str, prompt: Line, columns: usize, height: usize) -> Frame {
+    pub fn view_or(&self, placeholder: &str, prompt: Line, columns: usize, height: usize) -> Frame {
         let mut frame = self.view(&prompt, columns, height);
         if self.text.is_empty() {
             frame.rows.clear();
@@ -117,7 +117,7 @@ impl Editor {
     }
 
     /// The same field with a dot for each character.
-    pub(crate) fn masked(&self) -> Self {
+    pub fn masked(&self) -> Self {
         let dots = |text: &str| "•".repeat(text.chars().count());
         Self { caret: dots(self.before_caret()).len(), ..Self::new(&dots(&self.text)) }
     }
@@ -148,7 +148,7 @@ impl Editor {
         Position { row, column: width(&self.text[rows[row].start..self.caret]) }
     }
 
-    pub(crate) fn splice(&mut self, range: Range<usize>, text: &str) {
+    pub fn splice(&mut self, range: Range<usize>, text: &str) {
         self.selection = 0..0;
         self.caret = range.start + text.len();
         self.text.replace_range(range, text);

@@ -11,14 +11,14 @@ use command::{Action, Command, Operator, ParseError, Target};
 use motion::{Find, Motion, Text};
 
 use super::Editor;
-use crate::terminal::Key;
+use crate::key::Key;
 
 const UNDO_STEPS: usize = 100;
 /// The most that one counted put may add.
 const LARGEST_PUT: usize = 1 << 20;
 
 #[derive(Default)]
-pub(crate) struct Vim {
+pub struct Vim {
     mode: Mode,
     /// The keys of a command that is not yet whole.
     pending: String,
@@ -67,7 +67,7 @@ struct Span {
 
 impl Vim {
     /// For the footer.
-    pub(crate) fn mode_name(&self) -> &'static str {
+    pub fn mode_name(&self) -> &'static str {
         match self.mode {
             Mode::Insert => "INSERT",
             Mode::Normal => "NORMAL",
@@ -75,22 +75,22 @@ impl Vim {
         }
     }
 
-    pub(crate) fn is_inserting(&self) -> bool {
+    pub fn is_inserting(&self) -> bool {
         self.mode == Mode::Insert
     }
 
     /// Whether Esc has nothing to leave or cancel.
-    pub(crate) fn is_at_rest(&self) -> bool {
+    pub fn is_at_rest(&self) -> bool {
         self.mode == Mode::Normal && self.pending.is_empty()
     }
 
     /// For a new draft.
-    pub(crate) fn restart(&mut self) {
+    pub fn restart(&mut self) {
         *self = Self { register: std::mem::take(&mut self.register), ..Self::default() };
     }
 
     /// Follows a change that was made to the editor in another way.
-    pub(crate) fn text_replaced(&mut self, editor: &mut Editor) {
+    pub fn text_replaced(&mut self, editor: &mut Editor) {
         if !self.is_inserting() {
             self.mode = Mode::Normal;
             self.place_caret(editor);
@@ -98,7 +98,7 @@ impl Vim {
     }
 
     /// Returns the key if it is to be treated as it is without Vim.
-    pub(crate) fn key(&mut self, key: Key, editor: &mut Editor) -> Option<Key> {
+    pub fn key(&mut self, key: Key, editor: &mut Editor) -> Option<Key> {
         let unused = match key {
             Key::Esc => {
                 self.escape(editor);
