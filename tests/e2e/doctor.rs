@@ -104,3 +104,17 @@ fn the_report_on_an_endpoint_names_no_key_directory_or_gateway() {
         assert!(!output.stdout.contains(private), "{private} is in\n{output}");
     }
 }
+
+#[test]
+fn the_report_on_an_endpoint_leaves_out_a_key_that_a_command_gave() {
+    let test = Context::new().env_remove("NUR_BASE_URL").env_remove("NUR_API_KEY");
+    test.config(&format!(
+        "provider = 'work'\n[providers.work]\nbase_url = '{}'\napi_key_command = 'echo vault-$((6 * 7))-pass'",
+        test.url()
+    ));
+    test.respond(|_| Reply::error(401, "vault-42-pass is not valid"));
+
+    let output = test.run(&["doctor", "--endpoint"]).exits(1).says("is not valid");
+
+    assert!(!output.stdout.contains("vault-42-pass"), "{output}");
+}

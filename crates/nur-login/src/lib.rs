@@ -5,9 +5,11 @@
 mod browser;
 mod flow;
 mod logout;
+mod status;
 mod steps;
 
 pub use browser::{PASTE_HINT, Page, has_sign_in, sign_in};
 pub use flow::{complete_setup, log_in};
 pub use logout::log_out;
+pub use status::{describe_keys, why_unused};
 pub use steps::Login;

@@ -34,7 +34,7 @@ pub async fn set_up_model(scope: &Scope) -> Result<Metered, Halt> {
     Metered::new(scope, None, None)
 }
 
-/// Opens the main model's connection in the background. It sends no key and no text.
+/// Opens the main model's connection in the background. Nothing of the draft is sent.
 pub(crate) fn connect_early(scope: &Scope) {
     if let Ok(model) = scope.services.model(None, scope.conversation.id()) {
         tokio::spawn(async move { model.client.connect().await });

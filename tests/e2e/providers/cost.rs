@@ -102,6 +102,6 @@ fn the_connection_is_opened_while_the_user_types() {
     terminal.send("h");
     wait_until("a connection", || test.connections() == 1);
 
-    terminal.submit("ello").wait_for_done("ok");
+    terminal.send("ello").wait_for("hello").send("\r").wait_for_done("ok");
     assert_eq!(test.last_request().frame.unwrap().socket, 0);
 }

@@ -4,9 +4,13 @@ mod privacy;
 mod sandbox;
 mod web;
 
-use std::{os::unix::fs::PermissionsExt, path::Path, sync::Arc};
+use std::{
+    os::unix::fs::PermissionsExt,
+    path::Path,
+    sync::{Arc, mpsc},
+};
 
-use nur_config::{Config, McpTransport};
+use nur_config::{Config, McpTransport, Secret};
 use nur_endpoint::{ChosenModel, ClientSpec, Destination};
 use nur_model::markdown::table;
 pub use nur_providers::{Finding, Health};
@@ -25,7 +29,9 @@ pub async fn examine(config: &Config, try_endpoint: bool) -> Vec<Finding> {
     findings.extend(web::findings(config));
     let spec = Destination::of(config)
         .and_then(|destination| ClientSpec::from_settings(config, &destination, None, ""));
-    match spec.and_then(|spec| spec.without_waiting().connect(config, Arc::new(|_| {}))) {
+    let (sender, obtained_keys) = mpsc::channel();
+    let on_secret = Arc::new(move |key: &str| drop(sender.send(Secret::new(key))));
+    match spec.and_then(|spec| spec.without_waiting().connect(config, on_secret)) {
         Ok(chosen) => {
             findings.extend([model(&chosen), price(config, &chosen)]);
             // A file that was left out may name another endpoint.
@@ -36,7 +42,7 @@ pub async fn examine(config: &Config, try_endpoint: bool) -> Vec<Finding> {
         Err(error) => findings.push(Finding::fault("model", "none can be used", error.to_string())),
     }
     if try_endpoint {
-        privacy::redact(config, &mut findings);
+        privacy::redact(config, obtained_keys.try_iter().collect(), &mut findings);
     }
     findings
 }

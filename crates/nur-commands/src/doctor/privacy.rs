@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use nur_config::Config;
+use nur_config::{Config, Secret};
 use nur_endpoint::Destination;
 use nur_providers::{Finding, Provider, is_loopback};
 use url::Url;
@@ -10,11 +10,12 @@ use url::Url;
 /// A shorter key is a word such as `ollama`.
 const MIN_KEY_BYTES: usize = 8;
 
-pub(super) fn redact(config: &Config, findings: &mut [Finding]) {
+/// `obtained` are the keys that a command or a sign-in gave.
+pub(super) fn redact(config: &Config, obtained: Vec<Secret>, findings: &mut [Finding]) {
     let mut private = directories(config);
     let destination = Destination::of(config).or_else(|_| Destination::named_or_default(config)).ok();
     let key = destination.as_ref().and_then(|destination| Some(destination.key.clone()?.secret));
-    let keys = config.secrets().into_iter().chain(key).map(|key| key.expose().to_owned());
+    let keys = config.secrets().into_iter().chain(key).chain(obtained).map(|key| key.expose().to_owned());
     private.extend(keys.filter(|key| key.len() >= MIN_KEY_BYTES).map(|key| (key, "KEY")));
     private.extend(destination.iter().flat_map(|destination| gateway(&destination.base_url)));
     // A directory goes before the one that holds it.

@@ -3,9 +3,9 @@
 use std::io::{self, BufRead, IsTerminal, Read};
 
 use anyhow::{Result, ensure};
-use nur_config::{Config, Secret, mask_url};
-use nur_endpoint::{Destination, chatgpt_account};
-use nur_login::{PASTE_HINT, Page, has_sign_in, log_out, sign_in};
+use nur_config::{Config, Secret};
+use nur_endpoint::Destination;
+use nur_login::{PASTE_HINT, Page, describe_keys, has_sign_in, log_out, sign_in, why_unused};
 
 use crate::output::print;
 use crate::{executor::block_on, exit::Misuse, flags::Flags, output::note};
@@ -41,7 +41,7 @@ impl Auth {
                 let flags = Flags { provider: id.or(flags.provider.clone()), ..flags.clone() };
                 login(&flags.workspace()?.config, browser)
             }
-            Action::Status => status(&flags.workspace()?.config),
+            Action::Status => print(&describe_keys(&flags.workspace()?.config)?),
             Action::Logout { id } => {
                 let config = flags.workspace()?.config;
                 let provider = id.as_deref().or(flags.provider.as_deref());
@@ -67,13 +67,8 @@ fn login(config: &Config, with_browser: bool) -> Result<()> {
     let title =
         if destination.gateway_variable.is_some() { destination.id().into() } else { destination.title() };
     print(&format!("Saved the key for {title} in {}.", config.auth_path().display()))?;
-    let in_use = Destination::named_or_default(config)?;
-    if let Some(variable) = in_use.gateway_variable {
-        note(&format!("warning: it is not used while {variable} points elsewhere"));
-    } else if in_use.key_source.is_some() {
-        note("warning: the key from `api_key_command` is used in its place while that is set");
-    } else if let Some(other) = in_use.key.filter(|key| key.secret != saved.secret) {
-        note(&format!("warning: the key from {} is used in its place while it is there", other.origin));
+    if let Some(reason) = why_unused(&saved.secret, &Destination::named_or_default(config)?) {
+        note(&format!("warning: {reason}"));
     }
     Ok(())
 }
@@ -112,31 +107,4 @@ fn read_key(title: &str) -> Result<Secret> {
     let is_plain = key.expose().chars().all(|c| c.is_ascii_graphic());
     ensure!(is_plain, Misuse("that is not a key: it holds a space, or a character outside ASCII".into()));
     Ok(key)
-}
-
-fn status(config: &Config) -> Result<()> {
-    let mut text = match Destination::of(config) {
-        Ok(destination) => {
-            format!(
-                "In use: {} ({}), {}\n",
-                destination.title(),
-                destination.id(),
-                destination.describe_key()
-            )
-        }
-        Err(halt) => format!("{halt}\n"),
-    };
-    let saved = config.saved_keys().map_err(|error| Misuse(error.to_string()))?;
-    if chatgpt_account(config, |_| {}).is_signed_in() {
-        text += "Signed in: ChatGPT\n";
-    }
-    if saved.is_empty() {
-        text += "No key is saved.";
-    }
-    for key in saved {
-        let only = key.base_url.map(|url| mask_url(&url)).filter(|url| *url != key.name);
-        text +=
-            &format!("Saved: {}{}\n", key.name, only.map(|url| format!(", for {url}")).unwrap_or_default());
-    }
-    print(&text)
 }
