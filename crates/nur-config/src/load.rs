@@ -131,7 +131,12 @@ impl Inputs<'_> {
         let mut config = self.empty(cwd);
         let (user_state, project_state) = config.read_state();
         let workspace = config.workspace().to_path_buf();
-        config.layers = self.reader.read(sources::claude_and_codex_files(self.env), &workspace, false)?;
+        for (path, format) in sources::claude_and_codex_files(self.env) {
+            // Claude Code files a project's servers under the project's path, which a copy may not have.
+            let base = if format == Format::ClaudeState { config.project() } else { workspace.as_path() };
+            let layers = self.reader.read(vec![(path, format)], base, false)?;
+            config.layers.extend(layers.into_iter().map(|layer| Layer { base: workspace.clone(), ..layer }));
+        }
         config
             .layers
             .extend(self.user.iter().map(|layer| Layer { base: workspace.clone(), ..layer.clone() }));

@@ -21,8 +21,8 @@ fn a_resource_is_a_mention_that_deny_rules_cover() {
         assert!(test.last_request().contains("Ship on Friday."));
     }
     let test = with_server("[permissions]\ndeny = ['mcp__s']");
-    test.run(&["-p", "see @s:memo://plan"]).success();
-    assert!(!test.last_request().contains("Ship on Friday."));
+    test.run(&["-p", "see @s:memo://plan"]).exits(2).says("deny rule");
+    assert!(test.requests().is_empty());
 }
 
 #[test]
