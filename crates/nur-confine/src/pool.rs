@@ -119,6 +119,11 @@ impl Pool {
         if !self.is_on() || !cfg!(target_os = "linux") {
             self.0.undo.expect_unobserved();
         }
+        let cwd = &self.settings().places().cwd;
+        if cfg!(target_os = "linux") && self.is_on() && cwd.to_str().is_none() {
+            let why = format!("The sandbox cannot hold {}, whose name is not UTF-8.", cwd.display());
+            return Err(Halt::invalid(format!("{why} Rename it first. {TURN_OFF}")));
+        }
         let Some(why) = self.is_wanted().then(|| self.missing()).flatten() else { return Ok(()) };
         if !hub.is_watched() && matches!(self.settings().mode(), Mode::Auto | Mode::OnFailure) {
             return Err(Halt::invalid(format!("{why}, so nothing can run unattended. {TURN_OFF}")));

@@ -67,7 +67,9 @@ pub(crate) async fn compacted(
     if compacted.clipped_request {
         scope.hub().warn("The prompt is longer than the context window. The model gets its start and end, and can read the middle from a file.");
     }
-    let recap = kit.recap(messages, &saved_results(scope.settings(), scope.conversation.id()));
+    // A fork's earlier results are under the session that it came from.
+    let saved = saved_results(scope.settings(), scope.conversation.id());
+    let recap = kit.recap(messages, saved.parent().unwrap_or(&saved));
     Ok(Some(compacted.messages.into_iter().chain(recap.map(Arc::new)).collect()))
 }
 

@@ -66,7 +66,7 @@ impl Checker {
             Language::C => Some(c::first_error(text).into_iter().collect()),
             Language::Shell => shell::errors(self.bash.as_deref()?, text),
             Language::Json => Some(data::json_errors(text)),
-            Language::LooseJson => Some(data::json_errors(&data::strict_json(text))),
+            Language::LooseJson => Some(data::loose_json_errors(text)),
             Language::Toml => Some(data::toml_errors(text)),
             Language::Yaml => data::yaml_errors(text),
         }

@@ -15,45 +15,15 @@ pub(crate) fn json_errors(text: &str) -> Vec<SyntaxError> {
     error.map(describe).into_iter().collect()
 }
 
-/// Drops comments and trailing commas, and keeps every line where it is.
-pub(crate) fn strict_json(text: &str) -> String {
-    let mut strict = String::with_capacity(text.len());
-    let mut last_comma = None;
-    let mut rest = text;
-    while let Some(first) = rest.chars().next() {
-        let comment = match rest.get(..2) {
-            Some("//") => Some(rest.find('\n').unwrap_or(rest.len())),
-            Some("/*") => rest[2..].find("*/").map(|end| end + 4).or(Some(rest.len())),
-            _ => None,
-        };
-        let length =
-            comment.unwrap_or_else(|| if first == '"' { string_length(rest) } else { first.len_utf8() });
-        let token;
-        (token, rest) = rest.split_at(length);
-        if comment.is_some() || first.is_whitespace() {
-            strict.extend(token.matches('\n'));
-            strict.push(' ');
-            continue;
-        }
-        if let (Some(comma), ']' | '}') = (last_comma, first) {
-            strict.replace_range(comma..=comma, " ");
-        }
-        last_comma = (first == ',').then_some(strict.len());
-        strict += token;
+pub(crate) fn loose_json_errors(text: &str) -> Vec<SyntaxError> {
+    let mut strict = text.as_bytes().to_vec();
+    // What it cannot strip is left for the parser to name.
+    let _ = json_strip_comments::strip_slice(&mut strict);
+    // It blanks the line ends inside a comment too, which would shift every later line's number.
+    for at in memchr::memchr_iter(b'\n', text.as_bytes()) {
+        strict[at] = b'\n';
     }
-    strict
-}
-
-fn string_length(text: &str) -> usize {
-    let mut bytes = text.bytes().enumerate().skip(1);
-    while let Some((at, byte)) = bytes.next() {
-        match byte {
-            b'\\' => _ = bytes.next(),
-            b'"' => return at + 1,
-            _ => {}
-        }
-    }
-    text.len()
+    json_errors(&String::from_utf8_lossy(&strict))
 }
 
 pub(crate) fn toml_errors(text: &str) -> Vec<SyntaxError> {

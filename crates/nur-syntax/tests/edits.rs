@@ -47,6 +47,7 @@ fn a_new_error_is_found_at_its_line() {
         ("a.json", JSON, "1,", "1", 3),
         ("a.json", JSON, "[2]", "[2,]", 3),
         ("tsconfig.json", JSON, "1,", "1 // one", 3),
+        ("a.jsonc", JSON, "1,", "1 /* one\n and two */", 4),
         ("a.toml", "a = 1\nb = 'x'\n", "'x'", "x", 2),
         ("a.toml", "a = 1\nb = 'x'\n", "b", "a", 2),
         ("a.yml", "a:\n  b: 1\n  c: 2\n", "  c", "   c", 3),

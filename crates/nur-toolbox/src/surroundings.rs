@@ -1,6 +1,6 @@
 //! The facts that a model would otherwise spend its first steps on. None takes a process to find.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
 use nur_confine::Confined;
 use nur_context::Places;
@@ -56,19 +56,8 @@ fn kinds(directory: &Path) -> Option<String> {
 }
 
 fn branch(root: &Path) -> Option<String> {
-    let first_line = |file: &Path| {
-        file.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() < 4096)?;
-        Some(fs::read_to_string(file).ok()?.lines().next()?.to_owned())
-    };
-    let git = root.join(".git");
-    let linked = first_line(&git).and_then(|line| Some(root.join(line.strip_prefix("gitdir:")?.trim())));
-    let head = first_line(&linked.unwrap_or(git).join("HEAD"))?;
-    match head.strip_prefix("ref: refs/heads/") {
-        // The reftable format keeps its real HEAD elsewhere.
-        Some(".invalid") => None,
-        Some(name) => Some(name.split_whitespace().next()?.chars().take(MAX_BRANCH_CHARS).collect()),
-        None => Some("none (detached HEAD)".into()),
-    }
+    let name = nur_git::Directories::of(root)?.branch()?;
+    Some(name.split_whitespace().next()?.chars().take(MAX_BRANCH_CHARS).collect())
 }
 
 fn sandbox(confined: &Confined) -> String {

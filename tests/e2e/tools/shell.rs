@@ -226,3 +226,16 @@ fn a_command_sent_as_a_list_keeps_its_words_apart() {
     let said = result(&Context::new(), "bash", json!({"command": ["printf", "%s|", "a b", "$HOME"]}));
     assert_eq!(said, "a b|$HOME|");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_project_that_the_sandbox_cannot_name_is_refused_before_any_request() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let test = Context::new();
+    let project = test.root.join(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+    std::fs::create_dir(&project).unwrap();
+    let output = test.command(&["-p", "go", "-y"]).current_dir(project).output().unwrap();
+    assert_has(&String::from_utf8_lossy(&output.stderr), "not UTF-8");
+    assert!(test.requests().is_empty());
+}
