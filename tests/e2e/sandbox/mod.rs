@@ -64,7 +64,8 @@ impl Setup {
         if self.drops_root {
             // The test's own git goes on running as root.
             test.sh("git config --global safe.directory '*'");
-            test.sh(&format!("chown -R {NOBODY}:{NOBODY} '{}'", test.root.display()));
+            // A session in the background may remove a file meanwhile.
+            test.sh(&format!("chown -Rf {NOBODY}:{NOBODY} '{}' || true", test.root.display()));
             command.uid(NOBODY).gid(NOBODY);
         }
         command
