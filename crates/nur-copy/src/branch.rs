@@ -41,8 +41,7 @@ pub(crate) fn make(work: &Work, changes: &Changes, name: &str, message: &str) ->
     }
 
     let scratch = tempfile::tempdir_in(&work.paths.directory).on("write in", &work.paths.directory)?;
-    let objects = work.state.large.iter().find(|large| large.path == Path::new(".git/objects"));
-    let objects = objects.map_or_else(|| tree.join(".git/objects"), |large| work.paths.written_to(large));
+    let objects = tree.join(".git/objects");
     let index = scratch.path().join("index");
     // Quoted, since a colon would otherwise end the path.
     let git = user.clone().in_tree(tree).with("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("{objects:?}"));

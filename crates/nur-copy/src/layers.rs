@@ -3,7 +3,11 @@
 //! An overlay differs in two ways. What is later written to the original shows through it, and its
 //! own directory cannot be removed or renamed.
 
-use std::{fs, io, os::unix::fs::MetadataExt, path::Path};
+use std::{
+    fs, io,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
 
 use nur_changes::{Entry, OnPath};
 
@@ -26,6 +30,22 @@ pub(crate) fn can_lay_over(source: &Path) -> bool {
     let is_own =
         |entry: Entry| entry.metadata.uid() == user.as_raw() && entry.metadata.gid() == group.as_raw();
     user.is_root() || Entry::all_below(source, Path::new("")).take(MAX_SMALL_ENTRIES).all(is_own)
+}
+
+/// An overlay goes wrong when git repacks the objects under it. Git can borrow another repository's
+/// objects, and copes with that, so they are shown in a directory of the copy's own objects.
+pub(crate) fn borrow_if_objects(tree: &Path, large: &mut LargeDirectory) -> io::Result<()> {
+    const BORROWED: &str = "borrowed";
+    if large.path.ends_with("objects") && large.path.iter().any(|step| step == ".git") {
+        let objects = tree.join(&large.path);
+        for name in ["info", "pack", BORROWED] {
+            fs::create_dir_all(objects.join(name))?;
+        }
+        fs::write(objects.join("info/alternates"), format!("{BORROWED}\n"))?;
+        large.path.push(BORROWED);
+        large.is_borrowed = true;
+    }
+    Ok(())
 }
 
 pub(crate) fn holds_builds(directory: &Path) -> bool {
@@ -69,10 +89,15 @@ pub(crate) fn may_remove(command: &str, path: &Path, holds_builds: bool) -> bool
     })
 }
 
-/// Puts a plain directory with the same contents in the place of the overlay at `view`.
-pub(crate) fn dissolve(paths: &Paths, large: &LargeDirectory, view: &Path) -> Result<(), Error> {
+/// Puts a plain directory with a copy of `contents` in the place of the overlay at `view`.
+pub(crate) fn dissolve(
+    paths: &Paths,
+    large: &LargeDirectory,
+    view: &Path,
+    contents: PathBuf,
+) -> Result<(), Error> {
     let draft = tempfile::tempdir_in(&paths.directory).on("write in", &paths.directory)?;
-    let transfer = Transfer::of_directory(view.into(), "whole".into());
+    let transfer = Transfer::of_directory(contents, "whole".into());
     disk::ensure_room(draft.path(), disk::bytes_needed(&transfer, draft.path()))?;
     Copier { tree: draft.path(), relocation: None, baseline: None }.run(&transfer)?;
     let replace = || -> io::Result<()> {

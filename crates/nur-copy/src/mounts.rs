@@ -9,7 +9,7 @@ use std::{
 };
 
 use rustix::{
-    fs::{Mode, OFlags},
+    fs::{Mode, OFlags, StatVfsMountFlags},
     mount::{MountFlags, MountPropagationFlags, UnmountFlags},
     process::{Pid, WaitOptions, getegid, geteuid, waitpid},
     thread::{CapabilitySet, UnshareFlags, capabilities, set_capabilities},
@@ -102,6 +102,25 @@ pub(crate) fn lay_over(lower: &Path, layer: &Path, target: &Path) -> io::Result<
     ))?;
     with_privileges(|| {
         rustix::mount::mount("overlay", target, "overlay", MountFlags::empty(), options.as_c_str())
+    })
+}
+
+/// Shows `source` at `target`, read-only.
+pub(crate) fn borrow(source: &Path, target: &Path) -> io::Result<()> {
+    // A user namespace may not drop these from a mount that it inherited.
+    let present = rustix::fs::statvfs(source)?.f_flag;
+    let kept = [
+        (StatVfsMountFlags::NOSUID, MountFlags::NOSUID),
+        (StatVfsMountFlags::NODEV, MountFlags::NODEV),
+        (StatVfsMountFlags::NOEXEC, MountFlags::NOEXEC),
+    ];
+    let kept = kept.into_iter().filter(|(flag, _)| present.contains(*flag));
+    let flags = kept.fold(MountFlags::BIND | MountFlags::RDONLY, |flags, (_, flag)| flags | flag);
+    with_privileges(|| {
+        rustix::mount::mount_bind_recursive(source, target)?;
+        rustix::mount::mount_remount(target, flags, "").inspect_err(|_| {
+            let _ = rustix::mount::unmount(target, UnmountFlags::DETACH);
+        })
     })
 }
 

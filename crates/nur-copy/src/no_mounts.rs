@@ -26,6 +26,10 @@ pub(crate) fn lay_over(_lower: &Path, _layer: &Path, _target: &Path) -> io::Resu
     Err(io::ErrorKind::Unsupported.into())
 }
 
+pub(crate) fn borrow(_source: &Path, _target: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 pub(crate) fn unmount(_target: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }

@@ -125,6 +125,7 @@ impl Plan {
             path: to.join(&directory.path),
             source: source.join(&directory.path),
             layer: None,
+            is_borrowed: false,
         };
         entries.push(directory);
         if contents.len() > MAX_SMALL_ENTRIES || bytes > MAX_SMALL_BYTES {

@@ -199,6 +199,9 @@ impl PrivateCopy {
         if let Some(relocation) = self.relocation() {
             relocation.link_neighbours();
         }
+        for large in plan.large.iter_mut().filter(|_| self.placement() == Placement::Mounted) {
+            layers::borrow_if_objects(tree, large).on("write in", tree)?;
+        }
         let mut state = self.state.lock();
         state.large = plan.large;
         state.head = tree.join(".git").exists().then(|| Git::new(&tree.join(".git"), tree).head()).flatten();
@@ -275,7 +278,9 @@ impl PrivateCopy {
             let is_empty = fs::read_dir(&view).is_ok_and(|mut entries| entries.next().is_none());
             if is_empty || layers::may_remove(command, &large.path, layers::holds_builds(&view)) {
                 tracing::debug!(path = ?large.path, "an overlay becomes a plain directory");
-                layers::dissolve(&self.paths, large, &view)?;
+                // One whose original has been deleted looks empty too, but its layer still holds its own files.
+                let contents = if is_empty { self.paths.written_to(large) } else { view.clone() };
+                layers::dissolve(&self.paths, large, &view, contents)?;
                 state.large[position].layer = None;
                 state.write(&self.paths.directory)?;
                 let _ = disk::remove_tree(&self.paths.layer(number));
@@ -377,7 +382,7 @@ impl PrivateCopy {
         began: Moment,
     ) -> Result<Option<usize>, Error> {
         let source = self.original().reach(&large.source);
-        if self.covered.is_some() && layers::can_lay_over(&source) {
+        if self.covered.is_some() && (large.is_borrowed || layers::can_lay_over(&source)) {
             match self.mount(large, number) {
                 Ok(()) => return Ok(Some(number)),
                 Err(error) => tracing::debug!(path = ?large.path, %error, "no overlay, so it is copied"),
@@ -406,7 +411,11 @@ impl PrivateCopy {
         }
         let target = self.root().join(&large.path);
         fs::create_dir_all(&target)?;
-        mounts::lay_over(&lower, &layer, &target)
+        if large.is_borrowed {
+            mounts::borrow(&lower, &target)
+        } else {
+            mounts::lay_over(&lower, &layer, &target)
+        }
     }
 }
 

@@ -46,6 +46,9 @@ pub(crate) struct LargeDirectory {
     pub(crate) source: PathBuf,
     /// The number of the layer that holds what was written to it, while it is an overlay.
     pub(crate) layer: Option<usize>,
+    /// Whether it is mounted as it is, read-only, in the place of an overlay.
+    #[serde(default)]
+    pub(crate) is_borrowed: bool,
 }
 
 /// A change time, which is read from a file so that it is on the clock that stamps files.

@@ -14,6 +14,13 @@ use crate::{
     state::{Moment, Paths, State},
 };
 
+/// Every run of Python writes these, and nobody would want them landed.
+fn is_cache(directory: &Path) -> bool {
+    ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"]
+        .iter()
+        .any(|name| directory.ends_with(name))
+}
+
 pub(crate) struct Work<'a> {
     pub(crate) paths: &'a Paths,
     pub(crate) state: &'a State,
@@ -26,7 +33,7 @@ impl Work<'_> {
         let mut paths: BTreeSet<_> = changes.ignored.iter().map(|change| change.path.clone()).collect();
         let removed = self.baseline.ignored_directories().filter(|path| !self.paths.tree.join(path).exists());
         paths.extend(removed.map(Into::into));
-        for directory in &changes.ignored_directories {
+        for directory in changes.ignored_directories.iter().filter(|directory| !is_cache(directory)) {
             let (real, since) = self.written_in(directory);
             let is_new =
                 |metadata: &fs::Metadata| since.is_none_or(|since| Moment::changed(metadata) > since);

@@ -37,7 +37,10 @@ impl TaskRequest {
         }
         let assignment = Assignment::new(&config, self.input, self.goal)?;
         let assignment = Assignment { is_unattended: true, is_parallel: self.is_parallel, ..assignment };
-        Ok(Store::new(&config.data_home).start(&config, assignment, self.tries, flags)?)
+        let store = Store::new(&config.data_home);
+        let started = store.start(&config, assignment, self.tries, flags)?;
+        store.sweep();
+        Ok(started)
     }
 }
 

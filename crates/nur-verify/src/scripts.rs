@@ -130,7 +130,7 @@ impl Search<'_> {
         } else if is_examined {
             false
         } else if is_shell {
-            has(r"(?m)^[^#\n]*(\b(\w*test|assert\w*|diff|cmp|mocha|jest|grep -\w*q)\b|^\s*\[\[? )")
+            has(r"(?m)^[^#\n]*(\b(\w*test|assert\w*|diff|cmp|mocha|jest|grep)\b|^\s*\[\[? )")
         } else if is_python {
             if python::has_tests(&text) && python::has_code(&text) {
                 self.named.mixed_files.insert(path);

@@ -154,3 +154,39 @@ fn too_little_room_is_refused_before_any_command() {
     let output = nur_testkit::Running::start(&mut command, None).wait().exits(1).says("not enough room");
     assert!(!output.stderr.contains("> bash") && test.requests().len() <= 1);
 }
+
+#[test]
+fn a_copy_outlives_a_repack_and_a_clean_in_the_project() {
+    everywhere(|setup| {
+        let test = project();
+        test.sh(&format!("mkdir many target; (cd many; {MANY_FILES}); (cd target; {MANY_FILES}); git add .; git commit -qm many"));
+        let mut tidy = test.program("sh");
+        tidy.args(["-ec", "git gc -q --prune=now; rm -r target"]);
+        let tidy = std::sync::Mutex::new(tidy);
+        test.respond(move |request| match request.results().len() {
+            0 => {
+                Reply::bash("git log -p > /dev/null; echo own | tee target/own many/1; git commit -qam first")
+            }
+            1 => {
+                assert!(tidy.lock().unwrap().status().unwrap().success());
+                Reply::bash("git fsck --no-dangling && git show HEAD~1:many/600 && ls target | grep own")
+            }
+            _ => done(),
+        });
+
+        run(setup, &test, &["-w", "-p", "work", "-y"]).success();
+
+        let told = test.last_request().last_result();
+        assert!(told.starts_with("600\nown"), "{told}");
+    });
+}
+
+#[test]
+fn a_scratch_copy_of_a_copy_has_the_history_too() {
+    let test = project();
+    test.sh(&format!("mkdir many; cd many; {MANY_FILES}; git add .; git commit -qm many"));
+    test.script([Reply::bash("echo 42 > answer; echo >> tests/answer.sh"), done()]);
+    test.run(&["-w", "-p", "work", "-y", "--until", "git show HEAD:many/600 && sh check.sh"])
+        .success()
+        .says("earlier tests put back: passed");
+}

@@ -12,6 +12,11 @@ use nur_settings::Workspace;
 use crate::{executor::block_on, flags::Flags};
 
 pub(super) fn run(flags: &Flags) -> Result<ExitCode> {
+    let is_for_task = flags.task.worktree || flags.task.until.is_some();
+    anyhow::ensure!(
+        !is_for_task,
+        crate::exit::Misuse("in an editor, use /task and /until in place of these flags".into())
+    );
     let sessions = Runtime(flags.clone());
     block_on(async { Ok(nur_acp::serve(sessions, tokio::io::stdin(), tokio::io::stdout()).await?) })?;
     Ok(ExitCode::SUCCESS)
