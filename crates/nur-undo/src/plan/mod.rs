@@ -67,7 +67,8 @@ pub(crate) fn work_out(library: &Library, selection: &Selection, root: &Path, ve
     let mut reverted: Vec<&Path> = chosen.iter().flat_map(|step| step.paths()).collect();
     let mut reverter = repository::Reverter::new(library, &repositories, verb);
     for (git, edits) in &repositories {
-        let is_taken = filter.takes_path(git) && reverter.revert(&mut draft, git, filter.is_partial());
+        let own = steps.iter().filter_map(Step::edit).find(|edit| edit.path.as_os_str() == git.as_os_str());
+        let is_taken = filter.takes_path(git) && reverter.revert(&mut draft, git, own, filter.is_partial());
         has_remainder |= !is_taken;
         reverted.extend(edits.iter().filter(|_| is_taken).map(|edit| &*edit.path));
     }

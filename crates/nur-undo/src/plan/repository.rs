@@ -36,8 +36,15 @@ impl<'a> Reverter<'a> {
         Self { library, repositories, verb, made: None }
     }
 
-    /// With `only_repairs`, no ref moves. Returns false if that leaves the repository for later.
-    pub(super) fn revert(&mut self, draft: &mut Draft, git: &Arc<Path>, only_repairs: bool) -> bool {
+    /// `own` is the first edit of the git directory itself. With `only_repairs`, no ref moves. Returns
+    /// false if that leaves the repository for later.
+    pub(super) fn revert(
+        &mut self,
+        draft: &mut Draft,
+        git: &Arc<Path>,
+        own: Option<&Edit>,
+        only_repairs: bool,
+    ) -> bool {
         if self.made.as_ref().is_some_and(|made| git.starts_with(made)) {
             return !only_repairs;
         }
@@ -49,7 +56,9 @@ impl<'a> Reverter<'a> {
                 .find(|edit| edit.path == git.join(name))
                 .is_some_and(|edit| edit.before == Entry::Absent)
         };
-        if ["HEAD", "config", "refs"].into_iter().all(is_new) {
+        if own.is_some_and(|edit| !edit.before.is_directory())
+            || ["HEAD", "config", "refs"].into_iter().all(is_new)
+        {
             self.made = Some(git.clone());
             if !only_repairs {
                 self.remove(draft, git);

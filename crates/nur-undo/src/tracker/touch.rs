@@ -72,7 +72,8 @@ impl Tracker {
             state.recording(request.author).leave_out();
         }
         // More objects never do harm, so they are never taken back.
-        let is_new_object = metadata.is_none() && place.part() == Some(Part::Object);
+        let is_new_object =
+            metadata.is_none() && place.part() == Some(Part::Object) && !path.ends_with("objects");
         if !place.is_recorded() || is_new_object || state.recording(request.author).is_out_of_reach(path) {
             return Ok(());
         }
