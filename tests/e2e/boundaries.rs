@@ -19,10 +19,12 @@ fn an_argument_that_a_tool_does_not_take_cannot_keep_it_from_undo() {
     test.script([
         Reply::call("read_file", json!({ "path": "a.txt" })),
         Reply::call("write_file", write),
+        Reply::call("write_file", json!({ "path": "a.txt", "content": "theirs" })),
         Reply::text("Done"),
     ]);
 
     let output = test.run(&["-p", "go", "-y", "--output", "json"]).success();
+    assert!(test.last_request().results()[1].contains("no argument `background`"));
     assert_eq!(output.json()["changed_files"], json!(["a.txt"]));
 
     test.run(&["undo"]).success();

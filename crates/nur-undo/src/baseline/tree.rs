@@ -290,7 +290,9 @@ impl Tree {
         } else if !named && old.settled && old.stamp == new.stamp && old.entry != Err(Reason::Rebuildable) {
             return old;
         } else if !metadata.is_dir() && (pass.survey || pass.skips_large && metadata.len() > SMALL_BYTES) {
-            return Node { entry: Err(Reason::Unreadable), settled: false, ..new };
+            // With the same stamp there would be no difference to note, and the saved version would be forgotten.
+            let put_off = Node { entry: Err(Reason::Unreadable), settled: false, ..new };
+            return if old.stamp == new.stamp { Node { settled: false, ..old } } else { put_off };
         }
         let has_room = self.room_for(path, metadata, &old);
         // What a command has left need only be recognised again. With no command, there is no need to read it.

@@ -135,3 +135,19 @@ fn a_state_that_a_checkpoint_caught_a_file_passing_through_leaves_no_trace() {
     assert_eq!(project.undo().gaps, [Gap::CommandsRan].into());
     project.assert_is(&before, "");
 }
+
+#[test]
+fn a_checkpoint_does_not_forget_a_large_file_that_has_yet_to_change() {
+    for way in [Way::Watched, Way::Scanned] {
+        let project = Project::new(way, "seq 90000 > big");
+        let before = project.snapshot();
+        project.during(Call::Unobserved, || {
+            // Opening it tells the watcher, and changes nothing.
+            project.user(": >> big");
+            project.recorder.checkpoint();
+            project.user("rm big");
+        });
+        project.undo();
+        project.assert_is(&before, "");
+    }
+}
