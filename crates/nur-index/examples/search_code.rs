@@ -18,7 +18,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         model: arguments.next().map(|folder| Model::in_folder(folder.into())),
     });
     let found =
-        index.search(&Query { text, under: PathBuf::new(), limit: 5, patience: Duration::from_secs(600) })?;
+        index.search(&Query { text, under: PathBuf::new(), limit: 5, timeout: Duration::from_secs(600) })?;
     if let Some(why) = found.without_meaning {
         println!("by keyword alone: {why}");
     }

@@ -72,7 +72,8 @@ impl Keywords {
         let mut document = 0;
         std::iter::from_fn(move || {
             let ((gap, count), rest) = postcard::take_from_bytes::<(u32, u32)>(bytes).ok()?;
-            (bytes, document) = (rest, document + gap as usize);
+            bytes = rest;
+            document = document + gap as usize;
             Some((document, count))
         })
     }

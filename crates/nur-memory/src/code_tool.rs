@@ -27,7 +27,7 @@ impl CodeSearch {
             text: arguments.required(&["query"])?.into(),
             under: self.scope(arguments.optional(&["path"])?)?,
             limit: arguments.positive(&["limit"])?.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT),
-            patience: EMBEDDING_TIMEOUT,
+            timeout: EMBEDDING_TIMEOUT,
         })
     }
 

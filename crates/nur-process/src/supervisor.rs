@@ -73,7 +73,9 @@ impl Supervisor {
         };
         let keeper = self.deliver(&request, [child_stdin, child_stdout, child_stderr]).await?;
         let mut child = Child::new(keeper, Arc::downgrade(&self.0.idle));
-        (child.stdin, child.stdout, child.stderr) = (stdin, stdout, stderr);
+        child.stdin = stdin;
+        child.stdout = stdout;
+        child.stderr = stderr;
         match child.next_report().await {
             Some(Report::Started) => {
                 if let Some((ours, _)) = &terminal_socket {

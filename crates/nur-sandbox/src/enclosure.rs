@@ -1,7 +1,5 @@
 use std::{
     collections::BTreeSet,
-    fs,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Command,
     sync::Arc,
@@ -33,8 +31,7 @@ pub struct Enclosure {
 impl Enclosure {
     pub(crate) fn new(shared: Arc<Shared>, policy: Policy, command: &str) -> Result<Self, Error> {
         let temp = make_dir(&shared.scratch.path().join("tmp"))?;
-        let mut own = vec![temp.clone(), shared.caches.dir.clone()];
-        own.extend(dotnet_locks(&shared));
+        let own = vec![temp.clone(), shared.caches.dir.clone()];
         let (layout, mut stamps) = Layout::new(&policy, &shared.options, own);
         let mut guarded = [layout.unanchored.as_slice(), &layout.lent].concat();
         if let Backend::Landlock { .. } = shared.backend {
@@ -89,17 +86,4 @@ impl Enclosure {
     pub fn is_stale(&self, command: &str) -> bool {
         self.stamps.changed() || self.walls.miss_something_in(&self.shared, command)
     }
-}
-
-/// .NET keeps its named mutexes here whatever `$TMPDIR` says, and does not start without them.
-fn dotnet_locks(shared: &Shared) -> Option<PathBuf> {
-    if shared.backend.has_namespaces() || !shared.options.has_program("dotnet") {
-        return None;
-    }
-    let dir = Path::new("/tmp").canonicalize().ok()?.join(".dotnet");
-    // Every user shares it, and .NET insists on that.
-    if fs::create_dir(&dir).is_ok() {
-        fs::set_permissions(&dir, fs::Permissions::from_mode(0o1777)).ok()?;
-    }
-    dir.symlink_metadata().is_ok_and(|file| file.is_dir()).then_some(dir)
 }

@@ -43,6 +43,9 @@ impl Enclosure {
         }
         refused_writes
             .retain(|path| !is_within(path, &self.layout.hidden) && !is_within(path, &self.layout.writable));
+        // Of a directory and the parents that were to be made for it, only the first says whose it is.
+        let all = refused_writes.clone();
+        refused_writes.retain(|path| !all.iter().any(|other| other != path && other.starts_with(path)));
         if is_write_refused || !refused_writes.is_empty() {
             notes.insert(self.what_is_writable(&refused_writes));
         }

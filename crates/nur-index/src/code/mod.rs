@@ -41,7 +41,7 @@ pub struct Query {
     pub under: PathBuf,
     pub limit: usize,
     /// How long to wait for the model and the vectors, if this search is what starts them.
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -91,7 +91,7 @@ impl CodeIndex {
     }
 
     pub fn search(&self, query: &Query) -> Result<Found> {
-        self.update(query.patience)?;
+        self.update(query.timeout)?;
         let target = self.meaning.as_ref().map(|meaning| Ok((meaning, meaning.embed_query(&query.text)?)));
         let (target, without_meaning) =
             target.transpose().map_or_else(|why| (None, Some(why)), |ready| (ready, None));
@@ -116,8 +116,8 @@ impl CodeIndex {
     }
 
     /// Brings the keywords up to date, and starts on the vectors that are missing. It waits for
-    /// those no longer than `patience`, and only if it started them.
-    pub fn update(&self, patience: Duration) -> Result<()> {
+    /// those no longer than `timeout`, and only if it started them.
+    pub fn update(&self, timeout: Duration) -> Result<()> {
         let mut tree = self.tree.lock();
         tree.refresh(&self.options)?;
         let Some(meaning) = &self.meaning else { return Ok(()) };
@@ -129,14 +129,14 @@ impl CodeIndex {
         });
         drop(tree);
         if started {
-            meaning.wait(patience);
+            meaning.wait(timeout);
         }
         Ok(())
     }
 
-    /// Waits up to `patience` for the work in the background. `None` means that there is none left.
-    pub fn progress(&self, patience: Duration) -> Option<Progress> {
-        self.meaning.as_ref()?.wait(patience)
+    /// Waits up to `timeout` for the work in the background. `None` means that there is none left.
+    pub fn progress(&self, timeout: Duration) -> Option<Progress> {
+        self.meaning.as_ref()?.wait(timeout)
     }
 
     /// How the store compares with the files. It builds nothing.
@@ -204,8 +204,7 @@ mod tests {
         });
         for word in ["zebra", "koala", "otter"] {
             fs::write(root.path().join("a.txt"), word).unwrap();
-            let query =
-                Query { text: word.into(), under: PathBuf::new(), limit: 5, patience: Duration::ZERO };
+            let query = Query { text: word.into(), under: PathBuf::new(), limit: 5, timeout: Duration::ZERO };
             assert_eq!(index.search(&query).unwrap().hits[0].text, word);
             let status = index.status().unwrap();
             assert_eq!(status.files + status.pending_files, 1);
@@ -241,7 +240,7 @@ mod tests {
                     .success()
             );
             let query =
-                Query { text: "zebra".into(), under: PathBuf::new(), limit: 9, patience: Duration::ZERO };
+                Query { text: "zebra".into(), under: PathBuf::new(), limit: 9, timeout: Duration::ZERO };
             let mut paths: Vec<_> =
                 index.search(&query).unwrap().hits.into_iter().map(|hit| hit.path).collect();
             paths.sort();

@@ -61,7 +61,8 @@ impl State {
     }
 
     fn fail(&mut self, error: Error) {
-        (self.progress, self.failed_at) = (Some(Progress::Failed(error)), Some(Instant::now()));
+        self.progress = Some(Progress::Failed(error));
+        self.failed_at = Some(Instant::now());
     }
 }
 
@@ -83,7 +84,8 @@ impl Meaning {
         if state.is_working() || state.failed_at.is_some_and(|at| at.elapsed() < RETRY_AFTER) {
             return false;
         }
-        (state.progress, state.failed_at) = (None, None);
+        state.progress = None;
+        state.failed_at = None;
         let vectors = match state.vectors.take().map_or_else(|| Vectors::load(&self.0.store), Ok) {
             Ok(vectors) => state.vectors.insert(vectors),
             Err(error) => {
@@ -103,9 +105,9 @@ impl Meaning {
         true
     }
 
-    pub(crate) fn wait(&self, patience: Duration) -> Option<Progress> {
+    pub(crate) fn wait(&self, timeout: Duration) -> Option<Progress> {
         let mut state = self.0.state.lock();
-        self.0.finished.wait_while_for(&mut state, |state| state.is_working(), patience);
+        self.0.finished.wait_while_for(&mut state, |state| state.is_working(), timeout);
         state.progress.clone()
     }
 

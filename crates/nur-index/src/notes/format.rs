@@ -33,12 +33,14 @@ pub(super) fn parse(text: &str) -> Vec<(Note, Range<usize>)> {
                 at..at,
             ));
         }
-        (at, follows_gap) = (at + raw.len(), line.is_empty());
+        at = at + raw.len();
+        follows_gap = line.is_empty();
         let Some((note, span)) = notes.last_mut() else { continue };
         span.end = at;
         if let Some(project) = scope(line) {
             note.project = Some(project.into());
-            (is_headed, follows_gap) = (false, true);
+            is_headed = false;
+            follows_gap = true;
         } else if heading.is_none() && (is_headed || !line.starts_with('#')) {
             note.text
                 .extend([line.strip_prefix('\\').filter(|rest| needs_escape(rest)).unwrap_or(line), "\n"]);

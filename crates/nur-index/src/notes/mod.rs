@@ -21,7 +21,7 @@ const MAX_NOTE_CHARS: usize = 10_000;
 /// A note that scores less than this share of the best is beside the point.
 const NEAR_THE_BEST: f32 = 0.5;
 /// Enough to load a model from disk and embed a few new notes.
-const PATIENCE: Duration = Duration::from_millis(500);
+const EMBEDDING_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Note {
@@ -147,7 +147,7 @@ impl Notes {
         let key = |note: &Note| self.is_in_sight(note).then(|| fingerprint(&note.text));
         let wanted = notes.iter().filter_map(|note| Some((key(note)?, note.text.clone())));
         if meaning.fill(wanted, |text| Box::new(|| Some(text))) {
-            meaning.wait(PATIENCE);
+            meaning.wait(EMBEDDING_TIMEOUT);
         }
         Some(meaning.similarities(&meaning.embed_query(query).ok()?, notes.iter().map(key)))
     }

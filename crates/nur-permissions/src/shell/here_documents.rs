@@ -37,11 +37,13 @@ pub(super) fn lift(mut rest: &str) -> Lifted {
             if let Some(((body, below), expands, after)) = found {
                 documents.insert(source.len(), Document { body, expands, line_end: 0 });
                 source.push_str(PLACEHOLDER);
-                (line, rest) = (after, below);
+                line = after;
+                rest = below;
             } else {
                 let more = after.len() - after.trim_start_matches('<').len();
                 source.push_str(&line[before.len()..before.len() + 2 + more]);
-                (line, misses) = (&after[more..], misses + 1);
+                line = &after[more..];
+                misses = misses + 1;
             }
         }
         source.push_str(line);

@@ -142,6 +142,7 @@ fn exit_with(child: Option<Pid>) -> ! {
 fn drop_capabilities() -> io::Result<()> {
     let mut held = capabilities(None)?;
     held.permitted &= if geteuid().is_root() { ROOT_KEEPS } else { CapabilitySet::empty() };
-    (held.effective, held.inheritable) = (held.permitted, CapabilitySet::empty());
+    held.effective = held.permitted;
+    held.inheritable = CapabilitySet::empty();
     Ok(set_capabilities(None, held)?)
 }

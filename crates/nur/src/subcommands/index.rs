@@ -16,7 +16,7 @@ use crate::output::print;
 use crate::{exit::Misuse, flags::Output, output::note};
 
 /// What is embedded in this time is kept for the next search.
-const PATIENCE: Duration = Duration::from_secs(5);
+const EMBEDDING_TIMEOUT: Duration = Duration::from_secs(5);
 const REDRAW: Duration = Duration::from_millis(100);
 const BAR_CELLS: u64 = 20;
 
@@ -57,7 +57,7 @@ impl Index {
                     text,
                     under: PathBuf::new(),
                     limit: limit.into(),
-                    patience: PATIENCE,
+                    timeout: EMBEDDING_TIMEOUT,
                 })?;
                 if let Some(why) = &found.without_meaning {
                     note(&format!("Ranked by keyword alone: {why}. `nur index` finishes the index."));
