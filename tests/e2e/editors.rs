@@ -39,7 +39,7 @@ fn a_task_streams_with_its_plan_and_asks_with_the_diff() {
     assert_eq!(press(&mut editor, &request, "reject_once")["result"]["stopReason"], "end_turn");
 
     assert!(test.read("a.txt") == "new\n" && !test.exists("refused"));
-    assert_eq!(editor.said(), "All done.");
+    assert_eq!(editor.said(), "All done.\n\n1 file changed, +1 -1");
     assert_eq!(editor.updates_of("agent_thought_chunk")[0]["content"]["text"], "Hmm.");
     assert_eq!(editor.updates_of("plan")[0]["entries"][0]["status"], "in_progress");
     let ends: Vec<_> =

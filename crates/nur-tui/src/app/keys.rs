@@ -1,17 +1,20 @@
 //! Who gets a key: an overlay, a dialog, a popup, the app, or the draft.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use nur_model::Answer;
 use nur_protocol::{Input, Op, Typed};
 
-use super::{App, Effect, Hint, Overlay};
+use super::{App, Effect, Hint, ModeRequest, Overlay};
 use crate::{
     dialog::{Dialog, Handled},
     pager::Pager,
     review::Step,
     terminal::Key,
 };
+
+/// Until then, a status from before the last Shift+Tab may still be on its way.
+const STATUS_DELAY: Duration = Duration::from_secs(1);
 
 impl App {
     pub(crate) fn key(&mut self, key: Key) {
@@ -153,7 +156,9 @@ impl App {
 
     fn cycle_mode(&mut self) {
         if let Some(status) = &mut self.status {
-            status.mode = status.mode.next();
+            let recent = self.mode_request.take().filter(|request| request.at.elapsed() < STATUS_DELAY);
+            status.mode = recent.map_or(status.mode, |request| request.mode).next();
+            self.mode_request = Some(ModeRequest { mode: status.mode, at: Instant::now() });
             self.effects.push(Effect::Send(Op::SetMode(status.mode)));
         }
     }

@@ -54,6 +54,7 @@ pub(crate) struct App {
     highlighting: Highlighting,
     /// `None` until the session has said.
     status: Option<Status>,
+    mode_request: Option<ModeRequest>,
     dialog: Option<Dialog>,
     overlay: Option<Overlay>,
     /// Takes the footer's place until the next key.
@@ -71,6 +72,12 @@ pub(crate) struct App {
     is_resumable: bool,
     /// The session goes on without this view.
     pub is_detached: bool,
+}
+
+/// What Shift+Tab last asked for.
+struct ModeRequest {
+    mode: Mode,
+    at: Instant,
 }
 
 /// What has the alternate screen.
@@ -97,6 +104,7 @@ impl App {
             size,
             highlighting,
             status: None,
+            mode_request: None,
             dialog: None,
             overlay: None,
             hint: None,
