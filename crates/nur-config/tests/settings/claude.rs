@@ -31,7 +31,7 @@ fn restrictions_hold_at_once_and_the_rest_waits_in_the_users_own_files_too() {
 
         machine.trust();
         let settings = machine.load().settings;
-        assert_eq!((settings.hooks.len(), settings.model, settings.mode), (3, None, Mode::Manual), "{file}");
+        assert_eq!((settings.hooks.len(), settings.model, settings.mode), (4, None, Mode::Manual), "{file}");
     }
 }
 

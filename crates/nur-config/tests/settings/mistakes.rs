@@ -12,7 +12,7 @@ fn a_mistake_names_the_file_the_line_the_key_and_what_is_allowed() {
         (NATIVE, "max_turns = 99999999999999999999", ":1: `max_turns` must be a whole number"),
         (NATIVE, "context_window = 999", ":1: `context_window` must be a whole number from 1000 to 2000000"),
         (NATIVE, "max_session_cost_usd = nan", ":1: `max_session_cost_usd` must be a number, 0 or more"),
-        (NATIVE, "reasoning_effort = 'hgih'", "`high`, `xhigh`, not `hgih`; did you mean `high`?"),
+        (NATIVE, "reasoning_effort = 'hgih'", "`xhigh`, `max`, not `hgih`; did you mean `high`?"),
         (NATIVE, "stream = 'maybe'", ":1: `stream` must be true or false"),
         (NATIVE, "base_url = 'localhost:8000'", ":1: `base_url` must be a URL that starts with http:// or https://"),
         (NATIVE, "base_url = '${GATEWAY}/v1'", ":1: `base_url` uses the variable GATEWAY, which is not set"),
