@@ -22,7 +22,7 @@ pub(crate) struct Updates {
     cwd: PathBuf,
     pub mode: Mode,
     /// Each call that has not ended.
-    calls: HashMap<String, Call>,
+    calls: HashMap<String, OpenCall>,
     /// Whether the last update was text, which a new paragraph must be set apart from.
     in_text: bool,
     in_reply: bool,
@@ -32,7 +32,7 @@ pub(crate) struct Updates {
     usage: Option<acp::UsageUpdate>,
 }
 
-struct Call {
+struct OpenCall {
     status: ToolCallStatus,
     /// The end of its live output.
     output: String,
@@ -164,11 +164,11 @@ impl Updates {
         ));
         self.in_text = false;
         self.in_reply = false;
-        self.calls.insert(call_id, Call { status: ToolCallStatus::Pending, output: String::new() });
+        self.calls.insert(call_id, OpenCall { status: ToolCallStatus::Pending, output: String::new() });
     }
 
     fn show_output(&mut self, call_id: String, text: &str) {
-        let Some(Call { output, .. }) = self.calls.get_mut(&call_id) else { return };
+        let Some(OpenCall { output, .. }) = self.calls.get_mut(&call_id) else { return };
         output.push_str(text);
         output.drain(..output.ceil_char_boundary(output.len().saturating_sub(LIVE_BYTES)));
         let content = vec![block("", output).into()];

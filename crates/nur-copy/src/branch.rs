@@ -28,7 +28,8 @@ pub struct Branch {
 }
 
 pub(crate) fn make(work: &Work, changes: &Changes, name: &str, message: &str) -> Result<Branch, Error> {
-    let (project, tree) = (&work.state.project, &work.paths.tree);
+    let project = &work.state.project;
+    let tree = &work.paths.tree;
     let directories = GitDirectories::of(&project.join(".git"), Path::to_owned);
     let directories = directories.ok_or_else(|| Error::NoRepository(project.clone()))?;
     let user = Git::new(&directories.own, project);

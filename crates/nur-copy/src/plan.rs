@@ -33,14 +33,14 @@ impl Original {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Plan {
+pub(crate) struct Transfers {
     pub(crate) transfers: Vec<Transfer>,
     pub(crate) large: Vec<LargeDirectory>,
     /// The copies of repositories that were linked to their work tree from elsewhere.
     pub(crate) unlinked: Vec<PathBuf>,
 }
 
-impl Plan {
+impl Transfers {
     pub(crate) fn add_listing(&mut self, original: &Original, listing: &Listing) {
         let transfer = |entries| Transfer::plain(original.reached_at.clone(), PathBuf::new(), entries);
         self.transfers.push(Transfer { is_saved: true, ..transfer(listing.sources.clone()) });
@@ -90,7 +90,8 @@ impl Plan {
         let from = original.reach(source);
         let mut pending = Entry::all_in(&from, Path::new("")).unwrap_or_default();
         pending.retain(|entry| wants(&entry.path));
-        let (mut entries, mut stored) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut stored = Vec::new();
         while let Some(entry) = pending.pop() {
             let is_store = ["objects", "lfs"].iter().any(|name| entry.path.ends_with(name))
                 && from.join(&entry.path).with_file_name("HEAD").exists();

@@ -15,7 +15,7 @@ use crate::{
     error::Error,
     layers,
     mounts::{self, Covered},
-    plan::{Original, Plan},
+    plan::{Original, Transfers},
     relocation::Relocation,
     repository::{Git, ignores_of},
     state::{LargeDirectory, Moment, Paths, Placement, State},
@@ -180,7 +180,7 @@ impl PrivateCopy {
     pub fn capture(&self) -> Result<(), Error> {
         let original = self.original();
         let tree = &self.paths.tree;
-        let mut plan = Plan::default();
+        let mut plan = Transfers::default();
         // The repository goes first, since it says which ignored files are sources all the same.
         plan.add_repository(&original, Path::new(".git"));
         self.transfer(&mut plan, None)?;
@@ -344,7 +344,7 @@ impl PrivateCopy {
     /// Makes the transfers that the plan holds, if there is room for them and for its large directories.
     fn transfer(
         &self,
-        plan: &mut Plan,
+        plan: &mut Transfers,
         baseline: Option<&BaselineWriter>,
     ) -> Result<Vec<nur_changes::Saved>, Error> {
         let directory = &self.paths.directory;
@@ -395,7 +395,7 @@ impl PrivateCopy {
         if layers::holds_builds(&source) {
             transfer.entries.retain(|entry| !layers::is_later_build(entry, began));
         }
-        self.transfer(&mut Plan { transfers: vec![transfer], ..Plan::default() }, None)?;
+        self.transfer(&mut Transfers { transfers: vec![transfer], ..Transfers::default() }, None)?;
         Ok(None)
     }
 

@@ -21,5 +21,5 @@ mod starlark;
 mod tree;
 
 pub use splice::{Outline, Pair, dotted};
-pub use starlark::{Call, starlark_calls};
+pub use starlark::{FunctionCall, starlark_calls};
 pub use tree::{Data, Members, Node, SyntaxError};

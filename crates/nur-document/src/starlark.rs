@@ -9,14 +9,14 @@ const MAX_DEPTH: usize = 4;
 /// How many texts the names in one file may stand for, since each name can double the one before.
 const MAX_COPIED: usize = 100_000;
 
-pub struct Call {
+pub struct FunctionCall {
     pub line: usize,
     pub function: String,
     /// Those given by position have an empty name.
     arguments: Members,
 }
 
-impl Call {
+impl FunctionCall {
     pub fn argument(&self, name: &str, position: usize) -> Option<&Node> {
         let by_position = || self.arguments.get(position).filter(|(name, _)| name.is_empty());
         self.arguments.iter().find(|(other, _)| other == name).or_else(by_position).map(|(_, node)| node)
@@ -24,7 +24,7 @@ impl Call {
 }
 
 /// Each call, or why its statement cannot be read.
-pub fn starlark_calls(text: &str) -> Vec<Result<Call, SyntaxError>> {
+pub fn starlark_calls(text: &str) -> Vec<Result<FunctionCall, SyntaxError>> {
     let mut parser = Parser { rest: text, line: 1, names: HashMap::new(), copied: 0 };
     let mut calls = Vec::new();
     while parser.peek().is_some() {
@@ -91,7 +91,7 @@ impl<'a> Parser<'a> {
     }
 
     /// `None`, here and below, for what cannot be read. An assignment gives no call.
-    fn statement(&mut self) -> Option<Option<Call>> {
+    fn statement(&mut self) -> Option<Option<FunctionCall>> {
         let line = self.line;
         if self.text().is_some() {
             return Some(None);
@@ -105,7 +105,7 @@ impl<'a> Parser<'a> {
         self.take('(').then_some(())?;
         let arguments = self.items(')', Self::argument)?;
         self.take(';');
-        Some(Some(Call { line, function: name.into(), arguments }))
+        Some(Some(FunctionCall { line, function: name.into(), arguments }))
     }
 
     fn items<T>(&mut self, close: char, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {

@@ -56,7 +56,7 @@ impl Contract {
             names.extend((event.kind.as_deref() == Some("general")).then(|| "general-purpose".into()));
             return vec![Message { names, json }];
         };
-        let message = |Call { names, input }| {
+        let message = |ToolUse { names, input }| {
             let mut json = json.clone();
             json["tool_name"] = names[0].as_str().into();
             if let Some(result) = &event.tool_response {
@@ -68,7 +68,7 @@ impl Contract {
         self.calls(tool, event).into_iter().map(message).collect()
     }
 
-    fn calls(self, tool: &str, event: &Event) -> Vec<Call> {
+    fn calls(self, tool: &str, event: &Event) -> Vec<ToolUse> {
         let mut input = Map::new();
         let arguments = event.tool_input.iter().filter_map(Value::as_object).flatten();
         let is_nurs_own = !tool.starts_with("mcp__");
@@ -78,7 +78,7 @@ impl Contract {
         }
         if let Some(command) = &event.command {
             input.insert("command".into(), command.as_str().into());
-            return vec![Call::of("bash", input.into())];
+            return vec![ToolUse::of("bash", input.into())];
         }
         if let Some(file) = lone_file(event) {
             input.shift_remove("path");
@@ -98,9 +98,9 @@ impl Contract {
             "apply_patch" if !event.files.is_empty() => event.files.iter().map(as_edit).collect(),
             // Reading from a job runs no command, so a guard on `Bash` would have none to look at.
             "job" => {
-                vec![Call { names: vec!["TaskOutput".into(), "BashOutput".into()], input: input.into() }]
+                vec![ToolUse { names: vec!["TaskOutput".into(), "BashOutput".into()], input: input.into() }]
             }
-            _ => vec![Call::of(tool, input.into())],
+            _ => vec![ToolUse::of(tool, input.into())],
         }
     }
 
@@ -130,13 +130,13 @@ impl Contract {
     }
 }
 
-struct Call {
+struct ToolUse {
     /// Never empty. The first is the tool's name.
     names: Vec<String>,
     input: Value,
 }
 
-impl Call {
+impl ToolUse {
     fn of(tool: &str, input: Value) -> Self {
         let theirs = nur_rule::claude_names(tool).filter(|name| !name.starts_with("Notebook"));
         let mut names: Vec<String> = theirs.map(String::from).collect();
@@ -151,12 +151,12 @@ fn lone_file(event: &Event) -> Option<&FileUse> {
     event.files.first().filter(|_| event.tool_name.as_deref().is_some_and(|tool| FILE_TOOLS.contains(&tool)))
 }
 
-fn as_edit(file: &FileUse) -> Call {
+fn as_edit(file: &FileUse) -> ToolUse {
     let path = file.path.to_string_lossy();
     if file.is_new {
-        Call::of("write_file", json!({"file_path": path, "content": file.added}))
+        ToolUse::of("write_file", json!({"file_path": path, "content": file.added}))
     } else {
-        Call::of(
+        ToolUse::of(
             "edit_file",
             json!({"file_path": path, "old_string": file.removed, "new_string": file.added}),
         )
@@ -164,7 +164,7 @@ fn as_edit(file: &FileUse) -> Call {
 }
 
 /// Codex gives a hook the text of the patch as `command`.
-fn as_patch(event: &Event, mut input: Map<String, Value>) -> Call {
+fn as_patch(event: &Event, mut input: Map<String, Value>) -> ToolUse {
     let text = |name: &str| input.get(name).and_then(Value::as_str);
     let marked =
         |mark: char, name| text(name).unwrap_or_default().lines().map(move |line| format!("{mark}{line}\n"));
@@ -183,7 +183,7 @@ fn as_patch(event: &Event, mut input: Map<String, Value>) -> Call {
         String::from,
     );
     input.insert("command".into(), patch.into());
-    Call { names: ["apply_patch", "Edit", "Write"].map(String::from).into(), input: input.into() }
+    ToolUse { names: ["apply_patch", "Edit", "Write"].map(String::from).into(), input: input.into() }
 }
 
 fn response(result: &str, input: &Value) -> Value {

@@ -65,7 +65,8 @@ async fn adopt_served_model(login: Login<'_>, destination: &Destination) -> Resu
         _ if login.hub.is_watched() => pick_model(login, destination, listed).await,
         [] => None,
         _ => {
-            let (title, models) = (destination.title(), listed.join(", "));
+            let title = destination.title();
+            let models = listed.join(", ");
             return Err(Halt::invalid(format!(
                 "No model is set. Name one with `--model` or NUR_MODEL; {title} has {models}."
             )));

@@ -3,7 +3,8 @@
 /// A code span, on one line.
 pub fn code(text: impl ToString) -> String {
     let text = text.to_string().replace('\n', " ");
-    let (ticks, pad) = (ticks_around(&text, 1), if text.contains('`') { " " } else { "" });
+    let ticks = ticks_around(&text, 1);
+    let pad = if text.contains('`') { " " } else { "" };
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
 

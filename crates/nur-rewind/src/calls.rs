@@ -146,7 +146,7 @@ impl Observer for Undo {
         self.0
             .calls
             .lock()
-            .insert(listed.1.into(), recording::Call { may_write, recordings: vec![recording] });
+            .insert(listed.1.into(), recording::RecordedCall { may_write, recordings: vec![recording] });
         let output = run.await;
         for recording in listed.take().into_iter().rev() {
             // One that a job still holds goes on until the job or the prompt ends.

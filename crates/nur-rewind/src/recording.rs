@@ -49,7 +49,7 @@ pub(crate) struct Shared {
     /// The directories beside the project that the recorder has been told of.
     roots: Mutex<Vec<PathBuf>>,
     /// By the ids of the calls that are running.
-    pub calls: Mutex<HashMap<String, Call>>,
+    pub calls: Mutex<HashMap<String, RecordedCall>>,
     /// Each unobserved command that is still running holds a clone.
     pub unobserved: Arc<()>,
     /// Whether such a command outlived its prompt, and may have written since.
@@ -69,7 +69,7 @@ enum Phase {
     Recording,
 }
 
-pub(crate) struct Call {
+pub(crate) struct RecordedCall {
     pub may_write: bool,
     /// The first is the call itself, and any other is a command of it that runs unobserved.
     pub recordings: Vec<Arc<Recording>>,

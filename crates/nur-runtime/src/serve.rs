@@ -114,7 +114,8 @@ impl Server {
                 self.scope.conversation.id().into(),
             ))),
             Op::Review { id, action } => {
-                let (hub, history) = (hub.clone(), nur_rewind::history(self.scope.places()));
+                let hub = hub.clone();
+                let history = nur_rewind::history(self.scope.places());
                 let tasks = nur_task::Store::new(&self.scope.places().data_home);
                 tokio::task::spawn_blocking(move || {
                     let in_task = tasks.act_in_review(&id, &action);

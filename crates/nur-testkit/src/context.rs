@@ -40,11 +40,14 @@ impl Context {
         let directory =
             tempfile::Builder::new().prefix("nur-test-").tempdir().expect("a temporary directory");
         let root = directory.path().canonicalize().expect("it exists");
-        let (home, project) = (root.join("home"), root.join("project"));
+        let home = root.join("home");
+        let project = root.join("project");
         for path in [&home, &project] {
             fs::create_dir(path).expect("a new directory");
         }
-        let (server, binary, variables) = (Server::start(), nur_binary(), BTreeMap::new());
+        let server = Server::start();
+        let binary = nur_binary();
+        let variables = BTreeMap::new();
         let url = server.url();
         Self { home: home.clone(), project, root, server, binary, variables, _directory: directory }
             .env("HOME", home)

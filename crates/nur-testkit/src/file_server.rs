@@ -19,7 +19,8 @@ impl FileServer {
     pub fn start(directory: impl Into<PathBuf>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
         let server = Self { address: listener.local_addr().expect("it is bound"), requests: Arc::default() };
-        let (directory, requests) = (directory.into(), Arc::downgrade(&server.requests));
+        let directory = directory.into();
+        let requests = Arc::downgrade(&server.requests);
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let Some(requests) = requests.upgrade() else { break };

@@ -30,7 +30,8 @@ pub(crate) fn read(stream: &mut impl BufRead) -> io::Result<Incoming> {
     let length = headers.get("content-length").map_or(Ok(0), |n| n.parse()).map_err(io::Error::other)?;
     let mut body = vec![0; length];
     Read::read_exact(stream, &mut body)?;
-    let (method, path) = (parsed.method.unwrap_or_default().into(), parsed.path.unwrap_or_default().into());
+    let method = parsed.method.unwrap_or_default().into();
+    let path = parsed.path.unwrap_or_default().into();
     Ok(Incoming { method, path, headers, body })
 }
 

@@ -23,10 +23,12 @@ impl Site {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a loopback port");
         let site =
             Self { port: listener.local_addr().expect("its address").port(), requests: Arc::default() };
-        let (answer, requests) = (Arc::new(answer), site.requests.clone());
+        let answer = Arc::new(answer);
+        let requests = site.requests.clone();
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (answer, requests) = (answer.clone(), requests.clone());
+                let answer = answer.clone();
+                let requests = requests.clone();
                 thread::spawn(move || {
                     let request = http::read(&mut BufReader::new(&stream))?;
                     requests.lock().expect("no panic holds it").push(request.clone());

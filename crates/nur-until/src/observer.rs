@@ -18,7 +18,8 @@ impl Observer for Shared {
         if let Err(error) = attempt.ready().await {
             return Review::Refuse(format!("the lack of a copy to work in: {error}"));
         }
-        let (project, root) = (attempt.copy().project(), attempt.copy().root());
+        let project = attempt.copy().project();
+        let root = attempt.copy().root();
         let is_in_original = |path: &Path| project != root && real(path).starts_with(project);
         let reaches_original = call.intent.effects.iter().any(|effect| match effect {
             Effect::Read(path) | Effect::Write(path) => is_in_original(path),

@@ -89,7 +89,8 @@ impl Tests {
         changes: &Changes,
     ) -> Result<Restoration, Error> {
         let mut restoration = Restoration::default();
-        let (mut put_back, mut without_added) = (Vec::new(), Vec::new());
+        let mut put_back = Vec::new();
+        let mut without_added = Vec::new();
         let mut modules = Modules { baseline, root, homeless: Vec::new(), cases: BTreeSet::new() };
         // An ignored file can switch tests off as well as any other, but what tests write is ignored too.
         let ignored = changes.ignored.iter().filter(|change| {

@@ -23,7 +23,8 @@ pub(crate) fn read(is_needed: bool) -> Result<String> {
     }
     let (spoke, heard) = mpsc::channel();
     let reader = thread::spawn(move || {
-        let (mut stdin, mut bytes) = (io::stdin().lock(), Vec::new());
+        let mut stdin = io::stdin().lock();
+        let mut bytes = Vec::new();
         stdin.fill_buf()?;
         let _ = spoke.send(());
         stdin.take(MAX_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)

@@ -14,7 +14,7 @@ use crate::{executor::block_on, exit::Misuse};
 const BUILT_IN_URL: Option<&str> = option_env!("NUR_DIST_URL");
 const BUILT_IN_KEY: Option<&str> = option_env!("NUR_DIST_KEY");
 
-enum Plan {
+enum Method {
     Update(Updater),
     /// Updating is someone else's job, and this says whose.
     Advise(String),
@@ -22,8 +22,8 @@ enum Plan {
 
 pub(super) fn run(workspace: &Workspace) -> Result<()> {
     let updater = match plan(&workspace.config)? {
-        Plan::Update(updater) => updater,
-        Plan::Advise(advice) => return print(&advice),
+        Method::Update(updater) => updater,
+        Method::Advise(advice) => return print(&advice),
     };
     print(&describe(&block_on(async { updater.update().await.context("nur was not updated") })?))
 }
@@ -35,7 +35,7 @@ pub(crate) fn check_daily(workspace: &Workspace) -> mpsc::Receiver<String> {
     if manifest_url(&workspace.config).is_some()
         && !is_on(&workspace.config, "DISABLE_AUTOUPDATER")
         && daily.is_due()
-        && let Ok(Plan::Update(updater)) = plan(&workspace.config)
+        && let Ok(Method::Update(updater)) = plan(&workspace.config)
     {
         let home = workspace.home.clone();
         tokio::spawn(async move {
@@ -53,7 +53,7 @@ pub(crate) fn check_daily(workspace: &Workspace) -> mpsc::Receiver<String> {
     receiver
 }
 
-fn plan(config: &Config) -> Result<Plan> {
+fn plan(config: &Config) -> Result<Method> {
     if is_on(config, "DISABLE_UPDATES") {
         bail!(Misuse("updates are disabled, because DISABLE_UPDATES is set".into()));
     }
@@ -61,14 +61,14 @@ fn plan(config: &Config) -> Result<Plan> {
         env::current_exe().and_then(|path| path.canonicalize()).context("nur cannot find itself")?;
     let this = format!("nur {} at {}", env!("CARGO_PKG_VERSION"), program.display());
     Ok(match (Installer::of(&program), manifest_url(config), public_key(config)) {
-        (Some(installer), ..) => Plan::Advise(format!("{this} {}", installer.advice())),
+        (Some(installer), ..) => Method::Advise(format!("{this} {}", installer.advice())),
         (None, Some(manifest_url), Some(public_key)) => {
-            Plan::Update(Updater { program, manifest_url, public_key })
+            Method::Update(Updater { program, manifest_url, public_key })
         }
-        (None, None, Some(_)) => Plan::Advise(format!(
+        (None, None, Some(_)) => Method::Advise(format!(
             "{this} was installed from an archive, and has no update_url. Set one, or install a newer archive."
         )),
-        (None, None, None) => Plan::Advise(format!(
+        (None, None, None) => Method::Advise(format!(
             "{this} was built from source by Cargo, and has no update_url. To update it, build and install it again."
         )),
         (None, Some(_), None) => bail!(

@@ -10,7 +10,7 @@ use libc::c_long;
 use rustix::io::Errno;
 
 use super::{
-    notification::Call,
+    notification::Syscall,
     resolve::{Naming, Resolver, Target},
 };
 use crate::layout::is_within;
@@ -61,7 +61,7 @@ pub(super) const CALLS: &[(c_long, Naming, Follow)] = &[
 ];
 
 /// Fails a call that would change a file outside what is writable.
-pub(super) fn check(call: &Call, resolver: &Resolver, writable: &[PathBuf]) -> io::Result<()> {
+pub(super) fn check(call: &Syscall, resolver: &Resolver, writable: &[PathBuf]) -> io::Result<()> {
     let Some((_, naming, follow)) = CALLS.iter().find(|(number, ..)| *number == call.number()) else {
         return Ok(());
     };

@@ -17,7 +17,7 @@ use rustix::{
 
 use super::{
     handover, mounts,
-    plan::{Files, Plan},
+    plan::{Confinement, Files},
     returns::{Kind, Sender},
     rules,
     seccomp::{self, Network},
@@ -35,7 +35,7 @@ const ROOT_KEEPS: CapabilitySet = (CapabilitySet::CHOWN.union(CapabilitySet::DAC
     .union(CapabilitySet::SETGID)
     .union(CapabilitySet::NET_BIND_SERVICE);
 
-/// Call this first in `main`, before any thread starts. In a process that
+/// Syscall this first in `main`, before any thread starts. In a process that
 /// [`Enclosure::command`](crate::Enclosure::command) started, it returns inside the walls or not at
 /// all. In any other it does nothing.
 pub fn enter_if_asked() {
@@ -49,7 +49,7 @@ pub fn enter_if_asked() {
 }
 
 fn enter(plan: &Path) -> Result<(), Error> {
-    let plan: Plan =
+    let plan: Confinement =
         serde_json::from_slice(&fs::read(plan).doing_to("read", plan)?).doing_to("read", plan)?;
     let parent = plan.parent.as_ref();
     let mediator = parent.filter(|_| plan.is_mediated).map(|parent| handover::dial(&parent.mediator));

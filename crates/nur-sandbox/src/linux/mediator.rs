@@ -26,7 +26,7 @@ use tokio::runtime::Handle;
 
 use super::{
     attributes, checked, handover,
-    notification::{Answer, Call, wake_in_step},
+    notification::{Answer, Syscall, wake_in_step},
     path_of,
     plan::Rights,
     protect,
@@ -86,7 +86,7 @@ struct Mediator {
 impl Mediator {
     fn serve(self: Arc<Self>, listener: &Arc<OwnedFd>) {
         wake_in_step(listener);
-        while let Some(call) = Call::next(listener) {
+        while let Some(call) = Syscall::next(listener) {
             match call.number() {
                 libc::SYS_socket => call.answer(make_socket(&call, self.private_network.get())),
                 libc::SYS_listen => call.answer(self.listen(&call)),
@@ -100,8 +100,8 @@ impl Mediator {
     /// Answers on another thread, so that only this call is held up.
     fn answer_later(
         self: &Arc<Self>,
-        call: Call,
-        answer: impl FnOnce(&Self, &Call) -> io::Result<Answer> + Send + 'static,
+        call: Syscall,
+        answer: impl FnOnce(&Self, &Syscall) -> io::Result<Answer> + Send + 'static,
     ) {
         let this = self.clone();
         let call = Arc::new(call);
@@ -111,7 +111,7 @@ impl Mediator {
         }
     }
 
-    fn change_file(self: &Arc<Self>, call: Call) {
+    fn change_file(self: &Arc<Self>, call: Syscall) {
         let is_suspect = Cell::new(false);
         let is_observed = |path: &Path| {
             is_suspect.update(|so_far| so_far || protect::concerns(&self.rights, path));
@@ -138,7 +138,7 @@ impl Mediator {
         call.answer(Ok(Answer::Proceed));
     }
 
-    fn admit(&self, observer: &dyn Observer, call: &Call, write: &Write) -> io::Result<Answer> {
+    fn admit(&self, observer: &dyn Observer, call: &Syscall, write: &Write) -> io::Result<Answer> {
         if let Err(reason) = observer.admit(call.thread(), write, &|| call.is_waiting()) {
             self.traffic.refused(reason);
             return Err(Errno::PERM.into());
@@ -146,7 +146,7 @@ impl Mediator {
         Ok(Answer::Proceed)
     }
 
-    fn listen(&self, call: &Call) -> io::Result<Answer> {
+    fn listen(&self, call: &Syscall) -> io::Result<Answer> {
         self.traffic.servers.add(call.descriptor())?;
         if let Some(socket) = call.socket().filter(|_| !self.rights.open_network && call.is_waiting())
             && sockopt::socket_domain(&socket)? != AddressFamily::UNIX
@@ -156,7 +156,7 @@ impl Mediator {
         Ok(Answer::Proceed)
     }
 
-    fn connect(&self, call: &Call) -> io::Result<Answer> {
+    fn connect(&self, call: &Syscall) -> io::Result<Answer> {
         let address = call.address()?;
         let socket = call.socket();
         let mut file = None;
@@ -197,7 +197,7 @@ impl Mediator {
         nur_address::Scope::of(to.ip()).is_local() && self.private_network.get().is_some_and(has_server)
     }
 
-    fn check_tcp(&self, call: &Call, to: SocketAddr) -> io::Result<()> {
+    fn check_tcp(&self, call: &Syscall, to: SocketAddr) -> io::Result<()> {
         if !nur_address::Scope::of(to.ip()).is_local() {
             return self.ask(call, Destination::Host(to.ip().to_canonical().to_string(), to.port()));
         }
@@ -210,7 +210,7 @@ impl Mediator {
         }
     }
 
-    fn ask(&self, call: &Call, destination: Destination) -> io::Result<()> {
+    fn ask(&self, call: &Syscall, destination: Destination) -> io::Result<()> {
         let traffic = self.traffic.clone();
         let (sender, answer) = mpsc::channel();
         let question = self.runtime.spawn(async move { sender.send(traffic.permit(destination).await) });
@@ -227,7 +227,7 @@ impl Mediator {
     }
 
     /// Opens a socket's file as the caller sees it, if it is one of the sandbox's own.
-    fn check_file(&self, call: &Call, path: &Path) -> io::Result<OwnedFd> {
+    fn check_file(&self, call: &Syscall, path: &Path) -> io::Result<OwnedFd> {
         let root = File::open(call.proc("root"))?;
         let path = fs::read_link(call.proc("cwd"))?.join(path);
         let flags = OFlags::PATH | OFlags::CLOEXEC;
@@ -248,14 +248,14 @@ impl Mediator {
         Err(Errno::CONNREFUSED.into())
     }
 
-    fn check_abstract(&self, call: &Call, name: &[u8]) -> io::Result<()> {
+    fn check_abstract(&self, call: &Syscall, name: &[u8]) -> io::Result<()> {
         let listed = format!("@{}", String::from_utf8_lossy(name).replace('\0', "@"));
         let is_ours = self.traffic.servers.has_unix(&call.proc("net/unix"), |name| name == listed);
         if is_ours { Ok(()) } else { Err(Errno::CONNREFUSED.into()) }
     }
 }
 
-fn make_socket(call: &Call, private_network: Option<&PrivateNetwork>) -> io::Result<Answer> {
+fn make_socket(call: &Syscall, private_network: Option<&PrivateNetwork>) -> io::Result<Answer> {
     let family = AddressFamily::from_raw(call.int(0) as _);
     let flags = SocketFlags::from_bits_truncate(call.int(1).cast_unsigned());
     let kept = (flags & SocketFlags::NONBLOCK) | SocketFlags::CLOEXEC;

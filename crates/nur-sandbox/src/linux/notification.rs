@@ -36,12 +36,12 @@ pub(super) fn wake_in_step(listener: &OwnedFd) {
     unsafe { libc::ioctl(listener.as_raw_fd(), SET_FLAGS, SYNC_WAKE_UP) };
 }
 
-pub(super) struct Call {
+pub(super) struct Syscall {
     listener: Arc<OwnedFd>,
     notification: libc::seccomp_notif,
 }
 
-impl Call {
+impl Syscall {
     /// Blocks for the next call. `None` once every filtered process has ended.
     pub(super) fn next(listener: &Arc<OwnedFd>) -> Option<Self> {
         loop {

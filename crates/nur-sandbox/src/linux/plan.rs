@@ -23,7 +23,7 @@ use crate::{
 const TMP_ENTRIES: usize = 100;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Plan {
+pub(super) struct Confinement {
     pub(super) layout: Layout,
     pub(super) files: Files,
     pub(super) is_mediated: bool,
@@ -156,7 +156,7 @@ impl Walls {
             returns: walls.dir.path().into(),
             proxy_port: shared.traffic.proxy_port,
         };
-        walls.write(&Plan { layout: layout.clone(), files, is_mediated, parent: Some(parent), rights })
+        walls.write(&Confinement { layout: layout.clone(), files, is_mediated, parent: Some(parent), rights })
     }
 
     /// Walls with nothing in them, to see whether they can be built.
@@ -170,7 +170,7 @@ impl Walls {
             overlays.push(Overlay { lower, upper, work });
         }
         let files = Files::Mounts(Mounts { overlays, ..Mounts::default() });
-        walls.write(&Plan {
+        walls.write(&Confinement {
             layout: Layout::default(),
             files,
             is_mediated,
@@ -218,7 +218,7 @@ impl Walls {
         self.dir.path().join("plan.json")
     }
 
-    fn write(self, plan: &Plan) -> Result<Self, Error> {
+    fn write(self, plan: &Confinement) -> Result<Self, Error> {
         let json = serde_json::to_vec(plan).doing("name its paths")?;
         fs::write(self.plan_path(), json).doing_to("write", &self.plan_path())?;
         Ok(self)

@@ -7,7 +7,7 @@ use std::{
 
 use rustix::{fs::Access, io::Errno};
 
-use super::{notification::Call, plan::Rights, resolve::Resolver, writes};
+use super::{notification::Syscall, plan::Rights, resolve::Resolver, writes};
 use crate::{Write, git::is_made_by_init, layout::is_within, net::Traffic};
 
 /// The starts of names that programs try to write, and do without.
@@ -28,7 +28,12 @@ pub(super) fn concerns(rights: &Rights, path: &Path) -> bool {
     rights.guarded.iter().chain(&rights.lent).any(overlaps) || is_outside(rights, path)
 }
 
-pub(super) fn check(call: &Call, resolver: &Resolver, rights: &Rights, traffic: &Traffic) -> io::Result<()> {
+pub(super) fn check(
+    call: &Syscall,
+    resolver: &Resolver,
+    rights: &Rights,
+    traffic: &Traffic,
+) -> io::Result<()> {
     let Some(write) = writes::decode(call, resolver, &|_| true) else { return Ok(()) };
     let lent = if traffic.is_lending() { &[][..] } else { &rights.lent };
     if let Some(path) = rights.guarded.iter().chain(lent).find(|guarded| changes(&write, guarded)) {

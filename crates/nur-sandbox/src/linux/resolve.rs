@@ -16,7 +16,7 @@ use rustix::{
     io::Errno,
 };
 
-use super::{notification::Call, path_of};
+use super::{notification::Syscall, path_of};
 
 /// Linux gives up on a path after as many.
 const MAX_LINKS: usize = 40;
@@ -47,7 +47,7 @@ pub(super) struct Resolver {
 
 impl Resolver {
     /// `follow` is whether a link in the last place is followed.
-    pub(super) fn resolve(&self, call: &Call, naming: Naming, follow: bool) -> io::Result<Target> {
+    pub(super) fn resolve(&self, call: &Syscall, naming: Naming, follow: bool) -> io::Result<Target> {
         let (directory, path) = match naming {
             Naming::Descriptor => (call.int(0), PathBuf::new()),
             Naming::Path(index) => (libc::AT_FDCWD, call.path(index)?),
@@ -79,7 +79,7 @@ impl Resolver {
         }
     }
 
-    fn root(&self, call: &Call) -> io::Result<&OwnedFd> {
+    fn root(&self, call: &Syscall) -> io::Result<&OwnedFd> {
         if let Some(root) = self.root.get() {
             return Ok(root);
         }
@@ -105,7 +105,13 @@ fn without_dots(path: &Path) -> PathBuf {
 }
 
 /// Resolves a name at a time, from a directory and its name.
-fn walk(call: &Call, mut here: OwnedFd, mut name: PathBuf, path: &Path, follow: bool) -> io::Result<Target> {
+fn walk(
+    call: &Syscall,
+    mut here: OwnedFd,
+    mut name: PathBuf,
+    path: &Path,
+    follow: bool,
+) -> io::Result<Target> {
     let steps = |path: &Path| -> Vec<OsString> {
         path.iter().rev().filter(|step| *step != "/" && *step != ".").map(OsString::from).collect()
     };

@@ -12,7 +12,7 @@ use nur_fs::Write;
 
 use super::{
     attributes::FCHMODAT2,
-    notification::Call,
+    notification::Syscall,
     resolve::{
         Naming::{self, At, Descriptor},
         Resolver, Target,
@@ -83,7 +83,11 @@ const RENAMEAT: c_long = libc::SYS_renameat;
 const RENAMEAT: c_long = 38;
 
 /// What a call would change among the paths that are observed.
-pub(super) fn decode(call: &Call, resolver: &Resolver, is_observed: &dyn Fn(&Path) -> bool) -> Option<Write> {
+pub(super) fn decode(
+    call: &Syscall,
+    resolver: &Resolver,
+    is_observed: &dyn Fn(&Path) -> bool,
+) -> Option<Write> {
     let (_, naming, kind) = CALLS.iter().find(|(number, ..)| *number == call.number())?;
     match (Decoder { call, resolver, is_observed }).decode(*naming, *kind) {
         Ok(write) => write,
@@ -98,7 +102,7 @@ pub(super) fn decode(call: &Call, resolver: &Resolver, is_observed: &dyn Fn(&Pat
 }
 
 struct Decoder<'a> {
-    call: &'a Call,
+    call: &'a Syscall,
     resolver: &'a Resolver,
     is_observed: &'a dyn Fn(&Path) -> bool,
 }

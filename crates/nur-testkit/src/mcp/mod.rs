@@ -102,7 +102,8 @@ impl Script {
     }
 
     fn call(&mut self, params: &Value, send: &mut dyn FnMut(Value) -> Value) -> Option<Value> {
-        let (name, arguments) = (params["name"].as_str()?, &params["arguments"]);
+        let name = params["name"].as_str()?;
+        let arguments = &params["arguments"];
         let notice =
             |method: &str, params: Value| json!({"jsonrpc": "2.0", "method": method, "params": params});
         let mut ask = |method: &str, params: Value| {

@@ -31,13 +31,15 @@ pub struct Kills {
 /// Kills nur at random moments, and resumes it each time. Every request must be one that a vendor
 /// accepts, whatever the model was shown must stay in the session, and no call may run twice.
 pub fn kills(binary: &Path, count: usize, seed: u64) -> Kills {
-    let (mut random, mut totals) = (fastrand::Rng::with_seed(seed), Kills::default());
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut totals = Kills::default();
     for (session, done) in (0..count).step_by(KILLS_PER_SESSION).enumerate() {
         let test = small_window(binary).wire(Wire::ALL[session % Wire::ALL.len()]);
         test.run(&["-p", "start"]).success();
         let arrived = work_for_ever(&test);
         for kill in 0..KILLS_PER_SESSION.min(count - done) {
-            let (before, steps) = (arrived.load(SeqCst), random.usize(0..5));
+            let before = arrived.load(SeqCst);
+            let steps = random.usize(0..5);
             let mut running = test.spawn(&["-p", &format!("<prompt {kill}>"), "-c", "-y"]);
             wait_until("the resumed run to go on", || {
                 arrived.load(SeqCst) >= before + steps || running.has_ended()
@@ -120,7 +122,8 @@ pub fn long_session(binary: &Path, prompts: usize, steps_each: usize) -> Vec<Str
 }
 
 fn stretch(test: &Context, terminal: &Terminal, prompt: &str, steps: usize) -> Stretch {
-    let (taken, finished) = (AtomicUsize::new(0), format!("Finished {}.", prompt.trim_matches(['<', '>'])));
+    let taken = AtomicUsize::new(0);
+    let finished = format!("Finished {}.", prompt.trim_matches(['<', '>']));
     let answer = Reply::text(&finished);
     test.respond(move |request| match is_compaction(request) {
         true => Reply::text("A summary. ".repeat(100)),

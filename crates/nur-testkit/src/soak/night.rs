@@ -40,7 +40,8 @@ struct Script {
 
 impl Script {
     fn reply(&self, request: &Request) -> Reply {
-        let (step, sixth) = (self.taken.load(SeqCst), self.steps / 6);
+        let step = self.taken.load(SeqCst);
+        let sixth = self.steps / 6;
         if step == 3 * sixth && self.outage_began.get_or_init(Instant::now).elapsed() <= self.outage {
             self.refused.fetch_add(1, SeqCst);
             return Reply::error(529, "Overloaded");

@@ -85,7 +85,9 @@ impl Baseline {
     }
 
     fn taker(&self) -> impl FnOnce() -> Result<Box<Tree>, Error> + use<> {
-        let (options, store, roots) = (self.options.clone(), self.store.clone(), self.roots.clone());
+        let options = self.options.clone();
+        let store = self.store.clone();
+        let roots = self.roots.clone();
         move || {
             // Before the blobs that a killed process needs can be swept.
             recover(&store)?;

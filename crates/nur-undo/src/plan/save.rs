@@ -152,7 +152,8 @@ fn write_steps(writer: &mut Writer, draft: &Draft, renames: &[(PathBuf, PathBuf)
     }
     for (path, slot) in draft.slots.iter().filter(|(path, slot)| slot.changes() && !filled.contains(path)) {
         let before = if emptied.contains(path) { Entry::Absent } else { slot.now.entry };
-        let (after, during_command) = (slot.target.entry, slot.during_command);
+        let after = slot.target.entry;
+        let during_command = slot.during_command;
         writer.write(&Record::Change(Change { path: path.into(), before, after, during_command }));
     }
 }

@@ -212,7 +212,8 @@ impl State {
     /// The path's generation if it may be settled, and a call that must first be seen to have changed it.
     fn readiness(&mut self, path: &Path, when: When) -> Option<(u64, Option<SystemCall>)> {
         let pending = self.pending.get(path)?;
-        let (generation, activity) = (pending.generation, pending.activity);
+        let generation = pending.generation;
+        let activity = pending.activity;
         match when {
             When::Now => Some((generation, None)),
             When::Unchanged(since) => (since == generation).then_some((generation, None)),

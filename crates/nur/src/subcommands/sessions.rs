@@ -131,7 +131,8 @@ fn list<'a>(
     let is_for_reading = output == Output::Text && io::stdout().is_terminal();
     let limit =
         limit.or(is_for_reading.then_some(SCREENFUL)).filter(|limit| *limit > 0).unwrap_or(usize::MAX);
-    let (count, mut shown) = (sessions.len(), sessions.take(limit));
+    let count = sessions.len();
+    let mut shown = sessions.take(limit);
     match output {
         Output::Json => {
             return print(&serde_json::to_string(&shown.map(|(head, _)| head).collect::<Vec<_>>())?);
@@ -139,7 +140,8 @@ fn list<'a>(
         Output::Ndjson => return shown.try_for_each(|(head, _)| print(&serde_json::to_string(head)?)),
         Output::Text => {}
     }
-    let (zone, mut text) = (TimeZone::system(), String::new());
+    let zone = TimeZone::system();
+    let mut text = String::new();
     for (head, found) in shown {
         let id = if is_for_reading { head.id.get(..8).unwrap_or(&head.id) } else { &head.id };
         let used = zone.to_datetime(head.updated_at).strftime("%F %R");

@@ -1,6 +1,6 @@
 //! Codex's `rules/*.rules`, which decide on commands by their first words.
 
-use nur_document::{Call, Node, SyntaxError, starlark_calls};
+use nur_document::{FunctionCall, Node, SyntaxError, starlark_calls};
 
 use crate::read::{Layer, walk::Checked};
 
@@ -18,7 +18,7 @@ pub(in crate::read) fn rules(layer: &mut Layer, text: &str) -> Checked {
     Ok(())
 }
 
-fn rule(layer: &mut Layer, call: &Call) -> Checked {
+fn rule(layer: &mut Layer, call: &FunctionCall) -> Checked {
     let mistake = |message: &str| layer.problem(call.line, format!("`{}` {message}", call.function));
     let (rules, decision) = match call.function.as_str() {
         "prefix_rule" => {
