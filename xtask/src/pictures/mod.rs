@@ -58,7 +58,10 @@ fn task(test: &Context, binary: &Path) -> Result<()> {
     let run = |line: &str| {
         terminal.wait_for("$").send(line).send("\r");
         terminal.wait_until("the prompt", |screen| {
-            screen.contents().rsplit_once(line).is_some_and(|(_, after)| after.trim_end().ends_with("\n$"))
+            screen
+                .contents()
+                .rsplit_once(&format!("$ {line}"))
+                .is_some_and(|(_, after)| after.trim_end().ends_with("\n$"))
         });
     };
     run("nur task 'Two apples cost the same as one' --until 'python3 -B -m unittest'");
