@@ -32,7 +32,7 @@ fn a_call_cut_short_by_a_crash_is_answered_and_not_run_again() {
 
         test.run(&["-p", "continue", "-c", "-y"]).success().says("going on");
         let result = test.last_request().last_result().to_lowercase();
-        assert!(result.contains("interrupted") && result.contains("unknown"), "{result}");
+        assert!(result.contains("killed or crashed") && result.contains("not repeated"), "{result}");
         assert_eq!(test.read("log"), "ran\n");
     }
 }
@@ -216,7 +216,8 @@ fn a_second_terminal_is_offered_a_fork() {
     first.submit("prompt one").wait_for_done("answer one");
 
     let second = test.terminal(&["-c"]);
-    second.wait_for(&first.id().to_string()).wait_for("Fork it");
+    let holder = test.sh(&format!("pgrep -P {}", first.id()));
+    second.wait_for(holder.trim()).wait_for("Fork it");
     // A dialog ignores keys for a moment after it appears.
     wait_until("the fork", || second.send("\r").screen().contains("answer one"));
     second.submit("prompt two").wait_for_done("answer two");

@@ -23,14 +23,12 @@ fn a_detached_run_is_listed_until_its_end_is_seen() {
 }
 
 #[test]
-fn waiting_exits_as_the_run_would_and_an_interrupt_ends_only_the_waiting() {
+fn waiting_exits_as_the_run_would_and_ending_it_leaves_the_session_alone() {
     let test = Context::new();
     test.script([held_command(), Reply::error(401, "bad key")]);
     let session = test.detach("go", &["-y"]);
     wait_for_file(&test, "began");
-    let waiting = test.spawn(&["wait"]);
-    waiting.interrupt();
-    waiting.wait();
+    test.spawn(&["wait"]).kill();
     assert_eq!(session.listed()["state"], "working");
 
     let waiting = test.spawn(&["wait", &session.id, "--output", "json"]);
