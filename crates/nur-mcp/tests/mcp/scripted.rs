@@ -17,7 +17,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-const RELAY: &str = "cat < answers & exec cat > requests";
+/// A restarted child waits its turn, or its first request could reach the reader of the run before.
+const RELAY: &str = "until mkdir busy 2>/dev/null; do sleep 0.02; done; cat < answers & exec cat > requests";
 
 /// What the server does about a request.
 pub(crate) enum Answer {
@@ -103,7 +104,7 @@ fn serve(
     drop(answers);
     // The next run must not be served before this one's relay has ended.
     requests.count();
-    Some(())
+    std::fs::remove_dir(path.join("busy")).ok()
 }
 
 fn usual(method: &str, parameters: &Value) -> Value {
