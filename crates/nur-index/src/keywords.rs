@@ -73,7 +73,7 @@ impl Keywords {
         std::iter::from_fn(move || {
             let ((gap, count), rest) = postcard::take_from_bytes::<(u32, u32)>(bytes).ok()?;
             bytes = rest;
-            document = document + gap as usize;
+            document += gap as usize;
             Some((document, count))
         })
     }

@@ -33,7 +33,7 @@ pub(super) fn parse(text: &str) -> Vec<(Note, Range<usize>)> {
                 at..at,
             ));
         }
-        at = at + raw.len();
+        at += raw.len();
         follows_gap = line.is_empty();
         let Some((note, span)) = notes.last_mut() else { continue };
         span.end = at;

@@ -43,7 +43,7 @@ pub(super) fn lift(mut rest: &str) -> Lifted {
                 let more = after.len() - after.trim_start_matches('<').len();
                 source.push_str(&line[before.len()..before.len() + 2 + more]);
                 line = &after[more..];
-                misses = misses + 1;
+                misses += 1;
             }
         }
         source.push_str(line);

@@ -51,7 +51,7 @@ pub(super) fn outline(nodes: &[Value], references: &mut References) -> String {
     while let Some((node, mut depth, mut said)) = pending.pop() {
         if let Some(line) = line(node, said, references) {
             lines.push(format!("{}- {line}", "  ".repeat(depth.min(MAX_INDENT))));
-            depth = depth + 1;
+            depth += 1;
             said = text(&node["name"]["value"]);
         }
         // Below these, the same text comes again in pieces.
