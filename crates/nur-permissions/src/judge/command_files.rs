@@ -135,7 +135,7 @@ impl Judge<'_> {
             return;
         }
         if *usage == Use::Remove && (holds_history(&target.real) || place.root.starts_with(&target.real)) {
-            let reason = format!("it removes {}, which undo cannot restore", quote(&target.shown));
+            let reason = format!("it removes {}, which undo may not restore", quote(&target.shown));
             self.always_ask(reason, Some(line.exact_rule("bash")));
         } else if target.is(|path| place.is_protected(path)) {
             if !self.allow_protected(target) {

@@ -110,14 +110,14 @@ fn hazard(subcommand: &str, words: &[Word]) -> Option<Hazard> {
             with("-f -d --force-with-lease --delete --mirror --prune").or_else(refspec),
         ),
         "clean" if with("-n --dry-run").is_none() => {
-            ("deletes ignored files, which undo cannot restore", with("-x -X"))
+            ("deletes ignored files, which undo may not restore", with("-x -X"))
         }
         "reflog" => (
             "discards git's record of old commits",
             words.first().filter(|word| listed("expire delete drop", &word.text)),
         ),
         "stash" => (
-            "discards stashed work, which undo cannot restore",
+            "discards stashed work, which undo may not restore",
             words.first().filter(|word| listed("drop clear", &word.text)),
         ),
         "gc" => ("discards unreachable commits", with("--prune")),
