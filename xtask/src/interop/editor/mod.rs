@@ -31,6 +31,8 @@ pub(super) fn run() -> Result<()> {
             json!({"path": "greeting.txt", "old_string": "helo", "new_string": "hello"}),
         ),
         Reply::text("The greeting is mended.").deltas(4),
+        // The task that is still open on its list gets a nudge.
+        Reply::text("Nothing is left."),
         Reply::bash("echo sleep''ing; sleep 600"),
         Reply::text("I mended the greeting."),
     ]);
@@ -43,6 +45,6 @@ pub(super) fn run() -> Result<()> {
     // The SDK logs a message that fails its schema, and goes on.
     ensure!(output.code == 0 && output.stderr.is_empty(), "{}", output.stderr);
     ensure!(output.stdout.contains("approved"), "nur asked for no approval");
-    ensure!(test.last_request().extends(&test.requests()[3]), "the reloaded session lost its prefix");
+    ensure!(test.last_request().extends(&test.requests()[4]), "the reloaded session lost its prefix");
     Ok(())
 }

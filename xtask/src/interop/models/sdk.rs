@@ -51,6 +51,8 @@ fn bodies(
 ) -> Result<Vec<String>> {
     let test = Context::new().binary(binary).wire(wire).env_remove("NUR_BASE_URL");
     test.take_websockets();
+    // Over a WebSocket the server keeps the model's own broken call, which the strict checks would blame on nur.
+    test.lenient();
     test.config(&format!(
         "provider = {provider:?}\ntemperature = 0.5\nreasoning_effort = 'low'\n{settings}\n\
          providers.{provider}.base_url = {:?}",
