@@ -1,6 +1,10 @@
 //! Attaching to a long session, listing many live ones, and what they cost while they wait.
 
 use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
     thread,
     time::{Duration, Instant},
 };
@@ -16,6 +20,8 @@ use super::{
 use crate::shell::nur_binary;
 
 const RUNS: usize = 9;
+/// Several calls to a reply, so that the scripted model has fewer long requests to read.
+const CALLS_EACH: usize = 25;
 
 pub(super) fn run() -> Result<()> {
     let binary = nur_binary(&["--release"])?;
@@ -26,14 +32,23 @@ pub(super) fn run() -> Result<()> {
 }
 
 fn attach(test: &Context, steps: usize) {
-    test.respond(move |request| match request.index {
-        _ if request.purpose() == "compaction" => Reply::text("A summary."),
-        step if step < steps => Reply::call("glob", json!({ "pattern": format!("*.{step}") })),
-        _ => Reply::text("The last step.").and_call("bash", json!({ "command": "sleep 600" })),
+    let taken = Arc::new(AtomicUsize::new(0));
+    let counter = taken.clone();
+    test.lenient();
+    test.respond(move |request| {
+        if request.purpose() == "compaction" {
+            return Reply::text("A summary.");
+        }
+        let first = counter.fetch_add(CALLS_EACH, SeqCst);
+        if first >= steps {
+            return Reply::text("The last step.").and_call("bash", json!({ "command": "sleep 600" }));
+        }
+        let look = |reply: Reply, step| reply.and_call("glob", json!({ "pattern": format!("*.{step}") }));
+        (first..first + CALLS_EACH).fold(Reply::text("Looking."), look)
     });
     let session = test.detach("go", &["-y", "--max-turns", "0"]);
-    for step in (0..=steps).step_by(50) {
-        wait_until("more steps", || test.requests().len() > step);
+    for step in (0..=steps).step_by(CALLS_EACH) {
+        wait_until("more steps", || taken.load(SeqCst) > step);
     }
     thread::sleep(Duration::from_secs(1));
     let time = median(RUNS, || {
@@ -41,7 +56,7 @@ fn attach(test: &Context, steps: usize) {
         test.terminal(&["attach", &session.id]).wait_for("The last step.");
         start.elapsed()
     });
-    println!("attach to a session of {steps} steps: {time:.1?}");
+    println!("attach to a session of {steps} calls: {time:.1?}");
 }
 
 /// Each session has run a command in its sandbox, and waits for an answer.

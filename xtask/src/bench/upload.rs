@@ -54,7 +54,10 @@ fn codex() -> Result<()> {
     command.args(["exec", "go"]);
     measure("Codex, WebSocket, no sandbox", &test, command, |line| {
         Reply::call("exec_command", json!({ "cmd": line, "login": false }))
-    })
+    })?;
+    // The mock holds nur alone to the vendors' documents.
+    test.take_rejections();
+    Ok(())
 }
 
 struct Step {
