@@ -5,7 +5,7 @@ use std::{
     ffi::{OsStr, OsString},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    time::SystemTime,
+    time::{Duration, SystemTime},
 };
 
 use super::draft::{Draft, Slot};
@@ -18,6 +18,8 @@ use crate::{
     steps::{Library, Step},
 };
 
+/// The kernel stamps files by a clock that can be this far behind the one that stamps a log.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
 /// What SQLite and DuckDB add to a database's name for its other files.
 const JOURNALS: &[&str] = &["-wal", "-journal", "-shm", ".wal"];
 /// A new file this many times smaller than one that was lost is not taken for a compressed copy of it.
@@ -90,7 +92,9 @@ fn hold_databases(draft: &mut Draft, open: &OpenFiles, recorded: Option<SystemTi
     let groups: BTreeSet<_> = changing(draft, may_be_one).iter().map(|path| database_files(path)).collect();
     for files in groups {
         let is_foreign = |(index, path): (usize, &PathBuf)| {
-            let is_newer = |file: &std::fs::Metadata| file.len() > 0 && file.modified().ok() >= recorded;
+            let is_newer = |file: &std::fs::Metadata| {
+                file.len() > 0 && file.modified().ok().map(|at| at + CLOCK_TICK) >= recorded
+            };
             let is_journal = index > 0 && !path.as_os_str().as_bytes().ends_with(b"-shm");
             let found = || disk::metadata(path).ok().flatten();
             !draft.slots.contains_key(path)
