@@ -1,7 +1,10 @@
 //! How a session and its conversations begin and end, and how a view joins one.
 
+use std::sync::Arc;
+
 use nur_hook_runner::Start;
 use nur_hub::Role;
+use nur_model::Message;
 use nur_protocol::{Event, EventSender, Level};
 use nur_session::Journal;
 use nur_settings::consent;
@@ -11,6 +14,9 @@ use nur_state::{
 };
 
 use crate::{main_agent, meter::set_up_model, registries, scope::Scope};
+
+/// A view that joins is shown this many, so that it opens at once however long the session.
+const MAX_ATTACH_MESSAGES: usize = 1_000;
 
 /// Tells the first view all that its first frame and its first key need.
 pub(crate) fn greet(scope: &Scope) {
@@ -92,7 +98,7 @@ pub fn show_conversation(scope: &Scope) {
 pub(crate) fn admit(scope: &Scope, events: EventSender, role: Role) {
     let mut past = Vec::new();
     if matches!(role, Role::Person | Role::Remote { answers: true }) {
-        past.extend(replay(scope, scope.hub().is_busy()));
+        past.extend(replay(scope, scope.hub().is_busy(), MAX_ATTACH_MESSAGES));
         past.push(Event::PromptHistory { prompts: scope.settings().home().recent_prompts() });
     }
     let was_watched = scope.hub().is_watched();
@@ -114,15 +120,25 @@ pub(crate) async fn refresh_settings(Services { settings, hub, .. }: &Services) 
     consent::settle(settings).await;
 }
 
-fn replay(scope: &Scope, is_busy: bool) -> Option<Event> {
+/// The last `most` messages, or a few more so as to start at a whole step.
+fn replay(scope: &Scope, is_busy: bool, most: usize) -> Option<Event> {
     let whole = scope
         .services
         .options
         .replays_all
         .then(|| scope.services.store.conversation(scope.conversation.id()));
     let messages = whole.and_then(Result::ok).unwrap_or_else(|| scope.conversation.context().messages);
-    (!messages.is_empty())
-        .then(|| Event::Replay { events: replay::events(&messages, &main_agent::gate(scope), is_busy) })
+    let is_start = |message: &Arc<Message>| !matches!(**message, Message::Tool(_));
+    let start = messages.get(..=messages.len().saturating_sub(most))?.iter().rposition(is_start).unwrap_or(0);
+    let mut events = replay::events(&messages[start..], &main_agent::gate(scope), is_busy);
+    if start > 0 {
+        let text = format!(
+            "Earlier steps are left out. `nur sessions export {}` has them.",
+            scope.conversation.id()
+        );
+        events.insert(0, Event::Notice { level: Level::Info, text });
+    }
+    Some(Event::Replay { events })
 }
 
 /// Shows what a resumed conversation holds, and files it under this directory.
@@ -133,7 +149,7 @@ fn take_up_history(scope: &Scope) {
         jobs::explain_crash(&scope.conversation).unwrap_or_else(|halt| hub.warn(halt));
     }
     if hub.is_watched()
-        && let Some(replay) = replay(scope, false)
+        && let Some(replay) = replay(scope, false, usize::MAX)
     {
         hub.emit(replay);
         // A stored session never chooses the mode, so that resuming cannot loosen it unseen.

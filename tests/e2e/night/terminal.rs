@@ -110,3 +110,15 @@ fn a_short_night_finishes_and_runs_no_call_twice() {
     let night = nur_testkit::soak::night(&nur_testkit::nur_binary(), 24, std::time::Duration::from_millis(1));
     assert!(night.refused_requests > 0 && night.fallback_requests > 0, "{night:?}");
 }
+
+#[test]
+fn attach_to_a_long_session_shows_its_end_and_says_where_the_rest_is() {
+    let test = Context::new();
+    let look = |reply: Reply, step| reply.and_call("glob", json!({ "pattern": format!("*.{step}") }));
+    test.script((0..11).map(|batch| (batch * 100..batch * 100 + 100).fold(Reply::text("Looking"), look)));
+    test.script([held_command()]);
+    let _session = test.detach("the long job", &["-y"]);
+    wait_for_file(&test, "began");
+    let shown = test.terminal(&["attach"]).wait_for("echo once").output();
+    assert!(shown.contains("nur sessions export") && !shown.contains("› the long job"));
+}
