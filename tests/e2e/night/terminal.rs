@@ -115,8 +115,8 @@ fn a_short_night_finishes_and_runs_no_call_twice() {
 fn attach_to_a_long_session_shows_its_end_and_says_where_the_rest_is() {
     let test = Context::new();
     let look = |reply: Reply, step| reply.and_call("glob", json!({ "pattern": format!("*.{step}") }));
-    test.script((0..11).map(|batch| (batch * 100..batch * 100 + 100).fold(Reply::text("Looking"), look)));
-    test.script([held_command()]);
+    let batches = (0..11).map(|batch| (batch * 100..batch * 100 + 100).fold(Reply::text("Looking"), look));
+    test.script(batches.chain([held_command()]));
     let _session = test.detach("the long job", &["-y"]);
     wait_for_file(&test, "began");
     let shown = test.terminal(&["attach"]).wait_for("echo once").output();
