@@ -54,7 +54,6 @@ impl Tracker {
             Event::Activity { text } => record.doing = line(text),
             Event::ToolStarted { verb, subject, .. } => record.doing = line(&format!("{verb} {subject}")),
             Event::ToolEnded { .. } => record.doing = THINKING.into(),
-            Event::User { text } if record.title.is_empty() => record.title = line(text),
             Event::Notice { level: Level::Warning | Level::Error, text } => {
                 record.warnings.drain(..record.warnings.len().saturating_sub(MAX_WARNINGS - 1));
                 record.warnings.push(text.clone());
@@ -89,6 +88,7 @@ impl Tracker {
                 };
                 *self = Self::new(fresh);
             }
+            Event::User { text } if record.title.is_empty() => record.title = line(text),
             Event::Ask { question, .. } => record.question = Some(question.headline()),
             Event::Withdrawn { .. } => record.question = None,
             Event::Waiting { for_user: true } => {
