@@ -14,7 +14,7 @@ use nur_testkit::{Context, Reply, wait_until};
 use serde_json::json;
 
 use super::{
-    median,
+    median_of_runs,
     process::{cpu, memory_kb},
 };
 use crate::shell::nur_binary;
@@ -51,7 +51,7 @@ fn attach(test: &Context, steps: usize) {
         wait_until("more steps", || taken.load(SeqCst) > step);
     }
     thread::sleep(Duration::from_secs(1));
-    let time = median(RUNS, || {
+    let time = median_of_runs(RUNS, || {
         let start = Instant::now();
         test.terminal(&["attach", &session.id]).wait_for("The last step.");
         start.elapsed()
@@ -87,7 +87,7 @@ fn many(test: &Context) -> Result<()> {
     );
 
     sessions.extend((20..50).map(start));
-    let time = median(RUNS, || {
+    let time = median_of_runs(RUNS, || {
         let start = Instant::now();
         assert_eq!(test.ps().len(), 50);
         start.elapsed()

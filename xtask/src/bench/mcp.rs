@@ -11,7 +11,7 @@ use anyhow::{Context as _, Result, ensure};
 use nur_testkit::{Context, Reply};
 use serde_json::json;
 
-use super::tools::{median_ms, steps};
+use super::{median_ms, tools::steps};
 use crate::shell::nur_binary;
 
 /// Under the default `max_turns`.

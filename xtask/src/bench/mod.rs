@@ -17,7 +17,7 @@ mod upload;
 mod web;
 mod wires;
 
-use std::time::Duration;
+use std::{iter, time::Duration};
 
 use crate::shell::{Part, cargo, run};
 
@@ -41,8 +41,16 @@ pub(crate) const PARTS: &[Part] = &[
     ("wires", wires::run),
 ];
 
-fn median(runs: usize, mut measure: impl FnMut() -> Duration) -> Duration {
-    let mut times: Vec<_> = (0..runs).map(|_| measure()).collect();
+fn median(times: impl IntoIterator<Item = Duration>) -> Duration {
+    let mut times: Vec<_> = times.into_iter().collect();
     times.sort();
-    times[runs / 2]
+    times[times.len() / 2]
+}
+
+fn median_ms(times: impl IntoIterator<Item = Duration>) -> f64 {
+    median(times).as_secs_f64() * 1e3
+}
+
+fn median_of_runs(runs: usize, measure: impl FnMut() -> Duration) -> Duration {
+    median(iter::repeat_with(measure).take(runs))
 }

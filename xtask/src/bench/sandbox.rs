@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use nur_testkit::{Context, Reply, System};
 
+use super::median_ms;
 use crate::shell::nur_binary;
 
 const STEPS: usize = 150;
@@ -41,9 +42,4 @@ fn step_times(test: &Context, system: System, switch: &str) -> Result<Vec<Durati
     system.run(|| test.run(&["-p", "go", "-y", "--sandbox", switch])).success();
     ensure!(test.last_request().last_result().trim() == (STEPS - 1).to_string(), "the commands did not run");
     Ok(test.requests().windows(2).map(|pair| pair[1].arrived - pair[0].arrived).collect())
-}
-
-fn median_ms(mut times: Vec<Duration>) -> f64 {
-    times.sort();
-    times[times.len() / 2].as_secs_f64() * 1e3
 }

@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 use nur_testkit::{Context, Reply};
 use serde_json::json;
 
+use super::median;
 use crate::{
     interop::search::with_hub_access,
     shell::{nur_binary, output},
@@ -74,10 +75,7 @@ fn step(test: &Context, call: impl Fn(usize) -> Reply + Send + Sync + 'static) -
         },
     );
     test.run(&["-p", "work"]).success();
-    let mut gaps: Vec<_> =
-        test.requests()[skipped..].windows(2).map(|pair| pair[1].arrived - pair[0].arrived).collect();
-    gaps.sort();
-    gaps[gaps.len() / 2]
+    median(test.requests()[skipped..].windows(2).map(|pair| pair[1].arrived - pair[0].arrived))
 }
 
 fn question(seed: usize) -> String {

@@ -7,7 +7,7 @@ use nur_model::{Message, Part, Reply, UserKind};
 use nur_session::{Journal, Store};
 use nur_testkit::Context;
 
-use super::median;
+use super::median_of_runs;
 use crate::shell::nur_binary;
 
 const RUNS: usize = 7;
@@ -42,7 +42,7 @@ fn resume(test: &Context, megabytes: usize) -> Result<()> {
     file.sync_all()?;
     talk(&mut Store::new(test.path("~/.nur/sessions")).resume(&id)?, 100, 2_000)?;
 
-    let time = median(RUNS, || {
+    let time = median_of_runs(RUNS, || {
         let start = Instant::now();
         test.run(&["-p", "go on", "-r", &id]).success();
         test.last_request().arrived - start
@@ -59,13 +59,13 @@ fn list(test: &Context, count: usize) -> Result<()> {
     for _ in 0..count {
         talk(&mut store.create(&test.project), 1, 200)?;
     }
-    let time = median(RUNS, || {
+    let time = median_of_runs(RUNS, || {
         let start = Instant::now();
         assert!(test.run(&["sessions"]).success().stdout.lines().count() >= count);
         start.elapsed()
     });
     println!("list {count} sessions: {time:.1?}");
-    let time = median(RUNS, || {
+    let time = median_of_runs(RUNS, || {
         let start = Instant::now();
         test.run(&["-p", "go on", "-c"]).success();
         test.last_request().arrived - start

@@ -1,15 +1,11 @@
 //! What a private copy costs, on each Linux back end and on the file system of `$TMPDIR`.
 
-use std::{
-    env, fs,
-    path::Path,
-    process::Command,
-    time::{Duration, Instant},
-};
+use std::{env, fs, path::Path, process::Command, time::Instant};
 
 use anyhow::{Context as _, Result, ensure};
 use nur_testkit::{Context, Reply, System};
 
+use super::median;
 use crate::shell::{nur_binary, output, root};
 
 const TRACKED: usize = 20_000;
@@ -154,9 +150,4 @@ fn at_once(binary: &Path) -> Result<()> {
         "{AT_ONCE} tasks at once: all verified in {verified:.1?}, the project untouched, all checked and landed in {landed:.1?}"
     );
     Ok(())
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
 }

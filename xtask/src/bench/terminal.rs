@@ -8,7 +8,10 @@ use std::{
 use anyhow::Result;
 use nur_testkit::{Context, Reply, vt100::Screen};
 
-use super::process::{cpu, memory_kb};
+use super::{
+    median,
+    process::{cpu, memory_kb},
+};
 use crate::shell::nur_binary;
 
 /// A typist's pause between keys.
@@ -34,13 +37,9 @@ fn shows(text: &str) -> impl FnMut(&Screen) -> bool {
 }
 
 fn report(what: &str, times: impl Iterator<Item = Duration>) {
-    let mut times: Vec<_> = times.map(|time| time.as_secs_f64() * 1e3).collect();
-    times.sort_by(f64::total_cmp);
-    println!(
-        "{what:<52} median {:>6.2} ms, worst {:>6.2} ms",
-        times[times.len() / 2],
-        times[times.len() - 1]
-    );
+    let times: Vec<_> = times.collect();
+    let worst = times.iter().copied().max().unwrap_or_default();
+    println!("{what:<52} median {:>9.2?}, worst {worst:>9.2?}", median(times));
 }
 
 fn start_and_idle(test: &Context) -> Result<()> {

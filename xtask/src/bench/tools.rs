@@ -9,6 +9,7 @@ use anyhow::{Context as _, Result, ensure};
 use nur_testkit::{Context, Reply};
 use serde_json::json;
 
+use super::median_ms;
 use crate::shell::nur_binary;
 
 const ROUNDS: usize = 7;
@@ -74,9 +75,4 @@ pub(super) fn steps(test: &Context, calls: Vec<Reply>) -> Vec<Duration> {
     test.script(calls.into_iter().chain([Reply::text("done")]));
     test.run(&["-p", "go", "-y"]).success();
     test.requests()[earlier..].windows(2).map(|pair| pair[1].arrived - pair[0].arrived).collect()
-}
-
-pub(super) fn median_ms(mut times: Vec<Duration>) -> f64 {
-    times.sort();
-    times[times.len() / 2].as_secs_f64() * 1e3
 }

@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Result, ensure};
 use nur_testkit::{Context, Reply, System};
 
+use super::median;
 use crate::shell::nur_binary;
 
 const STEPS: usize = 40;
@@ -106,7 +107,7 @@ fn steps(test: &Context, label: &str, flags: &[&str]) -> Result<()> {
     run.wait().success();
     let arrivals: Vec<_> = test.requests()[skipped..].iter().map(|request| request.arrived).collect();
     ensure!(arrivals.len() == STEPS + 1 && test.read("out.txt").trim() == (skipped + STEPS - 1).to_string());
-    let later = median(arrivals[1..].windows(2).map(|pair| pair[1] - pair[0]).collect());
+    let later = median(arrivals[1..].windows(2).map(|pair| pair[1] - pair[0]));
     println!(
         "{label}: start to first write {:.1?}, later steps {later:.1?}, peak memory {} MB",
         arrivals[1] - start,
@@ -170,9 +171,4 @@ fn compare(test: &Context, label: &str, prepare: &str, script: &str) -> Result<(
         recorded.div_duration_f64(bare)
     );
     Ok(())
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
 }

@@ -14,6 +14,7 @@ use nur_testkit::{Context, Reply, Running, Wire, wait_until};
 use parking_lot::Mutex;
 use serde_json::json;
 
+use super::median;
 use crate::{interop::install, shell::nur_binary};
 
 const BITS_PER_SECOND: f64 = 20e6;
@@ -96,10 +97,8 @@ fn measure(name: &str, test: &Context, mut command: Command, call: fn(String) ->
     let output = running.wait();
     let steps = steps.lock();
     ensure!(output.code == 0 && steps.len() == STEPS + 1, "{name} did not finish\n{output}");
-    let mut costs: Vec<_> =
-        steps.windows(2).rev().take(SAMPLES).map(|pair| pair[1].arrived - pair[0].answered).collect();
-    costs.sort();
-    let beyond = costs[SAMPLES / 2].saturating_sub(ROUND_TRIP);
+    let costs = steps.windows(2).rev().take(SAMPLES).map(|pair| pair[1].arrived - pair[0].answered);
+    let beyond = median(costs).saturating_sub(ROUND_TRIP);
     println!(
         "{name}: step {STEPS} sends {} kB, and costs {beyond:.1?} beyond the round trip",
         steps[STEPS].bytes / 1000

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use nur_testkit::{Context, Reply, Site};
 use serde_json::json;
 
+use super::median;
 use crate::shell::nur_binary;
 
 const ROUNDS: usize = 5;
@@ -24,8 +25,7 @@ pub(super) fn run() -> Result<()> {
             ensure!(test.last_request().last_result().contains("## Heading"), "the page was not converted");
             times.push(test.last_request().arrived - test.requests()[0].arrived);
         }
-        times.sort();
-        println!("web_fetch of {kilobytes:>4} kB of HTML: {:.1?}", times[ROUNDS / 2]);
+        println!("web_fetch of {kilobytes:>4} kB of HTML: {:.1?}", median(times));
     }
     Ok(())
 }

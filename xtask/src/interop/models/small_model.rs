@@ -80,7 +80,7 @@ pub(crate) fn run() -> Result<()> {
     let builds = [("0.1.0", baseline()?), ("this build", nur_binary(&[])?)];
     let count = env::var("NUR_SMALL_MODEL_TASKS").map_or(Ok(TASKS.len()), |count| count.parse())?;
     let host = Context::new();
-    let settings = ["-c", "8192", "-n", "128"];
+    let settings = ["-c", "8192", "-n", "128", "-t", "1"];
     let (_server, port) =
         local::serve_llamacpp(&host, &local::model("smol-1.7b", MODEL)?, "small_model.jinja", &settings)?;
     let logs = root().join("target/interop/small-model-logs");
