@@ -76,6 +76,16 @@ fn ignored_denied_secret_and_linked_files_are_neither_stored_nor_shown() {
 }
 
 #[test]
+fn ignore_rules_from_outside_the_project_hide_nothing() {
+    let test = project();
+    test.write("lib/bird.rb", "canary");
+    for file in ["../.gitignore", "../.ignore", "~/.config/git/ignore"] {
+        test.write(file, "*.rb\n");
+    }
+    assert!(search(&test, "canary").starts_with("lib/bird.rb"));
+}
+
+#[test]
 fn a_damaged_index_rebuilds_itself() {
     let test = project();
     let expected = search(&test, "automobile");

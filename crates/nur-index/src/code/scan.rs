@@ -9,6 +9,7 @@ use std::{
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use nur_fs::Watcher;
+use nur_walk::Walk;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -17,15 +18,14 @@ use super::CodeOptions;
 
 /// A larger file is data or generated.
 const MAX_FILE_BYTES: u64 = 1 << 20;
-/// A watch misses changes to the user's global ignore file.
+/// A watch misses changes to the rules that a linked worktree shares with its repository.
 const WATCH_TRUSTED_FOR: Duration = Duration::from_secs(300);
 /// With changes in more folders than this, one walk of the tree is quicker.
 const MAX_CHANGED_FOLDERS: usize = 64;
-const IGNORE_FILES: [&str; 3] = [".gitignore", ".ignore", ".git/info/exclude"];
+const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
 /// File times advance in ticks, so a second write this soon may leave them as they were.
 const CLOCK_TICK: Duration = Duration::from_millis(12);
-const SKIPPED_NAMES: &[&str] =
-    &[".git", ".hg", ".jj", ".svn", "node_modules", "package-lock.json", "pnpm-lock.yaml", "go.sum"];
+const SKIPPED_NAMES: &[&str] = &["node_modules", "package-lock.json", "pnpm-lock.yaml", "go.sum"];
 const SKIPPED_ENDINGS: &[&str] = &[".lock", ".map", ".min.js", ".min.css", ".svg"];
 
 /// Differs once a file has been written, whatever is done to its modification time.
@@ -67,7 +67,8 @@ pub(super) struct Scan {
     watcher: Watcher,
     /// From the root.
     folders: FxHashSet<PathBuf>,
-    ignore_files: Vec<Option<Stamp>>,
+    /// Of `.git/info/exclude`, which no watch covers.
+    excludes: Option<Stamp>,
 }
 
 /// The files that may have changed, each with its stamp if it is still to be indexed.
@@ -78,7 +79,7 @@ impl Scan {
     pub(super) fn changes(&mut self, options: &CodeOptions) -> Option<Changes> {
         let root = &options.root;
         let paths = self.watcher.drain().filter(|_| self.started.elapsed() < WATCH_TRUSTED_FOR)?;
-        if self.ignore_files != outer_ignore_files(root) {
+        if self.excludes != excludes(root) {
             return None;
         }
         let mut changes = Changes::default();
@@ -121,7 +122,7 @@ pub(super) fn scan(options: &CodeOptions, last: Option<Scan>) -> (Listing, Scan)
         started: Instant::now(),
         watcher,
         folders: FxHashSet::default(),
-        ignore_files: outer_ignore_files(root),
+        excludes: excludes(root),
     });
     let listing = Mutex::new(Listing::default());
     walker(root, options, |_| true).build_parallel().run(|| {
@@ -145,23 +146,19 @@ pub(super) fn scan(options: &CodeOptions, last: Option<Scan>) -> (Listing, Scan)
     (listing.into_inner(), scan.into_inner())
 }
 
-/// Walks `start`, under the ignore files at and above it.
+/// Walks `start`, under the project's ignore files at and above it.
 fn walker(
     start: &Path,
     options: &CodeOptions,
     is_wanted: impl Fn(&Path) -> bool + Send + Sync + 'static,
 ) -> WalkBuilder {
-    let mut walker = WalkBuilder::new(start);
-    walker.hidden(false).require_git(options.root.ancestors().any(|folder| folder.join(".git").exists()));
     let store = options.store.clone();
-    walker.filter_entry(move |entry| is_wanted(entry.path()) && !is_skipped(entry, &store));
-    walker
+    Walk::in_project(start, &options.root)
+        .builder(move |entry| is_wanted(entry.path()) && !is_skipped(entry, &store))
 }
 
-/// The ignore files that no watch covers.
-fn outer_ignore_files(root: &Path) -> Vec<Option<Stamp>> {
-    let paths = root.ancestors().flat_map(|folder| IGNORE_FILES.map(|name| folder.join(name)));
-    paths.map(|path| path.metadata().ok().as_ref().map(Stamp::of)).collect()
+fn excludes(root: &Path) -> Option<Stamp> {
+    root.join(".git/info/exclude").metadata().ok().as_ref().map(Stamp::of)
 }
 
 fn is_folder(entry: &DirEntry) -> bool {

@@ -12,7 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ignore::WalkBuilder;
+use nur_walk::Walk;
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::{background::Background, directories::Directories, menu::Fuzzy};
@@ -77,9 +77,9 @@ fn serve(
                         && directories.is_project()
                         && walked.is_none_or(|at| at.elapsed() > FRESH)
                     {
-                        let root = directories.cwd.clone();
+                        let directories = directories.clone();
                         let own = own.clone();
-                        walking = thread::Builder::new().spawn(move || walk(&root, &own)).is_ok();
+                        walking = thread::Builder::new().spawn(move || walk(&directories, &own)).is_ok();
                     }
                 }
                 Message::Found(paths) if walked.is_none() => known.extend(paths),
@@ -105,9 +105,8 @@ fn serve(
     }
 }
 
-fn walk(root: &Path, found: &Sender<Message>) {
-    let mut walk = WalkBuilder::new(root);
-    walk.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
+fn walk(Directories { cwd: root, home }: &Directories, found: &Sender<Message>) {
+    let walk = Walk::seen_from(root, root, home.as_deref()).builder(|_| true);
     let mut batch = Vec::new();
     for entry in walk.build().flatten().skip(1).take(MOST_PATHS) {
         let path = entry.path().strip_prefix(root).ok().and_then(Path::to_str);
