@@ -80,8 +80,11 @@ impl Updates {
                 self.send(SessionUpdate::AgentThoughtChunk(acp::ContentChunk::new(text.into())))
             }
             // Text cannot be taken back, so a long outage is told once, unless it cuts a reply off.
-            Event::Retry { reason, .. } if self.in_reply || !self.in_outage => {
-                self.paragraph(&format!("{}. nur is trying again.", reason.trim_end_matches('.')));
+            Event::Retry { reason, remaining_ms, .. } if self.in_reply || !self.in_outage => {
+                // An editor's text cannot be redrawn, so the whole wait is told once.
+                let span = remaining_ms.map(|ms| format!(", for up to {} min", ms.div_ceil(60_000)));
+                let reason = reason.trim_end_matches('.');
+                self.paragraph(&format!("{reason}. nur is trying again{}.", span.unwrap_or_default()));
                 self.in_outage = true;
             }
             Event::Notice { text, .. } | Event::Report { markdown: text } => self.paragraph(&text),

@@ -67,7 +67,7 @@ fn a_wait_for_the_provider_is_one_line_that_goes_when_it_ends() {
     test.script([busy("0"), busy("0"), busy("50")]);
     let terminal = ready(&test, &[]);
 
-    terminal.submit("go").wait_for("attempt 4");
+    terminal.submit("go").wait_for("attempt 4").wait_for("left · ");
     assert_eq!(terminal.history().matches("Retrying").count(), 1, "{}", terminal.history());
 
     terminal.send(ESC).wait_for_done("Interrupted");

@@ -173,7 +173,7 @@ async fn early_notices_wait_for_a_turn_and_an_outage_is_told_once() {
     let retry = Event::Retry {
         attempt: 1,
         max_attempts: 9,
-        remaining_ms: None,
+        remaining_ms: Some(3_599_000),
         delay_ms: 1,
         reason: "Overloaded".into(),
     };
@@ -181,5 +181,8 @@ async fn early_notices_wait_for_a_turn_and_an_outage_is_told_once() {
     editor.prompt(&mut session, vec![retry.clone(), retry, done()]).await;
 
     assert_eq!(editor.receive().await["result"]["stopReason"], "end_turn");
-    assert_eq!(editor.seen("/content/text").concat(), "Early.\n\nOverloaded. nur is trying again.");
+    assert_eq!(
+        editor.seen("/content/text").concat(),
+        "Early.\n\nOverloaded. nur is trying again, for up to 60 min."
+    );
 }

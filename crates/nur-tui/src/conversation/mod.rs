@@ -134,7 +134,9 @@ impl Conversation {
             Event::Text { text } => self.reply(&text),
             Event::Reasoning { text } => self.think(&text),
             Event::ReplyEnded => self.end_stream(),
-            Event::Retry { delay_ms, reason, .. } => self.retry(&reason, Duration::from_millis(delay_ms)),
+            Event::Retry { delay_ms, remaining_ms, reason, .. } => {
+                self.retry(&reason, Duration::from_millis(delay_ms), remaining_ms.map(Duration::from_millis))
+            }
             Event::ToolStarted { call_id, verb, subject, class, is_command, parent, .. } => {
                 let mut card = Card::new(call_id, verb, subject, is_command, class, &self.directories);
                 if let Some(agent) = parent.as_deref().and_then(|id| self.card(id)) {
@@ -222,11 +224,11 @@ impl Conversation {
         self.flush();
     }
 
-    fn retry(&mut self, reason: &str, delay: Duration) {
+    fn retry(&mut self, reason: &str, delay: Duration, remaining: Option<Duration>) {
         if matches!(std::mem::take(&mut self.streaming), Streaming::Reply(_)) {
             self.notice(Level::Warning, "The reply was cut off, and will start again.");
         }
-        self.outage = Some(Outage::after(self.outage.take(), reason, delay));
+        self.outage = Some(Outage::after(self.outage.take(), reason, delay, remaining));
     }
 
     fn begin_block(&mut self) {

@@ -13,10 +13,17 @@ pub(super) struct Outage {
     reason: String,
     failed_at: Instant,
     delay: Duration,
+    /// How long after the last failure nur gives up.
+    remaining: Option<Duration>,
 }
 
 impl Outage {
-    pub(super) fn after(earlier: Option<Self>, reason: &str, delay: Duration) -> Self {
+    pub(super) fn after(
+        earlier: Option<Self>,
+        reason: &str,
+        delay: Duration,
+        remaining: Option<Duration>,
+    ) -> Self {
         let now = Instant::now();
         Self {
             since: earlier.as_ref().map_or(now, |outage| outage.since),
@@ -24,6 +31,7 @@ impl Outage {
             reason: reason.trim_end_matches('.').replace('\n', " "),
             failed_at: now,
             delay,
+            remaining,
         }
     }
 
@@ -33,15 +41,14 @@ impl Outage {
             0 => "now".into(),
             left => format!("in {}", seconds(left)),
         };
+        let span = match self.remaining {
+            Some(remaining) => {
+                format!("{} left", seconds(remaining.saturating_sub(self.failed_at.elapsed()).as_secs()))
+            }
+            None => format!("{} so far", seconds(self.since.elapsed().as_secs())),
+        };
         Line::new(&format!("Retrying {when}"), Style::YELLOW)
-            .with(
-                &format!(
-                    " · attempt {} · {} so far · ",
-                    self.retries + 1,
-                    seconds(self.since.elapsed().as_secs())
-                ),
-                Style::DIM,
-            )
+            .with(&format!(" · attempt {} · {span} · ", self.retries + 1), Style::DIM)
             .with(&self.reason, Style::PLAIN)
     }
 
