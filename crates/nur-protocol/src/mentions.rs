@@ -4,6 +4,8 @@
 const SIGNS: [char; 2] = ['@', '＠'];
 /// What may follow a name without being part of it.
 const PUNCTUATION: &str = ".,;:!?)]}>'\"`";
+/// The endings of files that people attach, and that no decorator has.
+const DOCUMENTS: [&str; 9] = ["png", "jpg", "jpeg", "gif", "webp", "pdf", "md", "txt", "ipynb"];
 /// No path that a person types is longer, in bytes.
 const LONGEST_NAME: usize = 1024;
 
@@ -43,6 +45,15 @@ impl<'a> TypedMention<'a> {
         let is_break = |c: char| needs_no_space(c) && !c.is_alphanumeric();
         let word = self.word.split(is_break).next().unwrap_or_default();
         if self.is_quoted { self.word } else { word.trim_end_matches(|c| PUNCTUATION.contains(c)) }
+    }
+
+    /// As opposed to `@someone`, `@app.route`, `@types/node` or `@server:resource`.
+    pub fn looks_like_a_file(self) -> bool {
+        let name = self.address().to_lowercase();
+        let Some((_, ending)) = name.rsplit_once('.').filter(|_| !name.contains([':', '@'])) else {
+            return false;
+        };
+        name.contains('/') && !ending.contains('/') || DOCUMENTS.contains(&ending)
     }
 
     /// What it may name, the longest first. The first that exists is the one meant.

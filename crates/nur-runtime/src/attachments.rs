@@ -27,12 +27,15 @@ pub(crate) async fn message(scope: &Scope, kind: UserKind, input: Input) -> Resu
     }
     scope.hooks().before_prompt(&said.join("\n\n")).await?;
 
-    let existing = |mention: TypedMention| {
-        mention.names().map(|name| scope.places().resolve(name)).find(|path| path.exists())
-    };
-    for path in TypedMention::all(&text).filter_map(existing) {
-        if !files.contains(&path) {
-            files.push(path);
+    for mention in TypedMention::all(&text) {
+        match mention.names().map(|name| scope.places().resolve(name)).find(|path| path.exists()) {
+            Some(path) if !files.contains(&path) => files.push(path),
+            None if mention.looks_like_a_file() => {
+                scope
+                    .hub()
+                    .warn(format!("There is no file {}, so nothing is attached for it.", mention.address()));
+            }
+            _ => {}
         }
     }
     let mut content: Vec<_> = said.into_iter().map(Content::text).collect();

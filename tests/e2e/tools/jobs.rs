@@ -1,6 +1,6 @@
 //! Jobs, and commands that need a terminal.
 
-use nur_testkit::{Context, Reply, wait_until};
+use nur_testkit::{Context, Reply};
 use serde_json::json;
 
 use super::{assert_has, results};
@@ -66,13 +66,12 @@ fn the_model_hears_once_of_a_job_that_ends() {
 #[test]
 fn ctrl_b_turns_a_running_command_into_a_job() {
     let test = Context::new();
-    test.script([Reply::bash("echo so far; touch started; sleep 300"), Reply::text("Moving on.")]);
+    test.script([Reply::bash("echo $((6 * 7)) so far; sleep 300"), Reply::text("Moving on.")]);
     let terminal = test.terminal(&["-y"]);
-    terminal.submit("go");
-    wait_until("the command to start", || test.exists("started"));
+    terminal.submit("go").wait_for("42 so far");
     terminal.send("\x02").wait_for_done("Moving on.");
     let said = test.last_request().last_result();
-    assert!(said.starts_with("so far\n") && said.contains("as job 1"), "{said}");
+    assert!(said.starts_with("42 so far\n") && said.contains("as job 1"), "{said}");
     terminal.submit("/jobs").wait_for("running");
 }
 

@@ -91,3 +91,11 @@ fn a_corrupt_image_is_never_sent_and_no_prompt_goes_without_its_attachment() {
     assert_has(&result(&test, "read_file", json!({"path": "cut.png"})), "corrupt");
     assert!(!test.last_request().contains("base64"));
 }
+
+#[test]
+fn a_mention_of_a_file_that_is_not_there_is_pointed_out() {
+    let prompt = "See @shot.PNG, @src/a.rs, @app.route, @types/node and @ann.";
+    let output =
+        Context::new().run(&["-p", prompt]).success().says("no file shot.PNG").says("no file src/a.rs");
+    assert_eq!(output.stderr.matches("no file").count(), 2, "{output}");
+}
