@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use jiff::tz::TimeZone;
 use nur_agent::Halt;
 use nur_model::Choice;
+use nur_protocol::short_id;
 use nur_runtime::{Next, Scope, open_or_offer_fork, session_halt};
 use nur_session::{Format, Head, Store};
 
@@ -13,8 +14,9 @@ use crate::arguments::Error;
 const MAX_CHOICES: usize = 500;
 
 pub(crate) async fn new(scope: &Scope, _: &str) -> Result<Next, Error> {
-    let notice =
-        stored_id(scope).ok().map(|old| format!("Started a new session. /resume {} goes back.", short(&old)));
+    let notice = stored_id(scope)
+        .ok()
+        .map(|old| format!("Started a new session. /resume {} goes back.", short_id(&old)));
     Ok(Next::Switch {
         journal: scope.services.store.create(&scope.settings().current().config.cwd_in_project()).into(),
         notice,
@@ -77,8 +79,11 @@ fn offers(scope: &Scope, heads: Vec<Head>) -> Vec<(Option<String>, Choice)> {
         } else {
             format!(" · {}", places.abbreviate(&head.cwd))
         };
-        let detail =
-            format!("{} · {}{place}", zone.to_datetime(head.updated_at).strftime("%F %R"), short(&head.id));
+        let detail = format!(
+            "{} · {}{place}",
+            zone.to_datetime(head.updated_at).strftime("%F %R"),
+            short_id(&head.id)
+        );
         (Some(head.id), Choice::new(head.title, detail))
     };
     heads.into_iter().take(MAX_CHOICES).map(offer).collect()
@@ -86,7 +91,7 @@ fn offers(scope: &Scope, heads: Vec<Head>) -> Vec<(Option<String>, Choice)> {
 
 pub(crate) async fn fork(scope: &Scope, _: &str) -> Result<Next, Error> {
     let original = stored_id(scope)?;
-    let notice = format!("This is a fork. /resume {} goes back to the original.", short(&original));
+    let notice = format!("This is a fork. /resume {} goes back to the original.", short_id(&original));
     let journal = with_store(scope, move |store| store.fork(&original)).await?;
     Ok(Next::Switch { journal: journal.into(), notice: Some(notice) })
 }
@@ -103,7 +108,7 @@ async fn with_store<T: Send + 'static>(
 pub(crate) async fn export(scope: &Scope, target: &str) -> Result<(), Error> {
     let id = stored_id(scope)?;
     let path = match Format::named(target).or(target.is_empty().then_some(Format::Markdown)) {
-        Some(format) => unused_path(scope, &format!("nur-{}", short(&id)), format.extension()),
+        Some(format) => unused_path(scope, &format!("nur-{}", short_id(&id)), format.extension()),
         None => scope.places().resolve(target.trim_matches('"')),
     };
     let written = scope.places().abbreviate(&path);
@@ -126,8 +131,4 @@ fn stored_id(scope: &Scope) -> Result<String, Halt> {
         .is_stored()
         .then(|| journal.id().into())
         .ok_or_else(|| Halt::invalid("Nothing has been said in this session yet."))
-}
-
-fn short(id: &str) -> &str {
-    id.get(..8).unwrap_or(id)
 }

@@ -85,6 +85,6 @@ impl fmt::Display for State {
 impl Record {
     /// Enough of the id to type.
     pub fn short_id(&self) -> &str {
-        self.id.get(..8).unwrap_or(&self.id)
+        nur_protocol::short_id(&self.id)
     }
 }

@@ -35,6 +35,11 @@ pub use receipt::{CheckMoment, CheckRun, Denial, Receipt, ReceiptFile};
 pub use review::{ChangedFile, FileKind, Review, ReviewAction};
 pub use typed::Typed;
 
+/// The start of a session's or a task's id, which is what people are shown and type.
+pub fn short_id(id: &str) -> &str {
+    id.get(..8).unwrap_or(id)
+}
+
 /// The version of [`Op`] and [`Event`] as JSON. A new field or kind does not change it, so a reader
 /// skips what it does not know. It changes when something is removed or comes to mean another thing.
 pub const VERSION: u32 = 1;

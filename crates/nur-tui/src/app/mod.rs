@@ -197,7 +197,7 @@ impl App {
 
     /// The last lines to print.
     pub(crate) fn finish(mut self) -> Vec<Line> {
-        let id = self.session_id.get(..8).unwrap_or(&self.session_id);
+        let id = nur_protocol::short_id(&self.session_id);
         let advice = |words, command| {
             vec![Line::new(words, Style::DIM).with(&format!("nur {command} {id}"), Style::ACCENT)]
         };

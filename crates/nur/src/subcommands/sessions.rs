@@ -143,7 +143,7 @@ fn list<'a>(
     let zone = TimeZone::system();
     let mut text = String::new();
     for (head, found) in shown {
-        let id = if is_for_reading { head.id.get(..8).unwrap_or(&head.id) } else { &head.id };
+        let id = if is_for_reading { nur_protocol::short_id(&head.id) } else { &head.id };
         let used = zone.to_datetime(head.updated_at).strftime("%F %R");
         let origin = if head.is_nurcli() { "  (NurCLI)" } else { "" };
         writeln!(text, "{id}  {used}  {}  {}{origin}", head.cwd.display(), head.title)?;
