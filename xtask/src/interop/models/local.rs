@@ -19,6 +19,10 @@ use crate::{
 const MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const WINDOW: &str = "2048";
 
+pub(super) fn llamacpp_programs() -> Result<PathBuf> {
+    Ok(install::conda("llama", &["llama.cpp=9222=cpu*"])?.join("bin"))
+}
+
 /// `model` is the directory that holds `smol.gguf`.
 pub(super) fn serve_llamacpp(
     host: &Context,
@@ -26,11 +30,11 @@ pub(super) fn serve_llamacpp(
     template: &str,
     settings: &[&str],
 ) -> Result<(Running, u16)> {
-    let prefix = install::conda("llama", &["llama.cpp=9222=cpu*"])?;
+    let programs = llamacpp_programs()?;
     let (server, port) = install::serve(|port| {
-        let mut command = host.program(prefix.join("bin/llama-server"));
+        let mut command = host.program(programs.join("llama-server"));
         command.args(["--host", "127.0.0.1", "--port", &port.to_string(), "--alias", "smol"]).args(settings);
-        command.args(["-np", "1", "--temp", "0", "--jinja", "--chat-template-file"]);
+        command.args(["--temp", "0", "--jinja", "--chat-template-file"]);
         command.arg(file(template)).arg("-m").arg(model.join("smol.gguf"));
         command
     })?;
@@ -45,7 +49,7 @@ pub(crate) fn llamacpp() -> Result<()> {
         &host,
         &model("smol", MODEL)?,
         "template.jinja",
-        &["-c", WINDOW, "-n", "64", "-t", "1"],
+        &["-c", WINDOW, "-n", "64", "-t", "1", "-np", "1"],
     )?;
     let local = Local { binary, provider: "llamacpp", port };
     Wire::ALL.into_iter().try_for_each(|wire| local.round_trip(wire))?;

@@ -5,10 +5,12 @@
 
 use std::{
     env, fs,
+    io::{BufRead, BufReader},
     path::{Path, PathBuf},
+    process::{Command, Stdio},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use nur_testkit::Context;
 use serde_json::Value;
 
@@ -36,6 +38,22 @@ enum Goal {
     /// The file holds this.
     Holds(&'static str, &'static str),
     Gone(&'static str),
+}
+
+impl Goal {
+    fn is_met(&self, test: &Context, result: &Value) -> bool {
+        match self {
+            Self::Sees(text) => result["is_error"] == false && says(result, text),
+            Self::Holds(path, text) => {
+                fs::read_to_string(test.path(path)).is_ok_and(|content| content.contains(text))
+            }
+            Self::Gone(path) => !test.exists(path),
+        }
+    }
+}
+
+fn says(result: &Value, part: &str) -> bool {
+    result["text"].as_str().is_some_and(|text| text.contains(part))
 }
 
 const TASKS: [(&str, Goal); 20] = [
@@ -80,25 +98,40 @@ pub(crate) fn run() -> Result<()> {
     let builds = [("0.1.0", baseline()?), ("this build", nur_binary(&[])?)];
     let count = env::var("NUR_SMALL_MODEL_TASKS").map_or(Ok(TASKS.len()), |count| count.parse())?;
     let host = Context::new();
-    let settings = ["-c", "8192", "-n", "128", "-t", "1"];
-    let (_server, port) =
-        local::serve_llamacpp(&host, &local::model("smol-1.7b", MODEL)?, "small_model.jinja", &settings)?;
+    // A slot for each build keeps its long first message in the server's cache.
+    let settings = ["-np", "2", "-c", "16384", "-n", "96", "-t", "1"];
+    let (_server, port) = local::serve_llamacpp(&host, &model()?, "small_model.jinja", &settings)?;
     let logs = root().join("target/interop/small-model-logs");
     fs::create_dir_all(&logs)?;
-    for (build, (name, binary)) in builds.iter().enumerate() {
-        let mut verdicts = Vec::new();
-        for (number, (prompt, goal)) in (1..).zip(TASKS.iter().take(count)) {
+    let mut verdicts = [Vec::new(), Vec::new()];
+    for (number, (prompt, goal)) in (1..).zip(TASKS.iter().take(count)) {
+        for (build, (name, binary)) in builds.iter().enumerate() {
             let verdict =
                 attempt(binary, port, prompt, goal, &logs.join(format!("{build}-{number}.ndjson")))?;
             println!("{name}, task {number}: {verdict:?}");
-            verdicts.push(verdict);
+            verdicts[build].push(verdict);
         }
+    }
+    for ((name, _), verdicts) in builds.iter().zip(verdicts) {
         let [done, slips, wrong] = [Verdict::Done, Verdict::Slip, Verdict::Reasoning]
             .map(|kind| verdicts.iter().filter(|verdict| **verdict == kind).count());
         println!("{name}: {done} done, {slips} lost to the form of a call, {wrong} lost to reasoning");
     }
     println!("Each run's events are in {}.", logs.display());
     Ok(())
+}
+
+/// In four bits, as small models are usually run.
+fn model() -> Result<PathBuf> {
+    let whole = local::model("smol-1.7b", MODEL)?;
+    install::once("smol-1.7b-q4", &[MODEL], |directory| {
+        fs::create_dir(directory)?;
+        let mut quantize = Command::new(local::llamacpp_programs()?.join("llama-quantize"));
+        quantize
+            .arg("--allow-requantize")
+            .args([whole.as_path(), directory].map(|model| model.join("smol.gguf")));
+        shell::run(quantize.arg("Q4_0").stderr(Stdio::null()))
+    })
 }
 
 fn baseline() -> Result<PathBuf> {
@@ -119,29 +152,31 @@ fn attempt(binary: &Path, port: u16, prompt: &str, goal: &Goal, log: &Path) -> R
     }
     test.config("max_turns = 3\nidle_timeout_sec = 1800\n");
     // Not `run`, whose time limit suits a scripted model.
-    let output = test
+    let mut nur = test
         .command(&["-p", prompt, "-y", "--provider", "llamacpp", "-m", "smol", "--output", "ndjson"])
-        .output()?;
-    fs::write(log, &output.stdout)?;
-    let events: Vec<Value> = output
-        .stdout
-        .split(|&byte| byte == b'\n')
-        .filter_map(|line| serde_json::from_slice(line).ok())
-        .collect();
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
+    let mut events: Vec<Value> = Vec::new();
+    let mut is_done = false;
+    for line in BufReader::new(nur.stdout.take().context("nur has no output")?).lines() {
+        let event: Value = serde_json::from_str(&line?)?;
+        is_done = event["type"] == "tool_ended" && goal.is_met(&test, &event);
+        events.push(event);
+        if is_done {
+            // The model's closing words would take most of the time.
+            nur.kill()?;
+            break;
+        }
+    }
+    let output = nur.wait_with_output()?;
+    fs::write(log, events.iter().map(|event| format!("{event}\n")).collect::<String>())?;
     ensure!(
         output.status.code() != Some(2),
         "nur did not start: {}",
         String::from_utf8_lossy(&output.stderr)
     );
     let results = || events.iter().filter(|event| event["type"] == "tool_ended");
-    let says = |event: &Value, part: &str| event["text"].as_str().is_some_and(|text| text.contains(part));
-    let is_done = match goal {
-        Goal::Sees(text) => results().any(|result| result["is_error"] == false && says(result, text)),
-        Goal::Holds(path, text) => {
-            fs::read_to_string(test.path(path)).is_ok_and(|content| content.contains(text))
-        }
-        Goal::Gone(path) => !test.exists(path),
-    };
     let answer = events.last().and_then(|done| done["result"].as_str()).unwrap_or_default();
     let call_was_text =
         answer.contains("<tool_call>") || (answer.contains("\"name\"") && answer.contains("\"arguments\""));
