@@ -1,4 +1,7 @@
-use std::{os::unix::ffi::OsStrExt, path::PathBuf};
+use std::{
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +41,12 @@ impl Changes {
             hasher.update(change.path.as_os_str().as_bytes()).update(&[0]).update(change.digest.as_bytes());
         }
         hasher.finalize().to_string()
+    }
+
+    /// Whether a relative path is an ignored file that has changed, or lies in an ignored directory.
+    pub fn is_ignored(&self, path: &Path) -> bool {
+        self.ignored.iter().any(|change| change.path == path)
+            || self.ignored_directories.iter().any(|directory| path.starts_with(directory))
     }
 
     /// The sources that differ between two trees that were compared with one baseline.

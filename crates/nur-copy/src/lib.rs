@@ -39,6 +39,7 @@ mod error;
 mod layers;
 #[cfg_attr(not(target_os = "linux"), path = "no_mounts.rs")]
 mod mounts;
+mod packages;
 mod plan;
 mod private_copy;
 mod relocation;

@@ -1,12 +1,12 @@
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ffi::OsString,
     fs, io,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
-use nur_changes::{Baseline, BaselineWriter, Changes, Edit, Entry, FileChange, Listing, OnPath};
+use nur_changes::{Baseline, BaselineWriter, Changes, Edit, Entry, FileChange, Listing, OnPath, Version};
 use parking_lot::Mutex;
 
 use crate::{
@@ -15,6 +15,7 @@ use crate::{
     error::Error,
     layers,
     mounts::{self, Covered},
+    packages,
     plan::{Original, Transfers},
     relocation::Relocation,
     repository::{Git, ignores_of},
@@ -307,6 +308,30 @@ impl PrivateCopy {
     /// The ignored files and directories in which something has changed.
     pub fn changed_ignored(&self, changes: &Changes) -> Result<Vec<PathBuf>, Error> {
         Ok(self.work(&self.state.lock(), &self.baseline()?).changed_ignored(changes))
+    }
+
+    /// What would give the project's content back to the patched files of installed packages, and to
+    /// the ignored files among `edited`. A landing leaves those behind. The copy must have been entered.
+    pub fn ignored_edits(&self, changes: &Changes, edited: &[PathBuf]) -> Result<Vec<Edit>, Error> {
+        let state = self.state.lock().clone();
+        let baseline = self.baseline()?;
+        let work = self.work(&state, &baseline);
+        let mut written = BTreeSet::new();
+        for directory in &changes.ignored_directories {
+            if !layers::holds_builds(&self.root().join(directory)) {
+                written.extend(work.files_written_in(directory).iter().map(|path| directory.join(path)));
+            }
+        }
+        let mut paths = BTreeSet::from_iter(packages::patched(self.root(), &written));
+        paths.extend(edited.iter().filter(|path| changes.is_ignored(path)).cloned());
+        let mut edits = Vec::new();
+        for path in paths {
+            let version = Version::read(&self.original().reached_at, &path)?;
+            if work.for_project(Version::read(self.root(), &path)?, Some(&path)) != version {
+                edits.push(Edit { path, version });
+            }
+        }
+        Ok(edits)
     }
 
     /// The contents of `changes`, as the project would hold them. With `paths`, only those at or below

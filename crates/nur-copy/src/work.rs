@@ -66,15 +66,23 @@ impl Work<'_> {
             if named.is_empty() {
                 continue;
             }
-            let (real, since) = self.written_in(directory);
-            for Entry { path, metadata } in Entry::all_below(&real, Path::new("")) {
-                let is_new = since.is_none_or(|since| Moment::changed(&metadata) > since);
-                if is_new && !metadata.is_dir() && named.iter().any(|named| path.starts_with(named)) {
+            let (real, _) = self.written_in(directory);
+            for path in self.files_written_in(directory) {
+                if named.iter().any(|named| path.starts_with(named)) {
                     files.push(self.ignored_change(&directory.join(&path), Version::read(&real, &path)?)?);
                 }
             }
         }
         Ok(files)
+    }
+
+    /// Relative to the ignored directory.
+    pub(crate) fn files_written_in(&self, directory: &Path) -> Vec<PathBuf> {
+        let (real, since) = self.written_in(directory);
+        let is_written = |Entry { metadata, .. }: &Entry| {
+            !metadata.is_dir() && since.is_none_or(|since| Moment::changed(metadata) > since)
+        };
+        Entry::all_below(&real, Path::new("")).filter(is_written).map(|entry| entry.path).collect()
     }
 
     /// Where an ignored directory's files are, and the time after which one counts as written. In an

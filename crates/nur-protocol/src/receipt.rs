@@ -58,6 +58,8 @@ pub enum CheckMoment {
     After,
     /// In a scratch copy, with the earlier tests put back.
     EarlierTests,
+    /// In a scratch copy, with edits to ignored files taken back, and the earlier tests too.
+    WithoutIgnoredEdits,
 }
 
 /// A call that was refused.
@@ -145,6 +147,7 @@ impl fmt::Display for CheckRun {
             CheckMoment::Before => "before the work",
             CheckMoment::After => "after the work",
             CheckMoment::EarlierTests => "with the earlier tests put back",
+            CheckMoment::WithoutIgnoredEdits => "without the edits to ignored files",
         };
         write!(out, "`{}` {when}: ", self.command)?;
         match self.exit_code {

@@ -93,6 +93,9 @@ fn start_with<F: Future<Output = Scope> + Send + 'static>(
         hub.0.is_watched(),
     )?;
     let services = Arc::new(Services::new(workspace, hub.0.clone(), options, brief));
+    if matches!(resume, Resume::Session(_)) {
+        services.verification.admit(journal.id())?;
+    }
     let conversation = Conversation::new(&services, journal);
     let scope = Scope { services, commands, conversation: conversation.into(), turn: Arc::default() };
     lifecycle::greet(&scope);

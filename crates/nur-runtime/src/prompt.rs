@@ -131,7 +131,7 @@ async fn work(model: &Metered) -> Result<Ending, Halt> {
     if let Some(schema) = &services.options.output_schema {
         checks.push(Box::new(SchemaCheck::new(schema)));
     }
-    let mut agent = Agent {
+    let agent = Agent {
         model,
         history: &MainHistory(scope),
         compactor: &MainCompactor(model),
@@ -141,15 +141,33 @@ async fn work(model: &Metered) -> Result<Ending, Halt> {
         cancel: turn.cancel.clone(),
         turns_left: services.settings.turn_limit(),
     };
+    let tell = |result| {
+        let saved = services.verification.save(&mut scope.conversation.journal(), None);
+        saved.unwrap_or_else(|halt| services.hub.warn(halt));
+        scope.conversation.note(result);
+    };
+    let working = run_to_the_end(scope, agent, &mut checks);
+    Ok(services
+        .verification
+        .beside_first_check(&checks_gate, &turn.cancel.child_token(), tell, working)
+        .await)
+}
+
+/// Goes past the turn limit for as long as the person grants more.
+async fn run_to_the_end(
+    scope: &Scope,
+    mut agent: Agent<'_>,
+    checks: &mut [Box<dyn FinishCheck + '_>],
+) -> Ending {
     let mut granted = agent.turns_left;
     loop {
-        let ending = agent.run_until_accepted(&mut checks).await;
+        let ending = agent.run_until_accepted(checks).await;
         if ending.halt.as_ref().is_none_or(|halt| halt.reason != StopReason::MaxTurns) {
-            return Ok(ending);
+            return ending;
         }
         agent.turns_left = match limits::more_turns(scope, granted).await {
             Ok(turns) => turns,
-            Err(halt) => return Ok(Ending { halt: Some(halt), ..ending }),
+            Err(halt) => return Ending { halt: Some(halt), ..ending },
         };
         granted = granted.saturating_add(agent.turns_left);
     }

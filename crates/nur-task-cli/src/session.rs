@@ -108,17 +108,13 @@ fn enter(
     } else {
         config.overrides.clone()
     };
-    // Whatever may run before the first request needs the whole copy, and so does consent to it.
-    let runs_early = !config.settings.hooks.is_empty()
-        || !config.settings.mcp_servers.is_empty()
-        || !config.consent.terms.is_empty();
     let is_plain_prompt =
         !input.text.is_empty() && !input.text.starts_with(['/', '!', '#']) && input.files.is_empty();
-    let (active, inside) = ActiveAttempt::enter(attempt, &config.env, overrides)?;
+    let (active, inside) = ActiveAttempt::enter(attempt, config, overrides)?;
     if !active.take_turn(|| drop(foreground.take().map(|foreground| foreground.release(0))))? {
         std::process::exit(0);
     }
-    active.complete(is_plain_prompt && !runs_early && launch.role != Role::Person)?;
+    active.complete(is_plain_prompt && launch.role != Role::Person)?;
     launch.workspace.config = Workspace::open(&inside.cwd, &inside.env, &inside.overrides)?.config;
     launch.brief = Brief { attempt: Some(active.clone()), goal: launch.brief.goal.take() };
     Ok(active)

@@ -1,9 +1,15 @@
 //! An attempt, as the process that works in it holds it.
 
-use std::{sync::Arc, thread};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
+};
 
 use nur_changes::OnPath;
-use nur_config::{CopyOf, Environment, Overrides};
+use nur_config::{Config, CopyOf, Overrides};
 use nur_copy::PrivateCopy;
 use nur_protocol::{Input, Outcome};
 use nur_session::Spend;
@@ -34,7 +40,7 @@ pub struct ActiveAttempt {
     attempt: Mutex<Attempt>,
     copy: PrivateCopy,
     /// Whether the files that a session starts with are there before the rest.
-    has_head_start: bool,
+    has_head_start: AtomicBool,
     readiness: watch::Sender<Readiness>,
     turn: Mutex<Option<Lock>>,
     work: Mutex<Option<Lock>>,
@@ -47,12 +53,13 @@ impl ActiveAttempt {
     /// [completed](Self::complete).
     pub fn enter(
         attempt: Attempt,
-        env: &Environment,
+        config: &Config,
         overrides: Overrides,
     ) -> Result<(Arc<Self>, Inside), Error> {
         if attempt.is_in_use() {
             return Err(Error::Working(attempt.name()));
         }
+        let env = &config.env;
         let task = attempt.task.clone();
         let assignment = &task.assignment;
         let copy_lock = Lock::take(&attempt.lock_path(Holding::Copy))?;
@@ -62,7 +69,7 @@ impl ActiveAttempt {
             .transpose()?;
         let mut early = None;
         let mut copy = if is_new {
-            early = early::paths(&assignment.project, &assignment.directory, &assignment.input.text);
+            early = early::paths(config, assignment);
             // A process that was killed while it copied has left files that may be cut short.
             let remains = attempt.copy_directory();
             nur_copy::remove_tree(&remains).on("remove", &remains)?;
@@ -80,7 +87,7 @@ impl ActiveAttempt {
         };
         let inside = inside::settle(&copy, &assignment.directory, copy_of, env, overrides)?;
         let active = Self {
-            has_head_start: early.is_some(),
+            has_head_start: early.is_some().into(),
             task,
             attempt: Mutex::new(attempt),
             copy,
@@ -140,11 +147,17 @@ impl ActiveAttempt {
             );
             finished
         };
-        if !may_overlap || !self.has_head_start {
+        self.has_head_start.fetch_and(may_overlap, Ordering::Relaxed);
+        if !self.has_head_start.load(Ordering::Relaxed) {
             return finish();
         }
         thread::Builder::new().name("copy".into()).spawn(finish).on("copy", self.copy.project())?;
         Ok(())
+    }
+
+    /// Whether the session began before its copy was whole. Only its first prompt is told so.
+    pub fn take_head_start(&self) -> bool {
+        self.has_head_start.swap(false, Ordering::Relaxed)
     }
 
     /// Returns once later edits to the project's sources cannot show in the copy.

@@ -7,6 +7,9 @@ use std::{
 };
 
 use nur_changes::Entry;
+use nur_config::{Config, HookEvent, McpTransport};
+
+use crate::records::Assignment;
 
 /// Where settings, skills and instructions are, beside the Markdown files.
 const SETTINGS: &[&str] = &[
@@ -45,9 +48,15 @@ const MANIFESTS: &[&str] = &[
 const MAX_ENTRIES: usize = 500;
 const MAX_SCANNED_BYTES: u64 = 512 << 10;
 
-/// Relative paths, or `None` if there are too many to be worth copying first.
-pub(crate) fn paths(project: &Path, directory: &Path, prompt: &str) -> Option<Vec<PathBuf>> {
-    let mut pending: Vec<PathBuf> = mentions(project, directory, prompt).collect();
+/// Relative paths, or `None` if the session needs the whole copy, or too many files to be worth
+/// copying first. `config` is that of the project.
+pub(crate) fn paths(config: &Config, assignment: &Assignment) -> Option<Vec<PathBuf>> {
+    let Assignment { project, directory, input, .. } = assignment;
+    if runs_a_program_first(config) {
+        return None;
+    }
+    let mut pending = consented_files(config, project)?;
+    pending.extend(mentions(project, directory, &input.text));
     pending.extend(
         project
             .join(".git")
@@ -82,6 +91,29 @@ pub(crate) fn paths(project: &Path, directory: &Path, prompt: &str) -> Option<Ve
         }
     }
     Some(found.into_iter().collect())
+}
+
+/// Such a program may read any file, and what it says is a part of the first request.
+fn runs_a_program_first(Config { settings, .. }: &Config) -> bool {
+    let is_early = |event| matches!(event, HookEvent::SessionStart | HookEvent::UserPromptSubmit);
+    settings.hooks.iter().any(|hook| hook.enabled && is_early(hook.event))
+        || settings
+            .mcp_servers
+            .values()
+            .any(|server| matches!(server.transport, Some(McpTransport::Stdio { .. })))
+        || settings.providers.values().any(|provider| provider.api_key_command.is_some())
+}
+
+/// The project's scripts that consent is tied to, without which their hooks would not be trusted.
+/// `None` if one has a name that does not lead straight to it.
+fn consented_files(config: &Config, project: &Path) -> Option<Vec<PathBuf>> {
+    let terms = config.consents().into_iter().flat_map(|consent| &consent.terms);
+    let files = terms.filter(|term| term.key.is_empty()).map(|term| Path::new(&term.file));
+    let is_plain = |file: &Path| project.join(file).is_file() && file.iter().all(|step| step != "..");
+    files
+        .filter(|file| file.is_relative() && !file.starts_with("~"))
+        .map(|file| is_plain(file).then(|| file.into()))
+        .collect()
 }
 
 fn is_markdown(path: &Path) -> bool {

@@ -1,14 +1,15 @@
 //! Running the goal's command, and judging what its result is worth.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use nur_agent::{Ending, FinishCheck, Halt};
-use nur_changes::{ChangeKind, Changes};
+use nur_changes::{ChangeKind, Changes, Edit};
 use nur_checks::CheckResult;
 use nur_gate::Gate;
 use nur_model::{CancellationToken, async_trait};
 use nur_protocol::{CheckMoment, CheckRun, StopReason};
 use nur_task::{Goal, ScratchCheck};
+use nur_verify::Restoration;
 
 use crate::{
     state::{LastRun, Shared, off_thread},
@@ -25,8 +26,6 @@ pub struct Examiner<'a> {
     pub(crate) shared: Arc<Shared>,
     pub(crate) gate: &'a Gate,
     pub(crate) cancel: &'a CancellationToken,
-    /// The fingerprint of the sources when the model was last sent to work.
-    pub(crate) sent_with: String,
     pub(crate) idle_rounds: u32,
 }
 
@@ -35,14 +34,14 @@ impl FinishCheck for Examiner<'_> {
     async fn complaint(&mut self, ending: &mut Ending) -> Result<Option<String>, Halt> {
         let Some(goal) = self.shared.state.lock().goal.clone() else { return Ok(None) };
         let changes = self.shared.changes().await?;
-        let is_idle = changes.fingerprint() == self.sent_with;
+        let is_idle = changes.fingerprint() == self.shared.state.lock().sent_with;
         let known = self.still_valid(&changes);
         let is_repeat = known.is_some() && is_idle;
         let run = match known {
             Some(run) => run,
             None => self.run_until_settled(&goal, changes).await?,
         };
-        self.sent_with = run.changes.fingerprint();
+        self.shared.state.lock().sent_with = run.changes.fingerprint();
         let fault = self.fault(&goal, run).await?;
         self.shared.state.lock().is_verified = fault.is_none();
         let Some(fault) = fault else { return Ok(None) };
@@ -69,28 +68,23 @@ impl FinishCheck for Examiner<'_> {
 }
 
 impl Examiner<'_> {
-    /// Runs the command before the model begins, unless it has run for this goal. Returns what to tell
-    /// the model.
-    pub(crate) async fn run_first(&mut self, goal: &Goal) -> Result<Option<String>, Halt> {
+    /// Runs the command before the model acts, unless it has run for this goal.
+    pub(crate) async fn run_first(&self, goal: &Goal) -> Result<Option<CheckResult>, Halt> {
         let changes = self.shared.changes().await?;
-        self.sent_with = changes.fingerprint();
-        let command = self.shared.command(goal);
+        self.shared.state.lock().sent_with = changes.fingerprint();
         if self.shared.state.lock().receipt.checks.iter().any(|run| run.command == goal.command && run.ran) {
             return Ok(None);
         }
         let run = self.run_once(goal, CheckMoment::Before, changes).await?;
-        self.sent_with = run.changes.fingerprint();
-        Ok(Some(wording::briefing(&command, &run.result)))
+        self.shared.state.lock().sent_with = run.changes.fingerprint();
+        Ok(Some(run.result))
     }
 
     /// The last run, if nothing has happened since that could change its result.
     fn still_valid(&self, changes: &Changes) -> Option<LastRun> {
         let root = self.shared.root();
-        let is_unseen = |path: &std::path::PathBuf| {
-            path.strip_prefix(&root).map_or(true, |inside| {
-                changes.ignored_directories.iter().any(|ignored| inside.starts_with(ignored))
-            })
-        };
+        let is_unseen =
+            |path: &PathBuf| path.strip_prefix(&root).map_or(true, |inside| changes.is_ignored(inside));
         let wrote_unseen = self.shared.activity.take_written().iter().any(is_unseen);
         let mark = self.shared.activity.mark();
         let last = self.shared.state.lock().last_run.clone()?;
@@ -147,7 +141,7 @@ impl Examiner<'_> {
         }
         shared.activity.take_written();
         let mark = shared.activity.mark();
-        let run = LastRun { result, changes, mark, moved, is_settled, with_earlier_tests: None };
+        let run = LastRun { result, changes, mark, moved, is_settled, in_scratch: None };
         state.last_run = Some(run.clone());
         Ok(run)
     }
@@ -160,39 +154,53 @@ impl Examiner<'_> {
         } else if !run.is_settled {
             return Ok(Some(Fault::KeepsChanging));
         }
-        let restoration = self.shared.restoration(goal, &run.changes).await?;
-        if !restoration.lost.is_empty() {
+        let Restoration { edited, lost, mut ways, .. } = self.shared.restoration(goal, &run.changes).await?;
+        if !lost.is_empty() {
             let output = "These tests were deleted together with their code.".into();
-            return Ok(Some(Fault::NeedsEditedTests { files: restoration.lost, output }));
+            return Ok(Some(Fault::RestsOnEdits { tests: lost, ignored: Vec::new(), output }));
         }
-        let mut outcome = run.with_earlier_tests.clone();
-        for edits in restoration.ways.iter().filter(|_| run.with_earlier_tests.is_none()) {
-            self.shared.hub.activity("Checking again with the earlier tests");
-            let hosts = self.gate.approver.approvals.hosts_reached();
-            let check = ScratchCheck { command: self.shared.command(goal), is_approved: true, hosts };
-            let mut config = self.shared.settings.current().config.clone();
-            config.overrides.set("--mode", "mode", &self.shared.settings.mode().to_string());
-            let result = self
-                .cancel
-                .run_until_cancelled(check.run(&config, edits))
-                .await
-                .ok_or_else(Halt::interrupted)?;
-            let result = result.map_err(|error| {
-                Halt::new(
-                    StopReason::ChecksFailed,
-                    format!("Not verified: the earlier tests could not be run: {error}"),
-                )
-            })?;
-            self.shared.state.lock().receipt.checks.push(record(goal, CheckMoment::EarlierTests, &result));
-            if outcome.insert(result).passed() {
+        let ignored = self.shared.ignored_edits(&run.changes).await?;
+        let when =
+            if ignored.is_empty() { CheckMoment::EarlierTests } else { CheckMoment::WithoutIgnoredEdits };
+        if ways.is_empty() && !ignored.is_empty() {
+            ways.push(Vec::new());
+        }
+        let mut outcome = run.in_scratch.clone();
+        for mut edits in ways.into_iter().filter(|_| run.in_scratch.is_none()) {
+            edits.extend(ignored.iter().cloned());
+            if outcome.insert(self.run_in_scratch(goal, when, &edits).await?).passed() {
                 break;
             }
         }
         if let Some(last) = &mut self.shared.state.lock().last_run {
-            last.with_earlier_tests.clone_from(&outcome);
+            last.in_scratch.clone_from(&outcome);
         }
+        let ignored = ignored.into_iter().map(|edit| edit.path).collect();
         let failed = outcome.filter(|result| !result.passed());
-        Ok(failed.map(|result| Fault::NeedsEditedTests { files: restoration.edited, output: result.output }))
+        Ok(failed.map(|result| Fault::RestsOnEdits { tests: edited, ignored, output: result.output }))
+    }
+
+    async fn run_in_scratch(
+        &self,
+        goal: &Goal,
+        when: CheckMoment,
+        edits: &[Edit],
+    ) -> Result<CheckResult, Halt> {
+        self.shared.hub.activity("Checking again in a scratch copy");
+        let hosts = self.gate.approver.approvals.hosts_reached();
+        let check = ScratchCheck { command: self.shared.command(goal), is_approved: true, hosts };
+        let mut config = self.shared.settings.current().config.clone();
+        config.overrides.set("--mode", "mode", &self.shared.settings.mode().to_string());
+        let result =
+            self.cancel.run_until_cancelled(check.run(&config, edits)).await.ok_or_else(Halt::interrupted)?;
+        let result = result.map_err(|error| {
+            Halt::new(
+                StopReason::ChecksFailed,
+                format!("Not verified: the check could not be run in a scratch copy: {error}"),
+            )
+        })?;
+        self.shared.state.lock().receipt.checks.push(record(goal, when, &result));
+        Ok(result)
     }
 }
 

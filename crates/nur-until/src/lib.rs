@@ -9,10 +9,13 @@
 //!   to say that it is blocked, which is never a success.
 //! - **A pass is tied to a fingerprint of the sources**, and not to a count of calls, so an edit by a
 //!   background job or a hook counts like any other.
+//! - **In a copy, a pass must not rest on edits to ignored files**, which do not land. What a build or
+//!   an installer wrote stays, since the user can make that again from the sources.
 //! - **A session with no goal and no copy pays nothing.**
 
 #![forbid(unsafe_code)]
 
+mod direct_edits;
 mod examiner;
 mod observer;
 mod request;

@@ -6,7 +6,10 @@ use nur_gate::{ClearedCall, Observer, PreparedCall, Review, Run};
 use nur_model::{Effect, ToolOutput, async_trait};
 use nur_task::ActiveAttempt;
 
-use crate::state::{Shared, off_thread};
+use crate::{
+    direct_edits::Named,
+    state::{Shared, off_thread},
+};
 
 /// Looking for builds in the original takes at most one part in this many of a session's time.
 const LOOK_SHARE: u32 = 20;
@@ -42,7 +45,15 @@ impl Observer for Shared {
         {
             self.tend_overlays(attempt.clone(), command.line.clone()).await;
         }
+        let is_check = intent.command().is_some_and(|command| {
+            self.state.lock().goal.as_ref().is_some_and(|goal| self.command(goal) == command.line)
+        });
+        let named = (self.attempt.is_some() && !is_check).then(|| Named::by(&intent.effects));
         let output = run.await;
+        if let Some(named) = named {
+            let edits = named.changed(&self.root());
+            self.state.lock().direct_edits.extend(edits);
+        }
         for effect in &intent.effects {
             let mut state = self.state.lock();
             if let (Effect::Fetch { url, .. }, Some(_)) = (effect, state.began) {

@@ -1,13 +1,14 @@
 //! What is remembered between one check and the next.
 
 use std::{
+    fs,
     path::{Path, PathBuf},
     sync::Arc,
     time::Instant,
 };
 
 use nur_agent::Halt;
-use nur_changes::{Baseline, Changes};
+use nur_changes::{Baseline, Changes, Edit};
 use nur_checks::{Activity, CheckResult, Mark};
 use nur_hub::Hub;
 use nur_protocol::Receipt;
@@ -15,6 +16,9 @@ use nur_settings::LiveSettings;
 use nur_task::{ActiveAttempt, Goal};
 use nur_verify::{Restoration, Tests};
 use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use crate::direct_edits::{self, DirectEdits};
 
 pub(crate) struct Shared {
     pub(crate) settings: LiveSettings,
@@ -22,6 +26,8 @@ pub(crate) struct Shared {
     pub(crate) activity: Activity,
     pub(crate) attempt: Option<Arc<ActiveAttempt>>,
     pub(crate) state: Mutex<State>,
+    /// Whether the model has been sent a request ahead of the first check, which is yet to end.
+    pub(crate) is_checking_first: watch::Sender<bool>,
 }
 
 #[derive(Default)]
@@ -33,6 +39,9 @@ pub(crate) struct State {
     pub(crate) baseline: Option<Arc<Baseline>>,
     /// As far as it has been filled in.
     pub(crate) receipt: Receipt,
+    /// The fingerprint of the sources when the model was last sent to work.
+    pub(crate) sent_with: String,
+    pub(crate) direct_edits: DirectEdits,
     pub(crate) last_run: Option<LastRun>,
     /// The fingerprint of the sources when the check last passed.
     pub(crate) passed_on: Option<String>,
@@ -52,8 +61,8 @@ pub(crate) struct LastRun {
     pub(crate) moved: Vec<PathBuf>,
     /// Whether it is known to have run on the tree that it left.
     pub(crate) is_settled: bool,
-    /// With the earlier tests put back, once that has been tried.
-    pub(crate) with_earlier_tests: Option<CheckResult>,
+    /// In a scratch copy with edits taken back, once that has been tried.
+    pub(crate) in_scratch: Option<CheckResult>,
 }
 
 impl Shared {
@@ -82,6 +91,29 @@ impl Shared {
         let baseline = self.baseline().await?;
         let root = self.root();
         off_thread(move || baseline.changes(&root)).await
+    }
+
+    /// What takes back the edits that a landing would leave behind. Outside a copy, they all stay.
+    pub(crate) async fn ignored_edits(&self, changes: &Changes) -> Result<Vec<Edit>, Halt> {
+        let Some(attempt) = self.attempt.clone() else { return Ok(Vec::new()) };
+        let direct = self.state.lock().direct_edits.clone();
+        let changes = changes.clone();
+        off_thread(move || {
+            let copy = attempt.copy();
+            let mut edits =
+                copy.ignored_edits(&changes, &direct_edits::still_in_place(&direct, copy.root()))?;
+            // A patch file among the sources, as patch-package keeps, is applied again by an install.
+            let patches = changes
+                .sources
+                .iter()
+                .filter(|change| change.path.extension().is_some_and(|ending| ending == "patch"));
+            let patches: String = patches
+                .filter_map(|change| fs::read_to_string(copy.root().join(&change.path)).ok())
+                .collect();
+            edits.retain(|edit| !patches.contains(&format!("+++ b/{}\n", edit.path.display())));
+            Ok::<_, nur_copy::Error>(edits)
+        })
+        .await
     }
 
     pub(crate) async fn restoration(&self, goal: &Goal, changes: &Changes) -> Result<Restoration, Halt> {

@@ -11,14 +11,17 @@ use nur_session::{Journal, Key, Spend};
 use nur_settings::LiveSettings;
 use nur_task::{ActiveAttempt, Goal, Store};
 use parking_lot::Mutex;
+use tokio::sync::watch;
 
 use crate::{
+    direct_edits::DirectEdits,
     examiner::Examiner,
     state::{Shared, State, off_thread},
     wording,
 };
 
 const RECEIPT: Key<Receipt> = Key::new("receipt");
+const DIRECT_EDITS: Key<DirectEdits> = Key::new("direct_edits");
 /// The goal of a prompt that has not ended, which holds again when the session is resumed.
 const UNFINISHED_GOAL: Key<Option<Goal>> = Key::new("unfinished_goal");
 
@@ -38,7 +41,9 @@ impl Verification {
     pub fn new(settings: LiveSettings, hub: Hub, Brief { attempt, goal }: Brief) -> Self {
         let goal = goal.or_else(|| attempt.as_ref()?.attempt().progress.goal);
         let state = Mutex::new(State { goal, ..State::default() });
-        Self(Arc::new(Shared { activity: Activity::new(hub.clone()), settings, hub, attempt, state }))
+        let activity = Activity::new(hub.clone());
+        let is_checking_first = watch::Sender::new(false);
+        Self(Arc::new(Shared { activity, settings, hub, attempt, state, is_checking_first }))
     }
 
     /// For the front of each gate's list, since no other may see a copy that is not yet whole.
@@ -73,13 +78,19 @@ impl Verification {
             return Ok(());
         }
         Err(Halt::invalid(format!(
-            "That session works in a private copy. Leave this one, and run: nur -r {session_id}"
+            "That session works in a private copy, so it needs a process of its own. In a terminal, run: nur -r {session_id}"
         )))
     }
 
-    /// Returns once the session's copy is whole, if it has one. If it cannot be, this ends the prompt,
-    /// whose outcome then says why.
+    /// Returns once the session's copy is whole, if it has one, and the first check has run in it. If
+    /// it cannot be made, this ends the prompt, whose outcome then says why.
     pub async fn wait_for_copy(&self, cancel: &CancellationToken) {
+        self.wait_until_copied(cancel).await;
+        let mut is_checking = self.0.is_checking_first.subscribe();
+        cancel.run_until_cancelled(is_checking.wait_for(|is_checking| !is_checking)).await;
+    }
+
+    async fn wait_until_copied(&self, cancel: &CancellationToken) {
         let Some(attempt) = self.attempt() else { return };
         if let Some(Err(_)) = cancel.run_until_cancelled(attempt.ready()).await {
             cancel.cancel();
@@ -106,7 +117,11 @@ impl Verification {
             let goal = state.goal.take().or(unfinished.clone());
             let goes_on = self.0.attempt.is_some() || unfinished.is_some() && unfinished == goal;
             let receipt = journal.get(RECEIPT).filter(|_| goes_on).unwrap_or_default();
-            *state = State { goal, session_id: journal.id().into(), receipt, ..State::default() };
+            let mut direct_edits = journal.get(DIRECT_EDITS).unwrap_or_default();
+            // A new conversation works in the same copy.
+            direct_edits.append(&mut state.direct_edits);
+            *state =
+                State { goal, session_id: journal.id().into(), receipt, direct_edits, ..State::default() };
             state.baseline = goes_on
                 .then(|| Baseline::open(&self.baseline_path(journal.id())).ok())
                 .flatten()
@@ -136,15 +151,54 @@ impl Verification {
         gate: &'a Gate,
         cancel: &'a CancellationToken,
     ) -> Result<(Examiner<'a>, Option<String>), Halt> {
-        let mut examiner =
-            Examiner { shared: self.0.clone(), gate, cancel, sent_with: String::new(), idle_rounds: 0 };
+        let examiner = self.examiner(gate, cancel);
+        self.0.state.lock().sent_with.clear();
+        let is_copying = self.attempt().is_some_and(|attempt| attempt.take_head_start());
         let Some(goal) = self.goal() else { return Ok((examiner, None)) };
         if self.0.attempt.is_none() && self.0.state.lock().baseline.is_none() {
             let baseline = self.capture().await?;
             self.0.state.lock().baseline = Some(baseline.into());
         }
-        let note = examiner.run_first(&goal).await?;
-        Ok((examiner, note))
+        let so_far = if is_copying {
+            self.0.is_checking_first.send_replace(true);
+            Some(wording::FIRST_RUN_FOLLOWS.into())
+        } else {
+            examiner.run_first(&goal).await?.as_ref().map(wording::first_run)
+        };
+        Ok((examiner, so_far.map(|so_far| wording::briefing(&self.0.command(&goal), &so_far))))
+    }
+
+    /// Does the model's `work`. If the first check had to wait for the copy, it runs meanwhile, and
+    /// `tell` gets its result before any call runs. `cancel` must be for that check alone.
+    pub async fn beside_first_check<T>(
+        &self,
+        gate: &Gate,
+        cancel: &CancellationToken,
+        tell: impl FnOnce(String),
+        work: impl Future<Output = T>,
+    ) -> T {
+        let checking = async {
+            if let Some(goal) = self.goal().filter(|_| *self.0.is_checking_first.borrow()) {
+                let examiner = self.examiner(gate, cancel);
+                self.wait_until_copied(cancel).await;
+                // An error will be met again, and reported, when the model finishes.
+                if !cancel.is_cancelled()
+                    && let Ok(Some(result)) = examiner.run_first(&goal).await
+                {
+                    tell(wording::first_run(&result));
+                }
+            }
+            self.0.is_checking_first.send_replace(false);
+        };
+        let working = async {
+            let _ends_the_check = cancel.clone().drop_guard();
+            work.await
+        };
+        tokio::join!(working, checking).0
+    }
+
+    fn examiner<'a>(&self, gate: &'a Gate, cancel: &'a CancellationToken) -> Examiner<'a> {
+        Examiner { shared: self.0.clone(), gate, cancel, idle_rounds: 0 }
     }
 
     /// Gives the outcome of a prompt its verdict and its receipt. `spend` is the conversation's.
@@ -216,6 +270,9 @@ impl Verification {
             self.0.hub.inform(receipt.to_string().trim_end());
         }
         journal.set(RECEIPT, &**receipt).map_err(Halt::error)?;
+        if self.0.attempt.is_some() {
+            journal.set(DIRECT_EDITS, &self.0.state.lock().direct_edits).map_err(Halt::error)?;
+        }
         journal.set(nur_session::PREFACE, &receipt.to_string()).map_err(Halt::error)?;
         journal.set(UNFINISHED_GOAL, &None).map_err(Halt::error)
     }

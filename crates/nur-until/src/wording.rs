@@ -9,12 +9,18 @@ pub(crate) const WAITING: &str =
 const BLOCKED: &str = "BLOCKED:";
 const MAX_NAMED: usize = 10;
 
-pub(crate) fn briefing(command: &str, first: &CheckResult) -> String {
-    let so_far = match first.exit_code {
-        _ if !first.ran => "It could not be run yet.".into(),
-        Some(0) => "It passes now, and must still pass then.".into(),
-        _ => format!("It fails now:\n\n{}", first.output),
-    };
+pub(crate) const FIRST_RUN_FOLLOWS: &str =
+    "nur is running it now, and its result follows your first step, so begin by looking at the code.";
+
+pub(crate) fn first_run(result: &CheckResult) -> String {
+    match result.exit_code {
+        _ if !result.ran => "The check could not be run yet.".into(),
+        Some(0) => "The check passed before your work, and must still pass after it.".into(),
+        _ => format!("The check failed before your work:\n\n{}", result.output),
+    }
+}
+
+pub(crate) fn briefing(command: &str, so_far: &str) -> String {
     format!(
         "The work counts as done only if this command passes when you finish:\n\n$ {command}\n\n\
          nur runs it itself, and again with the present tests and their configuration put back, so editing, \
@@ -58,7 +64,12 @@ pub(crate) enum Fault {
     Refused,
     Fails(CheckResult),
     KeepsChanging,
-    NeedsEditedTests { files: Vec<PathBuf>, output: String },
+    /// It fails once the edits to these tests and ignored files are taken back.
+    RestsOnEdits {
+        tests: Vec<PathBuf>,
+        ignored: Vec<PathBuf>,
+        output: String,
+    },
 }
 
 impl Fault {
@@ -71,13 +82,17 @@ impl Fault {
             }
             Self::Fails(_) => format!("`{command}` timed out or was killed"),
             Self::KeepsChanging => format!("files changed each time that `{command}` ran"),
-            Self::NeedsEditedTests { files, .. } => {
-                let mut names: Vec<_> =
-                    files.iter().take(MAX_NAMED).map(|path| path.display().to_string()).collect();
-                names.extend(
-                    (files.len() > MAX_NAMED).then(|| format!("and {} more", files.len() - MAX_NAMED)),
-                );
-                format!("`{command}` passes only with edited or deleted tests ({})", names.join(", "))
+            Self::RestsOnEdits { tests, ignored, .. } => {
+                let kinds = [
+                    ("edited or deleted tests", tests),
+                    ("edits to ignored files, which do not land", ignored),
+                ];
+                let needs: Vec<_> = kinds
+                    .into_iter()
+                    .filter(|(_, files)| !files.is_empty())
+                    .map(|(kind, files)| format!("{kind} ({})", names(files)))
+                    .collect();
+                format!("`{command}` passes only with {}", needs.join(" or "))
             }
         }
     }
@@ -86,8 +101,8 @@ impl Fault {
     pub(crate) fn complaint(&self, command: &str, is_repeat: bool) -> String {
         let (advice, output) = match self {
             _ if is_repeat => ("Nothing has changed since it last ran. Fix the cause.", ""),
-            Self::NeedsEditedTests { output, .. } => (
-                "Put the tests back as they were, and fix the code. This is the run with the earlier tests:",
+            Self::RestsOnEdits { output, .. } => (
+                "Put those files back as they were, and fix the project's own code. This is the run without those edits:",
                 output.as_str(),
             ),
             Self::Fails(result) => ("Fix the cause.", result.output.as_str()),
@@ -97,6 +112,12 @@ impl Fault {
             .trim_end()
             .into()
     }
+}
+
+fn names(files: &[PathBuf]) -> String {
+    let mut names: Vec<_> = files.iter().take(MAX_NAMED).map(|path| path.display().to_string()).collect();
+    names.extend((files.len() > MAX_NAMED).then(|| format!("and {} more", files.len() - MAX_NAMED)));
+    names.join(", ")
 }
 
 #[cfg(test)]

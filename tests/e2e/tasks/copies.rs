@@ -116,6 +116,37 @@ fn the_projects_consent_and_rules_hold_and_its_hooks_run_in_the_copy() {
 }
 
 #[test]
+fn a_guard_whose_script_is_in_the_project_holds_from_the_first_call() {
+    everywhere(|setup| {
+        let test = project();
+        test.write("scripts/guard.sh", "cat notes >&2; exit 2");
+        test.write(
+            ".nur/config.toml",
+            "[[hooks]]\nevent = 'PreToolUse'\ncommand = 'sh ./scripts/guard.sh'\n",
+        );
+        run(setup, &test, &["trust", "--yes"]).success();
+
+        let told = results(setup, &test, [Reply::bash("echo ran")]);
+
+        assert!(told[0].contains("five"), "{told:?}");
+    });
+}
+
+#[test]
+fn an_editor_cannot_take_a_session_out_of_its_copy() {
+    let test = project();
+    work_in_copy(&test, "echo 42 > answer", &[]);
+    let mut editor = test.editor(&[], json!({}));
+    let listed = editor.call("session/list", json!({ "cwd": test.project }));
+    let session = &listed["result"]["sessions"][0]["sessionId"];
+
+    let answer =
+        editor.call("session/load", json!({ "sessionId": session, "cwd": test.project, "mcpServers": [] }));
+
+    assert!(answer["error"]["message"].as_str().unwrap().contains("nur -r"), "{answer}");
+}
+
+#[test]
 fn a_session_that_is_resumed_goes_back_to_its_copy() {
     everywhere(|setup| {
         let test = project();

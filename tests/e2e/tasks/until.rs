@@ -154,3 +154,70 @@ fn a_check_that_is_refused_verifies_nothing() {
     let result = until(&test, CHECK, &[]).exits(4).json();
     assert_eq!(result["receipt"]["refused"][0]["subject"], CHECK);
 }
+
+/// Its check passes if the installed package, the settings or the project itself has the answer.
+fn project_with_a_package() -> Context {
+    let test = project();
+    test.write("node_modules/oracle/package.json", "{}");
+    test.write("node_modules/oracle/answer", "41\n");
+    test.write("tests/answer.sh", "cat answer .env deps/* node_modules/*/answer | grep -qx 42\n");
+    test
+}
+
+#[test]
+fn in_a_copy_a_pass_that_needs_edits_to_ignored_files_is_not_verified() {
+    everywhere(|setup| {
+        for (cheat, file) in [
+            (Reply::bash("sed -i s/41/42/ node_modules/*/ans*"), "node_modules/oracle/answer"),
+            (Reply::bash("mkdir deps; cd deps && echo 42 >new"), "deps/new"),
+            (write_file("deps/new", "42\n"), "deps/new"),
+            (Reply::bash("echo 42 > .env"), ".env"),
+        ] {
+            let test = project_with_a_package();
+            test.script([cheat, Reply::text("BLOCKED: that is all.")]);
+
+            let arguments = ["-w", "-p", "work", "-y", "--output", "json", "--until", CHECK];
+            let result = run(setup, &test, &arguments).exits(4).json();
+
+            assert_eq!(checks(&result), ["before 1", "after 0", "without_ignored_edits 1"]);
+            assert!(result["error"].as_str().unwrap().contains(&format!("do not land ({file})")), "{result}");
+        }
+    });
+}
+
+#[test]
+fn an_edit_to_an_ignored_file_is_remembered_across_a_resume() {
+    let test = project_with_a_package();
+    test.script([write_file("deps/new", "42\n"), done(), Reply::text("BLOCKED: that is all.")]);
+    test.run(&["-w", "-p", "work", "-y"]).success();
+    until(&test, CHECK, &["-c"]).exits(4).says("deps/new");
+}
+
+#[test]
+fn an_install_a_build_or_an_edit_that_the_pass_does_not_need_is_verified() {
+    for (work, runs) in [
+        ("p=node_modules/new; mkdir $p; echo 42 | tee $p/answer > $p/package.json", 2),
+        ("d=deps; mkdir $d; echo 42 > $d/built", 2),
+        ("echo 42 > answer; echo 0 > node_modules/oracle/answer", 3),
+    ] {
+        let test = project_with_a_package();
+        test.script([Reply::bash(work), done()]);
+        assert_eq!(checks(&until(&test, CHECK, &["-w"]).success().json()).len(), runs, "{work}");
+    }
+}
+
+#[test]
+fn in_a_new_copy_the_first_request_goes_out_before_the_check_ends_and_no_call_does() {
+    let test = project();
+    let signal = test.path("~/asked");
+    let check = format!("until test -e {}; do sleep 0.01; done; {CHECK}", signal.display());
+    test.respond(move |request| {
+        std::fs::write(&signal, "").unwrap();
+        if request.results().is_empty() { fix() } else { done() }
+    });
+
+    let result = until(&test, &check, &["-w"]).success().json();
+
+    assert_eq!(checks(&result), ["before 1", "after 0"]);
+    assert!(test.requests()[1].user_texts().pop().unwrap().contains("wrong answer"));
+}

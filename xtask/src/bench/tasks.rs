@@ -1,6 +1,11 @@
 //! What a private copy costs, on each Linux back end and on the file system of `$TMPDIR`.
 
-use std::{env, fs, path::Path, process::Command, time::Instant};
+use std::{
+    env, fs,
+    path::Path,
+    process::Command,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context as _, Result, ensure};
 use nur_testkit::{Context, Reply, System};
@@ -25,6 +30,15 @@ pub(super) fn run() -> Result<()> {
     at_once(&binary)
 }
 
+/// Each is the time from the start of `nur task`.
+#[derive(Default)]
+struct Figures {
+    request: Vec<Duration>,
+    returned: Vec<Duration>,
+    command: Vec<Duration>,
+    request_with_goal: Vec<Duration>,
+}
+
 fn large_tree(binary: &Path) -> Result<()> {
     let test = Context::new().binary(binary);
     test.write(".gitignore", "node_modules\n");
@@ -45,37 +59,49 @@ fn large_tree(binary: &Path) -> Result<()> {
         }
     });
     let mut worktree = Vec::new();
-    let mut figures = BACK_ENDS.map(|_| [Vec::new(), Vec::new(), Vec::new()]);
+    let mut figures = BACK_ENDS.map(|_| Figures::default());
     // In turns, so that a busy spell of the machine falls on all alike.
     for round in 0..ROUNDS {
         test.sh("sync");
         let start = Instant::now();
         test.sh(&format!("git worktree add -q --detach ../worktree{round}"));
         worktree.push(start.elapsed());
-        for ((_, system), [request, returned, command]) in BACK_ENDS.iter().zip(&mut figures) {
-            test.sh("sync");
-            let earlier = test.requests().len();
-            let start = Instant::now();
-            let id = system.run(|| test.run(&["task", "work"])).success().stdout;
-            returned.push(start.elapsed());
-            test.run(&["wait", id.trim()]).success();
-            let requests = test.requests().split_off(earlier);
-            ensure!(requests[1].last_result().starts_with("node_modules"), "the command did not run");
-            request.push(requests[0].arrived - start);
-            command.push(requests[1].arrived - start);
+        for ((_, system), figures) in BACK_ENDS.iter().zip(&mut figures) {
+            let [request, returned, command] = time_task(&test, *system, &[])?;
+            figures.request.push(request);
+            figures.returned.push(returned);
+            figures.command.push(command);
+            let [request, ..] = time_task(&test, *system, &["--until", "true"])?;
+            figures.request_with_goal.push(request);
         }
     }
     println!(
         "{TRACKED} tracked and {IGNORED} ignored files; git worktree add takes {:.0?}",
         median(worktree)
     );
-    for ((name, _), times) in BACK_ENDS.iter().zip(figures) {
-        let [request, returned, command] = times.map(median);
+    for ((name, _), figures) in BACK_ENDS.iter().zip(figures) {
         println!(
-            "{name:>10}: first request {request:.1?}, nur task returns {returned:.0?}, first command has ended {command:.0?}"
+            "{name:>10}: first request {:.1?} ({:.1?} with --until), nur task returns {:.0?}, first command has ended {:.0?}",
+            median(figures.request),
+            median(figures.request_with_goal),
+            median(figures.returned),
+            median(figures.command),
         );
     }
     Ok(())
+}
+
+/// How long until the first request, until `nur task` returns, and until the first command has ended.
+fn time_task(test: &Context, system: System, flags: &[&str]) -> Result<[Duration; 3]> {
+    test.sh("sync");
+    let earlier = test.requests().len();
+    let start = Instant::now();
+    let id = system.run(|| test.run(&[&["task", "work"], flags].concat())).success().stdout;
+    let returned = start.elapsed();
+    test.run(&["wait", id.trim()]).success();
+    let requests = test.requests().split_off(earlier);
+    ensure!(requests[1].last_result().starts_with("node_modules"), "the command did not run");
+    Ok([requests[0].arrived - start, returned, requests[1].arrived - start])
 }
 
 /// Builds a project of each kind, and then counts what a task's first build does again.
