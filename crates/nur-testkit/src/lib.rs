@@ -52,7 +52,7 @@ pub use issuer::Issuer;
 pub use process::{Output, Running, wait_until};
 pub use reply::Reply;
 pub use request::{Frame, Item, Request, Wire};
-pub use server::Server;
+pub use server::{Deflating, Server};
 pub use site::{Answer, Site};
 pub use system::System;
 #[cfg(target_os = "linux")]

@@ -44,6 +44,8 @@ pub struct Frame {
     /// The place of its connection among the server's WebSockets, from 0.
     pub socket: usize,
     pub text: Arc<str>,
+    /// Its size as it was sent, perhaps compressed.
+    pub sent_bytes: usize,
 }
 
 /// A piece of the conversation, whichever wire carried it.

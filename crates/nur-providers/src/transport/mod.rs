@@ -1,5 +1,6 @@
 //! An address, and the headers that go to it and nowhere else.
 
+mod deflate;
 mod websocket;
 
 use std::{convert::Infallible, io::Write, time::Duration};

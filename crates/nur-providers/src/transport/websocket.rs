@@ -6,7 +6,7 @@ use std::{sync::OnceLock, time::Duration};
 use futures_util::{SinkExt, Stream, StreamExt, stream};
 use nur_model::{Message, Purpose, Reply, Request};
 use parking_lot::Mutex;
-use reqwest::{StatusCode, Upgraded};
+use reqwest::{Response, StatusCode, Upgraded};
 use serde_json::Value;
 use tokio::{
     sync::mpsc,
@@ -15,13 +15,16 @@ use tokio::{
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{
-        Message as Frame, Utf8Bytes,
+        self, Message as Frame, Utf8Bytes,
         handshake::{client::generate_key, derive_accept_key},
         protocol::Role,
     },
 };
 
-use super::{PING_INTERVAL, Transport, configure};
+use super::{
+    PING_INTERVAL, Transport, configure,
+    deflate::{self, Deflate, Relabelled},
+};
 use crate::{dialect::Dialect, encode::Body, prefix::Prefix};
 
 const UPGRADE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -87,31 +90,54 @@ impl Socket {
     }
 }
 
-/// Ends when the server or the [`Socket`] goes.
-async fn relay(
-    mut wire: WebSocketStream<Upgraded>,
-    mut outgoing: mpsc::Receiver<Utf8Bytes>,
-    incoming: mpsc::Sender<Utf8Bytes>,
-) {
-    let mut pings = interval_at(Instant::now() + PING_INTERVAL, PING_INTERVAL);
-    pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    loop {
-        let is_alive = tokio::select! {
-            frame = wire.next() => match frame {
-                Some(Ok(Frame::Text(text))) => incoming.send(text).await.is_ok(),
-                Some(Ok(Frame::Close(_)) | Err(_)) | None => false,
-                Some(Ok(_)) => true,
-            },
-            text = outgoing.recv() => match text {
-                Some(text) => wire.send(Frame::Text(text)).await.is_ok(),
-                None => false,
-            },
-            _ = pings.tick() => wire.send(Frame::Ping(Default::default())).await.is_ok(),
+/// A connection that the server has upgraded.
+struct Connection {
+    stream: WebSocketStream<Relabelled<Upgraded>>,
+    deflate: Option<Deflate>,
+}
+
+impl Connection {
+    async fn new(response: Response) -> reqwest::Result<Self> {
+        let extensions = response.headers().get("sec-websocket-extensions");
+        let deflate = extensions.and_then(|value| Deflate::agreed(value.to_str().ok()?));
+        let upgraded = Relabelled::new(response.upgrade().await?);
+        Ok(Self { stream: WebSocketStream::from_raw_socket(upgraded, Role::Client, None).await, deflate })
+    }
+
+    async fn send(&mut self, text: Utf8Bytes) -> Result<(), tungstenite::Error> {
+        let frame = match &mut self.deflate {
+            Some(deflate) => Frame::Frame(deflate.compress(&text).await?),
+            None => Frame::Text(text),
         };
-        if !is_alive {
-            drop(incoming);
-            timeout(UPGRADE_TIMEOUT, wire.close(None)).await.ok();
-            return;
+        self.stream.send(frame).await
+    }
+
+    /// Ends when the server or the [`Socket`] goes.
+    async fn relay(mut self, mut outgoing: mpsc::Receiver<Utf8Bytes>, incoming: mpsc::Sender<Utf8Bytes>) {
+        let mut pings = interval_at(Instant::now() + PING_INTERVAL, PING_INTERVAL);
+        pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            let is_alive = tokio::select! {
+                frame = self.stream.next() => match (frame, &mut self.deflate) {
+                    (Some(Ok(Frame::Text(text))), _) => incoming.send(text).await.is_ok(),
+                    (Some(Ok(Frame::Binary(payload))), Some(deflate)) => match deflate.inflate(&payload) {
+                        Ok(text) => incoming.send(text).await.is_ok(),
+                        Err(_) => false,
+                    },
+                    (Some(Ok(Frame::Binary(_) | Frame::Close(_)) | Err(_)) | None, _) => false,
+                    (Some(Ok(_)), _) => true,
+                },
+                text = outgoing.recv() => match text {
+                    Some(text) => self.send(text).await.is_ok(),
+                    None => false,
+                },
+                _ = pings.tick() => self.stream.send(Frame::Ping(Default::default())).await.is_ok(),
+            };
+            if !is_alive {
+                drop(incoming);
+                timeout(UPGRADE_TIMEOUT, self.stream.close(None)).await.ok();
+                return;
+            }
         }
     }
 }
@@ -200,11 +226,10 @@ impl Sockets {
         }
         let upgraded = timeout(UPGRADE_TIMEOUT, self.upgrade(transport, dialect, key, purpose)).await;
         let upgraded = upgraded.unwrap_or(Err(Some("the upgrade timed out".into())));
-        let upgraded = upgraded.map_err(|cause| cause.map(|cause| self.pause(&cause))).ok()?;
-        let wire = WebSocketStream::from_raw_socket(upgraded, Role::Client, None).await;
+        let connection = upgraded.map_err(|cause| cause.map(|cause| self.pause(&cause))).ok()?;
         let (outgoing, to_send) = mpsc::channel(1);
         let (received, incoming) = mpsc::channel(QUEUED_MESSAGES);
-        tokio::spawn(relay(wire, to_send, received));
+        tokio::spawn(connection.relay(to_send, received));
         Some(Socket { outgoing, incoming, purpose, opened: Instant::now(), last: None, was_idle: false })
     }
 
@@ -215,7 +240,7 @@ impl Sockets {
         dialect: &Dialect,
         key: Option<&str>,
         purpose: Purpose,
-    ) -> Result<Upgraded, Option<String>> {
+    ) -> Result<Connection, Option<String>> {
         let cause = |error: reqwest::Error| Some(nur_http::root_cause(&error));
         let http =
             self.http.get_or_init(|| configure(nur_http::http1_builder(), &transport.base).build().ok());
@@ -227,6 +252,7 @@ impl Sockets {
             .header("connection", "Upgrade")
             .header("upgrade", "websocket")
             .header("sec-websocket-version", "13")
+            .header("sec-websocket-extensions", deflate::EXTENSION)
             .header("sec-websocket-key", &nonce);
         let response = request.send().await.map_err(cause)?;
         let proof = response.headers().get("sec-websocket-accept");
@@ -234,7 +260,7 @@ impl Sockets {
             StatusCode::SWITCHING_PROTOCOLS
                 if proof.is_some_and(|proof| *proof == derive_accept_key(nonce.as_bytes())) =>
             {
-                response.upgrade().await.map_err(cause)
+                Connection::new(response).await.map_err(cause)
             }
             StatusCode::UNAUTHORIZED if dialect.options.credentials.is_some() => Err(None),
             status => Err(Some(format!("the upgrade got HTTP {status}"))),

@@ -7,7 +7,7 @@ use std::sync::{
 
 use nur_model::{Delta, Message, ModelError, Purpose, Request, UserKind};
 use nur_providers::Wire;
-use nur_testkit::{Host, Reply, Server};
+use nur_testkit::{Deflating, Host, Reply, Server};
 use serde_json::{Value, json};
 
 use crate::{Talk, look};
@@ -58,6 +58,28 @@ async fn each_step_sends_only_its_new_items_and_they_add_up_to_the_whole_request
     talk.step().await;
     assert_eq!(ways(&talk.server)[4], "whole 0");
     assert_eq!(pieced.body(), talk.server.last_request().body());
+}
+
+#[tokio::test]
+async fn frames_are_compressed_as_far_as_the_server_agrees() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut noise = |length| (0..length).map(|_| random.alphanumeric()).collect::<String>();
+    for (deflating, expected) in [
+        (Deflating::WithContext, 1..1000),
+        (Deflating::WithoutContext, 5000..8000),
+        (Deflating::Declined, 8000..10_000),
+    ] {
+        let mut talk = on_socket("openai");
+        talk.server.deflate(deflating);
+        talk.tools[0].description = noise(8000);
+        talk.say(&noise(200_000));
+        for _ in 0..3 {
+            talk.step().await;
+        }
+        assert_eq!(ways(&talk.server), ["whole 0", "new 0", "new 0"]);
+        let sent = talk.server.last_request().frame.unwrap().sent_bytes;
+        assert!(expected.contains(&sent), "{deflating:?}: {sent}");
+    }
 }
 
 #[tokio::test]

@@ -1,3 +1,4 @@
+mod frames;
 mod websocket;
 
 use std::{
@@ -13,6 +14,7 @@ use flate2::read::GzDecoder;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+pub use self::frames::Deflating;
 use crate::{
     hosts::Host,
     http::{self, Incoming},
@@ -46,6 +48,7 @@ struct State {
     port: u16,
     connections: usize,
     takes_websockets: bool,
+    deflating: Deflating,
     sockets: Vec<TcpStream>,
     /// How often it has forgotten its responses.
     losses: usize,
@@ -120,6 +123,10 @@ impl Server {
     /// Takes upgrades to the Responses API's WebSocket mode, which it otherwise refuses.
     pub fn take_websockets(&self) {
         self.state.lock().takes_websockets = true;
+    }
+
+    pub fn deflate(&self, deflating: Deflating) {
+        self.state.lock().deflating = deflating;
     }
 
     /// Drops every WebSocket without a word.

@@ -9,9 +9,13 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use tokio_tungstenite::tungstenite::{Message, WebSocket, handshake::derive_accept_key, protocol::Role};
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
-use super::{Shared, choose_reply, rendered};
+use super::{
+    Shared, choose_reply,
+    frames::{Deflating, Frames, Received},
+    rendered,
+};
 use crate::{
     http::Incoming,
     reply::Ending,
@@ -34,28 +38,29 @@ pub(super) fn converse(mut stream: &TcpStream, state: &Shared, upgrade: &Incomin
         sockets.len() - 1
     };
     let accept = derive_accept_key(key.as_bytes());
+    let offers = upgrade.headers.get("sec-websocket-extensions");
+    let may_compress = offers.is_some_and(|offers| offers.contains("permessage-deflate"));
+    let deflating = if may_compress { state.lock().deflating } else { Deflating::Declined };
     let head = format!(
-        "HTTP/1.1 101 Switching Protocols\r\nconnection: Upgrade\r\nupgrade: websocket\r\nsec-websocket-accept: {accept}\r\n\r\n"
+        "HTTP/1.1 101 Switching Protocols\r\nconnection: Upgrade\r\nupgrade: websocket\r\nsec-websocket-accept: {accept}\r\n{}\r\n",
+        deflating.header()
     );
     stream.write_all(head.as_bytes())?;
-    let mut socket = WebSocket::from_raw_socket(stream, Role::Server, None);
+    let mut socket = Frames::new(stream, deflating);
     let mut last = None;
     loop {
-        let Message::Text(text) = socket.read().map_err(io::Error::other)? else { continue };
+        let Received { text, sent_bytes } = socket.read()?;
         let request = Request {
             wire: Wire::Responses,
             index: 0,
             headers: upgrade.headers.clone(),
             path: upgrade.path.clone(),
             raw: text.as_str().into(),
-            frame: Some(Frame { socket: number, text: text.as_str().into() }),
+            frame: Some(Frame { socket: number, text: text.as_str().into(), sent_bytes }),
             arrived: Instant::now(),
         };
         let (events, ending) = answer(state, request, &mut last);
-        for event in events {
-            socket.write(Message::text(event.to_string())).map_err(io::Error::other)?;
-        }
-        socket.flush().map_err(io::Error::other)?;
+        socket.send(events.iter().map(Value::to_string))?;
         if ending == Ending::Early {
             return stream.shutdown(std::net::Shutdown::Both);
         }
