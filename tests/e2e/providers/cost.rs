@@ -1,6 +1,14 @@
 //! The bill, and the upload.
 
-use nur_testkit::{Context, Reply, Wire, wait_until};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use nur_testkit::{Context, PricedCache, Reply, Wire, wait_until};
 use serde_json::json;
 
 use super::{ask, read, resume, unconfigured, with_files};
@@ -69,6 +77,26 @@ fn cost_names_the_cause_of_each_miss_after_a_resume_too() {
     let row =
         |cause: &str| output.stdout.lines().find(|line| line.contains(cause)).unwrap_or_default().to_owned();
     assert!(row("Expiry").contains("$0.19") && row("A change of model").contains("$0.38"), "{output}");
+}
+
+#[test]
+fn cost_matches_the_servers_bill_to_the_cent() {
+    let test = claude().env("NUR_MODEL", "claude-sonnet-5-5");
+    let minutes = Arc::new(AtomicU64::new(0));
+    let clock = minutes.clone();
+    let ledger = Arc::new(PricedCache::new(move || Duration::from_secs(60 * clock.load(Relaxed))));
+    let cache = ledger.clone();
+    test.respond(move |request| cache.bill(request, Reply::text("ok")));
+    test.run_with_input(&["-p"], "word ".repeat(40_000)).success();
+    for (wait, lifetime) in [(1, "auto"), (20, "auto"), (20, "long"), (20, "long"), (90, "short")] {
+        minutes.fetch_add(wait, Relaxed);
+        resume(&test, &["--set", &format!("cache_lifetime={lifetime}")]).success();
+    }
+
+    let output = test.run(&["-c", "-p", "/cost"]).success();
+
+    let total = output.stdout.lines().find(|line| line.contains("Total")).unwrap_or_default();
+    assert!(ledger.dollars() > 0.5 && total.contains(&format!("${:.2}", ledger.dollars())), "{output}");
 }
 
 #[test]

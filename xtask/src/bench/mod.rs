@@ -1,7 +1,10 @@
 //! Timings. A part drives the release binary; `library` runs each crate's own `benches/`.
 
 mod background;
+#[cfg(target_os = "linux")]
+mod bill;
 mod features;
+mod link;
 mod mcp;
 mod process;
 #[cfg(target_os = "linux")]
@@ -24,6 +27,8 @@ use crate::shell::{Part, cargo, run};
 #[rustfmt::skip]
 pub(crate) const PARTS: &[Part] = &[
     ("background", background::run),
+    #[cfg(target_os = "linux")]
+    ("bill", bill::run),
     ("features", features::run),
     ("library", || run(&mut cargo(&["bench", "--workspace", "--bench", "*"]))),
     ("mcp", mcp::run),
