@@ -14,7 +14,8 @@ impl Policy {
     /// session, as far as that can be told beforehand. Unless the command runs with
     /// [`Lending::Approved`](crate::Lending::Approved), it will be taken back. This runs git.
     pub fn unapproved_checkout(&self, options: &Options, command: &str) -> Vec<PathBuf> {
-        git::unapproved(&options.history(&self.project), &Layout::lendable(self), command)
+        let changes = git::foresee(&options.history(&self.project), &Layout::lendable(self), command);
+        changes.into_iter().filter(|change| !change.is_old).map(|change| change.file).collect()
     }
 
     /// Whether every path can be hidden, kept read-only or put back. `is_landlock` is asked only if

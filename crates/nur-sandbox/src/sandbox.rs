@@ -49,6 +49,7 @@ impl Sandbox {
         #[cfg(target_os = "linux")]
         services.spawn(crate::linux::mediate(
             scratch.path(),
+            options.clone(),
             traffic.clone(),
             observer.clone(),
             private_network.clone(),

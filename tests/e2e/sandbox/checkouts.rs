@@ -108,3 +108,31 @@ fn a_line_with_git_in_it_can_change_no_settings_by_other_means() {
     Setup::on(System::Full).results(&test, [script]);
     assert_eq!(state(&test), "## main\n?? .nur/\n{}\nmain\n");
 }
+
+#[test]
+fn git_in_a_makefile_or_a_script_that_it_names_is_whole_too() {
+    everywhere(|setup| {
+        let test = with_two_branches();
+        test.write("Makefile", "up:\n\t@sh tools/up.sh\n");
+        test.write("tools/up.sh", "git merge -q other\n");
+        assert_eq!(results(setup, &test, ["make up"]), ["[exit code 0, no output]"]);
+        assert_eq!(state(&test), "## main\n?? Makefile\n?? tools/\n{ }\nother\n");
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn git_that_nothing_foretold_is_stopped_before_it_changes_anything() {
+    everywhere(|setup| {
+        let test = with_two_branches();
+        test.sh("git branch same");
+        let steps = ["switch other", "merge other", "rebase other", "reset --hard other"];
+        let harmless = "g=git; $g switch -q same && $g checkout -q other -- src/a && $g reset -q --hard";
+        let scripts = steps.map(|step| format!("g=git; $g {step}"));
+        let scripts: Vec<_> = scripts.iter().map(String::as_str).chain([harmless]).collect();
+        let (mut all, _) = setup.run(&test, "auto", &scripts);
+        assert_eq!(all.pop().unwrap(), "[exit code 0, no output]");
+        all.iter().for_each(|result| assert_has(result, "before it changed anything"));
+        assert_eq!(state(&test), "## same\n{}\nmain\n");
+    });
+}

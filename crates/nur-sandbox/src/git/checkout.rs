@@ -2,7 +2,7 @@
 //! leave a difference that the next commit records as a reversal.
 
 use std::{
-    collections::BTreeSet,
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
     sync::Arc,
@@ -140,10 +140,17 @@ impl Checkout {
     }
 }
 
-/// The files among `protected` that a command would take from a commit which is not old.
-pub(crate) fn unapproved(history: &History, protected: &[PathBuf], command: &str) -> Vec<PathBuf> {
+/// A protected file that git is about to change.
+pub(crate) struct Change {
+    pub(crate) file: PathBuf,
+    /// Whether its new content is in a commit that is older than the session.
+    pub(crate) is_old: bool,
+}
+
+/// What the git in a command would do to the files among `protected`, as far as its words tell.
+pub(crate) fn foresee(history: &History, protected: &[PathBuf], command: &str) -> Vec<Change> {
     let paths: Vec<_> = protected.iter().filter_map(|path| relative(history, path)).collect();
-    let mut found = BTreeSet::new();
+    let mut found = BTreeMap::new();
     for step in steps::checkouts(command).filter(|step| step[0] != "stash" && !paths.is_empty()) {
         let mut names: Vec<_> =
             step[1..].iter().map(|&word| if word == "-" { "@{-1}" } else { word }).collect();
@@ -168,14 +175,14 @@ pub(crate) fn unapproved(history: &History, protected: &[PathBuf], command: &str
                 let is_old = new
                     .as_ref()
                     .map_or_else(|| history.is_untouched(path, to), |blob| history.had(path, blob));
-                // Where both sides changed it, the result is in no commit yet.
-                if ours != new && (!is_old || ours != old) {
-                    found.insert(history.project.join(path));
+                if ours != new {
+                    // Where both sides changed it, the result is in no commit yet.
+                    *found.entry(history.project.join(path)).or_insert(true) &= is_old && ours == old;
                 }
             }
         }
     }
-    found.into_iter().collect()
+    found.into_iter().map(|(file, is_old)| Change { file, is_old }).collect()
 }
 
 fn relative<'a>(history: &History, file: &'a Path) -> Option<&'a str> {

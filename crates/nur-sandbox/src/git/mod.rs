@@ -7,9 +7,11 @@ mod history;
 mod repository;
 mod steps;
 
-pub(crate) use checkout::{Checkout, unapproved};
+pub(crate) use checkout::{Checkout, foresee};
 pub(crate) use config::differs_only_in_records;
 pub(crate) use history::History;
 pub use history::Past;
 pub(crate) use repository::{Repository, is_made_by_init};
+#[cfg(target_os = "linux")]
+pub(crate) use steps::checks_out_whole;
 pub use steps::tends_repository;

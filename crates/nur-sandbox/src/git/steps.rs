@@ -1,28 +1,58 @@
 //! Finds the git in a command by its words. A wrong guess only changes whether a protected file is
 //! read-only or is put back, so this needs no parser.
 
-use std::{fs, path::Path};
+use std::{collections::HashSet, ffi::OsStr, fs, path::Path};
 
 /// They write a commit's files into the work tree.
 const CHECKS_OUT: &str = "am bisect checkout cherry-pick merge pull read-tree rebase reset restore revert sparse-checkout stash switch";
 /// They write git's config.
 const KEEPS_RECORDS: &str = "branch config mv rm submodule worktree";
 const TAKES_A_VALUE: &str = "-C -c --git-dir --work-tree";
+const SCRIPT_EXTENSIONS: &str = "bash mk sh zsh";
+/// Each one's names, and the files that hold its commands.
+const TASK_RUNNERS: &[(&str, &str)] = &[
+    ("gmake make", "GNUmakefile Makefile makefile"),
+    ("bun npm pnpm yarn", "package.json"),
+    ("just", ".justfile Justfile justfile"),
+    ("task", "Taskfile.yaml Taskfile.yml"),
+    ("composer", "composer.json"),
+    ("deno", "deno.json"),
+];
+const MAX_SCRIPTS: usize = 16;
 const MAX_WORDS: usize = 200;
 const MAX_SCRIPT_BYTES: u64 = 256 << 10;
 
-/// Whether a command, or a script that it names, runs a git that has to write protected files.
+/// Whether a command runs a git that has to write protected files. That may be in a script that it
+/// names, in the file of a task runner that it starts, or in a script that those name.
 pub fn tends_repository(command: &str, cwd: &Path) -> bool {
-    let tends =
-        |text: &str| steps(text).any(|step| is_in(CHECKS_OUT, step[0]) || is_in(KEEPS_RECORDS, step[0]));
-    let script = |word: &str| {
-        let path = cwd.join(word);
-        let is_script = path.extension().is_none_or(|end| end == "sh" || end == "bash");
-        let file = is_script.then(|| fs::metadata(&path).ok()).flatten();
-        file.filter(|file| file.is_file() && file.len() <= MAX_SCRIPT_BYTES)
-            .and_then(|_| fs::read_to_string(&path).ok())
-    };
-    tends(command) || words(command).take(MAX_WORDS).filter_map(script).any(|text| tends(&text))
+    let mut pending = vec![command.to_owned()];
+    let mut seen = HashSet::new();
+    let mut scripts_left = MAX_SCRIPTS;
+    while let Some(text) = pending.pop() {
+        if steps(&text).any(|step| is_in(CHECKS_OUT, step[0]) || is_in(KEEPS_RECORDS, step[0])) {
+            return true;
+        }
+        let names = words(&text).take(MAX_WORDS).flat_map(scripts_behind);
+        let new = names.filter(|name| seen.insert(name.to_string()));
+        for script in new.filter_map(|name| read_script(&cwd.join(name))).take(scripts_left) {
+            scripts_left -= 1;
+            pending.push(script);
+        }
+    }
+    false
+}
+
+/// The files that a word may make a shell run.
+fn scripts_behind(word: &str) -> impl Iterator<Item = &str> {
+    let runners = TASK_RUNNERS.iter().filter(move |(programs, _)| is_in(programs, word));
+    let extension = Path::new(word).extension().and_then(OsStr::to_str);
+    let is_script = extension.is_none_or(|end| is_in(SCRIPT_EXTENSIONS, end));
+    runners.flat_map(|(_, files)| files.split(' ')).chain(is_script.then_some(word))
+}
+
+fn read_script(path: &Path) -> Option<String> {
+    let is_small = fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() <= MAX_SCRIPT_BYTES);
+    is_small.then(|| fs::read_to_string(path).ok())?
 }
 
 /// The subcommand and the arguments of each step that checks files out.
@@ -30,9 +60,23 @@ pub(super) fn checkouts(command: &str) -> impl Iterator<Item = Vec<&str>> {
     steps(command).filter(|step| is_in(CHECKS_OUT, step[0]))
 }
 
+/// Whether a command checks out a whole commit, and not only some paths or the index.
+#[cfg(target_os = "linux")]
+pub(crate) fn checks_out_whole(command: &str) -> bool {
+    checkouts(command).any(|step| {
+        let has_any = |options: &str| step.iter().any(|word| is_in(options, word));
+        let names = step[1..].iter().filter(|word| !word.starts_with('-')).count();
+        match step[0] {
+            "checkout" => has_any("-b -B") || (names <= 1 && !has_any("--")) || step.last() == Some(&"--"),
+            "reset" => has_any("--hard --keep --merge"),
+            other => is_in("cherry-pick merge rebase revert switch", other),
+        }
+    })
+}
+
 fn steps(text: &str) -> impl Iterator<Item = Vec<&str>> {
     text.split(['\n', ';', '&', '|', '(', ')', '`']).filter_map(|line| {
-        let mut rest = words(line).skip_while(|word| word.rsplit('/').next() != Some("git")).skip(1);
+        let mut rest = words(line).skip_while(|word| !is_git(word)).skip(1);
         loop {
             match rest.next()? {
                 option if is_in(TAKES_A_VALUE, option) => _ = rest.next(),
@@ -41,6 +85,11 @@ fn steps(text: &str) -> impl Iterator<Item = Vec<&str>> {
             }
         }
     })
+}
+
+/// A recipe may put `@`, `-` or `+` before a command.
+fn is_git(word: &str) -> bool {
+    word.trim_start_matches(['@', '-', '+']).rsplit('/').next() == Some("git")
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -57,7 +106,13 @@ mod tests {
     fn git_is_found_by_its_subcommand_in_a_line_or_a_script() {
         let dir = tempfile::tempdir().unwrap();
         std::fs::write(dir.path().join("sync.sh"), "set -e\ngit rebase main\n").unwrap();
+        std::fs::write(dir.path().join("Makefile"), "up:\n\t@git switch main\n").unwrap();
+        std::fs::write(dir.path().join("package.json"), r#"{"scripts":{"up":"sh sync.sh"}}"#).unwrap();
+        std::fs::write(dir.path().join("justfile"), "up:\n  just up\n").unwrap();
         for (command, expected) in [
+            ("make up", true),
+            ("npm run up", true),
+            ("just up", false),
             ("make && /usr/bin/git -C . --no-pager switch other", true),
             ("sh ./sync.sh", true),
             ("git commit -m 'merge the two'", false),

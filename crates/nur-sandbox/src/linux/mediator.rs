@@ -25,7 +25,7 @@ use rustix::{
 use tokio::runtime::Handle;
 
 use super::{
-    attributes, checked, handover,
+    attributes, checked, checkouts, handover,
     notification::{Answer, Syscall, wake_in_step},
     path_of,
     plan::Rights,
@@ -34,7 +34,7 @@ use super::{
     writes,
 };
 use crate::{
-    Destination, Error,
+    Destination, Error, Options,
     error::Doing,
     layout::is_within,
     net::{Owner, PrivateNetwork, Traffic},
@@ -47,6 +47,7 @@ const QUESTION_POLL: Duration = Duration::from_millis(200);
 /// Takes the listener of each launcher that dials `dir`, and serves it on a thread.
 pub(crate) fn mediate(
     dir: &Path,
+    options: Options,
     traffic: Arc<Traffic>,
     observer: Arc<OnceLock<Arc<dyn Observer>>>,
     private_network: Arc<OnceLock<PrivateNetwork>>,
@@ -55,6 +56,7 @@ pub(crate) fn mediate(
     let scratch = dir.to_owned();
     Ok(async move {
         while let Ok((launcher, _)) = socket.accept().await {
+            let options = options.clone();
             let traffic = traffic.clone();
             let observer = observer.get().cloned();
             let private_network = private_network.clone();
@@ -64,8 +66,17 @@ pub(crate) fn mediate(
             let _ = thread::Builder::new().spawn(move || -> io::Result<()> {
                 let (listener, rights) = handover::take_over(launcher.into_std()?)?;
                 let resolver = Resolver::default();
-                Arc::new(Mediator { rights, traffic, observer, private_network, scratch, resolver, runtime })
-                    .serve(&Arc::new(listener));
+                Arc::new(Mediator {
+                    rights,
+                    options,
+                    traffic,
+                    observer,
+                    private_network,
+                    scratch,
+                    resolver,
+                    runtime,
+                })
+                .serve(&Arc::new(listener));
                 Ok(())
             });
         }
@@ -74,6 +85,7 @@ pub(crate) fn mediate(
 
 struct Mediator {
     rights: Rights,
+    options: Options,
     traffic: Arc<Traffic>,
     observer: Option<Arc<dyn Observer>>,
     private_network: Arc<OnceLock<PrivateNetwork>>,
@@ -113,7 +125,9 @@ impl Mediator {
 
     fn change_file(self: &Arc<Self>, call: Syscall) {
         let is_suspect = Cell::new(false);
+        let locks_index = Cell::new(false);
         let is_observed = |path: &Path| {
+            locks_index.set(checkouts::is_index_lock(path) && !path.exists());
             is_suspect.update(|so_far| so_far || protect::concerns(&self.rights, path));
             is_within(path, &self.rights.observed) && !path.starts_with(&self.scratch)
         };
@@ -127,6 +141,13 @@ impl Mediator {
             && let Err(error) = attributes::check(&call, &self.resolver, &self.rights.writable)
         {
             return call.answer(Err(error));
+        }
+        if let Some(unlent) = &self.rights.unlent
+            && locks_index.get()
+            && let Some(objection) = unlent.objection(&call, &self.options)
+        {
+            self.traffic.stopped(objection);
+            return call.answer(Err(Errno::ROFS.into()));
         }
         if let Some(observer) = self.observer.as_ref().filter(|_| !self.rights.observed.is_empty())
             && let Some(write) = write

@@ -1,6 +1,7 @@
 //! The two Linux back ends, as the parent sees them. `launch` is the other side.
 
 mod attributes;
+mod checkouts;
 mod descriptors;
 mod handover;
 mod host_sockets;
