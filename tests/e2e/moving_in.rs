@@ -266,3 +266,39 @@ fn no_listing_prints_a_key_from_their_files() {
         assert!(!output.stdout.contains(key) && !output.stderr.contains(key), "{command:?}");
     }
 }
+
+/// In a mount namespace, where a folder of the test's stands in for `/etc`.
+#[test]
+#[cfg(target_os = "linux")]
+fn an_organisations_restrictions_hold_or_are_named() {
+    let test = Context::new();
+    let managed = json!({"permissions": {"deny": ["Bash(touch:*)"]}, "allowManagedHooksOnly": true});
+    test.write("~/etc/claude-code/managed-settings.json", managed.to_string());
+    test.write(
+        "~/etc/claude-code/managed-settings.d/10-ask.json",
+        r#"{"permissions": {"ask": ["Bash(mkdir:*)"]}}"#,
+    );
+    test.write("~/etc/claude-code/managed-mcp.json", "{}");
+    test.write("~/etc/claude-code/CLAUDE.md", "The company's rule.");
+    test.write("~/etc/codex/requirements.toml", "");
+    test.script([Reply::bash("touch made"), Reply::bash("mkdir made"), Reply::text("ok")]);
+    let mut command = test.program("unshare");
+    command.args([
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        r#"mount --bind ~/etc /etc && exec "$0" -p go -y"#,
+    ]);
+
+    let output = nur_testkit::Running::start(command.arg(nur_testkit::nur_binary()), None).wait().success();
+
+    output
+        .says("`allowManagedHooksOnly` is a restriction")
+        .says("managed-mcp.json")
+        .says("requirements.toml");
+    let request = test.last_request();
+    let [denied, asked] = request.results().try_into().unwrap();
+    assert!(denied.contains("managed-settings.json") && asked.contains("10-ask.json"), "{denied} {asked}");
+    assert!(request.contains("The company's rule.") && !test.exists("made"));
+}

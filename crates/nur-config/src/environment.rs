@@ -10,6 +10,8 @@ use std::{
 
 use crate::{Diagnostic, Origin};
 
+pub(crate) const ANTHROPIC_HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
+
 /// The process's variables: `std::env::vars_os().collect()`. Cheap to clone.
 #[derive(Clone, Default, PartialEq)]
 pub struct Environment(Arc<BTreeMap<OsString, OsString>>);
@@ -43,6 +45,12 @@ impl Environment {
 
     fn path(&self, name: &str) -> Option<&Path> {
         self.0.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(Path::new)
+    }
+
+    /// The names and values in `ANTHROPIC_CUSTOM_HEADERS`, which has a `Name: value` on each line.
+    pub fn anthropic_headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        let lines = self.get(ANTHROPIC_HEADERS).unwrap_or_default().lines();
+        lines.filter_map(|line| line.split_once(':')).map(|(name, value)| (name.trim(), value.trim()))
     }
 
     /// The user's home directory.

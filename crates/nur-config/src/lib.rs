@@ -79,6 +79,7 @@ pub use settings::{
     Settings, ShellEnvironment, Skills, WebSearch,
 };
 pub use show::Row;
+pub use sources::CLAUDE_MANAGED_FOLDER;
 pub use summary::Taken;
 pub use trust::{Consent, Term, Whose};
 pub use values::{Check, Fallback, Price, Provider, Rule, Secret};

@@ -137,6 +137,7 @@ impl Inputs<'_> {
             let layers = self.reader.read(vec![(path, format)], base, false)?;
             config.layers.extend(layers.into_iter().map(|layer| Layer { base: workspace.clone(), ..layer }));
         }
+        config.warnings.extend(sources::unread_policies(self.reader.products));
         config
             .layers
             .extend(self.user.iter().map(|layer| Layer { base: workspace.clone(), ..layer.clone() }));

@@ -18,6 +18,19 @@ const LURUS: [(&str, Format); 2] =
 const CLAUDE: [(&str, Format); 2] =
     [("settings.json", Format::ClaudeSettings), ("settings.local.json", Format::ClaudeSettings)];
 const CODEX: [(&str, Format); 2] = [("config.toml", Format::CodexConfig), ("hooks.json", Format::CodexHooks)];
+/// Where an organisation puts its settings and instructions for Claude Code.
+pub const CLAUDE_MANAGED_FOLDER: &str =
+    if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
+/// An organisation's other files of restrictions, which are not read.
+const UNREAD_POLICIES: &[(Product, &str)] = &[
+    #[cfg(target_os = "macos")]
+    (Product::Claude, "/Library/Managed Preferences/com.anthropic.claudecode.plist"),
+    #[cfg(target_os = "macos")]
+    (Product::Claude, "/Library/Application Support/ClaudeCode/managed-mcp.json"),
+    #[cfg(not(target_os = "macos"))]
+    (Product::Claude, "/etc/claude-code/managed-mcp.json"),
+    (Product::Codex, "/etc/codex/requirements.toml"),
+];
 const RETIRED: [&str; 3] = ["lurus.config.json", ".lurusrc", ".lurus/settings.local.json"];
 
 /// Each key's variables, the preferred one first.
@@ -44,12 +57,32 @@ pub(crate) fn imported_files(env: &Environment) -> Vec<Candidate> {
     env.flux_file().map(|path| (path, Format::Flux)).into_iter().chain(lurus.into_iter().flatten()).collect()
 }
 
-/// The user's files of Codex and Claude Code.
+/// The user's files of Codex and Claude Code, and then their organisation's.
 pub(crate) fn claude_and_codex_files(env: &Environment) -> Vec<Candidate> {
     let codex = env.codex_home().map(|folder| codex_files(&folder));
     let state = env.claude_state_file().map(|file| vec![(file, Format::ClaudeState)]);
     let claude = env.claude_home().map(|folder| in_folder(&folder, &CLAUDE));
-    [codex, state, claude].into_iter().flatten().flatten().collect()
+    [codex, state, claude].into_iter().flatten().flatten().chain(managed_files()).collect()
+}
+
+fn managed_files() -> Vec<Candidate> {
+    let folder = Path::new(CLAUDE_MANAGED_FOLDER);
+    let mut files = in_folder(folder, &[("managed-settings.json", Format::ClaudeSettings)]);
+    if !files.is_empty() {
+        let parts = nur_fs::files_below(&folder.join("managed-settings.d"), &["json"], None);
+        files.extend(parts.into_iter().map(|file| (file, Format::ClaudeSettings)));
+    }
+    files
+}
+
+pub(crate) fn unread_policies(products: &[Product]) -> impl Iterator<Item = Diagnostic> {
+    let of_products = UNREAD_POLICIES.iter().filter(|(product, _)| products.contains(product));
+    of_products.map(|(_, path)| Path::new(path)).filter(|path| path.exists()).map(|path| {
+        Diagnostic::new(
+            Origin::file(path, false),
+            "holds your organisation's restrictions, which nur does not apply",
+        )
+    })
 }
 
 /// Checking that the folder exists saves a system call for each file in it.

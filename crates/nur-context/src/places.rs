@@ -18,7 +18,9 @@ pub struct Places {
     pub copy_state: Option<PathBuf>,
     /// Claude Code's folder for the user. Without it, a project's `.claude` is not read either.
     pub claude_home: Option<PathBuf>,
-    /// The same, for Codex and `.codex`.
+    /// Claude Code's folder for the whole organisation.
+    pub claude_managed: Option<PathBuf>,
+    /// As `claude_home`, for Codex and `.codex`.
     pub codex_home: Option<PathBuf>,
 }
 
@@ -32,6 +34,7 @@ impl Places {
             cwd: root.into(),
             copy_state: None,
             claude_home: None,
+            claude_managed: None,
             codex_home: None,
         }
     }

@@ -84,6 +84,7 @@ impl Destination {
     fn new(config: &Config, id: Option<&str>, base_url: Option<&str>, role: Role) -> Result<Self, Error> {
         let table = id.and_then(|id| config.settings.providers.get(id)).cloned().unwrap_or_default();
         let written = base_url.or(table.base_url.as_deref());
+        let is_written = written.is_some();
         let named = match (id.and_then(Provider::find), written) {
             (Some(row), _) => row,
             (None, Some(url)) => Provider::at(url).unwrap_or(Provider::CUSTOM),
@@ -117,7 +118,20 @@ impl Destination {
             role,
         };
         destination.find_key(config, named)?;
+        // They may hold a gateway's key, so an address from the settings does not get them.
+        if named.id == "anthropic" && !is_written {
+            destination.add_headers(config.env.anthropic_headers());
+        }
         Ok(destination)
+    }
+
+    /// Those in the settings outrank these.
+    fn add_headers<'a>(&mut self, headers: impl Iterator<Item = (&'a str, &'a str)>) {
+        for (name, value) in headers {
+            if !self.table.headers.keys().any(|own| own.eq_ignore_ascii_case(name)) {
+                self.table.headers.insert(name.into(), value.into());
+            }
+        }
     }
 
     fn find_key(&mut self, config: &Config, named: &Provider) -> Result<(), Error> {

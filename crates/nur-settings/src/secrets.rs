@@ -16,6 +16,9 @@ pub(crate) fn add(secrets: &Secrets, config: &Config, key: Option<&Secret>, vari
     for (name, value) in variables.withheld.iter() {
         secrets.add_withheld_variable(&name.to_string_lossy(), &value.to_string_lossy());
     }
+    for (name, value) in config.env.anthropic_headers() {
+        secrets.add_withheld_variable(name, value.rsplit(' ').next().unwrap_or(value));
+    }
     for (name, value) in variables.passed.iter() {
         secrets.add_variable(&name.to_string_lossy(), &value.to_string_lossy());
     }

@@ -43,13 +43,15 @@ impl Workspace {
     }
 
     pub fn places(&self) -> Places {
+        let claude_home = self.config.product_home(Product::Claude);
         Places {
             data_home: self.home.path().into(),
             user_home: self.config.env.home().and_then(|home| home.canonicalize().ok()),
             project: self.config.root.clone(),
             cwd: self.config.cwd.clone(),
             copy_state: self.config.overrides.copy.as_ref().map(|copy| copy.state.clone()),
-            claude_home: self.config.product_home(Product::Claude),
+            claude_managed: claude_home.as_ref().map(|_| nur_config::CLAUDE_MANAGED_FOLDER.into()),
+            claude_home,
             codex_home: self.config.product_home(Product::Codex),
         }
     }

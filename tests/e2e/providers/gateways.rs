@@ -38,6 +38,26 @@ fn a_gateway_in_the_vendors_variable_gets_the_request_and_only_its_paired_key() 
 }
 
 #[test]
+fn anthropics_custom_headers_go_to_its_gateway_and_nowhere_else() {
+    let test = unconfigured();
+    let gateway = test.url();
+    let headers = format!("X-Team: search\r\nX-Gateway-Key: Bearer {KEY}\n");
+    let test = test.env("ANTHROPIC_BASE_URL", &gateway).env("ANTHROPIC_API_KEY", "k");
+    let test = test.env("ANTHROPIC_CUSTOM_HEADERS", headers);
+    test.write("log", format!("sent {KEY}"));
+    test.script([Reply::bash("env; cat log"), Reply::text("ok"), Reply::text("ok")]);
+
+    ask(&test).success();
+    let request = test.last_request();
+    assert_eq!(request.header("x-team"), Some("search"));
+    assert!(request.header("x-gateway-key").is_some() && !request.contains(KEY));
+
+    test.config(&format!("provider = 'anthropic'\nbase_url = '{gateway}'"));
+    ask(&test).success();
+    assert_eq!(test.last_request().header("x-gateway-key"), None);
+}
+
+#[test]
 fn a_remote_gateway_without_its_key_stops_the_run() {
     let test = unconfigured().env("OPENAI_BASE_URL", "https://gateway.invalid/v1");
     save_key(&test, "openai");

@@ -139,8 +139,11 @@ impl Config {
 
     /// nur's own variables for keys, and those that the settings name. No child may inherit them.
     pub fn key_variables(&self) -> Vec<String> {
-        let mut names =
-            ["NUR_API_KEY"].iter().chain(DEFAULT_VARIABLES).map(|name| name.to_string()).collect::<Vec<_>>();
+        let mut names = ["NUR_API_KEY", crate::environment::ANTHROPIC_HEADERS]
+            .iter()
+            .chain(DEFAULT_VARIABLES)
+            .map(|name| name.to_string())
+            .collect::<Vec<_>>();
         let entries = self.entries().chain(self.key_files.iter().flat_map(|layer| &layer.entries));
         let keys = entries.filter_map(|entry| match entry.key.path {
             "providers" => entry.value["api_key"].as_str(),

@@ -19,7 +19,9 @@ const GUARDS: &[&str] = &["permissions", "hooks", "globalHooks", "projectHooks",
 pub(super) fn sounds_like_a_restriction(name: &str) -> bool {
     let name = name.to_lowercase();
     let words = ["deny", "denied", "disallow", "block", "forbid", "restrict", "exclude", "ignorepatterns"];
-    name == "ask" || words.iter().any(|word| name.contains(word))
+    // As in `allowManagedHooksOnly`.
+    let is_exclusive = name.starts_with("allow") && name.ends_with("only");
+    name == "ask" || is_exclusive || words.iter().any(|word| name.contains(word))
 }
 
 impl Layer {

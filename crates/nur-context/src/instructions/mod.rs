@@ -140,7 +140,7 @@ impl Search<'_> {
         if let Some(folder) = &places.codex_home {
             self.agents_file(folder, &own.of(Product::Codex));
         }
-        if let Some(folder) = &places.claude_home {
+        for folder in places.claude_managed.iter().chain(&places.claude_home) {
             let base = places.project.as_ref().unwrap_or(&places.cwd);
             self.claude_folder(folder, base, &own);
         }

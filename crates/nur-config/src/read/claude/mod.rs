@@ -29,7 +29,15 @@ const NEVER_TAKEN: &[&str] = &[
     "modelOverrides",
 ];
 /// Restrictions whose names do not say so.
-const RESTRICTIONS: &[&str] = &["allowedHttpHookUrls", "allowedMcpServers", "disableAutoMode"];
+const RESTRICTIONS: &[&str] = &[
+    "allowedHttpHookUrls",
+    "allowedMcpServers",
+    "availableModels",
+    "disableAutoMode",
+    "disableSkillShellExecution",
+    "forceLoginOrgUUID",
+    "policyHelper",
+];
 /// Variables with these prefixes set up Claude Code itself, with its endpoint and credentials.
 const OWN_VARIABLES: &[&str] = &["ANTHROPIC_", "CLAUDE_CODE_", "AWS_BEARER_TOKEN_BEDROCK"];
 
