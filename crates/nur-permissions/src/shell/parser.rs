@@ -19,6 +19,8 @@ use super::{MAX_COMMAND_BYTES, TooComplex};
 /// The parser reports progress every hundred operations. Sound input needs under one a byte.
 const BYTES_PER_REPORT: usize = 16;
 const SPARE_REPORTS: usize = 200;
+/// For a line and all the code in it: some 10,000 simple commands, which parse in under 40 ms.
+const MAX_REPORTS: usize = 1_000;
 const REPORTS_PER_SAMPLE: usize = 16;
 /// How many reports a line may spend on errors: some 5 kB of shell that is broken throughout.
 const MAX_REPORTS_IN_ERROR: usize = 80;
@@ -31,6 +33,7 @@ const MAX_PIECES: usize = 16 * MAX_COMMAND_BYTES / PIECE_BYTES;
 /// Parses a line, and the code that is nested in it.
 pub(super) struct Parser {
     parser: RefCell<tree_sitter::Parser>,
+    reports: Cell<usize>,
     reports_in_error: Cell<usize>,
     pieces: Cell<usize>,
 }
@@ -39,7 +42,12 @@ impl Parser {
     pub(super) fn new() -> Self {
         let mut parser = tree_sitter::Parser::new();
         parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar suits the library");
-        Self { parser: parser.into(), reports_in_error: Cell::new(0), pieces: Cell::new(0) }
+        Self {
+            parser: parser.into(),
+            reports: Cell::new(0),
+            reports_in_error: Cell::new(0),
+            pieces: Cell::new(0),
+        }
     }
 
     pub(super) fn parse(&self, source: &str) -> Result<Tree, TooComplex> {
@@ -51,7 +59,10 @@ impl Parser {
             if let Some(root) = tree.as_ref().map(Tree::root_node).filter(|root| root.has_error()) {
                 self.reports_in_error.update(|count| count + 1 + root.descendant_count() / NODES_PER_REPORT);
             }
-            if self.reports_in_error.get() > MAX_REPORTS_IN_ERROR || self.pieces.get() > MAX_PIECES {
+            if self.reports.get() > MAX_REPORTS
+                || self.reports_in_error.get() > MAX_REPORTS_IN_ERROR
+                || self.pieces.get() > MAX_PIECES
+            {
                 break;
             }
             if let Some(tree) = tree {
@@ -79,6 +90,7 @@ impl Parser {
     /// Starts or resumes the parse. `None` if it is not done within this many reports.
     fn advance(&self, source: &str, mut reports: usize) -> Option<Tree> {
         let mut spend = |_: &ParseState| {
+            self.reports.update(|count| count + 1);
             reports = reports.saturating_sub(1);
             if reports == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };

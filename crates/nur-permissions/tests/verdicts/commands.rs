@@ -137,6 +137,7 @@ fn commands_past_the_limits_are_refused_and_those_within_them_are_not() {
         (nested(MAX_NESTING + 1), "nested"),
         (nested(10_000), "split it up"),
         ("env ".repeat(10_000) + "ls", "split it up"),
+        ("echo a b | cat; ".repeat(12_500), "split it up"),
         ("if then ) fi ;; do ".repeat(10_000), "check its syntax"),
         ("echo `if ) (`; ".repeat(10_000), "check its syntax"),
     ] {
