@@ -135,7 +135,7 @@ impl Gate {
         };
         match prepared.preview().await {
             Err(_) if !prepared.intent.effects.iter().all(reads_unasked) => Ok(Vec::new()),
-            preview => preview,
+            preview => preview.map_err(|error| secrets::explain_failed_edit(prepared, error)),
         }
     }
 
@@ -194,7 +194,9 @@ impl Gate {
         };
         let mut output = tokio::select! {
             biased;
-            result = tool.run(call.arguments.clone(), context) => result.unwrap_or_else(ToolOutput::from),
+            result = tool.run(call.arguments.clone(), context) => {
+                result.unwrap_or_else(|error| secrets::explain_failed_edit(prepared, error).into())
+            }
             never = shown.show_live() => never,
         };
         if let Some(command) =

@@ -50,6 +50,17 @@ pub(crate) async fn refuse_masks(
     Ok(())
 }
 
+/// An edit that quotes the mask finds nothing, and its error shows a line that looks the same.
+pub(crate) fn explain_failed_edit(prepared: &PreparedCall, error: ToolError) -> ToolError {
+    let is_edit = prepared.intent.effects.iter().any(|effect| matches!(effect, Effect::Write(_)));
+    if is_edit && texts(&prepared.call.arguments).iter().any(|text| text.contains(MASK)) {
+        return error.with_context(&format!(
+            "[The file holds a secret where you see {MASK}, so quote only the text before or after it.]"
+        ));
+    }
+    error
+}
+
 fn texts(value: &Value) -> Vec<&str> {
     match value {
         Value::String(text) => vec![text],

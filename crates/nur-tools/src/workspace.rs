@@ -39,6 +39,8 @@ pub struct Workspace {
     pub(crate) is_pinned: IsPinned,
     pub(crate) write_filter: WriteFilter,
     redirect: Redirect,
+    /// What the model calls each path that was redirected.
+    aliases: Arc<Mutex<BTreeMap<PathBuf, PathBuf>>>,
 }
 
 type WriteFilter = Arc<dyn Fn(&Path, &[u8], Vec<u8>) -> Result<Vec<u8>, ToolError> + Send + Sync>;
@@ -58,6 +60,7 @@ impl Workspace {
             seen: Arc::default(),
             is_pinned,
             redirect,
+            aliases: Arc::default(),
         }
     }
 
@@ -107,11 +110,18 @@ impl Workspace {
     /// Makes a path absolute. `..` stays, since what it means depends on links.
     pub(crate) fn resolve(&self, given: &str) -> PathBuf {
         let path = nur_fs::absolute(given.trim(), self.directory(), self.home.as_deref());
-        (self.redirect)(&path).unwrap_or(path)
+        let Some(real) = (self.redirect)(&path) else { return path };
+        self.aliases.lock().insert(real.clone(), path);
+        real
     }
 
     /// A path as the model should write it.
     pub(crate) fn show(&self, path: &Path) -> String {
+        let aliases = self.aliases.lock();
+        let alias = path.ancestors().find_map(|real| {
+            Some(aliases.get(real)?.iter().chain(path.strip_prefix(real).ok()?).collect::<PathBuf>())
+        });
+        let path = alias.as_deref().unwrap_or(path);
         match path.strip_prefix(self.directory()).unwrap_or(path).to_string_lossy() {
             shown if shown.is_empty() => ".".into(),
             shown => shown.into_owned(),

@@ -101,11 +101,17 @@ fn a_rewritten_file_keeps_the_secret_that_the_model_saw_masked() {
     let test = Context::new().env("SERVICE_TOKEN", "canary-token-1");
     test.write("app.conf", "token = canary-token-1\nport = 1\n");
     let write = |content| Reply::call("write_file", json!({ "path": "app.conf", "content": content }));
-    let steps =
-        [read("app.conf"), write("token = [masked]\nport = 2\n"), write("renamed = [masked]\nport = 3\n")];
+    let edit = json!({ "path": "app.conf", "old_string": "token = [masked]", "new_string": "" });
+    let steps = [
+        read("app.conf"),
+        write("token = [masked]\nport = 2\n"),
+        write("renamed = [masked]\nport = 3\n"),
+        Reply::call("edit_file", edit),
+    ];
 
     let (results, _) = call(&test, &["-y"], steps);
 
     assert_eq!(test.read("app.conf"), "token = canary-token-1\nport = 2\n");
+    assert!(results[3].contains("quote only the text before or after it"), "{}", results[3]);
     assert!(results[2].contains("stands for a secret") && !test.last_request().contains("canary-"));
 }

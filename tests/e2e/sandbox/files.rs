@@ -297,18 +297,21 @@ fn a_cache_shows_the_users_downloads_and_keeps_additions_apart_for_the_next_sess
 #[test]
 #[cfg(target_os = "linux")]
 fn with_namespaces_tmp_is_private_and_still_shows_the_hosts_files() {
-    let (test, hosts) = (Context::new(), tempfile::tempdir_in("/tmp").unwrap());
-    let (theirs, ours) =
-        (test.write(hosts.path().join("log"), "from the host"), hosts.path().with_extension("own"));
+    let test = Context::new();
+    let hosts = tempfile::tempdir_in("/tmp").unwrap();
+    let theirs = test.write(hosts.path().join("log"), "from the host");
+    let ours = hosts.path().with_extension("own");
     test.script([
         hidden_from_rules(&test, &format!("echo private > {}", ours.display())),
         Reply::bash(&format!("sh -c 'cat \"$@\"' sh {} {}", ours.display(), theirs.display())),
         Reply::call("read_file", serde_json::json!({ "path": ours })),
+        Reply::call("write_file", serde_json::json!({ "path": ours, "content": "changed" })),
         Reply::text("done"),
     ]);
     Setup::on(System::Full).start(&test, "auto").wait().success();
     let results = test.last_request().results();
     assert_eq!(results[1].trim(), "private\nfrom the host");
     assert_has(&results[2], "1\tprivate");
+    assert_has(&results[3], &format!(" {} ", ours.display()));
     assert!(!ours.exists());
 }
