@@ -48,7 +48,8 @@ fn a_required_server_is_waited_for_until_its_time_is_up() {
     test.config(
         "[mcp_servers.s]\ncommand = 'sleep'\nargs = ['600']\nrequired = true\nstartup_timeout_sec = 0.2",
     );
-    test.run(&["-p", "go"]).exits(1).says("did not answer within 200ms");
+    let output = test.run(&["-p", "go"]).exits(1);
+    assert_eq!(output.stderr.matches("did not answer within 200ms").count(), 1, "{output}");
 }
 
 #[test]

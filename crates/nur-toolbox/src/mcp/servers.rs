@@ -1,6 +1,9 @@
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Weak},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -122,7 +125,7 @@ impl Servers {
             match setup::options(config, name, children, &settings.child_environment(session_id)) {
                 Ok(Some(options)) => {
                     let servers = Arc::downgrade(&self.0);
-                    let watcher = Watcher { servers, name: name.clone() };
+                    let watcher = Watcher { servers, name: name.clone(), is_up: AtomicBool::new(false) };
                     let server = Server::start(options, watcher);
                     running.lock().insert(
                         name.clone(),
@@ -191,6 +194,14 @@ impl Servers {
         join_all(all.values().map(|running| running.server.stop())).await;
     }
 
+    /// Whether a prompt is about to stop, and say why, if this server fails to start.
+    fn prompt_reports(&self, name: &str) -> bool {
+        let is_required =
+            self.0.settings.current().settings().mcp_servers.get(name).is_some_and(|it| it.required);
+        let was_awaited = || self.0.running.lock().get(name).is_some_and(|running| running.was_awaited);
+        is_required && (!self.hub().is_watched() || was_awaited())
+    }
+
     /// A server's tools are listed all together, or all left to `tool_search`.
     fn renew_offers(&self) {
         let mut offers = Vec::new();
@@ -231,6 +242,7 @@ fn missed(name: &str, error: &Error) -> Halt {
 struct Watcher {
     servers: Weak<Shared>,
     name: String,
+    is_up: AtomicBool,
 }
 
 impl Owner for Watcher {
@@ -243,7 +255,9 @@ impl Owner for Watcher {
 
     fn changed(&self, error: Option<&Error>) {
         let Some(servers) = self.servers.upgrade().map(Servers) else { return };
+        let was_up = self.is_up.swap(error.is_none(), Relaxed);
         match error {
+            Some(_) if !was_up && servers.prompt_reports(&self.name) => {}
             Some(error @ Error::NeedsLogin) => servers.hub().warn_once(failure(&self.name, error)),
             Some(error) => servers.hub().warn(failure(&self.name, error)),
             None => servers.renew_offers(),
