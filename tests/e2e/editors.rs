@@ -146,6 +146,27 @@ fn the_login_that_an_editor_runs_ends_by_itself_and_says_whether_nur_is_logged_i
     }
 }
 
+/// In a network of its own, where nothing answers, so the key is saved in spite of its trial.
+#[test]
+#[cfg(target_os = "linux")]
+fn the_login_saves_a_key_that_the_next_session_uses() {
+    let test = Context::new().env_remove("NUR_API_KEY").env_remove("NUR_BASE_URL").env_remove("NUR_MODEL");
+    test.config("retry_for_sec = 0");
+    let mut command = test.program("unshare");
+    command.args(["--map-root-user", "--net"]).arg(nur_testkit::nur_binary()).arg("--login");
+    let mut terminal = nur_testkit::Terminal::start(&command, 80, 24);
+
+    terminal.wait_for("Which provider").send(&format!("{}\r", test.url()));
+    terminal.wait_for("The model's id").send("mine\r").choose("Enter a key");
+    terminal.wait_for("The API key for").send("sk-typed-0123456789\r");
+    terminal.wait_for("❯ mine").send("\r").choose("Save it anyway");
+
+    assert_eq!(terminal.wait(), 0);
+    test.run(&["-p", "go"]).success();
+    assert_eq!(test.last_request().key(), Some("sk-typed-0123456789"));
+    assert_eq!(test.last_request().model(), "mine");
+}
+
 #[test]
 fn modes_and_slash_commands_are_the_sessions_own() {
     let test = Context::new();

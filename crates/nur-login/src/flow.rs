@@ -62,7 +62,7 @@ async fn adopt_served_model(login: Login<'_>, destination: &Destination) -> Resu
     let listed = list_models(login, destination).await;
     let model = match &listed[..] {
         [only] => Some(only.clone()),
-        _ if login.hub.is_watched() => pick_model(login, destination, listed).await,
+        _ if login.hub.is_watched() => pick_model(login, destination, listed, "").await,
         [] => None,
         _ => {
             let title = destination.title();
@@ -117,6 +117,7 @@ async fn set_up(login: Login<'_>, mut pick: Pick) -> Result<(), Halt> {
     let may_be_open = destination.row.local || is_loopback(&destination.base_url);
     let has_other_key = destination.key_source.is_some() || destination.gateway_variable.is_some();
     let mut needs_key = destination.lacks_key(&config) || !(may_be_open || has_other_key);
+    let mut tried = String::new();
     let model = loop {
         if needs_key && destination.gateway_variable.is_some() {
             // A key that is typed here is saved, and a variable's gateway gets no saved key.
@@ -143,7 +144,7 @@ async fn set_up(login: Login<'_>, mut pick: Pick) -> Result<(), Halt> {
             }
         }
         let listed = list_models(login, &destination).await;
-        let Some(model) = pick_model(login, &destination, listed).await else { return Ok(()) };
+        let Some(model) = pick_model(login, &destination, listed, &tried).await else { return Ok(()) };
         let Err(failure) = try_model(login, &config, &destination, &model).await else { break model };
         let offers = [
             (
@@ -158,6 +159,7 @@ async fn set_up(login: Login<'_>, mut pick: Pick) -> Result<(), Halt> {
             Some(remedy) => needs_key = remedy == Remedy::EnterKey,
             None => return Ok(()),
         }
+        tried = model;
     };
     if let Some(key) = typed {
         config.save_key(&config.key_to_save(&destination.target(), key)).map_err(Error::from)?;

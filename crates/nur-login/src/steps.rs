@@ -89,10 +89,12 @@ pub(crate) async fn list_models(login: Login<'_>, destination: &Destination) -> 
     chosen.client.models().await.unwrap_or_default().into_iter().map(|model| model.id).collect()
 }
 
+/// `tried` is the model that the person picked before, if any.
 pub(crate) async fn pick_model(
     login: Login<'_>,
     destination: &Destination,
     mut models: Vec<String>,
+    tried: &str,
 ) -> Option<String> {
     let usual =
         destination.default_model.as_ref().filter(|usual| models.is_empty() || models.contains(usual));
@@ -100,7 +102,14 @@ pub(crate) async fn pick_model(
     models.splice(..0, usual.cloned());
     let choice = |model: &String| Choice::new(model, if Some(model) == usual { "the default" } else { "" });
     let name = match &models[..] {
-        [] => input(login, format!("The model's id at {}", destination.title()), "", false).await,
+        [] => {
+            let title = format!("The model's id at {}", destination.title());
+            ask_line(
+                login,
+                Question::Input { title, body: String::new(), initial: tried.into(), secret: false },
+            )
+            .await
+        }
         _ => match choose(
             login,
             "Which model?",
@@ -185,7 +194,11 @@ async fn choose(
 }
 
 pub(crate) async fn input(login: Login<'_>, title: String, body: &str, secret: bool) -> Option<String> {
-    match login.hub.ask(Question::Input { title, body: body.into(), initial: String::new(), secret }).await {
+    ask_line(login, Question::Input { title, body: body.into(), initial: String::new(), secret }).await
+}
+
+async fn ask_line(login: Login<'_>, question: Question) -> Option<String> {
+    match login.hub.ask(question).await {
         Answer::Text(text) => Some(text.trim().into()),
         _ => None,
     }
