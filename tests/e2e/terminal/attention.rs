@@ -17,7 +17,8 @@ fn sent(terminal: &Terminal, number: u8) -> Vec<String> {
 #[test]
 fn the_title_follows_the_session_and_is_given_back() {
     let test = context();
-    test.script([Reply::bash("touch made"), Reply::text("Bye"), Reply::error(400, "Retired.")]);
+    test.script([waiting_command(), Reply::text("Bye"), Reply::error(400, "Retired.")]);
+    test.config("[permissions]\nask = ['bash:sleep *']");
     let mut terminal = ready(&test, &[]);
     let title_is =
         |title: &str| wait_until(title, || sent(&terminal, 2).last().is_some_and(|last| last == title));
@@ -25,14 +26,15 @@ fn the_title_follows_the_session_and_is_given_back() {
     title_is("app · nur");
     terminal.submit("go");
     title_is("needs you · app · nur");
-    terminal.send("y");
+    terminal.wait_for("Run this command?").send("y");
+    title_is("working · app · nur");
+    test.write("go", "");
     title_is("done · app · nur");
     terminal.submit("again");
     title_is("failed · app · nur");
 
     terminal.send(&ctrl('d'));
     terminal.wait();
-    assert!(sent(&terminal, 2).contains(&"working · app · nur".into()));
     assert!(terminal.output().contains("\x1b]2;\x07\x1b[23;2t"));
 }
 
@@ -53,11 +55,8 @@ fn only_a_person_who_is_elsewhere_is_notified() {
     test.write("go", "");
     terminal.wait_for("Run this command?").send("y").wait_for("green");
 
-    wait_until("two notifications", || sent(&terminal, 9).len() >= 2);
-    assert!(
-        sent(&terminal, 9)
-            .ends_with(&["nur: needs approval for bash: git push".into(), "nur: done. All ␇green".into()])
-    );
+    let expected = ["nur: needs approval for bash: git push".into(), "nur: done. All ␇green".into()];
+    wait_until("the two notifications", || sent(&terminal, 9).ends_with(&expected));
 }
 
 #[test]
