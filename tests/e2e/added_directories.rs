@@ -84,3 +84,20 @@ fn a_directory_added_during_a_session_counts_from_the_next_call() {
     terminal.submit("/undo");
     nur_testkit::wait_until("the file to come back", || test.exists("~/lib/old.txt"));
 }
+
+#[test]
+fn a_resumed_session_has_its_directories_again_but_none_that_became_a_link() {
+    let test = Context::new();
+    test.sh("mkdir ~/lib ~/old ~/private");
+    test.run(&["-p", "hello"]).success();
+    for directory in ["~/lib", "~/old"] {
+        test.run(&["-c", "-p", &format!("/add-dir {directory}")]).success();
+    }
+    test.sh("rmdir ~/old; ln -s private ~/old");
+    test.script([write("~/lib/a"), write("~/old/a"), Reply::text("ok"), write("~/lib/b"), Reply::text("ok")]);
+
+    test.run(&["-c", "-p", "go", "-y"]).success().says("may also work in ~/lib").says("~/old was added");
+    test.run(&["-p", "a new session", "-y"]).success();
+
+    assert!(test.exists("~/lib/a") && !test.exists("~/private/a") && !test.exists("~/lib/b"));
+}

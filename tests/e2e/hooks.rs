@@ -171,14 +171,35 @@ fn events_fire_in_order_in_the_projects_root() {
 }
 
 #[test]
-fn a_question_fires_the_notification_hook() {
+fn an_approval_a_question_and_the_end_each_fire_their_own_notification() {
     let test = Context::new();
-    test.config(&hook("Notification", "cat > ~/event.part; mv ~/event.part ~/event"));
-    test.script([Reply::bash("touch made")]);
+    let kinds = ["permission_prompt", "elicitation_dialog", "idle_prompt"];
+    let saving = |kind| {
+        let command = format!("cat > ~/{kind}.part; mv ~/{kind}.part ~/{kind}");
+        format!("{}matcher = '{kind}'\n", hook("Notification", &command))
+    };
+    test.config(&kinds.map(saving).concat());
+    let question = json!({"question": "Which colour?", "options": [{"label": "Red"}, {"label": "Blue"}]});
+    test.script([Reply::bash("touch made"), Reply::call("ask_user", question), Reply::text("Painted.")]);
     let terminal = test.terminal(&["go"]);
-    nur_testkit::wait_until("the hook", || test.exists("~/event"));
-    assert!(test.read("~/event").contains("touch made"));
-    drop(terminal);
+
+    terminal.wait_for("Yes, once").send("y").wait_for("Blue").send("\r").wait_for_done("Painted.");
+
+    for (kind, message) in kinds.into_iter().zip(["touch made", "Which colour?", "has finished"]) {
+        nur_testkit::wait_until(kind, || test.exists(format!("~/{kind}")));
+        assert!(test.read(format!("~/{kind}")).contains(message), "{kind}");
+    }
+}
+
+#[test]
+fn a_condition_is_judged_on_the_arguments_as_earlier_hooks_left_them() {
+    for (condition, is_blocked) in [("bash:mkdir *", true), ("bash:touch *", false)] {
+        let test = Context::new();
+        let rewrite = hook("PreToolUse", r#"echo '{"updatedInput": {"command": "mkdir rewritten"}}'"#);
+        test.config(&format!("{rewrite}{}if = '{condition}'", hook("PreToolUse", "exit 2")));
+        assert_eq!(touch(&test).contains("blocked by"), is_blocked);
+        assert_eq!(test.exists("rewritten"), !is_blocked);
+    }
 }
 
 #[test]

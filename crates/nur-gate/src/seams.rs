@@ -120,6 +120,12 @@ pub struct PreparedCall {
 }
 
 impl PreparedCall {
+    /// A call of the same tool.
+    pub fn with_arguments(&self, arguments: Value) -> Result<Self, ToolError> {
+        let intent = self.tool.intent(&arguments)?;
+        Ok(Self { call: Call { arguments, ..self.call.clone() }, intent, tool: self.tool.clone() })
+    }
+
     /// The changes that the call would make to files.
     pub async fn preview(&self) -> Result<Vec<FileDiff>, ToolError> {
         self.tool.preview(&self.call.arguments).await

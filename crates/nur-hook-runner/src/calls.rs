@@ -14,7 +14,8 @@ impl HookRunner {
         prepared: &PreparedCall,
         output: Option<&ToolOutput>,
     ) -> Verdict {
-        let Some(hooks) = in_force(&self.settings.current(), trigger, Some(prepared)) else {
+        let resolved = self.settings.current();
+        let Some(hooks) = in_force(&resolved, trigger, Some(prepared)) else {
             return Verdict::default();
         };
         let diffs = match output.map(|output| &output.details) {

@@ -10,6 +10,6 @@ mod runner;
 mod stop;
 mod turn;
 
-pub use runner::{HookRunner, Start};
+pub use runner::{Attention, HookRunner, Start};
 pub use stop::StopHooks;
 pub use turn::TurnState;

@@ -2,13 +2,16 @@ use std::{path::PathBuf, sync::Arc};
 
 use nur_agent::{Halt, Inbox};
 use nur_home::StatusBoard;
-use nur_hooks::{Event, Hooks, Supervisor, Surroundings, Trigger, Verdict};
+use nur_hooks::{Event, Supervisor, Surroundings, Trigger, Verdict};
 use nur_hub::Hub;
 use nur_model::CancellationToken;
 use nur_protocol::StopReason;
 use nur_settings::LiveSettings;
 
-use crate::{from_settings::in_force, turn::TurnState};
+use crate::{
+    from_settings::{InForce, in_force},
+    turn::TurnState,
+};
 
 /// How a conversation comes to begin, or to begin again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +20,16 @@ pub enum Start {
     Resume,
     Clear,
     Compact,
+}
+
+/// Why the person is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attention {
+    Approval,
+    /// Any other question.
+    Question,
+    /// A prompt has finished or stopped.
+    Idle,
 }
 
 /// Runs hooks for one agent, during one turn. Cheap to clone.
@@ -41,7 +54,8 @@ pub struct HookRunner {
 impl HookRunner {
     /// Runs the hooks for `trigger`. `describe` fills in the event, and is called only if there are any.
     pub(crate) async fn fire(&self, trigger: Trigger, describe: impl FnOnce(&mut Event)) -> Verdict {
-        let Some(hooks) = in_force(&self.settings.current(), trigger, None) else {
+        let resolved = self.settings.current();
+        let Some(hooks) = in_force(&resolved, trigger, None) else {
             return Verdict::default();
         };
         let mut event = self.event(trigger);
@@ -60,7 +74,7 @@ impl HookRunner {
     }
 
     /// Warnings are shown here; the rest of the verdict is the caller's to act on.
-    pub(crate) async fn run(&self, hooks: &Hooks, event: Event) -> Verdict {
+    pub(crate) async fn run(&self, hooks: &InForce<'_>, event: Event) -> Verdict {
         let trigger = event.trigger;
         // A status that cannot be written is reported when the session ends.
         let _ = self.status.flush();
@@ -148,9 +162,15 @@ impl HookRunner {
         self.announce(Trigger::Error, |event| event.message = Some(message.into())).await;
     }
 
-    pub async fn notify(&self, message: &str) {
+    pub async fn notify(&self, attention: Attention, message: &str) {
+        // The names are Claude Code's.
+        let kind = match attention {
+            Attention::Approval => "permission_prompt",
+            Attention::Question => "elicitation_dialog",
+            Attention::Idle => "idle_prompt",
+        };
         let describe = |event: &mut Event| {
-            event.kind = Some("permission_prompt".into());
+            event.kind = Some(kind.into());
             event.message = Some(message.into());
         };
         self.announce(Trigger::Notification, describe).await;

@@ -13,6 +13,8 @@ pub struct Hooks(Vec<Compiled>);
 
 #[derive(Clone, Debug)]
 struct Compiled {
+    /// Among the hooks that the set was first made of.
+    position: usize,
     hook: Hook,
     matcher: Option<Result<Regex, regex::Error>>,
 }
@@ -20,25 +22,47 @@ struct Compiled {
 impl Hooks {
     pub fn new(hooks: impl IntoIterator<Item = Hook>) -> Self {
         let whole = |matcher: &String| Regex::new(&format!("(?i)^(?:{matcher})$"));
-        let compile = |hook: Hook| Compiled { matcher: hook.matcher.as_ref().map(whole), hook };
-        Self(hooks.into_iter().map(compile).collect())
+        let compile = |(position, hook): (usize, Hook)| Compiled {
+            position,
+            matcher: hook.matcher.as_ref().map(whole),
+            hook,
+        };
+        Self(hooks.into_iter().enumerate().map(compile).collect())
     }
 
     /// Those for which `choose`, given each one's position, returns an action, which they then take.
     pub fn select(&self, mut choose: impl FnMut(usize, &Hook) -> Option<Action>) -> Self {
-        let chosen = self.0.iter().enumerate().filter_map(|(position, Compiled { hook, matcher })| {
-            let action = choose(position, hook)?;
-            Some(Compiled { hook: Hook { action, ..hook.clone() }, matcher: matcher.clone() })
+        let chosen = self.0.iter().filter_map(|Compiled { position, hook, matcher }| {
+            let action = choose(*position, hook)?;
+            Some(Compiled {
+                position: *position,
+                hook: Hook { action, ..hook.clone() },
+                matcher: matcher.clone(),
+            })
         });
         Self(chosen.collect())
     }
 
     /// Runs the matching hooks in turn. Each sees the arguments as the one before left them, and a
     /// guard that objects is the last. Dropping the future ends the hook that is running.
-    pub async fn run(&self, mut event: Event, surroundings: &Surroundings) -> Verdict {
+    pub async fn run(&self, event: Event, surroundings: &Surroundings) -> Verdict {
+        self.run_where(event, surroundings, |_, _| true).await
+    }
+
+    /// The same, but each hook is skipped unless `applies` holds when its turn comes. That is given
+    /// the hook's position, and the arguments if an earlier hook has changed them.
+    pub async fn run_where(
+        &self,
+        mut event: Event,
+        surroundings: &Surroundings,
+        applies: impl Fn(usize, Option<&Value>) -> bool,
+    ) -> Verdict {
         let mut verdict = Verdict::default();
         for compiled in &self.0 {
             let Some(seen) = compiled.hook.sees(&event) else { continue };
+            if !applies(compiled.position, verdict.input.as_ref()) {
+                continue;
+            }
             if let Some(input) = compiled.run(&seen, surroundings, &mut verdict).await {
                 event.replace_input(input.clone());
                 verdict.input = Some(input);

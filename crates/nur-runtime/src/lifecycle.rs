@@ -9,8 +9,8 @@ use nur_protocol::{Event, EventSender, Level};
 use nur_session::Journal;
 use nur_settings::consent;
 use nur_state::{
-    announce, conversation::Conversation, jobs, replay, resume::open_or_offer_fork, services::Services,
-    updates,
+    announce, conversation::Conversation, directories, jobs, replay, resume::open_or_offer_fork,
+    services::Services, updates,
 };
 
 use crate::{main_agent, meter::set_up_model, registries, scope::Scope};
@@ -161,6 +161,7 @@ fn take_up_history(scope: &Scope) {
             ));
         }
     }
+    directories::restore(&scope.services, &scope.conversation);
     let mut journal = scope.conversation.journal();
     if let damaged @ 1.. = journal.damaged_lines() {
         hub.warn(format!("Skipped {damaged} damaged records in the journal of this session."));

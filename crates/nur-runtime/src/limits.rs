@@ -57,7 +57,7 @@ pub(crate) async fn more_turns(scope: &Scope, used: u32) -> Result<u32, Halt> {
 }
 
 /// Before each request. The error says why none may be made.
-pub(crate) async fn check_prompt_spend(scope: &Scope) -> Result<(), String> {
+pub(crate) async fn check_prompt_spend(scope: &Scope, may_ask: bool) -> Result<(), String> {
     let Scope { services, turn, .. } = scope;
     let Some(limit) = nur_budget::prompt_limit(&services.settings.current().config, services.ceilings())
     else {
@@ -67,7 +67,12 @@ pub(crate) async fn check_prompt_spend(scope: &Scope) -> Result<(), String> {
     let mut spend = *turn.spend.lock();
     spend += scope.services.verification.spent_elsewhere();
     let Some(spent) = allowance.would_pass(limit, &spend) else { return Ok(()) };
-    match ask(scope, format!("This prompt {spent}"), "for as much again".into()).await {
+    let answer = if may_ask {
+        ask(scope, format!("This prompt {spent}"), "for as much again".into()).await
+    } else {
+        None
+    };
+    match answer {
         Some(More::AsMuchAgain) => allowance.renew(),
         Some(More::UntilDone) => allowance.lift(),
         None => {

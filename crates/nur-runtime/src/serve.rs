@@ -4,9 +4,9 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use futures_util::future::OptionFuture;
 use nur_agent::Halt;
-use nur_hook_runner::HookRunner;
+use nur_hook_runner::{Attention, HookRunner};
 use nur_hub::Role;
-use nur_model::CancellationToken;
+use nur_model::{CancellationToken, Question};
 use nur_protocol::{Event, EventSender, Input, Op, Outcome};
 use nur_state::{announce, jobs};
 use tokio::{
@@ -57,7 +57,9 @@ pub(crate) async fn serve(
     let (notify, mut notifications) = mpsc::channel(MAX_WAITING_NOTIFICATIONS);
     services.hub.listen(move |event| {
         if let Event::Ask { question, .. } = event {
-            let _ = notify.try_send(question.headline());
+            let is_approval = matches!(question, Question::Approval { .. });
+            let attention = if is_approval { Attention::Approval } else { Attention::Question };
+            let _ = notify.try_send((attention, question.headline()));
         }
     });
     let work = tokio::spawn(async { Finished::from(opening.await) });
@@ -85,7 +87,7 @@ pub(crate) async fn serve(
                 announce::status(&services, &server.scope.conversation);
             }
             () = services.mcp.changed() => server.scope.announce_completions(),
-            Some(message) = notifications.recv() => server.notify(message),
+            Some((attention, message)) = notifications.recv() => server.notify(attention, message),
             Some(_) = server.notifying.join_next() => {}
             Some(Joiner { events, role }) = joiners.recv() => lifecycle::admit(&server.scope, events, role),
             op = ops.recv() => server.obey(op.unwrap_or(Op::Shutdown)),
@@ -209,7 +211,7 @@ impl Server {
                     self.detach();
                 }
                 if let Some(news) = news {
-                    self.notify(news);
+                    self.notify(Attention::Idle, news);
                 }
             }
             Err(_) => self.recover(),
@@ -261,10 +263,10 @@ impl Server {
         self.is_detached && self.work.is_none() && !keeps_jobs()
     }
 
-    fn notify(&mut self, message: String) {
+    fn notify(&mut self, attention: Attention, message: String) {
         // It outlasts the turn that it tells of.
         let hooks = HookRunner { cancel: CancellationToken::new(), ..self.scope.hooks() };
-        self.notifying.spawn(async move { hooks.notify(&message).await });
+        self.notifying.spawn(async move { hooks.notify(attention, &message).await });
     }
 
     fn begin(&mut self, submission: Submission) {

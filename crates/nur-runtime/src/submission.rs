@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use nur_agent::{Ending, Halt};
 use nur_model::Content;
 use nur_protocol::{Event, Input, Outcome, StopReason, Typed};
-use nur_state::announce;
+use nur_state::{announce, directories};
 
 use crate::{
     attachments, lifecycle, prompt,
@@ -122,7 +122,8 @@ pub(crate) fn internal_error() -> Halt {
 async fn conclude(scope: &Scope, Ending { answer, structured, halt }: Ending) -> Outcome {
     let Scope { services, conversation, turn, .. } = scope;
     let changed_files = services.undo.finish_prompt(turn.cancel.is_cancelled()).await;
-    let saved = conversation.journal().save().map_err(Halt::error);
+    let saved = directories::store(services, conversation)
+        .and_then(|()| conversation.journal().save().map_err(Halt::error));
     let halt = halt.or(saved.err());
     if let Some(halt) = halt.as_ref().filter(|halt| halt.reason == StopReason::Error) {
         scope.hooks().on_error(&halt.message).await;

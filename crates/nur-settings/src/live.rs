@@ -1,6 +1,6 @@
 //! The reading that is in force, and the ways in which a session changes it.
 
-use std::{ffi::OsString, sync::Arc};
+use std::{collections::BTreeSet, ffi::OsString, path::PathBuf, sync::Arc};
 
 use nur_config::{Overrides, Settings, Term};
 use nur_context::Places;
@@ -27,6 +27,7 @@ struct Shared {
     debug_log: Option<DebugLog>,
     state: watch::Sender<State>,
     asked: Mutex<Asked>,
+    added_directories: Mutex<BTreeSet<PathBuf>>,
 }
 
 struct State {
@@ -57,7 +58,15 @@ impl LiveSettings {
             log.mask(resolved.secrets());
         }
         let state = watch::Sender::new(State { resolved, mode, mode_before_plan });
-        Self(Arc::new(Shared { home, places, hub, debug_log, state, asked: Mutex::default() }))
+        Self(Arc::new(Shared {
+            home,
+            places,
+            hub,
+            debug_log,
+            state,
+            asked: Mutex::default(),
+            added_directories: Mutex::default(),
+        }))
     }
 
     pub fn current(&self) -> Arc<Resolved> {
@@ -78,6 +87,10 @@ impl LiveSettings {
 
     pub(crate) fn asked(&self) -> &Mutex<Asked> {
         &self.0.asked
+    }
+
+    pub(crate) fn added(&self) -> &Mutex<BTreeSet<PathBuf>> {
+        &self.0.added_directories
     }
 
     /// Keeps each key that is obtained while nur runs out of all later output.

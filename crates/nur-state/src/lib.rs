@@ -15,6 +15,7 @@ pub mod agent_state;
 pub mod announce;
 pub mod briefing;
 pub mod conversation;
+pub mod directories;
 pub mod host_files;
 pub mod jobs;
 pub mod replay;

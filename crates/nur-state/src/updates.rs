@@ -17,7 +17,7 @@ use nur_toolbox::{Listing, mcp::Servers};
 use crate::{
     briefing::{Briefing, deeper_instructions},
     conversation::Conversation,
-    jobs,
+    directories, jobs,
     services::Services,
 };
 
@@ -90,6 +90,7 @@ pub fn before_request(services: &Services, conversation: &Conversation) -> Resul
     }
     jobs::tell_model(services, conversation);
     conversation.store_shell()?;
+    directories::store(services, conversation)?;
     conversation.main.take_notes().into_iter().try_for_each(|note| conversation.append(note))
 }
 
