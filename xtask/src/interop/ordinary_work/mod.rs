@@ -20,18 +20,37 @@ use self::projects::{PROJECTS, Project};
 use super::install::conda;
 use crate::shell::{self, nur_binary, output};
 
+const TOOLCHAINS: &[&str] = &[
+    "bun",
+    "go-nocgo",
+    "gradle",
+    "maven",
+    "openjdk=21",
+    "pnpm",
+    "pre-commit",
+    "redis-server",
+    "ruby",
+    "uv",
+    "yarn=1",
+];
+/// Names some of the projects, with commas between them.
+const ONLY: &str = "NUR_INTEROP_PROJECTS";
 const FINISHED: &str = "All is pushed.";
 /// Every file of the user's that a package manager might write.
 const USERS_FILES: &str = "find ~ -path ~/.nur -prune -o -type f -print0 | sort -z | xargs -0 cksum";
 
 pub(super) fn run() -> Result<()> {
-    let tools = conda("toolchains", &["go-nocgo", "pnpm", "redis-server", "uv"])?.join("bin");
+    let tools = conda("toolchains", TOOLCHAINS)?.join("bin");
     let rust = output(Command::new("rustc").args(["--print", "sysroot"]))?;
     let python = output(Command::new("python3").args(["-c", "import sys; print(sys.base_prefix)"]))?;
     let path = format!("{}/bin:{}/bin:{}:{}", rust.trim(), python.trim(), tools.display(), env::var("PATH")?);
-    let (binary, database) = (nur_binary(&[])?, Database::start(&tools)?);
+    let binary = nur_binary(&[])?;
+    let database = Database::start(&tools)?;
     let mut failures = 0;
-    for project in PROJECTS {
+    let only = env::var(ONLY).ok();
+    let is_chosen =
+        |project: &&Project| only.as_ref().is_none_or(|only| only.split(',').any(|it| it == project.name));
+    for project in PROJECTS.iter().filter(is_chosen) {
         for (back_end, system) in [("namespaces", System::Full), ("Landlock", System::Container)] {
             let test = prepare(Context::new().binary(&binary).env("PATH", &path), project)?;
             let outcome = work(&test, project, system, database.port);
@@ -50,7 +69,9 @@ pub(super) fn run() -> Result<()> {
 
 fn prepare(test: Context, project: &Project) -> Result<Context> {
     let folder = test.root.join("registry");
-    let proxy = format!("http://127.0.0.1:{}", registry::serve(folder.clone())?);
+    let port = registry::serve(folder.clone())?;
+    let proxy = format!("http://127.0.0.1:{port}");
+    let test = test.env("JAVA_PROXY", format!("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={port}"));
     let test = test.env("REGISTRY", folder).env("http_proxy", &proxy).env("https_proxy", &proxy);
     let test = test.env("PORT", free_port()?.to_string());
     for name in ["early", "later"] {
@@ -125,7 +146,8 @@ struct Database {
 
 impl Database {
     fn start(tools: &Path) -> Result<Self> {
-        let (port, mut redis) = (free_port()?, Command::new(tools.join("redis-server")));
+        let port = free_port()?;
+        let mut redis = Command::new(tools.join("redis-server"));
         redis.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()]).stdout(Stdio::null());
         let database = Self { port, process: redis.spawn()? };
         wait_until("Redis is up", || TcpStream::connect(("127.0.0.1", port)).is_ok());

@@ -16,6 +16,7 @@ pub(super) struct Project {
 const PYTHON_SERVER: &str = "python3 -m http.server $PORT";
 const NODE_SERVER: &str =
     r#"node -e 'require("http").createServer((_, r) => r.end("up")).listen(process.env.PORT)'"#;
+const NODE_TEST: &str = "echo 'process.exit(require(`early`) - require(`later`))' > test.js";
 
 const PUBLISH_NPM: &str = r#"
     mkdir package; echo 'module.exports = 1' > package/index.js
@@ -32,6 +33,14 @@ const PUBLISH_WHEEL: &str = r#"
     printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' > $info/WHEEL
     python3 -m zipfile -c $REGISTRY/$name.download/$wheel $name.py $info
     echo "<a href='/$name.download/$wheel'>$wheel</a>" > $REGISTRY/simple/$name/index.html"#;
+
+const PUBLISH_JAR: &str = r#"
+    at=$REGISTRY/$name.download/test/$name/1; mkdir -p $at $REGISTRY/test
+    echo "package $name; public class One { public static int one() { return 1; } }" > One.java
+    javac -d classes One.java; jar cf $at/$name-1.jar -C classes .
+    echo "<project><modelVersion>4.0.0</modelVersion><groupId>test</groupId><artifactId>$name</artifactId>
+      <version>1</version></project>" > $at/$name-1.pom
+    ln -s $(dirname $at) $REGISTRY/test/$name"#;
 
 pub(super) const PROJECTS: &[Project] = &[
     Project {
@@ -82,7 +91,7 @@ pub(super) const PROJECTS: &[Project] = &[
             npm install early; rm -r node_modules"#,
         work: &[
             "npm install later",
-            "echo 'process.exit(require(`early`) - require(`later`))' > test.js",
+            NODE_TEST,
             "npm test",
         ],
         server: NODE_SERVER,
@@ -96,7 +105,7 @@ pub(super) const PROJECTS: &[Project] = &[
             pnpm add early"#,
         work: &[
             "pnpm add later",
-            "echo 'process.exit(require(`early`) - require(`later`))' > test.js",
+            NODE_TEST,
             "rm -r node_modules && pnpm install && pnpm test",
         ],
         server: NODE_SERVER,
@@ -122,6 +131,90 @@ pub(super) const PROJECTS: &[Project] = &[
             mkdir -p ~/.config/uv; printf '[[index]]\nurl = "http://registry.test/simple"\ndefault = true\n' > ~/.config/uv/uv.toml
             uv init --bare --name app; echo .venv > .gitignore; uv add early; rm -r .venv"#,
         work: &["uv add later", "uv run python -c 'import early, later; assert early.ONE == later.ONE'"],
+        server: PYTHON_SERVER,
+    },
+    Project {
+        name: "Yarn",
+        publish: PUBLISH_NPM,
+        prepare: r#"
+            echo 'registry "http://registry.test/"' > ~/.yarnrc; echo 'disable-self-update-check true' >> ~/.yarnrc
+            echo '{"private":true,"scripts":{"test":"node test.js"}}' > package.json; echo node_modules > .gitignore
+            yarn add early; rm -r node_modules"#,
+        work: &["yarn add later", NODE_TEST, "yarn test"],
+        server: NODE_SERVER,
+    },
+    Project {
+        name: "Bun",
+        publish: PUBLISH_NPM,
+        prepare: r#"
+            echo registry=http://registry.test/ > ~/.npmrc; echo {} > package.json; echo node_modules > .gitignore
+            bun add early; rm -r node_modules"#,
+        work: &["bun add later", NODE_TEST, "bun test.js"],
+        server: NODE_SERVER,
+    },
+    Project {
+        name: "Maven",
+        publish: PUBLISH_JAR,
+        // Maven's compiler is a plugin, which the registry lacks. It does fetch a project's extensions.
+        prepare: r#"
+            mkdir ~/.m2 .mvn
+            echo '<settings><mirrors><mirror><id>own</id><mirrorOf>*</mirrorOf><url>http://registry.test/</url>
+              </mirror></mirrors></settings>' > ~/.m2/settings.xml
+            echo '<project><modelVersion>4.0.0</modelVersion><groupId>test</groupId><artifactId>app</artifactId>
+              <version>1</version></project>' > pom.xml
+            echo '<extensions>
+              <extension><groupId>test</groupId><artifactId>early</artifactId><version>1</version></extension>
+              </extensions>' > .mvn/extensions.xml
+            JAVA_TOOL_OPTIONS="-Duser.home=$HOME $JAVA_PROXY" mvn -B validate"#,
+        work: &["sed -i '2{p;s/early/later/}' .mvn/extensions.xml", "mvn -B validate | grep 'Downloaded.*later-1.jar'"],
+        server: PYTHON_SERVER,
+    },
+    Project {
+        name: "Gradle",
+        publish: PUBLISH_JAR,
+        prepare: r#"
+            printf '%s\n' "plugins { id 'application' }" "application { mainClass = 'App' }" \
+                "repositories { maven { url = 'http://registry.test/'; allowInsecureProtocol = true } }" \
+                "dependencies { implementation 'test:early:1' }" > build.gradle
+            touch settings.gradle; printf 'build\n.gradle\n' > .gitignore; mkdir -p src/main/java
+            echo 'class App {}' > src/main/java/App.java
+            JAVA_TOOL_OPTIONS="-Duser.home=$HOME $JAVA_PROXY" gradle --no-daemon classes"#,
+        work: &[
+            r#"echo "dependencies { implementation 'test:later:1' }" >> build.gradle"#,
+            "echo 'class App { public static void main(String[] words) throws Exception {
+               java.io.File.createTempFile(\"app\", null); System.exit(early.One.one() - later.One.one()); } }' > src/main/java/App.java",
+            "gradle run",
+        ],
+        server: PYTHON_SERVER,
+    },
+    Project {
+        name: "Bundler",
+        publish: r#"
+            mkdir -p lib $REGISTRY/gems $REGISTRY/info; touch lib/$name.rb
+            echo "Gem::Specification.new('$name', '1') { |s| s.summary = 'One'; s.authors = ['test']; s.files = ['lib/$name.rb'] }" > one.gemspec
+            gem build -q one.gemspec -o $REGISTRY/$name.download 2>/dev/null; ln -s ../$name.download $REGISTRY/gems/$name-1.gem
+            printf -- '---\n1 |checksum:%s\n' $(sha256sum < $REGISTRY/$name.download | cut -c1-64) > $REGISTRY/info/$name
+            [ -e $REGISTRY/versions ] || echo --- > $REGISTRY/versions
+            echo "$name 1 $(md5sum < $REGISTRY/info/$name | cut -c1-32)" >> $REGISTRY/versions"#,
+        prepare: r#"
+            printf "source 'http://registry.test'\ngem 'early'\n" > Gemfile; bundle install"#,
+        work: &["bundle add later", r#"bundle exec ruby -e 'require "early"; require "later"'"#],
+        server: PYTHON_SERVER,
+    },
+    Project {
+        name: "pre-commit",
+        publish: r#"
+            echo "[{id: $name, name: $name, entry: check, language: script}]" > .pre-commit-hooks.yaml
+            printf '#!/bin/sh\n' > check; chmod +x check
+            git init -q; git add .; git -c user.name=test -c user.email=test@example.com commit -qm one; git tag v1
+            git clone -q --bare . $REGISTRY/$name.download; git -C $REGISTRY/$name.download update-server-info"#,
+        prepare: r#"
+            printf 'repos:\n- {repo: "http://registry.test/early.download", rev: v1, hooks: [{id: early}]}\n' > .pre-commit-config.yaml
+            git init -q; pre-commit install --install-hooks"#,
+        work: &[
+            "sed -i '2{p;s/early/later/g}' .pre-commit-config.yaml && git add -A",
+            "pre-commit run --all-files",
+        ],
         server: PYTHON_SERVER,
     },
 ];

@@ -24,7 +24,7 @@ pub(super) fn serve(folder: PathBuf) -> io::Result<u16> {
 fn answer(mut client: &TcpStream, folder: &Path) -> io::Result<()> {
     let lines = BufReader::new(client).lines().map_while(Result::ok);
     let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-    let target = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
+    let target = head.first().and_then(|line| line.split([' ', '?']).nth(1)).unwrap_or_default();
     if target == "registry.test:80" {
         client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
         return answer(client, folder);
