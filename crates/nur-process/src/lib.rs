@@ -62,7 +62,7 @@ pub use pty::{Terminal, TerminalSize};
 pub use run::{Limits, Output};
 pub use standby::{Standby, Step};
 pub use supervisor::Supervisor;
-pub use tag::tag_of;
+pub use tag::{VARIABLE as TAG_VARIABLE, tag_of};
 pub use warden::{WARDEN_ARGUMENT, become_warden_if_asked, own_executable, serve_as_warden, warden_command};
 
 #[derive(Debug, thiserror::Error)]

@@ -6,7 +6,7 @@
 use std::process::Command;
 
 /// Carries the tag as far as the keeper.
-pub(crate) const VARIABLE: &str = "NUR_PROCESS_TAG";
+pub const VARIABLE: &str = "NUR_PROCESS_TAG";
 /// Keeps the limit far above any real number of locks.
 #[cfg(target_os = "linux")]
 const BASE: u64 = 1 << 40;

@@ -38,8 +38,8 @@ pub struct Bash {
 struct Started {
     running: Running,
     origin: Origin,
-    /// The variables and functions that it was given.
-    given: State,
+    /// The variables and functions that it was given, if it will report what it has made of them.
+    given: Option<State>,
 }
 
 impl Bash {
@@ -119,18 +119,20 @@ impl Bash {
         given.variables.extend(own.variables);
         given.functions.extend(own.functions);
         let directory = self.start_directory(request);
+        let reports_state = has_state && given.may_be_changed_by(&request.command);
         let start = process::Start {
             launch,
             directory: &directory,
             input,
             state: given.script(),
             command: &request.command,
+            reports_state,
         };
         let running = Running { after, ..shell.warm.run(start).await? };
         Ok(Started {
             running,
             origin: Origin { command: request.command.clone(), directory, clearance, has_state },
-            given,
+            given: reports_state.then_some(given),
         })
     }
 
@@ -188,7 +190,7 @@ impl Bash {
         let report = Report::parse(&report).filter(|_| status.is_some());
         let moved_to =
             report.as_ref().map(|report| report.directory.clone()).filter(|to| *to != origin.directory);
-        if let Some(report) = report.filter(|report| origin.has_state && report.directory.is_absolute()) {
+        if let Some((report, given)) = report.filter(|report| report.directory.is_absolute()).zip(given) {
             shell.state.lock().absorb(&running.launch.environment, &given, report);
         }
         notes.push(match moved_to {

@@ -14,22 +14,22 @@ use tokio::{io::AsyncWriteExt, task::JoinHandle};
 
 use crate::{
     launch::{AfterCommand, Launch},
-    state::REPORT,
+    state::{DIRECTORY_REPORT, REPORT},
     stream::Chunks,
 };
 
-/// Reads a directory, the kind of input, the state and a command from standard input, each ended by
-/// NUL. Both output streams go to one pipe, which frees the other for the report; an empty one means
-/// that the directory could not be entered. It is all one line, so that the line numbers in error
-/// messages are the command's own.
+/// Reads a directory, the kind of input, whether to report the state, the state and a command from
+/// standard input, each ended by NUL. Both output streams go to one pipe, which frees the other for the
+/// report; an empty one means that the directory could not be entered. It is all one line, so that the
+/// line numbers in error messages are the command's own.
 const RUN: &str = concat!(
     "exec 19>&2 2>&1; ",
-    "IFS= read -rd '' __directory && read -rd '' __input && IFS= read -rd '' __state && ",
-    "IFS= read -rd '' __command || exit; ",
+    "IFS= read -rd '' __directory && read -rd '' __input && read -rd '' __report && ",
+    "IFS= read -rd '' __state && IFS= read -rd '' __command || exit; ",
     r#"cd -- "$__directory" || { printf '\0\0\0\0\0\0' >&19; exit 1; }; unset OLDPWD; "#,
     "case $__input in none) exec </dev/null;; terminal) exec <&1;; esac; ",
     r#"[[ $__state ]] && { shopt -s extglob; eval "$__state" 2>/dev/null 19>&-; builtin shopt -u extglob; }; "#,
-    r#"builtin eval "$__command" 19>&-; { __status=$?; builtin set +exu; } 2>/dev/null; "#,
+    r#"builtin eval "$__command" 19>&-; { __status=$?; builtin set +exu; } 2>&-; "#,
     "builtin trap - DEBUG; builtin unset __state __command; ",
 );
 
@@ -47,6 +47,8 @@ pub(crate) struct Start<'a> {
     /// Commands to run first, in silence.
     pub state: Vec<u8>,
     pub command: &'a str,
+    /// Otherwise its report has the directory alone.
+    pub reports_state: bool,
 }
 
 pub(crate) struct Running {
@@ -96,8 +98,9 @@ async fn hand_over(mut child: Child, start: &Start<'_>) -> Option<Running> {
             b"terminal"
         }
     };
-    let request =
-        [start.directory.as_os_str().as_bytes(), input, &start.state, start.command.as_bytes(), b""].join(&0);
+    let directory = start.directory.as_os_str().as_bytes();
+    let report: &[u8] = if start.reports_state { b"y" } else { b"" };
+    let request = [directory, input, report, &start.state, start.command.as_bytes(), b""].join(&0);
     child.stdin.as_mut()?.write_all(&request).await.ok()?;
     child.stdin.take_if(|_| start.input != Input::Pipe);
     let output = Chunks::new(child.stdout.take()?);
@@ -127,7 +130,9 @@ pub fn bash_version(path: Option<&OsStr>) -> Option<String> {
 }
 
 async fn start_shell(launch: Launch, has_terminal: bool) -> Result<Child, ToolError> {
-    let script = format!("{RUN}{{ {REPORT}; }} >&19; builtin exit $__status");
+    let script = format!(
+        "{RUN}if [[ $__report ]]; then {REPORT}; else {DIRECTORY_REPORT}; fi >&19; builtin exit $__status"
+    );
     let command = Command::new(find_bash(launch.environment.get("PATH")), "/", &launch.environment);
     let command = command.args(["--norc", "-c", &script, "bash"]).pipe_stdin();
     let child = launch.supervisor.spawn(if has_terminal { command.terminal() } else { command }).await;

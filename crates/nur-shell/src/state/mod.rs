@@ -10,10 +10,14 @@ use std::{
 
 use nur_process::Environment;
 
-pub(crate) use self::report::{REPORT, Report};
+pub(crate) use self::report::{DIRECTORY_REPORT, REPORT, Report};
 
-/// bash sets these itself.
-const OWN_VARIABLES: [&str; 8] = ["PWD", "OLDPWD", "SHLVL", "_", "SHELLOPTS", "BASHOPTS", "LINES", "COLUMNS"];
+/// bash sets these itself, and the last never reaches it.
+const OWN_VARIABLES: [&str; 9] =
+    ["PWD", "OLDPWD", "SHLVL", "_", "SHELLOPTS", "BASHOPTS", "LINES", "COLUMNS", nur_process::TAG_VARIABLE];
+/// The builtins and keywords that can set a variable or a function, or run code that does.
+const SETTERS: &str = ". alias compgen coproc declare enable eval export fc for function getopts let local \
+    mapfile printf read readarray readonly select set source trap typeset unset wait";
 /// bash calls this one without its being named.
 const HANDLER: &str = "command_not_found_handle";
 
@@ -44,6 +48,16 @@ pub(crate) struct State {
 impl State {
     pub(crate) fn is_empty(&self) -> bool {
         self.variables.is_empty() && self.functions.is_empty()
+    }
+
+    /// Whether `line` could change the state of a shell that has this one. When in doubt, it could.
+    pub(crate) fn may_be_changed_by(&self, line: &str) -> bool {
+        let functions = self.function_texts();
+        may_set_state(line) || !reachable(&format!("{HANDLER} {line}"), &functions).is_empty()
+    }
+
+    fn function_texts(&self) -> BTreeMap<&str, &str> {
+        self.functions.iter().map(|(name, function)| (name.as_str(), function.text.as_str())).collect()
     }
 
     /// The commands that give a fresh shell this state.
@@ -110,8 +124,7 @@ impl State {
         let always =
             self.functions.iter().filter(|(_, function)| function.is_exported).map(|(name, _)| name.as_str());
         let roots = always.chain([HANDLER, line]).collect::<Vec<_>>().join(" ");
-        let functions =
-            self.functions.iter().map(|(name, function)| (name.as_str(), function.text.as_str())).collect();
+        let functions = self.function_texts();
         let reached = reachable(&roots, &functions);
         let bodies: String = reached.iter().map(|name| format!("{}\n", functions[name].trim_end())).collect();
         let mut text = String::new();
@@ -183,6 +196,16 @@ pub(crate) fn reachable<'a>(line: &str, functions: &BTreeMap<&'a str, &'a str>) 
     reached
 }
 
+/// Whether a line could itself set a variable or define a function, as far as its words show.
+pub(crate) fn may_set_state(line: &str) -> bool {
+    // A flag such as `--jobs=2` is the only `=` that surely assigns nothing.
+    let assigns = |word: &str| word.contains('=') && !word.starts_with('-');
+    let mut parts = line.split(|c: char| c.is_whitespace() || ";&|<>".contains(c));
+    line.contains(['$', '`', '(', '{', '['])
+        || parts.any(assigns)
+        || words(line).is_none_or(|words| SETTERS.split(' ').any(|setter| words.contains(setter)))
+}
+
 /// Whether a line may run code that is not in it, and so call any function.
 pub(crate) fn loads_code(line: &str) -> bool {
     let mut commands =
@@ -190,4 +213,31 @@ pub(crate) fn loads_code(line: &str) -> bool {
     commands.any(|first| first == "." || first.starts_with('$'))
         || line.contains("source ")
         || line.contains("eval ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_line_of_plain_commands_is_sure_to_set_nothing() {
+        for line in ["ls -l src", "cargo test --jobs=2 2>&1 | tail -n 5", "cd app && npm run build > log"] {
+            assert!(!may_set_state(line), "{line}");
+        }
+        let setting = [
+            "A=1",
+            "ls -l;A+=1",
+            "true&&'export' A",
+            "if true; then . ./env.sh; fi",
+            "f() { :; }",
+            "ex\\\nport A",
+            "command $SETUP",
+            "((n++))",
+            "read A <file",
+            "trap ./cleanup EXIT",
+        ];
+        for line in setting {
+            assert!(may_set_state(line), "{line}");
+        }
+    }
 }

@@ -15,9 +15,12 @@ pub(crate) const REPORT: &str = concat!(
     r#"builtin printf '\0'; builtin declare -F; builtin printf '\0'; builtin declare -f; builtin printf '\0'"#,
 );
 
+/// The same with no variable and no function, which takes a hundredth of the writes.
+pub(crate) const DIRECTORY_REPORT: &str = r#"builtin printf '\0%s\0\0\0\0\0' "${PWD-/}""#;
+
 /// Variables of bash's own that functions often name.
 const SPECIAL: &str = "BASH COMP HIST IFS OPT PS RANDOM SRANDOM SECONDS LINENO EPOCH PPID UID EUID HOSTNAME \
-    HOSTTYPE MACHTYPE OSTYPE FUNCNAME REPLY SHELL TERM PROMPT_ MAILCHECK __status __input";
+    HOSTTYPE MACHTYPE OSTYPE FUNCNAME REPLY SHELL TERM PROMPT_ MAILCHECK __status __input __report";
 
 #[derive(Debug, Default)]
 pub(crate) struct Report {
