@@ -21,12 +21,20 @@ pub struct Replacement<'a> {
     path: &'a Path,
     mode: u32,
     keeps_mode: bool,
-    is_durable: bool,
+    durability: Durability,
+}
+
+/// How much a power cut may cost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Durability {
+    Expendable,
+    Ordinary,
+    Durable,
 }
 
 impl<'a> Replacement<'a> {
     pub fn of(path: &'a Path) -> Self {
-        Self { path, mode: 0o600, keeps_mode: false, is_durable: false }
+        Self { path, mode: 0o600, keeps_mode: false, durability: Durability::Ordinary }
     }
 
     /// The mode of the new file, before the umask.
@@ -42,7 +50,13 @@ impl<'a> Replacement<'a> {
     /// Flushes the content before the rename, so that a power cut cannot leave an empty file. Use
     /// it for whatever cannot be made again.
     pub fn durable(self) -> Self {
-        Self { is_durable: true, ..self }
+        Self { durability: Durability::Durable, ..self }
+    }
+
+    /// For a cache or a status, which a power cut may leave empty. ext4 starts to write a file out when
+    /// it is renamed over another, which takes ten times as long as the rest; this avoids that.
+    pub fn expendable(self) -> Self {
+        Self { durability: Durability::Expendable, ..self }
     }
 
     pub fn write(self, content: impl AsRef<[u8]>) -> io::Result<()> {
@@ -60,10 +74,26 @@ impl<'a> Replacement<'a> {
             draft.as_file().set_permissions(old.permissions())?;
         }
         fill(draft.as_file_mut())?;
-        if self.is_durable {
-            draft.as_file().sync_all()?;
+        match self.durability {
+            // The draft's name then holds the old file, which goes with it.
+            Durability::Expendable if exchange(draft.path(), self.path) => return Ok(()),
+            Durability::Durable => draft.as_file().sync_all()?,
+            _ => {}
         }
         draft.persist(self.path)?;
         Ok(())
     }
+}
+
+/// Whether `old` was a file, on a file system that can swap two names.
+#[cfg(target_os = "linux")]
+fn exchange(new: &Path, old: &Path) -> bool {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+
+    old.is_file() && renameat_with(CWD, new, CWD, old, RenameFlags::EXCHANGE).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn exchange(_new: &Path, _old: &Path) -> bool {
+    false
 }

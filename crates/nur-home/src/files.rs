@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 
 const LOOKS: usize = 10;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(2);
@@ -49,9 +49,4 @@ pub(crate) fn json_lines<T: DeserializeOwned>(
     let lines = BufReader::new(file).split(b'\n').map_while(Result::ok).skip(usize::from(start > 0));
     Ok(lines
         .filter_map(|line| serde_json::from_slice(line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&line)).ok()))
-}
-
-/// A reader sees the old file or the new one, never a part.
-pub(crate) fn replace_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
-    nur_fs::replace(path, serde_json::to_vec_pretty(value)?)
 }

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use nur_model::Usage;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Home, files::replace_json};
+use crate::Home;
 
 const LEDGER: &str = "muse-filled.json";
 const LEDGER_VERSION: u32 = 1;
@@ -62,7 +62,7 @@ impl Home {
         if filled.is_err() {
             ledger.folders.clear();
         }
-        replace_json(&path, &ledger).and(filled)
+        nur_fs::replace(&path, serde_json::to_vec_pretty(&ledger)?).and(filled)
     }
 
     fn fill_folder(&self, old_home: &Path, folder: PathBuf, ledger: &mut Ledger) -> io::Result<()> {

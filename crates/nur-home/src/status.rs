@@ -2,7 +2,7 @@
 
 use std::{
     io,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, mpsc},
     thread,
     time::Duration,
@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{files::replace_json, home::Home};
+use crate::home::Home;
 
 const SCHEMA_VERSION: u32 = 1;
 /// Changes that come faster than this are written together.
@@ -78,9 +78,9 @@ impl StatusBoard {
         let writer = shared.clone();
         thread::spawn(move || {
             for () in woken {
+                thread::sleep(PAUSE);
                 // A failure leaves the status unwritten, so `flush` meets it again and reports it.
                 let _ = writer.write();
-                thread::sleep(PAUSE);
             }
         });
         Self { shared, wake }
@@ -142,4 +142,9 @@ impl Shared {
         *written = status;
         Ok(())
     }
+}
+
+/// A reader sees the old file or the new one, never a part.
+fn replace_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    nur_fs::Replacement::of(path).expendable().write(serde_json::to_vec_pretty(value)?)
 }

@@ -9,7 +9,6 @@ use std::{
 
 pub(crate) const JOURNAL: &str = ".jsonl";
 pub(crate) const HEAD: &str = ".json";
-pub(crate) const NEXT_HEAD: &str = ".json.tmp";
 pub(crate) const PREVIOUS_HEAD: &str = ".json.bak";
 pub(crate) const PRECOMPACT_HEAD: &str = ".precompact.bak";
 pub(crate) const STATUS: &str = ".status.json";

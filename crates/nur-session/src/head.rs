@@ -7,12 +7,13 @@ use std::{
 };
 
 use jiff::Timestamp;
+use nur_fs::Replacement;
 use nur_model::Usage;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     VERSION,
-    files::{self, Files, HEAD, NEXT_HEAD, PREVIOUS_HEAD},
+    files::{self, Files, HEAD, PREVIOUS_HEAD},
     replay::State,
 };
 
@@ -75,11 +76,11 @@ impl Head {
 
     /// Replaces the stored head atomically, and keeps the one before.
     pub(crate) fn store(&self, files: &Files) -> io::Result<()> {
-        self.write(files, NEXT_HEAD).inspect_err(|_| drop(fs::remove_file(files.path(NEXT_HEAD))))?;
-        match fs::copy(files.path(HEAD), files.path(PREVIOUS_HEAD)) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
-            _ => fs::rename(files.path(NEXT_HEAD), files.path(HEAD)),
+        let replace = |suffix, content| Replacement::of(&files.path(suffix)).expendable().write(content);
+        if let Ok(previous) = fs::read(files.path(HEAD)) {
+            replace(PREVIOUS_HEAD, previous)?;
         }
+        replace(HEAD, serde_json::to_vec(self)?)
     }
 
     pub(crate) fn write(&self, files: &Files, suffix: &str) -> io::Result<()> {

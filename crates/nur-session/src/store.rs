@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 use crate::{
     Error, Head, Journal,
-    files::{Files, HEAD, JOURNAL, NEXT_HEAD, PRECOMPACT_HEAD, PREVIOUS_HEAD, STATUS},
+    files::{Files, HEAD, JOURNAL, PRECOMPACT_HEAD, PREVIOUS_HEAD, STATUS},
     legacy::Legacy,
     log::Log,
     replay::{self, Reader},
@@ -125,7 +125,7 @@ impl Store {
     pub fn remove(&self, id: &str) -> Result<String, Error> {
         let Found { files, has_journal } = self.find(id)?;
         let _lock = has_journal.then(|| Log::open(&files)).transpose()?;
-        for suffix in [STATUS, PRECOMPACT_HEAD, PREVIOUS_HEAD, NEXT_HEAD, HEAD, JOURNAL] {
+        for suffix in [STATUS, PRECOMPACT_HEAD, PREVIOUS_HEAD, HEAD, JOURNAL] {
             let path = files.path(suffix);
             match fs::remove_file(&path) {
                 Err(cause) if cause.kind() != io::ErrorKind::NotFound => {

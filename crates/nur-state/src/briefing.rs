@@ -1,5 +1,6 @@
 //! What an agent starts out knowing: its instructions, its skills and its surroundings.
 
+use jiff::{Timestamp, tz::TimeZone};
 use nur_context::{Instruction, InstructionFiles, Places, Setting, system_prompt};
 use nur_gate::masking::Mask;
 use nur_session::Setup;
@@ -38,7 +39,7 @@ impl Briefing {
         }
         let has_skills = !settings.poor_mode && agent.access.may_use("skill");
         let skills = has_skills.then(|| nur_toolbox::skills::active(&services.settings).catalog());
-        let date = jiff::ZonedDateTime::now().date().to_string();
+        let date = local_zone().to_datetime(Timestamp::now()).date().to_string();
         let surroundings = nur_toolbox::surroundings(&agent.places, &agent.confined);
         Self {
             surroundings,
@@ -62,6 +63,12 @@ impl Briefing {
         });
         Setup { system: system.into(), tools: tools.specs.into() }
     }
+}
+
+/// `TimeZone::system` first lists every zone on the disk, which would take a tenth of the start-up.
+fn local_zone() -> TimeZone {
+    let file = std::env::var_os("TZ").is_none().then(|| std::fs::read("/etc/localtime").ok()).flatten();
+    file.and_then(|file| TimeZone::tzif("local", &file).ok()).unwrap_or_else(TimeZone::system)
 }
 
 /// The instructions of the directories that an agent has just reached.
