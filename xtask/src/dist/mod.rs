@@ -62,10 +62,10 @@ fn build(url: Option<&str>, public_key: &str) -> Result<PathBuf> {
     }
     let manifest_url = url.map(|url| format!("{url}/{}", index::MANIFEST)).unwrap_or_default();
     let variables = [("NUR_DIST_URL", manifest_url.as_str()), ("NUR_DIST_KEY", public_key)];
-    // Only the last link differs for a static binary, so the flag goes to that crate alone.
+    // Only the last link differs for a static binary, so the flags go to that crate alone.
     let mut arguments = vec!["rustc", "--release", "--package=nur", "--bin=nur"];
     if cfg!(target_os = "linux") {
-        arguments.extend(["--", "-Ctarget-feature=+crt-static"]);
+        arguments.extend(["--", "-Ctarget-feature=+crt-static", "-Crelocation-model=static"]);
     }
     nur_binary_from(&arguments, &variables)
 }

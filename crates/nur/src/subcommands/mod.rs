@@ -26,6 +26,7 @@ use anyhow::Result;
 use crate::{flags::Flags, session, update};
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Subcommand {
     /// Do a task without the UI, as -p does
     Run {
