@@ -1,6 +1,8 @@
 //! How sessions are listed for a person.
 
 use jiff::Timestamp;
+use nur_protocol::{Outcome, StopReason};
+use serde_json::{Value, json};
 
 use crate::{
     record::{Record, State},
@@ -54,6 +56,56 @@ pub fn table(entries: &[Entry], project_name: Option<&dyn Fn(&Record) -> String>
         format!("{}\n", cells.join("  ").trim_end())
     };
     rows.iter().map(line).collect()
+}
+
+/// An item of `nur ps --output json`.
+pub fn json(Entry { record, is_live, .. }: &Entry) -> Value {
+    json!({
+        "id": record.id,
+        "state": record.state,
+        "question": record.question,
+        "title": record.title,
+        "doing": record.doing,
+        "project": record.project.to_string_lossy(),
+        "pid": is_live.then_some(record.pid),
+        "started_at": record.started_at,
+        "seconds": elapsed_seconds(record, Timestamp::now()),
+        "cost_usd": record.cost_usd,
+        "disk_bytes": record.disk_bytes,
+    })
+}
+
+/// How a session stands, as a headless run would end.
+pub fn outcome(record: &Record) -> Outcome {
+    let id = record.short_id();
+    let stopped = |stop_reason, error: String| Outcome {
+        session_id: record.id.clone(),
+        stop_reason,
+        error: Some(error),
+        ..record.outcome.clone().unwrap_or_default()
+    };
+    match (record.state, &record.outcome) {
+        (State::NeedsYou, _) => {
+            let question = record.question.as_deref().unwrap_or_default();
+            stopped(
+                StopReason::NeedsYou,
+                format!(
+                    "Waiting for you: {question}\nAnswer with `nur answer {id} yes|no|always|TEXT`, or `nur attach {id}`."
+                ),
+            )
+        }
+        (State::Crashed, _) => stopped(
+            StopReason::Error,
+            format!("the session crashed or was killed; `nur attach {id}` goes on with it"),
+        ),
+        (State::Working, _) => {
+            stopped(StopReason::Error, "the session is running, but its socket does not answer".into())
+        }
+        (State::Stopped, None) => stopped(StopReason::Interrupted, "Stopped before it began.".into()),
+        (_, outcome) => {
+            outcome.clone().unwrap_or_else(|| Outcome { session_id: record.id.clone(), ..Outcome::default() })
+        }
+    }
 }
 
 /// One sentence on a session that ran, or runs, out of sight.

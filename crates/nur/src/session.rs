@@ -31,6 +31,8 @@ use crate::{
 
 /// How long `--detach` stays to show what the session says as it opens. A slow hook is not waited for.
 const OPENING_TIMEOUT: Duration = Duration::from_millis(300);
+/// The UI has waited for the session already, so this is only for taking its record away.
+const CLOSING_TIMEOUT: Duration = Duration::from_millis(300);
 const NO_TERMINAL: &str = "there is no terminal; to run without one, use `nur -p PROMPT`";
 
 pub(crate) fn headless(flags: &Flags, words: &[String]) -> Result<ExitCode> {
@@ -203,8 +205,7 @@ fn run_ui(
             foreground.release(ui_exit_code(exit))?;
             Endings::new(false)?.guard(&ops, serving).await;
         } else if is_open {
-            // The UI has waited for the session already, so this only takes its record away.
-            let _ = tokio::time::timeout(OPENING_TIMEOUT, serving).await;
+            let _ = tokio::time::timeout(CLOSING_TIMEOUT, serving).await;
         }
         Ok(ui_exit_code(exit).into())
     })
@@ -225,7 +226,8 @@ pub(crate) fn ui_exit_code(exit: Exit) -> u8 {
 /// The project's other sessions that have no terminal: those that run, and those that ended unseen.
 fn out_of_sight(workspace: &Workspace, hosted: &Hosted) -> Vec<Entry> {
     let mut entries = registry(workspace).list(Some(workspace.config.project()));
-    entries.retain(|Entry { record, .. }| record.is_detached && record.id != hosted.host.record().id);
+    let own = hosted.host.record().id;
+    entries.retain(|Entry { record, .. }| record.is_detached && record.id != own);
     entries
 }
 

@@ -8,10 +8,9 @@ use std::{
 
 use anyhow::{Result, ensure};
 use nur_live::{Entry, Error, Record, State, wording};
-use nur_protocol::{Outcome, StopReason};
 use nur_settings::Workspace;
 use nur_task_cli::Named;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     executor::block_on,
@@ -98,7 +97,7 @@ fn explain(error: Error) -> anyhow::Error {
 fn list(workspace: &Workspace, all: bool, output: Output) -> Result<()> {
     let entries = nur_task_cli::listing(workspace, all);
     if output != Output::Text {
-        return print(&entries.iter().map(as_json).collect::<Value>().to_string());
+        return print(&entries.iter().map(wording::json).collect::<Value>().to_string());
     }
     if entries.is_empty() {
         note(if all { "No session is running." } else { "No session is running in this project." });
@@ -111,22 +110,6 @@ fn list(workspace: &Workspace, all: bool, output: Output) -> Result<()> {
             None => record.project.display().to_string(),
         };
     print(&wording::table(&entries, all.then_some(&project)))
-}
-
-fn as_json(Entry { record, is_live, .. }: &Entry) -> Value {
-    json!({
-        "id": record.id,
-        "state": record.state,
-        "question": record.question,
-        "title": record.title,
-        "doing": record.doing,
-        "project": record.project.to_string_lossy(),
-        "pid": is_live.then_some(record.pid),
-        "started_at": record.started_at,
-        "seconds": wording::elapsed_seconds(record, jiff::Timestamp::now()),
-        "cost_usd": record.cost_usd,
-        "disk_bytes": record.disk_bytes,
-    })
 }
 
 fn attach(mut entry: Entry, workspace: &Workspace, flags: &Flags) -> Result<ExitCode> {
@@ -167,35 +150,7 @@ fn restart(record: &Record) -> Result<()> {
 
 fn report(entry: Entry, output: Output) -> Result<ExitCode> {
     let record = &entry.record;
-    let id = record.short_id();
-    let stopped = |stop_reason, error: String| Outcome {
-        session_id: record.id.clone(),
-        stop_reason,
-        error: Some(error),
-        ..record.outcome.clone().unwrap_or_default()
-    };
-    let outcome = match (record.state, &record.outcome) {
-        (State::NeedsYou, _) => {
-            let question = record.question.as_deref().unwrap_or_default();
-            stopped(
-                StopReason::NeedsYou,
-                format!(
-                    "Waiting for you: {question}\nAnswer with `nur answer {id} yes|no|always|TEXT`, or `nur attach {id}`."
-                ),
-            )
-        }
-        (State::Crashed, _) => stopped(
-            StopReason::Error,
-            format!("the session crashed or was killed; `nur attach {id}` goes on with it"),
-        ),
-        (State::Working, _) => {
-            stopped(StopReason::Error, "the session is running, but its socket does not answer".into())
-        }
-        (State::Stopped, None) => stopped(StopReason::Interrupted, "Stopped before it began.".into()),
-        (_, outcome) => {
-            outcome.clone().unwrap_or_else(|| Outcome { session_id: record.id.clone(), ..Outcome::default() })
-        }
-    };
+    let outcome = wording::outcome(record);
     for warning in &record.warnings {
         note(&format!("warning: {warning}"));
     }
