@@ -6,8 +6,12 @@ mod demo;
 mod dist;
 mod docs;
 mod interop;
+mod peers;
 mod pictures;
 mod prices;
+mod process;
+#[cfg(target_os = "linux")]
+mod race;
 mod release;
 mod shell;
 mod soak;
@@ -44,6 +48,9 @@ enum Task {
     Demo,
     /// Time nur, or only the named parts
     Bench { parts: Vec<String> },
+    /// Time nur beside other coding agents
+    #[cfg(target_os = "linux")]
+    Race(race::Race),
     /// Try nur against other people's servers and suites, or only the named parts
     Interop { parts: Vec<String> },
     /// Build an archive with checksums, a signed manifest and an install script
@@ -71,6 +78,8 @@ fn main() -> Result<()> {
         Task::Pictures => pictures::make(),
         Task::Demo => demo::show(),
         Task::Bench { parts } => shell::run_parts(bench::PARTS, &parts),
+        #[cfg(target_os = "linux")]
+        Task::Race(race) => race.run(),
         Task::Interop { parts } => shell::run_parts(interop::PARTS, &parts),
         Task::Dist(dist) => dist.run(),
         Task::Release(release) => release.run(),

@@ -37,8 +37,13 @@ pub struct Context {
 impl Context {
     /// An empty project, with nur pointed at the model `mock` over Chat Completions.
     pub fn new() -> Self {
+        Self::below(&env::temp_dir())
+    }
+
+    /// The same, in a new directory below `parent`.
+    pub fn below(parent: &Path) -> Self {
         let directory =
-            tempfile::Builder::new().prefix("nur-test-").tempdir().expect("a temporary directory");
+            tempfile::Builder::new().prefix("nur-test-").tempdir_in(parent).expect("a temporary directory");
         let root = directory.path().canonicalize().expect("it exists");
         let home = root.join("home");
         let project = root.join("project");

@@ -13,10 +13,8 @@ use anyhow::Result;
 use nur_testkit::{Context, Reply, wait_until};
 use serde_json::json;
 
-use super::{
-    median_of_runs,
-    process::{cpu, memory_kb},
-};
+use super::median_of_runs;
+use crate::process::{cpu, memory_kb};
 use crate::shell::nur_binary;
 
 const RUNS: usize = 9;

@@ -6,7 +6,6 @@ mod bill;
 mod features;
 mod link;
 mod mcp;
-mod process;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod search;

@@ -8,10 +8,8 @@ use std::{
 use anyhow::Result;
 use nur_testkit::{Context, Reply, vt100::Screen};
 
-use super::{
-    median,
-    process::{cpu, memory_kb},
-};
+use super::median;
+use crate::process::{cpu, memory_kb};
 use crate::shell::nur_binary;
 
 /// A typist's pause between keys.

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     interop::install,
+    peers,
     shell::{nur_binary, output, root},
 };
 
@@ -20,7 +21,6 @@ const RESULT_BYTES: usize = 8000;
 const STEPS: usize = 200;
 /// The figure is the median of this many steps, up to the last.
 const SAMPLES: usize = 11;
-const CODEX: &str = "@openai/codex@0.177.4";
 
 pub(super) fn run() -> Result<()> {
     let binary = nur_binary(&["--release"])?;
@@ -41,16 +41,11 @@ pub(super) fn run() -> Result<()> {
 }
 
 fn codex() -> Result<()> {
-    let programs = install::npm("codex", &[CODEX])?;
+    let programs = install::npm("codex", &[peers::CODEX])?;
     let test = Context::new().env("MOCK_KEY", "none").git();
     let link = Link::to(test.port())?;
-    let url = &link.url;
-    let settings = format!(
-        "model = 'gpt-5.5'\nmodel_provider = 'far'\napproval_policy = 'never'\nsandbox_mode = 'danger-full-access'\n\
-         check_for_update_on_startup = false\nanalytics.enabled = false\nfeedback.enabled = false\n\
-         otel.metrics_exporter = 'none'\nfeatures.plugins = false\nfeatures.daemon_updates = false\n\
-         [model_providers.far]\nname = 'far'\nbase_url = '{url}'\nenv_key = 'MOCK_KEY'\nsupports_websockets = true"
-    );
+    let settings =
+        format!("{}\nsupports_websockets = true", peers::codex_settings(&link.url, "danger-full-access"));
     test.write("~/.codex/config.toml", settings);
     let mut command = test.program(programs.join("codex"));
     command.args(["exec", "go"]);
