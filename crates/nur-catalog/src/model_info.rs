@@ -75,16 +75,21 @@ fn makers_name(model: &str) -> &str {
 }
 
 fn find_row(provider: &Provider, model: &str) -> Option<&'static str> {
-    let row = |vendor: &str, model: &str| {
-        let key = format!("\n{vendor}\t{model}\t");
-        let start = memchr::memmem::find(TABLE.as_bytes(), key.as_bytes())? + key.len();
-        TABLE[start..].lines().next()
-    };
-    row(provider.vendor(), model).or_else(|| {
+    first_row(&[provider.vendor()], model).or_else(|| {
         let name = Some(makers_name(model)).filter(|_| provider.has(Quirk::Gateway))?;
-        let makers = |name: &str| MAKERS.iter().find_map(|maker| row(maker, name));
+        let makers = |name: &str| first_row(&MAKERS, name);
         makers(name).or_else(|| makers(&name.replace('.', "-")))
     })
+}
+
+/// The cells after the name, in the row of the first of `vendors` that has the model.
+fn first_row(vendors: &[&str], model: &str) -> Option<&'static str> {
+    let key = format!("\t{model}\t");
+    let rows = memchr::memmem::find_iter(TABLE.as_bytes(), &key).filter_map(|at| {
+        let vendor = TABLE[..at].rsplit('\n').next()?;
+        Some((vendors.iter().position(|known| *known == vendor)?, TABLE[at + key.len()..].lines().next()?))
+    });
+    rows.min_by_key(|(rank, _)| *rank).map(|(_, row)| row)
 }
 
 fn parse_row(row: &str) -> ModelInfo {

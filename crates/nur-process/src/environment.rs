@@ -102,7 +102,7 @@ pub struct EnvironmentFilter {
 impl EnvironmentFilter {
     /// Splits variables into a non-interactive environment for children, and those dropped.
     pub fn apply(&self, vars: impl IntoIterator<Item = (OsString, OsString)>) -> (Environment, Environment) {
-        let own: Vec<_> = self.exclude_patterns.iter().filter_map(|text| matcher(text.trim())).collect();
+        let own: Vec<_> = self.exclude_patterns.iter().map(|text| Pattern::new(text.trim())).collect();
         let (dropped, kept): (Vec<_>, Vec<_>) = vars.into_iter().partition(|(name, _)| {
             // These hold the names of settings, and git refuses to run if one is missing.
             let names_git_setting = name.as_bytes().starts_with(b"GIT_CONFIG_KEY_");
@@ -115,10 +115,25 @@ impl EnvironmentFilter {
     }
 }
 
-/// What is not a valid glob stands for itself.
-fn matcher(pattern: &str) -> Option<GlobMatcher> {
-    let build = |text: &str| GlobBuilder::new(text).case_insensitive(true).build();
-    build(pattern).or_else(|_| build(&globset::escape(pattern))).ok().map(|glob| glob.compile_matcher())
+enum Pattern<'a> {
+    Name(&'a str),
+    Glob(GlobMatcher),
+}
+
+impl<'a> Pattern<'a> {
+    /// What is not a valid glob stands for itself. So does a plain name, since a glob is slow to compile.
+    fn new(text: &'a str) -> Self {
+        let glob = || GlobBuilder::new(text).case_insensitive(true).build().ok();
+        let glob = text.contains(['*', '?', '[', '{', '\\']).then(glob).flatten();
+        glob.map_or(Self::Name(text), |glob| Self::Glob(glob.compile_matcher()))
+    }
+
+    fn is_match(&self, name: &OsStr) -> bool {
+        match self {
+            Self::Name(own) => name.eq_ignore_ascii_case(own),
+            Self::Glob(glob) => glob.is_match(name),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -142,10 +157,10 @@ mod tests {
     fn the_users_patterns_and_variables_have_the_last_word() {
         let (kept, dropped) = apply(&EnvironmentFilter {
             ignore_default_excludes: true,
-            exclude_patterns: vec!["*PassW?rd".into()],
+            exclude_patterns: vec!["*PassW?rd".into(), "home".into(), "[".into()],
             set_vars: vec![("PAGER".into(), "mine".into())],
         });
-        assert_eq!(dropped, r#"["db_password"]"#);
+        assert_eq!(dropped, r#"["HOME", "db_password"]"#);
         assert_eq!(kept.get("PAGER").unwrap(), "mine");
     }
 }

@@ -41,33 +41,36 @@ pub fn is_loopback(url: &str) -> bool {
     Url::parse(url.trim()).is_ok_and(|url| url.host_str().map(Scope::of_host) == Some(Scope::Local))
 }
 
-fn is_same(a: &str, b: &str) -> bool {
-    let plain = |url: &str| {
-        let url = url.trim().to_lowercase().replace("//127.0.0.1:", "//localhost:");
-        url.trim_end_matches('/').trim_end_matches("/v1").to_owned()
-    };
-    !a.is_empty() && plain(a) == plain(b)
+/// A test of whether a URL is this one, in any spelling.
+fn same_as(url: &str) -> impl Fn(&str) -> bool + use<> {
+    fn stem(url: &str) -> &str {
+        url.trim().trim_end_matches('/').trim_end_matches("/v1")
+    }
+    let by_name = stem(&url.to_lowercase()).replace("//127.0.0.1:", "//localhost:");
+    let spellings = [by_name.replace("//localhost:", "//127.0.0.1:"), by_name];
+    move |other| !other.is_empty() && spellings.iter().any(|own| own.eq_ignore_ascii_case(stem(other)))
 }
 
 impl Provider {
     /// The row that has this base URL, however its end and the loopback host are spelled.
     pub fn at(base_url: &str) -> Option<&'static Self> {
-        let alias = ALIASES.iter().find(|(url, ..)| is_same(url, base_url)).map(|(_, id, _)| *id);
+        let is_same = same_as(base_url);
+        let alias = ALIASES.iter().find(|(url, ..)| is_same(url)).map(|(_, id, _)| *id);
         match alias.or_else(|| cloud_at(base_url)) {
             Some(id) => Self::find(id),
-            None => PROVIDERS.iter().find(|row| is_same(row.base_url, base_url)),
+            None => PROVIDERS.iter().find(|row| is_same(row.base_url)),
         }
     }
 
     /// Whether the vendor itself is at this URL, and no gateway.
     pub fn is_at(&self, base_url: &str) -> bool {
-        is_same(self.base_url, base_url)
+        same_as(base_url)(self.base_url)
             || Self::at(base_url).is_some_and(|row| row.vendor() == self.vendor())
     }
 
     /// The wire that this provider speaks at a URL.
     pub fn wire_at(&self, base_url: &str) -> Wire {
-        let alias = ALIASES.iter().find(|(url, id, _)| *id == self.id && is_same(url, base_url));
+        let alias = ALIASES.iter().find(|(url, id, _)| *id == self.id && same_as(base_url)(url));
         alias.map_or(self.wire, |(.., wire)| *wire)
     }
 
