@@ -6,6 +6,8 @@ mod demo;
 mod dist;
 mod docs;
 mod interop;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod order;
 mod peers;
 mod pictures;
 mod prices;
@@ -15,6 +17,7 @@ mod race;
 mod release;
 mod shell;
 mod soak;
+mod statistics;
 mod tidy;
 
 use anyhow::Result;
@@ -42,6 +45,13 @@ enum Task {
     },
     /// Rewrite the table of model prices and windows from its public source
     Prices,
+    /// Rewrite the order in which the release links its functions
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    Order,
+    /// The tracer that `order` runs
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    #[command(hide = true)]
+    Trace(order::trace::Trace),
     /// Draw the pictures in docs/images from the real binary
     Pictures,
     /// Watch nur mend a small project, with a scripted model
@@ -75,6 +85,10 @@ fn main() -> Result<()> {
         Task::Tidy => tidy::run(),
         Task::Docs { check } => docs::run(check),
         Task::Prices => prices::write(),
+        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+        Task::Order => order::write(),
+        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+        Task::Trace(trace) => trace.run(),
         Task::Pictures => pictures::make(),
         Task::Demo => demo::show(),
         Task::Bench { parts } => shell::run_parts(bench::PARTS, &parts),

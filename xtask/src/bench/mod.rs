@@ -21,7 +21,10 @@ mod wires;
 
 use std::{iter, time::Duration};
 
-use crate::shell::{Part, cargo, run};
+use crate::{
+    shell::{Part, cargo, run},
+    statistics::{median, milliseconds},
+};
 
 #[rustfmt::skip]
 pub(crate) const PARTS: &[Part] = &[
@@ -45,14 +48,8 @@ pub(crate) const PARTS: &[Part] = &[
     ("wires", wires::run),
 ];
 
-fn median(times: impl IntoIterator<Item = Duration>) -> Duration {
-    let mut times: Vec<_> = times.into_iter().collect();
-    times.sort();
-    times[times.len() / 2]
-}
-
 fn median_ms(times: impl IntoIterator<Item = Duration>) -> f64 {
-    median(times).as_secs_f64() * 1e3
+    milliseconds(median(times))
 }
 
 fn median_of_runs(runs: usize, measure: impl FnMut() -> Duration) -> Duration {

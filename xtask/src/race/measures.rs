@@ -9,10 +9,14 @@ use anyhow::{Context, Result, ensure};
 use nur_testkit::Reply;
 
 use super::{
-    table::{Figure, median},
+    table::Figure,
     track::{Run, Track, end_leftovers},
 };
-use crate::{process::memory_kb, shell::output};
+use crate::{
+    process::memory_kb,
+    shell::output,
+    statistics::{median, milliseconds},
+};
 
 const REQUESTS: usize = 200;
 /// A figure for early or late steps is the median of this many.
@@ -51,21 +55,17 @@ impl Measure {
     }
 }
 
-fn ms(time: Duration) -> f64 {
-    time.as_secs_f64() * 1e3
-}
-
 fn mb(kb: u64) -> f64 {
     kb as f64 * 1024.0 / 1e6
 }
 
 fn to_request(run: &Run, index: usize) -> f64 {
-    ms(run.steps[index].request.arrived - run.started)
+    milliseconds(run.steps[index].request.arrived - run.started)
 }
 
 /// From each reply to the next request.
 fn step_times(run: &Run) -> impl DoubleEndedIterator<Item = f64> {
-    run.steps.windows(2).map(|pair| ms(pair[1].request.arrived - pair[0].answered))
+    run.steps.windows(2).map(|pair| milliseconds(pair[1].request.arrived - pair[0].answered))
 }
 
 fn late_step(run: &Run) -> f64 {
@@ -87,7 +87,7 @@ fn lines(count: usize) -> String {
 fn version(track: &Track) -> Result<Vec<Figure>> {
     let time = |_| {
         let started = Instant::now();
-        output(track.command(&[]).arg("--version")).map(|_| ms(started.elapsed()))
+        output(track.command(&[]).arg("--version")).map(|_| milliseconds(started.elapsed()))
     };
     let times = (0..2 * REPEATS).map(time).collect::<Result<Vec<_>>>()?;
     let sizes = output(
@@ -105,7 +105,7 @@ fn one_reply(track: &Track) -> Result<Vec<Figure>> {
     Ok(vec![
         ("Start to first request, ms", of(|run| to_request(run, 0))),
         ("First request, bytes", of(|run| run.steps[0].request.raw.len() as f64)),
-        ("One reply, start to exit, ms", of(|run| ms(run.wall))),
+        ("One reply, start to exit, ms", of(|run| milliseconds(run.wall))),
         ("One reply, peak memory, MB", of(|run| mb(run.peak_kb))),
     ])
 }
@@ -187,7 +187,7 @@ fn ui_in_tmux(track: &Track) -> Result<Vec<Figure>> {
     }
     let usable = started.elapsed();
     sleep(Duration::from_secs(10));
-    Ok(vec![("UI usable, ms", ms(usable)), ("UI idle memory, MB", mb(memory_kb(pid, "Rss:")?))])
+    Ok(vec![("UI usable, ms", milliseconds(usable)), ("UI idle memory, MB", mb(memory_kb(pid, "Rss:")?))])
 }
 
 fn fill(track: &Track, files: usize) -> Result<()> {

@@ -2,6 +2,8 @@
 
 use std::{collections::HashMap, fmt};
 
+use crate::statistics::median;
+
 /// Its label, and a value of which less is better.
 pub(super) type Figure = (&'static str, f64);
 
@@ -11,12 +13,6 @@ pub(super) struct Table {
     labels: Vec<&'static str>,
     /// Each round's, by label and column.
     values: HashMap<(&'static str, String), Vec<f64>>,
-}
-
-pub(super) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut values = Vec::from_iter(values);
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }
 
 impl Table {
