@@ -25,7 +25,7 @@ fn main() -> io::Result<()> {
 
 /// Puts the functions of each paragraph side by side. A name that has gone matches nothing, and does no harm.
 fn linker_script(order: &str) -> String {
-    let sections = |prefix| format!(".text.{prefix}* .text.unlikely.{prefix}*\n");
+    let sections = |prefix: &str| format!(".text.{prefix}* .text.unlikely.{prefix}*\n");
     let group = |prefixes: &str| format!("*({})\n", prefixes.lines().map(sections).collect::<String>());
     let groups: String = order.split("\n\n").skip(1).map(group).collect();
     // There, they also keep the constants off a huge page, which the kernel would map whole.

@@ -71,3 +71,18 @@ fn a_watcher_that_sees_nothing_promises_nothing() {
     assert_eq!(off.drain(), None);
     assert_eq!(Watcher::new().drain(), None);
 }
+
+#[test]
+fn an_expendable_replacement_leaves_one_file_and_never_takes_a_directorys_place() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("status");
+    for content in ["first", "second"] {
+        Replacement::of(&path).expendable().write(content).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), content);
+        assert_eq!(fs::read_dir(&directory).unwrap().count(), 1);
+    }
+
+    fs::remove_file(&path).unwrap();
+    fs::create_dir(&path).unwrap();
+    assert!(Replacement::of(&path).expendable().write("third").is_err() && path.is_dir());
+}
