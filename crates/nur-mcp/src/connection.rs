@@ -115,6 +115,7 @@ impl Connection {
 
     /// A server that declares nothing at all is asked too, since some forget to.
     pub(crate) async fn tools(&self) -> Result<Arc<[Tool]>, Error> {
+        let _busy = self.process.as_ref().map(Process::busy);
         let ServerCapabilities { tools, prompts, resources, .. } = self.capabilities();
         if tools.is_none() && (prompts.is_some() || resources.is_some()) {
             return Ok(Arc::default());
@@ -149,6 +150,7 @@ impl Connection {
         &self,
         request: impl Future<Output = Result<T, ServiceError>>,
     ) -> Result<T, ServiceError> {
+        let _busy = self.process.as_ref().map(Process::busy);
         self.guard.tripped().run_until_cancelled(request).await.unwrap_or(Err(ServiceError::TransportClosed))
     }
 

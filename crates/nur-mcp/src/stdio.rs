@@ -38,6 +38,17 @@ pub(crate) struct Process {
     reports: watch::Receiver<Report>,
     /// Ends the process now.
     overdue: CancellationToken,
+    /// How many requests it is answering.
+    requests: watch::Sender<usize>,
+}
+
+/// Counts a request for as long as it lives. A server that has none is idle, and costs no CPU to watch.
+pub(crate) struct Busy(watch::Sender<usize>);
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        self.0.send_modify(|requests| *requests -= 1);
+    }
 }
 
 type Pipes = AsyncRwTransport<RoleClient, Counted, pipe::Sender>;
@@ -78,9 +89,15 @@ impl Process {
         };
         let (report, reports) = watch::channel(Report { stderr: Capture::new(STDERR_KEPT), exit: None });
         let overdue = guard.tripped().child_token();
-        tokio::spawn(monitor(child, stderr, report, guard.clone(), overdue.clone()));
+        let requests = watch::Sender::new(0);
+        tokio::spawn(monitor(child, stderr, report, guard.clone(), overdue.clone(), requests.subscribe()));
         let stdout = Counted { pipe: stdout, guard: guard.clone() };
-        Ok((Self { reports, overdue }, AsyncRwTransport::new_client(stdout, stdin)))
+        Ok((Self { reports, overdue, requests }, AsyncRwTransport::new_client(stdout, stdin)))
+    }
+
+    pub(crate) fn busy(&self) -> Busy {
+        self.requests.send_modify(|requests| *requests += 1);
+        Busy(self.requests.clone())
     }
 
     pub(crate) async fn exited(&self) {
@@ -118,6 +135,7 @@ async fn monitor(
     report: watch::Sender<Report>,
     guard: FloodGuard,
     overdue: CancellationToken,
+    mut requests: watch::Receiver<usize>,
 ) {
     let mut buffer = vec![0; 16 * 1024];
     let mut is_open = true;
@@ -135,6 +153,10 @@ async fn monitor(
                 }
                 _ => is_open = false,
             },
+            Ok(()) = requests.changed() => {
+                let is_idle = *requests.borrow() == 0;
+                child.set_idle(is_idle).await;
+            }
             status = child.wait() => break status,
             () = overdue.cancelled() => break child.kill().await,
             () = &mut abandoned => return,

@@ -1,5 +1,7 @@
 //! What every message passes on its way in, whatever carries it.
 
+use std::{future::poll_fn, pin::pin};
+
 use rmcp::{
     RoleClient,
     model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage},
@@ -37,7 +39,15 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Checked<T> {
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         // Lets the answers to earlier requests go out, so that a burst is not taken for a flood.
         tokio::task::yield_now().await;
-        let mut message = self.guard.tripped().run_until_cancelled(self.inner.receive()).await??;
+        let mut next = pin!(self.inner.receive());
+        let next = poll_fn(|context| {
+            let received = next.as_mut().poll(context);
+            if received.is_pending() {
+                self.guard.caught_up();
+            }
+            received
+        });
+        let mut message = self.guard.tripped().run_until_cancelled(next).await??;
         match &mut message {
             JsonRpcMessage::Request(_) => self.guard.count_request(),
             JsonRpcMessage::Response(response) => repair(&mut response.result),

@@ -6,7 +6,10 @@ use tokio::{
     net::{UnixStream, unix::pipe},
 };
 
-use crate::{pty::Terminal, wire::Report};
+use crate::{
+    pty::Terminal,
+    wire::{self, Report},
+};
 
 /// The reading end of a child's output.
 pub type Pipe = pipe::Receiver;
@@ -72,6 +75,16 @@ impl Child {
     /// [`MAX_PROCESSES`](crate::MAX_PROCESSES).
     pub fn ran_away(&self) -> bool {
         self.ran_away
+    }
+
+    /// Says whether the program only waits to be given work. While it does, its processes are not
+    /// counted, which takes a look every second. It starts as not idle.
+    pub async fn set_idle(&mut self, is_idle: bool) {
+        let order = if is_idle { wire::IDLE } else { wire::BUSY };
+        if let Some(keeper) = &mut self.keeper {
+            // A failure means that the keeper is gone, which the next wait finds out.
+            let _ = keeper.write_all(&order.to_ne_bytes()).await;
+        }
     }
 
     /// Ends the whole tree, with `SIGTERM` and a moment later `SIGKILL`, and waits for that.

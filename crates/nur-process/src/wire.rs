@@ -1,8 +1,8 @@
 //! What a supervisor and its helpers say to each other.
 //!
-//! To the warden: one byte, with the socket for a new keeper, which answers with one. To a keeper:
-//! a length and a request,
-//! with the child's three descriptors. Closing either socket ends all that is behind it.
+//! To the warden: one byte, with the socket for a new keeper, which answers with one. To a keeper: a
+//! length and a request, with the child's three descriptors, or [`IDLE`] or [`BUSY`] in place of a
+//! length. Closing either socket ends all that is behind it.
 
 use std::{
     ffi::OsStr,
@@ -26,6 +26,10 @@ use rustix::{
 use crate::Command;
 
 const DESCRIPTOR_SPACE: usize = rustix::cmsg_space!(ScmRights(3));
+
+/// The child waits to be given work, so its processes need not be counted.
+pub(crate) const IDLE: usize = usize::MAX;
+pub(crate) const BUSY: usize = usize::MAX - 1;
 
 /// From a keeper: `Started` or `Failed`, then `Exited`, then `TreeEnded`.
 #[derive(Clone, Copy, Debug, PartialEq)]

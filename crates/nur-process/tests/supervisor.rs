@@ -131,11 +131,27 @@ async fn a_child_is_the_first_to_go_when_memory_runs_out_and_cannot_take_every_p
 async fn a_tree_with_too_many_processes_is_ended() {
     let environment = Environment::from_iter([("PATH", "/usr/bin:/bin")]);
     // The children end at once and are never collected, so they count and take no memory.
-    let script = format!("fork or POSIX::_exit 0 for 1..{}; sleep 100", nur_process::MAX_PROCESSES + 50);
+    let script =
+        format!("<STDIN>; fork or POSIX::_exit 0 for 1..{}; sleep 100", nur_process::MAX_PROCESSES + 50);
     let supervisor = Supervisor::default();
-    let mut child = supervisor
-        .spawn(Command::new("perl", "/", &environment).args(["-MPOSIX", "-e", &script]))
-        .await
-        .unwrap();
+    let command = Command::new("perl", "/", &environment).args(["-MPOSIX", "-e", &script]).pipe_stdin();
+    let mut child = supervisor.spawn(command).await.unwrap();
+    child.set_idle(true).await;
+    child.set_idle(false).await;
+    child.stdin.take();
     assert!(!child.wait_for_tree().await.success() && child.ran_away());
+}
+
+#[tokio::test]
+async fn an_idle_child_can_be_ended_and_a_late_order_does_not_trouble_the_next() {
+    let supervisor = Supervisor::default();
+    let mut child = supervisor.spawn(sh("exec sleep 300")).await.unwrap();
+    child.set_idle(true).await;
+    assert!(!child.kill().await.success());
+    for _ in 0..20 {
+        let mut child = supervisor.spawn(sh("true")).await.unwrap();
+        child.stdout.take().unwrap().read_to_end(&mut Vec::new()).await.unwrap();
+        child.set_idle(true).await;
+        assert!(child.wait_for_tree().await.success());
+    }
 }

@@ -69,7 +69,12 @@ type Starting = JoinHandle<Result<Child, ToolError>>;
 
 impl WarmShell {
     pub(crate) fn refill(&self, launch: Launch) {
-        self.0.lock().get_or_insert_with(|| (launch.clone(), tokio::spawn(start_shell(launch, false))));
+        let start = async |launch| {
+            let mut child = start_shell(launch, false).await?;
+            child.set_idle(true).await;
+            Ok(child)
+        };
+        self.0.lock().get_or_insert_with(|| (launch.clone(), tokio::spawn(start(launch))));
     }
 
     /// Starts a command, in the warm shell if that suits and is alive.
@@ -78,8 +83,9 @@ impl WarmShell {
         let warm = self.0.lock().take_if(|_| !has_terminal).filter(|(launch, _)| *launch == start.launch);
         if let Some((_, starting)) = warm
             && let Ok(Ok(child)) = starting.await
-            && let Some(running) = hand_over(child, &start).await
+            && let Some(mut running) = hand_over(child, &start).await
         {
+            running.child.set_idle(false).await;
             return Ok(running);
         }
         let running = hand_over(start_shell(start.launch.clone(), has_terminal).await?, &start).await;

@@ -34,8 +34,13 @@ pub(super) fn serve(mut socket: UnixStream) -> io::Result<()> {
             Wake::Terminate => return Ok(()),
             Wake::Readable => {}
         }
+        let (length, stdio) = read_header(&socket)?;
+        // It was meant for a child that has ended since.
+        if matches!(length, wire::IDLE | wire::BUSY) {
+            continue;
+        }
         // The command holds the child's pipes, so it must not outlive this statement.
-        let started = read_request(&mut socket)?.and_then(|mut command| command.spawn());
+        let started = read_request(&mut socket, length, stdio)?.and_then(|mut command| command.spawn());
         match started {
             Ok(child) => {
                 if !watch(Pid::from_child(&child), &socket, &signals) {
@@ -49,11 +54,20 @@ pub(super) fn serve(mut socket: UnixStream) -> io::Result<()> {
     }
 }
 
-/// The inner error is the command's own.
-fn read_request(socket: &mut UnixStream) -> io::Result<io::Result<Command>> {
+fn read_header(socket: &UnixStream) -> io::Result<(usize, Vec<OwnedFd>)> {
     let mut length = [0; size_of::<usize>()];
-    let stdio = <[OwnedFd; 3]>::try_from(wire::receive(&*socket, &mut length)?);
-    let mut body = vec![0; usize::from_ne_bytes(length)];
+    let descriptors = wire::receive(socket, &mut length)?;
+    Ok((usize::from_ne_bytes(length), descriptors))
+}
+
+/// The inner error is the command's own.
+fn read_request(
+    socket: &mut UnixStream,
+    length: usize,
+    stdio: Vec<OwnedFd>,
+) -> io::Result<io::Result<Command>> {
+    let stdio = <[OwnedFd; 3]>::try_from(stdio);
+    let mut body = vec![0; length];
     socket.read_exact(&mut body)?;
     let (Ok([stdin, stdout, stderr]), Some((mut command, wants_terminal))) =
         (stdio, wire::decode_request(&body))
@@ -73,11 +87,22 @@ fn read_request(socket: &mut UnixStream) -> io::Result<io::Result<Command>> {
 fn watch(child: Pid, socket: &UnixStream, signals: &Signals) -> bool {
     tell(socket, &[Report::Started]);
     let mut group = Some(child);
-    let mut census = Census::new();
+    let mut census = Some(Census::new());
     loop {
-        let timeout = if tree::LOSES_ORPHANS { group.map(|_| tree::GRACE) } else { Some(census.interval()) };
+        let timeout = if tree::LOSES_ORPHANS {
+            // An idle child is still there, and its end is announced.
+            group.and(census.as_ref()).map(|_| tree::GRACE)
+        } else {
+            census.as_ref().map(Census::interval)
+        };
         let mut wake = signals.wait(socket.as_fd(), timeout);
-        if wake == Wake::Child && census.is_too_many() {
+        if wake == Wake::Readable
+            && let Ok((order, _)) = read_header(socket)
+        {
+            census = (order == wire::BUSY).then(Census::new);
+            continue;
+        }
+        if wake == Wake::Child && census.as_mut().is_some_and(Census::is_too_many) {
             tell(socket, &[Report::RanAway]);
             wake = Wake::Terminate;
         }
@@ -90,6 +115,10 @@ fn watch(child: Pid, socket: &UnixStream, signals: &Signals) -> bool {
                 false
             }
         };
+        if !reports.is_empty() {
+            // What the child leaves behind is not idle.
+            census.get_or_insert_with(Census::new);
+        }
         reports.extend((!alive).then_some(Report::TreeEnded));
         tell(socket, &reports);
         if !alive {
