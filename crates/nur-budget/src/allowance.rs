@@ -26,7 +26,7 @@ pub fn prompt_limit(config: &Config, ceilings: Ceilings) -> Option<f64> {
 }
 
 /// Follows one prompt's spend.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Allowance {
     /// In dollars, as of the last look.
     spent: f64,
@@ -58,6 +58,11 @@ impl Allowance {
                 thousands((limit * TOKENS_PER_USD) as u64)
             ),
         })
+    }
+
+    /// For a request that is not worth a question, and whose small cost says nothing of the next step's.
+    pub fn has_room(&self, limit: f64, spend: &Spend) -> bool {
+        self.clone().would_pass(limit, spend).is_none()
     }
 
     /// Allows as much again, from here.
@@ -94,5 +99,15 @@ mod tests {
         assert_eq!(requests(1, Some(0.25)), 100);
         assert_eq!(requests(10_000_000, None), 5);
         assert_eq!(requests(10_000_000, Some(0.0)), 1000);
+    }
+
+    #[test]
+    fn small_requests_between_two_steps_stay_below_the_limit() {
+        let allowance = Allowance::default();
+        let mut spend = Spend::of_request(Usage::default(), Some(10.0));
+        while allowance.has_room(25.0, &spend) {
+            spend += Spend::of_request(Usage::default(), Some(1.0));
+        }
+        assert!((11.0..=25.0).contains(&spend.priced_usd));
     }
 }

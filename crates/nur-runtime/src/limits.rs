@@ -1,7 +1,7 @@
 //! Asking whether to go on, when a prompt reaches its limit on turns or on spend.
 
 use nur_agent::Halt;
-use nur_model::{Choice, Meaning};
+use nur_model::{Choice, Meaning, Purpose};
 use nur_protocol::StopReason;
 
 use crate::scope::Scope;
@@ -57,7 +57,7 @@ pub(crate) async fn more_turns(scope: &Scope, used: u32) -> Result<u32, Halt> {
 }
 
 /// Before each request. The error says why none may be made.
-pub(crate) async fn check_prompt_spend(scope: &Scope, may_ask: bool) -> Result<(), String> {
+pub(crate) async fn check_prompt_spend(scope: &Scope, purpose: Purpose) -> Result<(), String> {
     let Scope { services, turn, .. } = scope;
     let Some(limit) = nur_budget::prompt_limit(&services.settings.current().config, services.ceilings())
     else {
@@ -66,13 +66,15 @@ pub(crate) async fn check_prompt_spend(scope: &Scope, may_ask: bool) -> Result<(
     let mut allowance = turn.allowance.lock().await;
     let mut spend = *turn.spend.lock();
     spend += scope.services.verification.spent_elsewhere();
+    if purpose == Purpose::KeepWarm {
+        return if allowance.has_room(limit, &spend) {
+            Ok(())
+        } else {
+            Err("The prompt is near its limit.".into())
+        };
+    }
     let Some(spent) = allowance.would_pass(limit, &spend) else { return Ok(()) };
-    let answer = if may_ask {
-        ask(scope, format!("This prompt {spent}"), "for as much again".into()).await
-    } else {
-        None
-    };
-    match answer {
+    match ask(scope, format!("This prompt {spent}"), "for as much again".into()).await {
         Some(More::AsMuchAgain) => allowance.renew(),
         Some(More::UntilDone) => allowance.lift(),
         None => {

@@ -166,9 +166,7 @@ impl Model for Charged {
         // Every step of every agent passes here, so this is where a slow view holds the work up.
         services.hub.room().await;
         within_budget()?;
-        // A request that only keeps the cache warm is not worth a question.
-        let may_ask = request.purpose != Purpose::KeepWarm;
-        limits::check_prompt_spend(&model.scope, may_ask).await.map_err(ModelError::Budget)?;
+        limits::check_prompt_spend(&model.scope, request.purpose).await.map_err(ModelError::Budget)?;
         let mut request_number = 0;
         services.host_files.board.update(|status| {
             if request.purpose != Purpose::KeepWarm {
