@@ -3,15 +3,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ChangeKind {
-    Added,
-    Modified,
-    Deleted,
-}
+pub use nur_model::ChangeKind;
 
 /// A file or link that differs from the baseline.
 #[derive(Clone, Debug, PartialEq, Eq)]

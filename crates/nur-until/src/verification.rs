@@ -5,7 +5,7 @@ use nur_changes::{Baseline, Change};
 use nur_checks::Activity;
 use nur_gate::{Approvals, Gate, Observer, masking::Mask};
 use nur_hub::Hub;
-use nur_model::{CancellationToken, ChangeKind};
+use nur_model::CancellationToken;
 use nur_protocol::{Outcome, Receipt, ReceiptFile};
 use nur_session::{Journal, Key, Spend};
 use nur_settings::LiveSettings;
@@ -316,13 +316,9 @@ impl Verification {
     async fn look(&self, goal: Option<&Goal>) -> Result<Seen, Halt> {
         let changes = self.0.changes().await?;
         let tests_edited = self.0.restoration(goal.unwrap_or(&Goal::default()), &changes).await?.edited;
-        let file = |Change { path, kind, .. }: &Change| {
-            let kind = match kind {
-                nur_changes::ChangeKind::Added => ChangeKind::Added,
-                nur_changes::ChangeKind::Modified => ChangeKind::Modified,
-                nur_changes::ChangeKind::Deleted => ChangeKind::Deleted,
-            };
-            ReceiptFile { path: path.to_string_lossy().into_owned().into(), kind }
+        let file = |Change { path, kind, .. }: &Change| ReceiptFile {
+            path: path.to_string_lossy().into_owned().into(),
+            kind: *kind,
         };
         let files = changes.sources.iter().map(file).collect();
         let fingerprint = changes.fingerprint();
