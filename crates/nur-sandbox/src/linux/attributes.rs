@@ -11,9 +11,8 @@ use rustix::io::Errno;
 
 use super::{
     notification::Syscall,
-    resolve::{Naming, Resolver, Target},
+    resolve::{Naming, Resolver, Target, is_within},
 };
-use crate::layout::is_within;
 
 /// Whether a call follows a link in the last place of its path.
 #[derive(Clone, Copy)]
@@ -73,8 +72,8 @@ pub(super) fn check(call: &Syscall, resolver: &Resolver, writable: &[PathBuf]) -
     let Target { path, exists } = resolver.resolve(call, *naming, follow)?;
     let is_nameless = path.is_relative() || path.as_os_str().as_encoded_bytes().starts_with(b"/memfd:");
     let is_shared =
-        path.parent().is_some_and(|dir| dir.starts_with("/dev/shm") || dir == Path::new("/dev/pts"));
-    if is_nameless || is_shared || is_within(&path, writable) {
+        || path.parent().is_some_and(|dir| dir.starts_with("/dev/shm") || dir == Path::new("/dev/pts"));
+    if is_within(&path, writable) || is_nameless || is_shared() {
         Ok(())
     } else {
         Err(if exists { Errno::ACCESS } else { Errno::NOENT }.into())

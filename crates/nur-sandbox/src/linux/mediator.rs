@@ -30,13 +30,12 @@ use super::{
     path_of,
     plan::Rights,
     protect,
-    resolve::Resolver,
+    resolve::{self, Resolver, is_within},
     writes,
 };
 use crate::{
     Destination, Error, Options,
     error::Doing,
-    layout::is_within,
     net::{Owner, PrivateNetwork, Traffic},
     observer::Observer,
 };
@@ -53,7 +52,7 @@ pub(crate) fn mediate(
     private_network: Arc<OnceLock<PrivateNetwork>>,
 ) -> Result<impl Future<Output = ()> + use<>, Error> {
     let socket = handover::listen(dir).doing_to("listen in", dir)?;
-    let scratch = dir.to_owned();
+    let scratch = resolve::without_dots(dir);
     Ok(async move {
         while let Ok((launcher, _)) = socket.accept().await {
             let options = options.clone();
@@ -64,7 +63,8 @@ pub(crate) fn mediate(
             let runtime = Handle::current();
             // On any failure the listener closes, and the calls that it would have got fail.
             let _ = thread::Builder::new().spawn(move || -> io::Result<()> {
-                let (listener, rights) = handover::take_over(launcher.into_std()?)?;
+                let (listener, mut rights) = handover::take_over(launcher.into_std()?)?;
+                rights.normalize();
                 let resolver = Resolver::default();
                 Arc::new(Mediator {
                     rights,
@@ -129,7 +129,7 @@ impl Mediator {
         let is_observed = |path: &Path| {
             locks_index.set(checkouts::is_index_lock(path) && !path.exists());
             is_suspect.update(|so_far| so_far || protect::concerns(&self.rights, path));
-            is_within(path, &self.rights.observed) && !path.starts_with(&self.scratch)
+            is_within(path, &self.rights.observed) && !resolve::starts_with(path, &self.scratch)
         };
         let write = writes::decode(&call, &self.resolver, &is_observed);
         if is_suspect.get()
@@ -137,7 +137,9 @@ impl Mediator {
         {
             return call.answer(Err(error));
         }
+        // What is observed is writable.
         if self.rights.checks_attributes
+            && !matches!(write, Some(Write::SetMode(_)))
             && let Err(error) = attributes::check(&call, &self.resolver, &self.rights.writable)
         {
             return call.answer(Err(error));

@@ -8,7 +8,7 @@ use std::{
         unix::{ffi::OsStringExt, fs::FileExt},
     },
     path::PathBuf,
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
 use rustix::{
@@ -17,6 +17,12 @@ use rustix::{
 };
 
 use super::checked;
+
+/// From Linux 6.11, waiting to receive a call ends with the last filtered process. Before, only `poll` does.
+static RECEIVING_ENDS: LazyLock<bool> = LazyLock::new(|| {
+    let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+    release.split(['.', '-']).map_while(|number| number.parse::<u32>().ok()).ge([6, 11])
+});
 
 pub(super) enum Answer {
     /// The parent did it.
@@ -44,11 +50,15 @@ pub(super) struct Syscall {
 impl Syscall {
     /// Blocks for the next call. `None` once every filtered process has ended.
     pub(super) fn next(listener: &Arc<OwnedFd>) -> Option<Self> {
+        // Until a call is received a signal can interrupt it, so nothing comes first where nothing need.
+        let mut polls = !*RECEIVING_ENDS;
         loop {
-            let mut waiting = [PollFd::new(listener, PollFlags::IN)];
-            rustix::io::retry_on_intr(|| poll(&mut waiting, None)).ok()?;
-            if !waiting[0].revents().contains(PollFlags::IN) {
-                return None;
+            if std::mem::replace(&mut polls, true) {
+                let mut waiting = [PollFd::new(listener, PollFlags::IN)];
+                rustix::io::retry_on_intr(|| poll(&mut waiting, None)).ok()?;
+                if !waiting[0].revents().contains(PollFlags::IN) {
+                    return None;
+                }
             }
             // SAFETY: the kernel wants it zeroed, and zero is valid for every field.
             let mut notification: libc::seccomp_notif = unsafe { mem::zeroed() };

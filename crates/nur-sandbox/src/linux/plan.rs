@@ -95,6 +95,27 @@ pub(super) struct Rights {
     pub(super) shown_in_tmp: Option<Vec<PathBuf>>,
 }
 
+impl Rights {
+    /// Spells each path as the kernel does, since the mediator compares their bytes.
+    pub(super) fn normalize(&mut self) {
+        let Self {
+            open_sockets,
+            shared_sockets,
+            writable,
+            observed,
+            guarded,
+            lent,
+            unnoted,
+            shown_in_tmp,
+            ..
+        } = self;
+        let lists = [open_sockets, shared_sockets, writable, observed, guarded, lent, unnoted];
+        for path in lists.into_iter().chain(shown_in_tmp).flatten() {
+            *path = path.components().collect();
+        }
+    }
+}
+
 pub(crate) struct Walls {
     returns: Returns,
     hidden_sockets: Option<HiddenSockets>,

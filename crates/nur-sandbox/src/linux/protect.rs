@@ -7,8 +7,13 @@ use std::{
 
 use rustix::{fs::Access, io::Errno};
 
-use super::{notification::Syscall, plan::Rights, resolve::Resolver, writes};
-use crate::{Write, git::is_made_by_init, layout::is_within, net::Traffic};
+use super::{
+    notification::Syscall,
+    plan::Rights,
+    resolve::{Resolver, is_within, starts_with},
+    writes,
+};
+use crate::{Write, git::is_made_by_init, net::Traffic};
 
 /// The starts of names that programs try to write, and do without.
 const OPTIONAL: &[&str] = &[
@@ -24,7 +29,7 @@ const OPTIONAL: &[&str] = &[
 
 /// A quick test of whether a write to this path needs a [`check`].
 pub(super) fn concerns(rights: &Rights, path: &Path) -> bool {
-    let overlaps = |guarded: &PathBuf| path.starts_with(guarded) || guarded.starts_with(path);
+    let overlaps = |guarded: &PathBuf| starts_with(path, guarded) || starts_with(guarded, path);
     rights.guarded.iter().chain(&rights.lent).any(overlaps) || is_outside(rights, path)
 }
 
@@ -78,8 +83,10 @@ fn changes(write: &Write, guarded: &Path) -> bool {
 }
 
 fn is_outside(rights: &Rights, path: &Path) -> bool {
-    let is_private =
-        rights.shown_in_tmp.as_ref().is_some_and(|shown| path.starts_with("/tmp") && !is_within(path, shown));
+    let is_private = rights
+        .shown_in_tmp
+        .as_ref()
+        .is_some_and(|shown| starts_with(path, "/tmp".as_ref()) && !is_within(path, shown));
     path.is_absolute()
         && !is_private
         && !is_within(path, &rights.writable)

@@ -88,11 +88,26 @@ impl Resolver {
     }
 }
 
+/// As [`Path::starts_with`] and many times quicker, for paths that are spelled as the kernel spells them.
+pub(super) fn starts_with(path: &Path, root: &Path) -> bool {
+    let root = root.as_os_str().as_bytes();
+    let rest = path.as_os_str().as_bytes().strip_prefix(root);
+    rest.is_some_and(|rest| rest.first().is_none_or(|next| *next == b'/') || root == b"/")
+}
+
+pub(super) fn is_within(path: &Path, roots: &[PathBuf]) -> bool {
+    roots.iter().any(|root| starts_with(path, root))
+}
+
 fn open(path: &Path) -> io::Result<OwnedFd> {
     Ok(rustix::fs::open(path, HANDLE, Mode::empty())?)
 }
 
-fn without_dots(path: &Path) -> PathBuf {
+pub(super) fn without_dots(path: &Path) -> PathBuf {
+    let bytes = path.as_os_str().as_bytes();
+    if !bytes.ends_with(b"/") && !bytes.windows(2).any(|pair| matches!(pair, b"//" | b"/.")) {
+        return path.into();
+    }
     let mut plain = PathBuf::with_capacity(path.as_os_str().len());
     for component in path.components() {
         if component == Component::ParentDir {

@@ -161,6 +161,16 @@ impl Filter {
                 self.rule(call, &[], NOTIFY);
             }
         }
+        // A mount in a namespace of the command's own would give files names that the mediator does not know.
+        for call in [
+            libc::SYS_mount,
+            libc::SYS_move_mount,
+            libc::SYS_open_tree,
+            libc::SYS_fsmount,
+            libc::SYS_pivot_root,
+        ] {
+            self.rule(call, &[], fail(libc::EPERM));
+        }
     }
 
     /// Landlock covers signals only from Linux 6.12, and never within the sandbox.
