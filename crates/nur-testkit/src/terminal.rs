@@ -54,31 +54,40 @@ impl Context {
     pub fn terminal(&self, args: &[&str]) -> Terminal {
         Terminal::start(&self.command(args), 80, 24)
     }
+
+    /// How long nur takes to write some text to a terminal. No emulator takes part, so none is timed.
+    pub fn time_to_write(&self, args: &[&str], text: &str) -> std::time::Duration {
+        let started = Instant::now();
+        let (mut child, master) = spawn(&self.command(args), 80, 24);
+        let mut output = file_of(&*master);
+        let mut buffer = vec![0; 64 * 1024];
+        let mut written = Vec::new();
+        // Each piece is searched with the end of the last, in case the text is split between them.
+        while !String::from_utf8_lossy(&written).contains(text) {
+            written.drain(..written.len().saturating_sub(text.len()));
+            let count =
+                output.read(&mut buffer).ok().filter(|count| *count > 0).expect("nur writes the text");
+            written.extend_from_slice(&buffer[..count]);
+        }
+        let elapsed = started.elapsed();
+        drop(child.kill());
+        drop(child.wait());
+        elapsed
+    }
 }
 
 impl Terminal {
     /// The program gets only the variables that the command sets, and `TERM`.
     pub fn start(command: &Command, columns: u16, rows: u16) -> Self {
-        let mut builder = CommandBuilder::new(command.get_program());
-        builder.args(command.get_args());
-        builder.env_clear();
-        builder.env("TERM", "xterm-256color");
-        for (name, value) in command.get_envs().filter_map(|(name, value)| Some((name, value?))) {
-            builder.env(name, value);
-        }
-        builder.cwd(command.get_current_dir().expect("the command names its directory"));
-        let pty = native_pty_system().openpty(size(columns, rows)).expect("a pseudo-terminal");
-        let child = pty.slave.spawn_command(builder).expect("the program starts");
-        // SAFETY: the master is open, and outlives this borrow.
-        let master = unsafe { BorrowedFd::borrow_raw(pty.master.as_raw_fd().expect("a Unix terminal")) };
-        let [keys, output] = [(); 2].map(|()| File::from(master.try_clone_to_owned().expect("a descriptor")));
-
+        let (child, master) = spawn(command, columns, rows);
+        let keys = file_of(&*master);
+        let output = file_of(&*master);
         let parser = vt100::Parser::new(positive(rows), positive(columns), SCROLLBACK);
         let emulator = Emulator { parser, bytes: Vec::new(), shown: 0, hung_up: false };
         let shared = Arc::new(Shared { emulator: Mutex::new(emulator), changed: Condvar::new() });
         let sink = shared.clone();
         let reader = thread::spawn(move || emulate(output, &sink));
-        Self { child, line: Some(Line { master: pty.master, keys, reader }), shared }
+        Self { child, line: Some(Line { master, keys, reader }), shared }
     }
 
     pub fn id(&self) -> u32 {
@@ -231,6 +240,30 @@ impl Drop for Terminal {
             drop(self.child.wait());
         }
     }
+}
+
+/// The program gets only the variables that the command sets, and `TERM`.
+fn spawn(
+    command: &Command,
+    columns: u16,
+    rows: u16,
+) -> (Box<dyn Child + Send + Sync>, Box<dyn MasterPty + Send>) {
+    let mut builder = CommandBuilder::new(command.get_program());
+    builder.args(command.get_args());
+    builder.env_clear();
+    builder.env("TERM", "xterm-256color");
+    for (name, value) in command.get_envs().filter_map(|(name, value)| Some((name, value?))) {
+        builder.env(name, value);
+    }
+    builder.cwd(command.get_current_dir().expect("the command names its directory"));
+    let pty = native_pty_system().openpty(size(columns, rows)).expect("a pseudo-terminal");
+    (pty.slave.spawn_command(builder).expect("the program starts"), pty.master)
+}
+
+fn file_of(master: &dyn MasterPty) -> File {
+    // SAFETY: the master is open, and outlives this borrow.
+    let master = unsafe { BorrowedFd::borrow_raw(master.as_raw_fd().expect("a Unix terminal")) };
+    master.try_clone_to_owned().expect("a descriptor").into()
 }
 
 fn emulate(mut output: File, Shared { emulator, changed }: &Shared) {

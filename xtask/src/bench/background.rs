@@ -49,19 +49,15 @@ fn attach(test: &Context, steps: usize) {
         wait_until("more steps", || taken.load(SeqCst) > step);
     }
     thread::sleep(Duration::from_secs(1));
-    let time = median_of_runs(RUNS, || {
-        let start = Instant::now();
-        test.terminal(&["attach", &session.id]).wait_for("The last step.");
-        start.elapsed()
-    });
+    let time = median_of_runs(RUNS, || test.time_to_write(&["attach", &session.id], "The last step."));
     println!("attach to a session of {steps} calls: {time:.1?}");
 }
 
-/// Each session has run a command in its sandbox, and waits for an answer.
+/// Each session has run a command that writes in its sandbox, and waits for an answer.
 fn many(test: &Context) -> Result<()> {
     let outside = test.root.join("outside");
     test.respond(move |request| match request.results().len() {
-        0 => Reply::bash("echo work"),
+        0 => Reply::bash("echo work >> log"),
         1 => Reply::call("write_file", json!({ "path": outside, "content": "" })),
         _ => Reply::text("Waiting."),
     });

@@ -61,7 +61,11 @@ pub(super) fn run() -> Result<()> {
     first_write(&binary)?;
     for system in [System::Full, System::NoNamespaces] {
         println!("{}:", if system == System::Full { "With namespaces" } else { "Under Landlock" });
-        system.run(|| bulk(&binary).and_then(|()| builds(&binary)))?;
+        system.run(|| {
+            bulk(&binary)?;
+            builds(&binary)?;
+            interruptions(&binary)
+        })?;
     }
     Ok(())
 }
@@ -139,6 +143,19 @@ fn builds(binary: &Path) -> Result<()> {
         test.sh(make);
         compare(&test, name, "true", build)?;
     }
+    Ok(())
+}
+
+/// Perl's signal handlers lack `SA_RESTART`, and it does not try a call again.
+fn interruptions(binary: &Path) -> Result<()> {
+    const SCRIPT: &str = "use Time::HiRes 'ualarm'; $SIG{ALRM} = sub {}; ualarm 10_000, 10_000; $failed = 0;
+        for (1..20_000) { open F, '>', 'out' or $failed++; close F } ualarm 0; print $failed";
+    let test = Context::new().binary(binary);
+    test.write("script.pl", SCRIPT);
+    test.script([Reply::bash("perl script.pl"), Reply::text("Done.")]);
+    test.run(&["-p", "work", "-y"]).success();
+    let failed: u32 = test.last_request().last_result().trim().parse()?;
+    println!("  20000 opens under a 100 Hz signal: {failed} failed with EINTR");
     Ok(())
 }
 
