@@ -180,10 +180,10 @@ impl Updates {
 
     fn end_call(&mut self, call_id: String, text: &str, is_error: bool, details: Option<Details>) {
         self.calls.remove(&call_id);
-        let fields = ToolCallUpdateFields::new().status(if is_error {
-            ToolCallStatus::Failed
-        } else {
-            ToolCallStatus::Completed
+        let fields = ToolCallUpdateFields::new().status(match details {
+            Some(Details::Parked) => ToolCallStatus::Pending,
+            _ if is_error => ToolCallStatus::Failed,
+            _ => ToolCallStatus::Completed,
         });
         match details {
             Some(Details::Diff { files }) => {

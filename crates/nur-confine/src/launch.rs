@@ -63,7 +63,7 @@ impl Launcher for Confined {
         call: &ToolContext,
     ) -> Result<(Launch, Option<AfterCommand>), ToolError> {
         let is_sandboxed = !call.clearance.unconfined && self.pool.is_on();
-        let unobserved = self.pool.prepare_undo(command, call, is_sandboxed).await;
+        let unobserved = self.pool.prepare_undo(call, is_sandboxed).await;
         if !is_sandboxed {
             // The person may have let it leave after it failed inside, which no observer hears of.
             self.release(None);

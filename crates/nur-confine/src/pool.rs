@@ -75,12 +75,7 @@ impl Pool {
     }
 
     /// Comes before each command, and readies undo for it unless the sandbox will show it every write.
-    pub(crate) async fn prepare_undo(
-        &self,
-        command: &str,
-        call: &ToolContext,
-        is_sandboxed: bool,
-    ) -> Unobserved {
+    pub(crate) async fn prepare_undo(&self, call: &ToolContext, is_sandboxed: bool) -> Unobserved {
         let pool = self.clone();
         let backend = match self.0.backend.get() {
             _ if !is_sandboxed => None,
@@ -90,7 +85,7 @@ impl Pool {
         if backend.is_some_and(Backend::sees_writes) {
             return Unobserved::default();
         }
-        self.0.undo.before_unobserved(command, call, is_sandboxed).await
+        self.0.undo.before_unobserved(call, is_sandboxed).await
     }
 
     /// What tells undo which prompt a process belongs to.
@@ -98,8 +93,10 @@ impl Pool {
         self.0.undo.tag()
     }
 
-    /// Says who decides on the connections that commands open from now on, jobs of earlier turns included.
-    pub fn judge_connections_with(&self, approver: Approver) {
+    /// Says who decides on the connections and the unsavable writes of commands from now on, jobs of
+    /// earlier turns included.
+    pub fn judge_with(&self, approver: Approver) {
+        self.0.undo.ask_through(Some(approver.clone()));
         *self.0.approver.lock() = Some(approver);
     }
 
@@ -125,7 +122,7 @@ impl Pool {
             return Err(Halt::invalid(format!("{why} Rename it first. {TURN_OFF}")));
         }
         let Some(why) = self.is_wanted().then(|| self.missing()).flatten() else { return Ok(()) };
-        if !hub.is_watched() && matches!(self.settings().mode(), Mode::Auto | Mode::OnFailure) {
+        if !hub.is_watched() && self.settings().mode().runs_alone() {
             return Err(Halt::invalid(format!("{why}, so nothing can run unattended. {TURN_OFF}")));
         }
         hub.warn_once(format!("{why}, so each command asks first. {TURN_OFF}"));
@@ -208,6 +205,7 @@ impl Pool {
     /// Ends every sandboxed command. Returns what had to be put back.
     pub async fn close(&self) -> Vec<String> {
         self.0.approver.lock().take();
+        self.0.undo.ask_through(None);
         let instances = std::mem::take(&mut *self.0.instances.lock().await);
         for instance in instances {
             instance.supervisor.shutdown().await;

@@ -88,9 +88,25 @@ impl Approver {
 
     /// As [`ask`](Self::ask), unless the person is away.
     pub(crate) async fn ask_or_park(&self, question: Question) -> Asked {
-        let patience = matches!(self.rules.mode(), Mode::Auto | Mode::OnFailure).then_some(PARK_AFTER);
+        let patience = self.rules.mode().is_auto().then_some(PARK_AFTER);
         let asked = self.cancel.run_until_cancelled(self.hub.ask_or_park(question, patience)).await;
         asked.unwrap_or(Asked::Answered(Answer::Dismissed))
+    }
+
+    /// For a question that is not about a call. `None` if it is parked: `on_answer` is then given the
+    /// answer when it comes, and returns what to tell the model.
+    pub async fn ask_or_defer(
+        &self,
+        question: Question,
+        on_answer: impl FnOnce(Answer) -> String + Send + 'static,
+    ) -> Option<Answer> {
+        match self.ask_or_park(question).await {
+            Asked::Answered(answer) => Some(answer),
+            Asked::Parked(pending) => {
+                self.parking.add(pending, Parked::Question(Box::new(on_answer)));
+                None
+            }
+        }
     }
 
     /// What to tell the model of the answers that parked questions have had since the last time.
@@ -118,10 +134,7 @@ impl Approver {
         for (answer, parked) in self.parking.take_answers() {
             tracing::debug!(?answer, "a parked question was answered");
             self.parking.tell(match parked {
-                Parked::Question(question) => match question.answer_text(&answer) {
-                    Some(text) => format!("The user has now answered \"{}\": {text}", question.headline()),
-                    None => format!("The user closed \"{}\" without an answer.", question.headline()),
-                },
+                Parked::Question(on_answer) => on_answer(answer),
                 Parked::Call(call) => self.take_up_approval(answer, *call),
             });
         }

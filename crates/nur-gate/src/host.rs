@@ -2,7 +2,6 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use nur_hub::Asked;
 use nur_model::{Answer, Effect, Host, Question, ToolError, async_trait};
 use nur_permissions::{Action, Decision, Policy, Rule, Verdict};
 use parking_lot::Mutex;
@@ -10,7 +9,6 @@ use url::{Origin, Url};
 
 use crate::{
     approver::Approver,
-    parking::Parked,
     request::{PermissionRequest, action},
     secrets::CallOutput,
 };
@@ -101,12 +99,11 @@ impl Host for CallHost {
     }
 
     async fn ask_or_park(&self, question: Question) -> Option<Answer> {
-        match self.approver.ask_or_park(question.clone()).await {
-            Asked::Answered(answer) => Some(answer),
-            Asked::Parked(pending) => {
-                self.approver.parking.add(pending, Parked::Question(question));
-                None
-            }
-        }
+        let asked = question.clone();
+        let tell = move |answer| match asked.answer_text(&answer) {
+            Some(text) => format!("The user has now answered \"{}\": {text}", asked.headline()),
+            None => format!("The user closed \"{}\" without an answer.", asked.headline()),
+        };
+        self.approver.ask_or_defer(question, tell).await
     }
 }

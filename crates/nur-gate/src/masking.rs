@@ -85,7 +85,7 @@ impl Mask for Details {
             Self::Diff { files } => files.mask(masker),
             Self::Todos { items } => items.mask(masker),
             Self::Summary { text } => text.mask(masker),
-            Self::Command { .. } | Self::LiveJob { .. } => false,
+            Self::Command { .. } | Self::LiveJob { .. } | Self::Parked => false,
         }
     }
 }

@@ -9,7 +9,7 @@ use std::{
 
 use blake3::Hash;
 use nur_hub::Pending;
-use nur_model::{Answer, Question, Widening};
+use nur_model::{Answer, Widening};
 use parking_lot::Mutex;
 
 use crate::request::PermissionRequest;
@@ -30,8 +30,8 @@ struct State {
 
 pub(crate) enum Parked {
     Call(Box<ParkedCall>),
-    /// One of the model's own.
-    Question(Question),
+    /// Any other. It takes the answer, and returns what to tell the model.
+    Question(Box<dyn FnOnce(Answer) -> String + Send>),
 }
 
 pub(crate) struct ParkedCall {

@@ -4,7 +4,9 @@ use std::{collections::BTreeMap, fmt};
 
 use crate::{
     command::Git,
+    error::Error,
     refs::{REMOTES, Refs, STASH, is_head, is_object_id},
+    shell::is_among,
 };
 
 /// Why a ref stays where it is.
@@ -12,7 +14,7 @@ use crate::{
 pub enum Why {
     MovedSince,
     Pushed,
-    /// Git could not say whether it was pushed.
+    /// A command may have pushed it and left no trace, or git could not say.
     MaybePushed,
     /// It is a branch that would be deleted from under a work tree.
     CheckedOut,
@@ -39,6 +41,7 @@ pub(crate) struct Change<'a> {
     pub before: &'a Refs,
     pub after: &'a Refs,
     pub now: &'a Refs,
+    pub pushes: &'a [String],
     pub git: Git<'a>,
 }
 
@@ -93,18 +96,30 @@ impl Change<'_> {
         let fetched = fetched.filter(|(name, value)| before.get(name) != Some(value));
         let mut known: Vec<_> = before.remotes().chain(fetched).map(|(_, value)| value).collect();
         known.sort_unstable();
-        let mut all: Vec<_> = now.remotes().map(|(_, value)| value).collect();
-        all.retain(|value| known.binary_search(value).is_err());
-        if all.is_empty() {
-            return None;
-        }
+        let mut tracked: Vec<_> = now.remotes().map(|(_, value)| value).collect();
+        tracked.retain(|value| known.binary_search(value).is_err());
+        let untracked =
+            now.values.iter().filter(|(name, value)| is_among(self.pushes, name) && is_object_id(value));
+        let untracked: Vec<_> = untracked.map(|(_, value)| value.as_str()).collect();
         // A branch that is only moved to an older commit makes no commit of its own.
         known.extend(before.values.values().map(String::as_str).filter(|value| is_object_id(value)));
-        all.extend(&known);
-        match (self.git.count_commits(tip, &known), self.git.count_commits(tip, &all)) {
-            (Ok(made), Ok(unpushed)) => (made != unpushed).then_some(Why::Pushed),
+        let is_pushed_tag = name.starts_with("refs/tags/") && is_among(self.pushes, name);
+        match self.shares_commits(tip, &tracked, &known) {
+            Ok(true) => Some(Why::Pushed),
+            Ok(false)
+                if !is_pushed_tag && matches!(self.shares_commits(tip, &untracked, &known), Ok(false)) =>
+            {
+                None
+            }
             _ => Some(Why::MaybePushed),
         }
+    }
+
+    /// Whether any commit leads to both `tip` and one of `others`, and to none of `known`.
+    fn shares_commits(&self, tip: &str, others: &[&str], known: &[&str]) -> Result<bool, Error> {
+        Ok(!others.is_empty()
+            && self.git.count_commits(tip, known)?
+                != self.git.count_commits(tip, &[others, known].concat())?)
     }
 
     /// Entries that the change added go, those that it dropped come back, and later ones stay on top.

@@ -6,4 +6,6 @@ pub enum Error {
     Io(#[from] io::Error),
     #[error("git {command} failed: {message}")]
     Git { command: String, message: String },
+    #[error("a commit that was made while a command ran may be yours")]
+    ForeignCommit,
 }

@@ -41,6 +41,7 @@ mod loose;
 mod refs;
 mod reftable;
 mod revert;
+mod shell;
 
 pub use decide::Why;
 pub use error::Error;
@@ -48,3 +49,4 @@ pub use index::Index;
 pub use layout::{Directories, Part, is_git_directory, ref_files, reflog_files};
 pub use refs::Files;
 pub use revert::{Reverted, States, revert};
+pub use shell::{may_commit, untracked_pushes};

@@ -29,6 +29,9 @@ pub(crate) fn read(files: &Files) -> Option<Refs> {
             if bytes.ends_with(b"\tupdate by push\n") {
                 refs.pushed.insert(name.into());
             }
+        } else if Part::split_worktree(path).1 == Path::new("logs/HEAD") {
+            let entry = |line: &str| Some((line.split(' ').nth(1)?.into(), line.split_once('\t')?.1.into()));
+            refs.moves.extend(String::from_utf8_lossy(bytes).lines().filter_map(entry));
         }
     }
     for line in text(files, &log_path(STASH)).lines() {

@@ -24,6 +24,8 @@ pub(crate) struct Refs {
     pub pushed: BTreeSet<String>,
     /// The remote-tracking refs that have a reflog.
     pub logged: BTreeSet<String>,
+    /// The entries in the reflogs of the heads: a commit, and the message.
+    pub moves: BTreeSet<(String, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

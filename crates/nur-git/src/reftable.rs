@@ -68,6 +68,10 @@ impl Scratch {
         for head in &self.heads {
             let branch = self.git(&["symbolic-ref", head]).map(|branch| format!("{SYMBOLIC}{branch}"));
             refs.set(head, Some(branch.or_else(|_| self.git(&["rev-parse", "--verify", head]))?.trim()));
+            // A head that is on no commit yet has no log.
+            let log = self.git(&["log", "--walk-reflogs", "--format=%H %gs", head, "--"]).unwrap_or_default();
+            let entries = log.lines().filter_map(|line| line.split_once(' '));
+            refs.moves.extend(entries.map(|(commit, message)| (commit.into(), message.into())));
         }
         if refs.get(STASH).is_some() {
             let log = self.git(&["log", "--walk-reflogs", "--format=%H %gs", STASH, "--"])?;

@@ -11,6 +11,7 @@ use crate::{
     loose,
     refs::{Files, REMOTES, Refs, STASH, is_head},
     reftable::{self, Scratch},
+    shell::explains,
 };
 
 /// A repository's ref files and reflogs around a change, and at present. A reflog that the change
@@ -22,6 +23,11 @@ pub struct States {
     pub now: Files,
     /// Reftables that were seen at other times, which the list of an earlier state may name.
     pub tables: Files,
+    /// If someone else may have made part of the change, the shell commands that made the rest. A
+    /// commit that they do not account for is [`Error::ForeignCommit`].
+    pub commands: Option<Vec<String>>,
+    /// The [`untracked_pushes`](crate::untracked_pushes) since the change began.
+    pub pushes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -46,8 +52,12 @@ pub fn revert(directory: &Path, states: &States, message: &str) -> Result<Revert
         [&states.before, &states.now].iter().any(|files| files.contains_key(Path::new(reftable::LIST)));
     let read = if has_tables { read_tables(states, &objects)? } else { read_loose(states) };
     let Some([before, after, mut now]) = read else { return Ok(repair(states)) };
+    if states.commands.as_ref().is_some_and(|commands| has_foreign_commit(&before, &after, commands)) {
+        return Err(Error::ForeignCommit);
+    }
     let git = Git { directory, objects: &objects };
-    let (target, held) = Change { before: &before, after: &after, now: &now, git }.revert();
+    let (target, held) =
+        Change { before: &before, after: &after, now: &now, pushes: &states.pushes, git }.revert();
     let names = now.differing(&target).into_iter().filter(|name| !name.starts_with(REMOTES));
     let moved: BTreeSet<_> =
         names.chain((now.stash != target.stash).then_some(STASH)).map(String::from).collect();
@@ -79,6 +89,13 @@ pub fn revert(directory: &Path, states: &States, message: &str) -> Result<Revert
         is_repair: false,
         advanced: advanced.map(|head| Part::split_worktree(Path::new(head)).0).collect(),
     })
+}
+
+fn has_foreign_commit(before: &Refs, after: &Refs, commands: &[String]) -> bool {
+    let has_stashed =
+        after.stash.iter().any(|entry| before.stash.iter().all(|old| old.commit != entry.commit));
+    let messages = after.moves.difference(&before.moves).map(|(_, message)| message.as_str());
+    messages.chain(has_stashed.then_some("stash")).any(|message| !explains(commands, message))
 }
 
 /// The refs before, after and now. `None` if they need repair.

@@ -21,6 +21,8 @@ pub enum Details {
     LiveJob {
         id: u32,
     },
+    /// The call has not run, since its question waits for the person.
+    Parked,
     Todos {
         items: Vec<Todo>,
     },
@@ -71,7 +73,7 @@ impl fmt::Display for Details {
                 TodoStatus::Completed => writeln!(out, "- [x] {content}"),
             }),
             Self::Summary { text } => writeln!(out, "{text}"),
-            Self::Command { .. } | Self::LiveJob { .. } => Ok(()),
+            Self::Command { .. } | Self::LiveJob { .. } | Self::Parked => Ok(()),
         }
     }
 }

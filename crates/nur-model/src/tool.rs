@@ -154,7 +154,8 @@ impl ToolOutput {
 
 impl From<ToolError> for ToolOutput {
     fn from(error: ToolError) -> Self {
-        Self::error(error.to_string())
+        let details = matches!(error, ToolError::Waiting(_)).then_some(Details::Parked);
+        Self { details, ..Self::error(error.to_string()) }
     }
 }
 

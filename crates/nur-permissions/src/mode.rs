@@ -47,7 +47,8 @@ impl Mode {
         }
     }
 
-    pub(crate) fn is_auto(self) -> bool {
+    /// Whether everything inside the project and the sandbox runs.
+    pub fn is_auto(self) -> bool {
         matches!(self, Self::Auto | Self::OnFailure)
     }
 }

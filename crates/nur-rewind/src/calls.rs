@@ -1,21 +1,13 @@
 //! Telling the recorder of each call.
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use nur_gate::{ClearedCall, Observer, Run};
-use nur_model::{
-    CancellationToken, Choice, Effect, Start, ToolContext, ToolOutput, async_trait, markdown::code,
-};
+use nur_model::{CancellationToken, Effect, Start, ToolContext, ToolOutput, async_trait};
 use nur_undo::{Call, Error};
 use tokio::time;
 
-use crate::{
-    recording::{self, NOTICEABLE, Recording, Undo},
-    wording,
-};
-
-/// A sandbox is given no more paths than this to keep read-only. Their directories stand for them.
-const MAX_READ_ONLY: usize = 200;
+use crate::recording::{self, NOTICEABLE, Recording, Undo};
 
 /// Keep it for as long as a command runs whose writes are not seen, even as a job.
 #[derive(Default)]
@@ -31,54 +23,16 @@ pub struct BeforeHooks(pub Undo);
 
 impl Undo {
     /// Must come before a command that runs outside the sandbox, or in one that does not see writes.
-    pub async fn before_unobserved(
-        &self,
-        command: &str,
-        call: &ToolContext,
-        is_sandboxed: bool,
-    ) -> Unobserved {
+    pub async fn before_unobserved(&self, call: &ToolContext, is_sandboxed: bool) -> Unobserved {
         if !self.0.calls.lock().get(&call.call_id).is_some_and(|call| call.may_write) {
             return Unobserved::default();
         }
         let (recording, _) = self.begin(Call::Unobserved, &call.cancel).await;
-        if command.split(|c: char| !c.is_alphanumeric()).any(|word| word == "git") {
-            self.worker().run(|recorder| recorder.expect_git());
-        }
         if let Some(call) = self.0.calls.lock().get_mut(&call.call_id) {
             call.recordings.push(recording.clone());
         }
         let read_only = if is_sandboxed { self.read_only(&call.cancel).await } else { Vec::new() };
         Unobserved { read_only, _held: Some((recording, self.0.unobserved.clone())) }
-    }
-
-    async fn read_only(&self, cancel: &CancellationToken) -> Vec<PathBuf> {
-        let unsaved = cancel.run_until_cancelled(self.worker().run(|recorder| recorder.unsaved())).await;
-        let mut unsaved = BTreeSet::from_iter(unsaved.and_then(Result::ok).unwrap_or_default());
-        let Some(first) = unsaved.first() else { return Vec::new() };
-        let hub = &self.0.hub;
-        let first = code(wording::relative(first, &self.0.settings.places().cwd));
-        let others =
-            if unsaved.len() > 1 { format!(" and {} more", unsaved.len() - 1) } else { String::new() };
-        let problem = format!("Undo cannot save {first}{others}.");
-        let ask = || async {
-            if !hub.is_watched() {
-                hub.warn(format!("{problem} Commands cannot change what it cannot save."));
-                return false;
-            }
-            let offers = [
-                (false, Choice::new("Keep them read-only", "")),
-                (true, Choice::new("Let commands change them", "in this session, with no way back")),
-            ];
-            hub.choose("Protect what undo cannot save?", &problem, offers).await == Some(true)
-        };
-        if cancel.run_until_cancelled(self.0.may_change_unsaved.get_or_init(ask)).await == Some(&true) {
-            return Vec::new();
-        }
-        while unsaved.len() > MAX_READ_ONLY {
-            let depth = unsaved.iter().map(|path| path.iter().count()).max().unwrap_or_default();
-            unsaved = unsaved.iter().map(|path| path.iter().take(depth - 1).collect()).collect();
-        }
-        unsaved.into_iter().collect()
     }
 
     /// Returns early if the work is interrupted, and with the error if the call must not run yet.
@@ -131,14 +85,17 @@ impl Observer for Undo {
             return run.await;
         };
         self.add_roots();
-        if let Ok(mut has_refused) = self.0.has_refused.try_lock() {
-            *has_refused = false;
+        if let Ok(mut asking) = self.0.asking.try_lock() {
+            asking.has_refused = false;
+        }
+        if let Some(line) = call.prepared.intent.command().map(|command| command.line.clone()) {
+            self.worker().run(move |recorder| recorder.note_command(&line));
         }
         let (mut recording, unsaved) = self.begin(recorded.clone(), call.cancel).await;
         if let Some(unsaved) = unsaved {
             match call.cancel.run_until_cancelled(self.allow_loss(&unsaved)).await {
                 Some(Ok(())) => recording = self.begin(recorded, call.cancel).await.0,
-                Some(Err(refusal)) => return ToolOutput::error(refusal),
+                Some(Err(refusal)) => return refusal.into(),
                 None => {}
             }
         }

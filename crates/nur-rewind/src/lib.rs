@@ -11,6 +11,7 @@ mod history;
 mod recording;
 mod request;
 pub mod review;
+mod unsaved;
 pub mod wording;
 mod worker;
 mod writes;

@@ -4,15 +4,15 @@ use std::{
     collections::HashMap,
     path::PathBuf,
     sync::{
-        Arc, Once, OnceLock,
+        Arc, Once, OnceLock, Weak,
         atomic::{AtomicU32, Ordering::Relaxed},
     },
     time::Duration,
 };
 
+use nur_gate::Approver;
 use nur_hub::Hub;
-use nur_model::{Choice, Message};
-use nur_protocol::Mode;
+use nur_model::Message;
 use nur_session::Mark;
 use nur_settings::LiveSettings;
 use nur_undo::{Error, Label, Running};
@@ -29,8 +29,6 @@ use crate::{
 const HEAD_START: Duration = Duration::from_millis(50);
 /// A wait longer than this is explained, and after an interrupt is given up.
 pub(crate) const NOTICEABLE: Duration = Duration::from_millis(500);
-/// In a mode that is meant to be left alone, a write waits so long for an answer, and then fails.
-const UNATTENDED_WAIT: Duration = Duration::from_secs(120);
 /// Marks a command that no prompt started, and whose changes are the person's.
 pub(crate) const NO_PROMPT: u32 = 0;
 
@@ -54,10 +52,21 @@ pub(crate) struct Shared {
     pub unobserved: Arc<()>,
     /// Whether such a command outlived its prompt, and may have written since.
     has_unobserved_job: Mutex<bool>,
-    /// Held while the person is asked. True once they have said no, until the next call.
-    pub has_refused: tokio::sync::Mutex<bool>,
+    pub approver: Mutex<Option<Approver>>,
+    /// Held while the person is asked.
+    pub asking: tokio::sync::Mutex<Asking>,
     /// Whether commands may change what the baseline cannot hold, once the person has said.
-    pub may_change_unsaved: tokio::sync::OnceCell<bool>,
+    pub may_change_unsaved: OnceLock<bool>,
+}
+
+/// Where the questions about what cannot be saved stand.
+#[derive(Default)]
+pub(crate) struct Asking {
+    /// The person has said no to a loss, which holds until the next call.
+    pub has_refused: bool,
+    /// Each lives while its question is parked.
+    pub parked_loss: Weak<()>,
+    pub parked_read_only: Weak<()>,
 }
 
 #[derive(Default)]
@@ -113,7 +122,8 @@ impl Undo {
             calls: Mutex::default(),
             unobserved: Arc::default(),
             has_unobserved_job: Mutex::default(),
-            has_refused: Default::default(),
+            approver: Mutex::default(),
+            asking: Default::default(),
             may_change_unsaved: Default::default(),
         }))
     }
@@ -220,37 +230,6 @@ impl Undo {
 
     pub(crate) fn worker(&self) -> &Worker {
         self.0.worker.get_or_init(|| Worker::start(options(self.0.settings.places())))
-    }
-
-    /// Decides on a change that could not be undone. The error is for the model.
-    pub(crate) async fn allow_loss(&self, unsaved: &Error) -> Result<(), String> {
-        let Shared { settings, hub, .. } = &*self.0;
-        let problem = wording::unsaved(unsaved, &settings.places().cwd);
-        let mut has_refused = self.0.has_refused.lock().await;
-        let recorder = &self.worker().recorder;
-        if !settings.current().settings().sandbox.enabled || settings.mode() == Mode::Yolo {
-            hub.warn(format!("{problem}."));
-        } else if !recorder.allows_loss() {
-            let offers = [
-                (false, Choice::new("Refuse", "the change fails, and the model is told why")),
-                (true, Choice::new("Go ahead", "for the rest of this prompt, with no way back")),
-            ];
-            let question = format!("{}.", nur_model::markdown::code(&problem));
-            let asks = hub.is_watched() && !*has_refused;
-            let is_unattended = matches!(settings.mode(), Mode::Auto | Mode::OnFailure);
-            let limit = if is_unattended { UNATTENDED_WAIT } else { Duration::MAX };
-            let answer = hub.choose("Change a file that undo cannot bring back?", question, offers);
-            if !asks || time::timeout(limit, answer).await != Ok(Some(true)) {
-                if !std::mem::replace(&mut *has_refused, true) && !asks {
-                    hub.warn(format!("{problem}, so the change was refused."));
-                }
-                return Err(format!(
-                    "{problem}, so the change was refused. Go on without it, or tell the user."
-                ));
-            }
-        }
-        recorder.allow_loss();
-        Ok(())
     }
 
     pub(crate) fn warn_of(&self, error: &Error) {

@@ -140,6 +140,8 @@ pub(crate) fn leftovers(
             by_jobs.iter().map(|changed| style.path(&changed.path)).collect(),
             MAX_LISTED,
         ),
+        (!style.is_session && unchanged.len() > 1 && !unchanged.iter().any(|path| path.exists()))
+            .then(|| "If you meant that as a prompt, put it in quotes.".into()),
     ];
     lists.into_iter().flatten().map(|list| format!("\n\n{list}"))
 }

@@ -54,6 +54,7 @@ impl Observer for Writes {
             match answer.recv_timeout(QUESTION_POLL) {
                 Ok(answer) => {
                     return answer
+                        .map_err(|refusal| refusal.to_string())
                         .and_then(|()| recorder.admit(caller, write).map_err(|error| format!("{error}.")));
                 }
                 Err(mpsc::RecvTimeoutError::Timeout) if is_waiting() => {}

@@ -222,7 +222,7 @@ impl Server {
             self.queue.push_front(Submission { input, kind: Kind::Prompt });
         }
         self.scope.turn = Arc::default();
-        self.scope.services.sandboxes.judge_connections_with(self.scope.approver());
+        self.scope.services.sandboxes.judge_with(self.scope.approver());
     }
 
     /// After a panic that no submission caught. A session that did not open may lack its hooks, so it ends.

@@ -11,6 +11,7 @@
 //! PROJECT/ID.blobs/                       the large contents that the log with that ID names
 //! PROJECT/ID.snapshot/                    the baseline that a running command is compared with
 //! PROJECT/ID.copy                         a version that a conflict kept from being restored
+//! PROJECT/ID.push                         the refs that a command may have pushed, one to a line
 //! PROJECT/SESSION.reverted                paths that a session has yet to hear of
 //! ```
 
@@ -124,6 +125,25 @@ impl Store {
         Ok(paths)
     }
 
+    /// Notes refs that are about to be pushed. It is kept apart from the logs, since it bears on
+    /// earlier prompts too.
+    pub fn add_pushes(&self, refs: &[String]) -> Result<(), Error> {
+        self.create()?;
+        let path = self.new_path("push");
+        nur_fs::replace(&path, refs.join("\n")).at(&path)
+    }
+
+    /// The refs that have been noted since a log began.
+    pub fn pushes_since(&self, log: &Path) -> Result<Vec<String>, Error> {
+        let mut refs = Vec::new();
+        for path in self.list(&["push"])?.iter().filter(|path| id(path) > id(log)) {
+            refs.extend(
+                found(fs::read_to_string(path)).at(path)?.unwrap_or_default().lines().map(String::from),
+            );
+        }
+        Ok(refs)
+    }
+
     /// Waits until no other process is undoing or redoing in this project.
     pub fn lock(&self) -> Result<Locked, Error> {
         let directory = File::open(&self.directory).at(&self.directory)?;
@@ -151,9 +171,10 @@ impl Store {
 
     /// Makes sure that so many more bytes leave the disk its reserve. Only caches go for that.
     pub fn claim_disk(&self, bytes: u64) -> Result<(), Reason> {
-        if !self.has_disk_for(bytes) {
-            self.evict_caches();
+        if self.has_disk_for(bytes) {
+            return Ok(());
         }
+        self.evict_caches();
         if self.has_disk_for(bytes) { Ok(()) } else { Err(Reason::DiskFull) }
     }
 

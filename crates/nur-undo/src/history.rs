@@ -107,7 +107,12 @@ impl History {
                 reverted: undone.parts.remove(prompt.id()).unwrap_or_default(),
             })
         };
-        Ok(Library { sources: prompts.iter().map(source).collect::<Result<_, Error>>()?, others: Vec::new() })
+        let first = prompts.iter().map(|prompt| &prompt.path).min();
+        Ok(Library {
+            sources: prompts.iter().map(source).collect::<Result<_, Error>>()?,
+            others: Vec::new(),
+            pushes: first.map(|first| self.store.pushes_since(first)).transpose()?.unwrap_or_default(),
+        })
     }
 
     /// A plan, with the logs that it takes back and those that they do, as far as the store has them.
@@ -121,7 +126,7 @@ impl History {
                 others.push(other);
             }
         }
-        Ok(Library { sources: vec![Source { log, reverted: HashSet::new() }], others })
+        Ok(Library { sources: vec![Source { log, reverted: HashSet::new() }], others, pushes: Vec::new() })
     }
 
     /// The log may have been finished since it was listed.

@@ -171,11 +171,21 @@ impl Recorder {
         tracker.state.lock().trouble.take().map_or(Ok(()), Err)
     }
 
-    /// Says that an unobserved command runs git. Otherwise a commit that is made while one runs is
-    /// taken for a person's, and undo leaves that repository's refs alone.
-    pub fn expect_git(&self) {
-        if let Some(prompt) = &mut self.0.tracker.state.lock().prompt {
-            prompt.note(&Record::GitExpected);
+    /// Takes the text of a shell command that is about to run. It tells the commits of an unobserved
+    /// command from a person's, and tells of pushes that leave no trace in the repository.
+    pub fn note_command(&self, command: &str) {
+        let pushes = nur_git::untracked_pushes(command);
+        if pushes.is_empty() && !nur_git::may_commit(command) {
+            return;
+        }
+        if self.0.tracker.state.lock().prompt.is_none() {
+            self.start_prompt(Label::default());
+        }
+        let state = &mut *self.0.tracker.state.lock();
+        // This begins the prompt's log, which must be older than its pushes.
+        state.recording(Author::Prompt).note(&Record::GitCommand(command.into()));
+        if !pushes.is_empty() {
+            state.report(self.0.store.add_pushes(&pushes));
         }
     }
 

@@ -63,6 +63,8 @@ pub(crate) struct Source {
 pub(crate) struct Library {
     pub sources: Vec<Source>,
     pub others: Vec<Log>,
+    /// The refs that commands may have pushed since the first of the sources began.
+    pub pushes: Vec<String>,
 }
 
 impl Library {

@@ -100,9 +100,9 @@ impl Printer {
                 ));
                 self.tools.insert(call_id, tool);
             }
-            Event::ToolEnded { call_id, text, is_error, denied, .. } => {
+            Event::ToolEnded { call_id, text, is_error, denied, details, .. } => {
                 // A refusal has had a warning of its own, which is not cut short.
-                let is_news = is_error && !denied;
+                let is_news = is_error && !denied && details != Some(nur_model::Details::Parked);
                 if let Some(tool) = self.tools.remove(&call_id).filter(|_| is_news) {
                     note(&format!("  {tool} failed: {}", first_line(&text)));
                 }

@@ -60,8 +60,13 @@ fn attach_shows_an_open_question() {
     ]);
     let session = test.detach("go", &[]);
     session.wait().exits(5);
-    test.terminal(&["attach"]).wait_for("Run this command?").send("y").wait_for_done("Made it");
-    assert!(test.exists("made"));
+    let terminal = test.terminal(&["attach"]);
+    terminal.wait_for("Run this command?").send("y").wait_for_done("Made it");
+    let history = terminal.history();
+    assert!(
+        test.exists("made") && history.contains("not run, waiting for you") && !history.contains('✗'),
+        "{history}"
+    );
 }
 
 #[test]

@@ -127,6 +127,41 @@ fn a_change_that_cannot_be_saved_waits_on_a_question_and_holds_up_no_other() {
 }
 
 #[test]
+fn in_a_detached_session_a_change_that_cannot_be_saved_is_parked_and_a_yes_allows_it() {
+    let test = Context::new();
+    unsavable(&test);
+    let remove = || Reply::bash("rm precious");
+    test.script([remove(), remove(), Reply::text("Waiting."), remove(), Reply::text("Removed.")]);
+    let session = test.detach("remove it", &["-y"]);
+
+    session.wait().exits(5).says("undo cannot bring back");
+    assert!(test.last_request().last_result().contains("waiting for the user") && test.exists("precious"));
+    session.answer("yes").success();
+
+    assert_eq!(session.wait().success().stdout, "Removed.\n");
+    assert!(!test.exists("precious"));
+}
+
+#[test]
+fn a_command_cannot_hide_a_write_behind_a_mount_of_its_own() {
+    let test = Context::new();
+    test.write("data/a", LINES);
+    test.write("node_modules/.keep", "");
+    // System calls, since the `unshare` program needs a writable `/proc`.
+    let script = format!(
+        "($from, $to) = qw(data node_modules); syscall {}, {}; syscall {}, $from, $to, 0, {}, 0;
+        unlink qw(node_modules/a)",
+        libc::SYS_unshare,
+        libc::CLONE_NEWUSER | libc::CLONE_NEWNS,
+        libc::SYS_mount,
+        libc::MS_BIND
+    );
+    test.write("~/script", script + "; print qq(finished)");
+    prompt(&test, "work", [Reply::bash("perl ~/script")]);
+    assert!(test.last_request().last_result().contains("finished") && test.exists("data/a"));
+}
+
+#[test]
 fn what_a_hook_formats_after_a_command_is_undone_with_it() {
     let test = Context::new();
     test.write("a.txt", LINES);

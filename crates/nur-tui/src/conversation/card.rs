@@ -113,6 +113,10 @@ impl Card {
     }
 
     pub(super) fn finished(&self, result: &CallResult) -> Folded {
+        if result.details == Some(Details::Parked) {
+            let title = self.title(&Line::new("○ ", Style::YELLOW), " · not run, waiting for you");
+            return Folded { short: fold(&title, COMMAND_LINES, 1), whole: title };
+        }
         let failed = result.is_error || result.details.as_ref().is_some_and(Details::is_failed_command);
         let mark = if failed { Line::new("✗ ", Style::RED) } else { Line::new("● ", Style::GREEN) };
         if let Some(Details::Todos { items }) = result.details.as_ref().filter(|_| !failed) {

@@ -132,6 +132,6 @@ pub enum Record {
     /// A new directory turned out to be one that can be rebuilt, so what was recorded in it is void.
     Discard(OsString),
     Scope(Scope),
-    /// An unobserved command may have run git, so a commit that was made meanwhile may be its own.
-    GitExpected,
+    /// A command that may make commits, which tells them from a person's.
+    GitCommand(String),
 }

@@ -45,7 +45,7 @@ pub struct Log {
     /// With the length that was lost, where that is known.
     pub out_of_reach: Vec<(PathBuf, Reason, Option<u64>)>,
     pub left_out: bool,
-    pub expects_git: bool,
+    pub git_commands: Vec<String>,
     /// Unobserved commands that ended, and those that did not.
     pub commands_ended: usize,
     pub commands_unfinished: usize,
@@ -80,7 +80,7 @@ impl Log {
             context: Vec::new(),
             out_of_reach: Vec::new(),
             left_out: false,
-            expects_git: false,
+            git_commands: Vec::new(),
             commands_ended: 0,
             commands_unfinished: 0,
             modified: file.metadata().and_then(|metadata| metadata.modified()).at(path)?,
@@ -141,7 +141,7 @@ impl Log {
             Record::OutOfReach { path, reason } => self.out_of_reach.push((path.into(), reason, None)),
             Record::Lost { path, len, reason } => self.out_of_reach.push((path.into(), reason, Some(len))),
             Record::LeftOut => self.left_out = true,
-            Record::GitExpected => self.expects_git = true,
+            Record::GitCommand(command) => self.git_commands.push(command),
             Record::CommandBegan => self.commands_unfinished += 1,
             Record::CommandEnded => {
                 self.commands_unfinished = self.commands_unfinished.saturating_sub(1);

@@ -233,6 +233,11 @@ impl Blobs {
         if self.limit == Limit::StoreAndDisk { self.store.claim(bytes) } else { Ok(()) }
     }
 
+    /// For one that no record names.
+    pub fn discard(&self, blob: &Blob) {
+        let _ = fs::remove_file(self.store.directory.join(&blob.file));
+    }
+
     /// `path` is only for errors: the content comes from the version's own file.
     pub fn save(&self, path: &Path, version: &Version, method: Method) -> Result<Blob, Error> {
         let unsaved = |reason| Error::Unsaved { path: path.into(), reason };

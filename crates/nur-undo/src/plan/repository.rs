@@ -157,11 +157,9 @@ impl<'a> Reverter<'a> {
             self.put(&mut states.before, git, &edit.path, edit.before)?;
             self.put(&mut states.after, git, &edit.path, edit.after)?;
         }
-        let is_guess =
-            edits.iter().any(|edit| edit.during_command) && !self.library.logs().any(|log| log.expects_git);
-        if is_guess && has_new_commit(&states) {
-            return Err("a commit that was made while a command ran may be yours".into());
-        }
+        let commands = || self.library.logs().flat_map(|log| log.git_commands.clone()).collect();
+        states.commands = edits.iter().any(|edit| edit.during_command).then(commands);
+        states.pushes = self.library.pushes.clone();
         // A table never changes, so each state may have all that were ever seen.
         let seen = edits.iter().flat_map(|edit| [(&edit.path, edit.before), (&edit.path, edit.after)]);
         let seen =
@@ -269,13 +267,6 @@ fn set_refs(draft: &mut Draft, git: &Path, now: &Files, target: &Files) {
 
 fn part(git: &Path, edit: &Edit) -> Part {
     Part::of(edit.path.strip_prefix(git).unwrap_or(&edit.path))
-}
-
-fn has_new_commit(States { before, after, .. }: &States) -> bool {
-    after.iter().filter(|(name, _)| Part::of(name) == Part::Reflog).any(|(name, log)| {
-        let added = log.strip_prefix(before.get(name).map_or(&[][..], Vec::as_slice));
-        added.is_some_and(|added| memchr::memmem::find(added, b"\tcommit").is_some())
-    }) && before.contains_key(Path::new("HEAD"))
 }
 
 fn is_table(git: &Path, path: &Path) -> bool {

@@ -14,8 +14,9 @@ use rustc_hash::FxHashSet;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{State, Tracker};
+use crate::recording::Author;
 
-/// How often a prompt's log is marked as alive.
+/// How often a prompt's log is marked as alive, while any of its writes is under way.
 const HEARTBEAT: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
 /// Lets events gather, so that a stream of writes does not wake the thread for each.
 const PAUSE: Duration = Duration::from_millis(2);
@@ -30,6 +31,10 @@ pub(super) struct Events {
     alarm: Option<PipeWriter>,
     /// How many writes there have been since when.
     recent: (u32, Instant),
+    /// Whether the period before that one had very many.
+    was_bulk: bool,
+    /// Whether the thread wakes for each heartbeat. Otherwise it sleeps until it is told something.
+    is_beating: bool,
 }
 
 impl Events {
@@ -44,7 +49,14 @@ impl Events {
                 .ok()?;
             Some(writer)
         });
-        Self { watcher, watched: FxHashSet::default(), alarm, recent: (0, Instant::now()) }
+        Self {
+            watcher,
+            watched: FxHashSet::default(),
+            alarm,
+            recent: (0, Instant::now()),
+            was_bulk: false,
+            is_beating: true,
+        }
     }
 
     pub(super) fn wake(&self) {
@@ -55,11 +67,13 @@ impl Events {
 
     /// Counts a write, and says whether it is one of very many.
     pub(super) fn is_bulk(&mut self) -> bool {
-        if self.recent.1.elapsed() > BULK.1 {
+        let elapsed = self.recent.1.elapsed();
+        if elapsed > BULK.1 {
+            self.was_bulk = self.recent.0 > BULK.0 && elapsed < 2 * BULK.1;
             self.recent = (0, Instant::now());
         }
         self.recent.0 += 1;
-        self.recent.0 > BULK.0
+        self.was_bulk || self.recent.0 > BULK.0
     }
 
     /// For a directory that is about to be removed.
@@ -77,6 +91,9 @@ impl Events {
 impl Tracker {
     pub(super) fn watch_parent(&self, state: &mut State, path: &Path) {
         let events = state.events.get_or_insert_with(|| Events::start(self.this.clone(), self.options.watch));
+        if !std::mem::replace(&mut events.is_beating, true) {
+            events.wake();
+        }
         if let Some(parent) = path.parent().filter(|parent| !events.watched.contains(*parent)) {
             events.watcher.add(parent);
             events.watched.insert(parent.into());
@@ -102,10 +119,10 @@ impl State {
 }
 
 fn run(tracker: &Weak<Tracker>, signal: &OwnedFd, mut alarm: PipeReader) {
-    let mut is_at_work = true;
+    let mut is_beating = true;
     loop {
         let mut waiting = [PollFd::new(signal, PollFlags::IN), PollFd::new(&alarm, PollFlags::IN)];
-        let _ = poll(&mut waiting, is_at_work.then_some(&HEARTBEAT));
+        let _ = poll(&mut waiting, is_beating.then_some(&HEARTBEAT));
         let [has_events, has_alarm] = waiting.map(|descriptor| !descriptor.revents().is_empty());
         if has_alarm && alarm.read(&mut [0; 64]).is_ok_and(|len| len == 0) {
             return;
@@ -118,7 +135,10 @@ fn run(tracker: &Weak<Tracker>, signal: &OwnedFd, mut alarm: PipeReader) {
         if has_events && state.events.as_ref().is_none_or(|events| events.watcher.signal().is_none()) {
             return;
         }
-        is_at_work = state.prompt.is_some();
+        is_beating = state.pending.values().any(|pending| pending.author == Author::Prompt);
+        if let Some(events) = &mut state.events {
+            events.is_beating = is_beating;
+        }
         if let Some(log) = state.prompt.as_ref().and_then(|prompt| prompt.log.as_ref()) {
             log.set_modified(SystemTime::now());
         }

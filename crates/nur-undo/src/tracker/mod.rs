@@ -123,7 +123,7 @@ impl State {
         }
     }
 
-    fn report(&mut self, result: Result<(), Error>) {
+    pub(crate) fn report(&mut self, result: Result<(), Error>) {
         if let Err(error) = result {
             tracing::debug!(%error, "a change could not be recorded");
             self.trouble.get_or_insert(error);

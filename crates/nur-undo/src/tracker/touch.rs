@@ -20,6 +20,8 @@ use crate::{
 
 /// After a kill, how long a file that was open may still have been written to, and how long any other.
 const GRACE_MILLIS: (u32, u32) = (5_000, 100);
+/// A file that changes each time that it is saved is being written to by something that never stops.
+const MAX_SAVES: u32 = 4;
 
 /// One write, which may touch many paths.
 #[derive(Clone, Copy, Debug)]
@@ -58,6 +60,12 @@ pub(super) struct Touch<'a> {
     pub until: Until,
 }
 
+enum Saving {
+    Done,
+    /// The file changed while it was being saved.
+    Outdated,
+}
+
 impl Tracker {
     /// `metadata` is the path's, just taken.
     pub(super) fn touch(
@@ -86,8 +94,8 @@ impl Tracker {
             let is_same_writer = pending.activity.opens > 0
                 && touch.until == Until::Returned
                 && pending.activity.last_call.is_some_and(|call| call.thread == request.thread);
-            state.drain_events();
-            if !is_same_writer || state.pending.get(path).is_some_and(|pending| pending.activity.opens == 0) {
+            if !is_same_writer {
+                state.drain_events();
                 drop(state);
                 self.settle(path, When::IfOver { may_block: request.may_block });
                 state = self.state.lock();
@@ -115,28 +123,42 @@ impl Tracker {
         carried: Activity,
     ) -> Result<(), Stop> {
         let Touch { path, place, .. } = touch;
-        let len = metadata.filter(|metadata| metadata.is_file()).map_or(0, Metadata::len);
-        if len > SMALL_BYTES {
+        let mut metadata = metadata.cloned();
+        let len_of =
+            |found: &Option<Metadata>| found.as_ref().filter(|file| file.is_file()).map_or(0, Metadata::len);
+        if len_of(&metadata) > SMALL_BYTES {
             request.block()?;
         }
-        let begun = match Version::read(path, metadata) {
-            Ok(version) => self.save(request, touch, metadata, &version, carried),
-            // A pipe or a socket holds no data.
-            Err(Reason::Special) => self.save(request, touch, metadata, &Version::ABSENT, carried),
-            // Someone else has removed it meanwhile.
-            Err(_) if disk::metadata(path).is_ok_and(|now| now.is_none()) => {
-                self.save(request, touch, None, &Version::ABSENT, carried)
+        let mut saves = 0;
+        let begun = loop {
+            saves += 1;
+            // Where saving takes time, a person may save the file meanwhile, and theirs is then the version to keep.
+            let stamp = Stamp::of(metadata.as_ref());
+            let is_outdated = || request.may_block && saves < MAX_SAVES && Stamp::at(path) != stamp;
+            let save =
+                |metadata, version| self.save(request, touch, metadata, &version, carried, &is_outdated);
+            let outcome = match Version::read(path, metadata.as_ref()) {
+                Ok(version) => save(metadata.as_ref(), version),
+                // A pipe or a socket holds no data.
+                Err(Reason::Special) => save(metadata.as_ref(), Version::ABSENT),
+                // Someone else has removed it meanwhile.
+                Err(_) if disk::metadata(path).is_ok_and(|now| now.is_none()) => save(None, Version::ABSENT),
+                Err(reason) => Err(Error::Unsaved { path: path.into(), reason }),
+            };
+            match outcome {
+                Ok(Saving::Done) => break Ok(()),
+                Err(error) if !is_outdated() => break Err(error),
+                Ok(Saving::Outdated) | Err(_) => metadata = disk::exact_metadata(path).ok().flatten(),
             }
-            Err(reason) => Err(Error::Unsaved { path: path.into(), reason }),
         };
         let Err(error) = begun else { return Ok(()) };
         let reason = error.reason();
         let state = &mut *self.state.lock();
-        if metadata.is_none_or(Metadata::is_dir) || touch.harm == Harm::Mode {
+        if metadata.as_ref().is_none_or(Metadata::is_dir) || touch.harm == Harm::Mode {
             // No data is at stake.
             state.report(Err(error));
         } else if state.allows_loss || request.thread == 0 && touch.until != Until::Released {
-            state.recording(request.author).lose(path, place, len, reason);
+            state.recording(request.author).lose(path, place, len_of(&metadata), reason);
         } else {
             tracing::debug!(path = %path.display(), %error, "a write waits, since it could not be undone");
             return Err(Error::Unsaved { path: path.into(), reason }.into());
@@ -151,7 +173,8 @@ impl Tracker {
         metadata: Option<&Metadata>,
         version: &Version,
         carried: Activity,
-    ) -> Result<(), Error> {
+        is_outdated: &dyn Fn() -> bool,
+    ) -> Result<Saving, Error> {
         let Touch { path, place, harm, until } = touch;
         let is_immutable = place.part() == Some(Part::Object) && harm == Harm::Removal;
         let is_last_name = harm == Harm::Removal && metadata.is_some_and(|metadata| metadata.nlink() == 1);
@@ -160,7 +183,7 @@ impl Tracker {
         let saved = loop {
             // Another write to the path has begun meanwhile, and what it saved is older.
             if state.join(request, touch, Stamp::of(metadata)) {
-                return Ok(());
+                return Ok(Saving::Done);
             }
             let recording = state.recording(request.author);
             if !recording.needs(path, version.entry) {
@@ -178,6 +201,11 @@ impl Tracker {
             let blobs = log.blobs.clone();
             drop(state);
             let blob = blobs.save(path, version, method)?;
+            if is_outdated() {
+                // It may hold parts of both versions.
+                blobs.discard(&blob);
+                return Ok(Saving::Outdated);
+            }
             state = self.state.lock();
             let log = state.recording(request.author).log()?;
             // The prompt may have ended meanwhile.
@@ -185,6 +213,9 @@ impl Tracker {
                 log.add_blob(path, version.entry, blob);
             }
         };
+        if matches!(harm, Harm::Content | Harm::Removal) && is_outdated() {
+            return Ok(Saving::Outdated);
+        }
         let log = state.recording(request.author).log()?;
         let is_linked = is_last_name && !is_immutable && log.blob(path, version.entry).is_some();
         let record = Record::Touch(log::Touch {
@@ -213,7 +244,9 @@ impl Tracker {
             generation: 0,
             followers: Vec::new(),
         };
-        if until == Until::Closed {
+        if until == Until::Closed
+            && (metadata.is_some() || state.recording(request.author).first(path).is_some())
+        {
             // A close from before would be taken for the end of this write.
             state.drain_events();
         }
@@ -222,7 +255,7 @@ impl Tracker {
         if until != Until::Released {
             self.watch_parent(&mut state, path);
         }
-        Ok(())
+        Ok(Saving::Done)
     }
 }
 
@@ -260,5 +293,36 @@ impl State {
             });
         }
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::{options::Options, store::Store};
+
+    #[test]
+    fn a_file_that_is_saved_again_while_it_is_copied_is_copied_again() {
+        let directory = tempfile::tempdir().unwrap();
+        let root = directory.path().canonicalize().unwrap();
+        let options = Options::new(&root, root.join("store"));
+        let tracker = Tracker::new(&options, &Store::new(&options));
+        for len in [10, 2 * SMALL_BYTES as usize] {
+            let path = root.join(len.to_string());
+            fs::write(&path, "a".repeat(len)).unwrap();
+            let outdated = path.metadata().unwrap();
+            fs::write(&path, "b".repeat(len + 1)).unwrap();
+
+            let request = Request { author: Author::Job, thread: 1, serial: 1, may_block: true };
+            let touch =
+                Touch { path: &path, place: &Place::Tree, harm: Harm::Content, until: Until::Released };
+            tracker.begin(request, touch, Some(&outdated), Activity::default()).unwrap();
+
+            let entry = Version::at(&path).unwrap().entry;
+            let state = &mut *tracker.state.lock();
+            assert!(state.pending[&path].before.entry == entry && !state.jobs.needs(&path, entry));
+        }
     }
 }

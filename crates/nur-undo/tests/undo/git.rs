@@ -190,14 +190,42 @@ fn a_nested_repository_comes_back_whole_and_a_new_one_goes_unless_it_is_used() {
 }
 
 #[test]
-fn the_users_commit_during_a_command_that_runs_no_git_is_kept() {
-    for &way in WAYS {
-        let project = Project::new(way, &format!("git init -q; {HISTORY}"));
-        project.during(project.call(), || {
-            assert!(project.agent("touch made").status().unwrap().success());
-            project.user("git commit -qm mine");
-        });
-        project.undo();
-        assert_eq!(project.user("test ! -e made; git log -1 --format=%s; git diff --cached"), "mine");
+fn the_users_commit_or_stash_during_a_command_is_kept_whatever_the_command_does() {
+    let cases = [
+        ("touch made", "git commit -qm mine"),
+        ("git status; touch made", "git commit -qm mine"),
+        ("touch made; git commit -q --allow-empty -m work", "git commit -q --allow-empty -m mine"),
+        ("git status; touch made", "git stash push -qm mine"),
+    ];
+    for (agent, user) in cases {
+        for project in repositories() {
+            project.recorder.note_command(agent);
+            project.during(project.call(), || {
+                assert!(project.agent(agent).output().unwrap().status.success());
+                project.user(user);
+            });
+            project.undo();
+            let history = project.user("test ! -e made; git log -1 --format=%s; git stash list");
+            assert!(history.contains("mine"), "{:?}, {agent}, {user}: {history}", project.way);
+        }
+    }
+}
+
+#[test]
+fn a_push_that_moves_no_remote_tracking_ref_holds_its_refs_even_from_a_later_prompt() {
+    for (push, stays) in [
+        ("git push -q ../remote main", &["index", "refs/heads/main", "refs/tags/v2"][..]),
+        ("git push -q origin v2", &["index", "refs/heads/main", "refs/tags/v2"]),
+        ("git push -q origin v1", &[]),
+    ] {
+        for project in repositories() {
+            project.command("git commit -qam work; git tag -a v2 -m v2");
+            project.recorder.finish_prompt();
+            project.command(push);
+            project.recorder.finish_prompt();
+            let report =
+                project.history.undo(&project.history.prompts().unwrap()[..1], &Selection::All).unwrap();
+            assert_eq!(staying(&report), stays, "{:?}, {push}", project.way);
+        }
     }
 }

@@ -118,9 +118,7 @@ impl Project {
 
     fn command(&self, script: &str) {
         self.during(self.call(), || {
-            if self.way != Way::Observed && script.contains("git ") {
-                self.recorder.expect_git();
-            }
+            self.recorder.note_command(script);
             run(self.agent(script));
         });
     }
