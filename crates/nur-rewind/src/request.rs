@@ -48,6 +48,8 @@ impl Request {
                 unchanged: Vec::new(),
             });
         }
+        candidates.extend(history.left_in_use()?);
+        candidates.sort_by(|one, other| one.id().cmp(other.id()));
         let selection = Selection::Only(self.paths.clone());
         while let Some(prompt) = candidates.pop() {
             let prompts = vec![prompt];

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use nur_model::{Content, Message, markdown::code};
-use nur_undo::{Action, Changed, Conflict, Error, Gap, Ref, Report};
+use nur_undo::{Action, Cause, Changed, Conflict, Error, Gap, Ref, Report};
 
 pub const NO_CHANGES: &str = "No file has been changed.";
 const MAX_LISTED: usize = 100;
@@ -36,6 +36,10 @@ impl<'a> Style<'a> {
         if self.is_session { code(text) } else { text }
     }
 
+    fn undo(self, arguments: &str) -> String {
+        self.quote(format!("{}undo {arguments}", if self.is_session { "/" } else { "nur " }))
+    }
+
     fn path(self, path: &Path) -> String {
         self.quote(relative(path, self.cwd))
     }
@@ -65,8 +69,11 @@ pub(crate) fn describe(report: Option<Report>, direction: Direction, style: Styl
     let changed =
         |Changed { path, action, .. }: &Changed| format!("{} {}", outcome(*action), style.path(path));
     let conflict = |Conflict { path, cause, copy }: &Conflict| {
-        let copy =
-            copy.as_ref().map(|copy| format!(" The version to merge by hand is in {}", style.path(copy)));
+        let copy = if *cause == Cause::OpenForWriting && direction == Direction::Undo {
+            Some(format!(" Once that has closed it, run {}", style.undo(&relative(path, style.cwd))))
+        } else {
+            copy.as_ref().map(|copy| format!(" The version to merge by hand is in {}", style.path(copy)))
+        };
         format!("{}: {cause}.{}", style.path(path), copy.unwrap_or_default())
     };
     let moved: Vec<_> = report
@@ -128,7 +135,7 @@ pub(crate) fn leftovers(
     by_jobs: &[Changed],
     style: Style,
 ) -> impl Iterator<Item = String> {
-    let command = style.quote(format!("{}undo --jobs", if style.is_session { "/" } else { "nur " }));
+    let command = style.undo("--jobs");
     let lists = [
         list(
             "Not among the changes that can be undone:",

@@ -33,6 +33,10 @@ pub struct Prompt {
 }
 
 impl Prompt {
+    fn read(path: PathBuf) -> Option<Self> {
+        Some(Self { label: Preface::read(&path)?.header.labels.pop()?, path })
+    }
+
     /// Names it for good, and sorts in the order of recording.
     pub fn id(&self) -> &OsStr {
         id(&self.path)
@@ -43,6 +47,8 @@ impl Prompt {
 #[derive(Default)]
 pub(crate) struct Undone {
     pub whole: HashSet<OsString>,
+    /// Those among them that left files which were in use.
+    pub left_in_use: HashSet<OsString>,
     parts: HashMap<OsString, HashSet<OsString>>,
 }
 
@@ -63,13 +69,19 @@ impl History {
         self.list(&["jobs", "later"])
     }
 
+    /// Those that have been undone but for files that a program was using, which
+    /// [`Selection::Only`](crate::Selection::Only) can still take back.
+    pub fn left_in_use(&self) -> Result<Vec<Prompt>, Error> {
+        let undone = self.undone()?;
+        let paths = self.store.list(&["open", "prompt", "jobs", "later"])?.into_iter();
+        Ok(paths.filter(|path| undone.left_in_use.contains(id(path))).filter_map(Prompt::read).collect())
+    }
+
     fn list(&self, extensions: &[&str; 2]) -> Result<Vec<Prompt>, Error> {
         let undone = self.undone()?;
         let mut paths = self.store.list(extensions)?;
         paths.retain(|path| !undone.whole.contains(id(path)));
-        let prompts = paths
-            .into_iter()
-            .filter_map(|path| Some(Prompt { label: Preface::read(&path)?.header.labels.pop()?, path }));
+        let prompts = paths.into_iter().filter_map(Prompt::read);
         // A log that was not finished is there whether or not anything came of it.
         let is_worth_listing = |prompt: &Prompt| {
             !has_extension(&prompt.path, &extensions[..1])
@@ -92,6 +104,8 @@ impl History {
             self.store.list(&["undo", "pending"])?.iter().filter_map(|path| Preface::read(path))
         {
             undone.whole.extend(header.reverts.iter().map(|name| id(name.as_ref()).to_owned()));
+            let logs = scope.logs.iter().map(|name| id(name.as_ref()).to_owned());
+            undone.left_in_use.extend(logs.filter(|_| scope.left_in_use));
             for name in scope.logs.iter().filter(|_| !scope.paths.is_empty()) {
                 undone.parts.entry(id(name.as_ref()).into()).or_default().extend(scope.paths.iter().cloned());
             }

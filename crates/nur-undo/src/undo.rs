@@ -25,14 +25,17 @@ impl History {
         let _lock = self.store.lock()?;
         self.finish_pending()?;
         let undone = self.undone()?;
-        if prompts.iter().any(|prompt| undone.whole.contains(prompt.id())) {
+        let may_try_again = |prompt: &Prompt| {
+            matches!(selection, Selection::Only(_)) && undone.left_in_use.contains(prompt.id())
+        };
+        if prompts.iter().any(|prompt| undone.whole.contains(prompt.id()) && !may_try_again(prompt)) {
             return Err(Error::AlreadyUndone);
         }
         if prompts.iter().any(|prompt| is_in_use(&prompt.path)) {
             return Err(Error::Busy);
         }
         let library = self.library(prompts)?;
-        let plan::Outcome { draft, reverted, has_remainder } =
+        let plan::Outcome { draft, reverted, has_remainder, left_in_use } =
             plan::work_out(&library, selection, &self.root, "undo");
         let logs: Vec<_> = library.logs().filter_map(|log| Some(log.path.file_name()?.to_owned())).collect();
         let header = Header {
@@ -40,7 +43,7 @@ impl History {
             reverts: if has_remainder { Vec::new() } else { logs.clone() },
             ..Header::default()
         };
-        let scope = Scope { logs, paths: reverted.into_iter().map(Into::into).collect() };
+        let scope = Scope { logs, paths: reverted.into_iter().map(Into::into).collect(), left_in_use };
         let mut report = self.carry_out(draft, &Preface { header, scope })?;
         report.is_partial = matches!(selection, Selection::Only(_));
         if !report.is_partial {
@@ -92,7 +95,7 @@ impl History {
             let mut draft = plan::work_out(&library, &Selection::All, &self.root, "redo").draft;
             let header = Header { reverts: Vec::new(), ..library.sources[0].log.preface.header.clone() };
             let scope =
-                Scope { logs: undo.file_name().into_iter().map(Into::into).collect(), paths: Vec::new() };
+                Scope { logs: undo.file_name().into_iter().map(Into::into).collect(), ..Scope::default() };
             report = self.save(&mut draft, &Preface { header, scope }, |_| plan.clone())?.1;
         }
         self.apply(&plan, &mut report)?;

@@ -57,6 +57,27 @@ fn undo_takes_back_only_the_paths_that_it_is_given() {
 }
 
 #[test]
+fn a_database_that_was_in_use_is_restored_by_name_once_it_is_closed() {
+    let test = Context::new();
+    test.write("app.db", "old\0");
+    prompt(&test, "earlier", [write("earlier", "")]);
+    prompt(&test, "migrate", [Reply::bash("printf 'new\\0' | tee app.db app.db-wal > other")]);
+    let mut server = test.program("sh");
+    server.args(["-c", "exec 3>> app.db; touch ~/up; exec sleep 300"]);
+    let server = nur_testkit::Running::start(&mut server, None);
+    nur_testkit::wait_until("the server", || test.exists("~/up"));
+
+    test.run(&["undo"]).exits(1).says("nur undo app.db");
+    test.run(&["undo", "app.db"]).exits(1).says("open for writing");
+    server.kill();
+    test.run(&["undo", "app.db"]).success();
+
+    assert!(test.read("app.db") == "old\0" && !test.exists("app.db-wal") && !test.exists("other"));
+    test.run(&["undo", "app.db"]).exits(1).says("Not among");
+    test.run(&["undo"]).success().says("earlier");
+}
+
+#[test]
 fn the_work_of_an_open_session_is_undone_only_by_a_person_who_says_so() {
     let test = Context::new();
     test.script([write("made.txt", ""), Reply::text("Made.")]);

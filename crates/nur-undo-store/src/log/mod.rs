@@ -43,6 +43,8 @@ pub struct Scope {
     pub logs: Vec<OsString>,
     /// The paths that it takes back, where that is only a part.
     pub paths: Vec<OsString>,
+    /// The other paths were in use, and can still be taken back by name.
+    pub left_in_use: bool,
 }
 
 /// Paths are absolute. They are not `PathBuf`s, which serde refuses unless they are UTF-8.

@@ -21,6 +21,7 @@ pub(crate) use save::save;
 
 use crate::{
     entry::Entry,
+    report::Cause,
     steps::{Edit, GitDirectories, Library, Step},
 };
 
@@ -38,10 +39,12 @@ pub enum Selection {
 /// A draft, and what it leaves of the steps.
 pub(crate) struct Outcome {
     pub draft: Draft,
-    /// The paths that a [`Selection::Only`] takes back.
+    /// The paths that are dealt with, unless all are.
     pub reverted: Vec<PathBuf>,
     /// Whether a later undo of the same logs would have anything to do.
     pub has_remainder: bool,
+    /// Some files stay only because a program is using them.
+    pub left_in_use: bool,
 }
 
 /// `verb` is for the reflog.
@@ -74,11 +77,18 @@ pub(crate) fn work_out(library: &Library, selection: &Selection, root: &Path, ve
     }
     guards::apply(&mut draft, library, &chosen, &left);
     has_remainder |= !draft.conflicts.is_empty();
-    reverted.retain(|path| {
-        filter.is_partial() && filter.takes_path(path) && !draft.conflicts.contains_key(*path)
-    });
+    let is_in_use =
+        |path: &Path| matches!(draft.conflicts.get(path), Some((Cause::OpenForWriting | Cause::Database, _)));
+    let left_in_use = !filter.is_partial() && reverted.iter().any(|path| is_in_use(path));
+    if left_in_use {
+        reverted = steps.iter().flat_map(Step::paths).filter(|path| !is_in_use(path)).collect();
+    } else {
+        reverted.retain(|path| {
+            filter.is_partial() && filter.takes_path(path) && !draft.conflicts.contains_key(*path)
+        });
+    }
     let reverted = reverted.into_iter().map(Path::to_owned).collect();
-    Outcome { draft, reverted, has_remainder: has_remainder && filter.is_partial() }
+    Outcome { draft, reverted, has_remainder: has_remainder && filter.is_partial(), left_in_use }
 }
 
 fn is_of_directory(step: &Step) -> bool {
