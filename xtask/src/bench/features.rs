@@ -18,7 +18,7 @@ const SUBAGENT_THINKS: Duration = Duration::from_secs(1);
 type Feature = (&'static str, usize, fn(&Context, usize) -> Vec<Reply>);
 type View = fn(&Context);
 
-const FEATURES: [Feature; 9] = [
+const FEATURES: &[Feature] = &[
     ("a reply alone, among files", 100, |test, files| {
         (0..files).for_each(|n| drop(test.write(format!("src/{}/{n}.rs", n % 10), "fn main() {}\n")));
         Vec::new()
@@ -34,7 +34,7 @@ const FEATURES: [Feature; 9] = [
         commands(steps)
     }),
     ("edits of a 2,000-line file", 15, |test, steps| {
-        test.write("a.rs", (0..2000).map(|n| format!("let value_{n}_old = {n};\n")).collect::<String>());
+        test.write("a.rs", (0..2000).map(|n| format!("const value_{n}_old: u32 = {n};\n")).collect::<String>());
         let edit =
             |n| json!({"path": "a.rs", "old_string": format!("_{n}_old"), "new_string": format!("_{n}_new")});
         (0..steps).map(|n| Reply::call("edit_file", edit(n))).collect()
@@ -54,6 +54,36 @@ const FEATURES: [Feature; 9] = [
         commands(1)
     }),
     ("subagents", 3, |_, count| vec![subagents(count)]),
+    ("commands that export a variable", 15, |_, steps| {
+        (0..steps).map(|n| Reply::bash(&format!("export STEP_{n}={n}"))).collect()
+    }),
+    ("calls written as text", 15, |_, steps| {
+        let call = |n| json!({"name": "bash", "arguments": {"command": format!("echo {n}")}});
+        (0..steps).map(|n| Reply::text(format!("<tool_call>{}</tool_call>", call(n)))).collect()
+    }),
+    ("ignored files deleted", 200, |test, files| {
+        test.write(".gitignore", "data\n");
+        for n in 0..files {
+            test.write(format!("data/{n}.csv"), format!("{n},").repeat(500));
+        }
+        vec![Reply::bash("rm -r data")]
+    }),
+    ("warnings of a failed build", 1000, |test, warnings| {
+        let warning = |n| format!("src/a{n}.c:{n}:5: warning: unused variable 'x'\n    int x;\n");
+        test.write("log", (0..warnings).map(warning).collect::<String>());
+        vec![Reply::bash("cat log; echo 'b.c:1:1: error: no main'; cat log; exit 2")]
+    }),
+    ("secrets, and 20,000 lines", 30, |test, secrets| {
+        let secret = |n| format!("SERVICE_{n}_TOKEN=tok{n}Qm7xV2pLr9Zk4Tn\n");
+        test.write(".env", (0..secrets).map(secret).collect::<String>());
+        vec![Reply::bash("seq 20000")]
+    }),
+    ("Claude Code's rules, 15 commands", 50, |test, rules| {
+        let rule = |n| if n % 2 == 0 { format!("Bash(tool{n}:*)") } else { format!("Read(./private{n}/**)") };
+        let rules: Vec<_> = (0..rules).map(rule).collect();
+        test.write(".claude/settings.json", json!({"permissions": {"deny": rules}}).to_string());
+        commands(15)
+    }),
 ];
 
 const VIEWS: [View; 3] = [
@@ -70,10 +100,10 @@ const VIEWS: [View; 3] = [
 
 pub(super) fn run() -> Result<()> {
     let binary = nur_binary(&["--release"])?;
-    println!("{:<36} {:>9} {:>9} {:>9}", "ms from start to answer", "headless", "UI", "ACP");
-    for (name, usual, prepare) in FEATURES {
+    println!("{:<40} {:>9} {:>9} {:>9}", "ms from start to answer", "headless", "UI", "ACP");
+    for &(name, usual, prepare) in FEATURES {
         for size in [usual, usual * 10] {
-            print!("{:<36}", format!("{name}: {size}"));
+            print!("{:<40}", format!("{name}: {size}"));
             for view in VIEWS {
                 print!(" {:>9.1}", time(&binary, view, Duration::ZERO, |test| prepare(test, size))?);
             }
