@@ -5,7 +5,7 @@ use crate::error::SyntaxError;
 pub(crate) fn errors(text: &str) -> Vec<SyntaxError> {
     let Err(error) = syn::parse_file(text) else { return Vec::new() };
     let line = error.span().start().line;
-    if text.parse::<TokenStream>().is_err() {
+    let Ok(tokens) = text.parse::<TokenStream>() else {
         let rest = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
         let message = match rest.chars().nth(error.span().start().column) {
             Some(open @ ('(' | '[' | '{')) => format!("this `{open}`, or one inside it, is never closed"),
@@ -13,9 +13,9 @@ pub(crate) fn errors(text: &str) -> Vec<SyntaxError> {
             _ => "a string, character or comment does not end, or a token is invalid".into(),
         };
         return vec![SyntaxError::new(line, message)];
-    }
+    };
     // A file for `include!` may be one expression.
-    if syn::parse_str::<syn::Expr>(text).is_ok() {
+    if syn::parse2::<syn::Expr>(tokens).is_ok() {
         return Vec::new();
     }
     let is_at_end = error.span().byte_range() == (0..0);
