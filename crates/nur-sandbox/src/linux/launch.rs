@@ -35,7 +35,7 @@ const ROOT_KEEPS: CapabilitySet = (CapabilitySet::CHOWN.union(CapabilitySet::DAC
     .union(CapabilitySet::SETGID)
     .union(CapabilitySet::NET_BIND_SERVICE);
 
-/// Syscall this first in `main`, before any thread starts. In a process that
+/// Call this first in `main`, before any thread starts. In a process that
 /// [`Enclosure::command`](crate::Enclosure::command) started, it returns inside the walls or not at
 /// all. In any other it does nothing.
 pub fn enter_if_asked() {

@@ -70,6 +70,8 @@ fn can_mediate(has_namespaces: bool) -> Result<(), &'static str> {
 fn try_namespaces(options: &Options, overlays: bool, is_mediated: bool) -> Result<(), String> {
     let walls = Walls::trial(options, overlays, is_mediated).map_err(|error| error.to_string())?;
     let trial = walls.command(options).stdin(Stdio::null()).output().map_err(|error| error.to_string())?;
+    // Removing its directories can take longer than the trial. What an exit cuts short is swept later.
+    let _ = std::thread::Builder::new().spawn(move || drop(walls));
     if trial.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&trial.stderr).trim().into()) }
 }
 
