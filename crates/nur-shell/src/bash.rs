@@ -119,7 +119,7 @@ impl Bash {
         given.variables.extend(own.variables);
         given.functions.extend(own.functions);
         let directory = self.start_directory(request);
-        let reports_state = has_state && given.may_be_changed_by(&request.command);
+        let reports_state = has_state && given.may_be_changed_by(&request.command, &launch.environment);
         let start = process::Start {
             launch,
             directory: &directory,

@@ -5,8 +5,6 @@ use std::time::Duration;
 use nur_model::{Arguments, Names, ToolError};
 use serde_json::Value;
 
-use crate::state::may_set_state;
-
 const COMMAND: Names = &["command", "cmd", "script"];
 const BACKGROUND: Names = &["background", "run_in_background", "is_background"];
 const TTY: Names = &["tty", "pty", "interactive"];
@@ -54,8 +52,12 @@ impl<'a> Request<'a> {
 
     /// Whether the next command could depend on this one through the shell.
     pub(crate) fn may_change_shell(&self) -> bool {
+        const CHANGERS: [&str; 9] =
+            ["cd", "pushd", "popd", "export", "unset", "declare", "typeset", "set", "function"];
         let mut words = self.command.split(|c: char| !c.is_alphanumeric());
-        words.any(|word| ["cd", "pushd", "popd"].contains(&word)) || may_set_state(&self.command)
+        let assigns =
+            |word: &str| word.split_once('=').is_some_and(|(name, _)| crate::state::is_carried(name));
+        words.any(|word| CHANGERS.contains(&word)) || self.command.split_whitespace().any(assigns)
     }
 }
 

@@ -111,3 +111,14 @@ fn the_first_request_gives_the_facts_that_save_steps() {
         assert_has(&test.last_request().system(), part);
     }
 }
+
+#[test]
+fn what_an_inherited_function_exports_lasts() {
+    let function = "() { export LOADED=$1; }";
+    let from_file = Context::new();
+    let file = from_file.write("functions", format!("module{function}"));
+    for test in [from_file.env("BASH_ENV", file), Context::new().env("BASH_FUNC_module%%", function)] {
+        let [_, loaded] = results(&test, ["module gcc", "echo $LOADED"].map(Reply::bash));
+        assert_eq!(loaded, "gcc\n");
+    }
+}

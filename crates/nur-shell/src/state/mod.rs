@@ -51,9 +51,11 @@ impl State {
     }
 
     /// Whether `line` could change the state of a shell that has this one. When in doubt, it could.
-    pub(crate) fn may_be_changed_by(&self, line: &str) -> bool {
-        let functions = self.function_texts();
-        may_set_state(line) || !reachable(&format!("{HANDLER} {line}"), &functions).is_empty()
+    pub(crate) fn may_be_changed_by(&self, line: &str, environment: &Environment) -> bool {
+        let gives_functions = |name: &OsStr| name == "BASH_ENV" || name.as_bytes().starts_with(b"BASH_FUNC_");
+        may_set_state(line)
+            || !reachable(&format!("{HANDLER} {line}"), &self.function_texts()).is_empty()
+            || environment.iter().any(|(name, _)| gives_functions(name))
     }
 
     fn function_texts(&self) -> BTreeMap<&str, &str> {
@@ -197,7 +199,7 @@ pub(crate) fn reachable<'a>(line: &str, functions: &BTreeMap<&'a str, &'a str>) 
 }
 
 /// Whether a line could itself set a variable or define a function, as far as its words show.
-pub(crate) fn may_set_state(line: &str) -> bool {
+fn may_set_state(line: &str) -> bool {
     // A flag such as `--jobs=2` is the only `=` that surely assigns nothing.
     let assigns = |word: &str| word.contains('=') && !word.starts_with('-');
     let mut parts = line.split(|c: char| c.is_whitespace() || ";&|<>".contains(c));
