@@ -21,11 +21,20 @@ pub(crate) struct Diff {
 
 impl Diff {
     pub(crate) fn new(file: &FileDiff, directories: &Directories) -> Self {
+        Self::before(Instant::now() + TIMEOUT, file, directories)
+    }
+
+    /// They share one time limit, since keys wait meanwhile.
+    pub(crate) fn each(files: &[FileDiff], directories: &Directories) -> Vec<Self> {
+        let deadline = Instant::now() + TIMEOUT;
+        files.iter().map(|file| Self::before(deadline, file, directories)).collect()
+    }
+
+    fn before(deadline: Instant, file: &FileDiff, directories: &Directories) -> Self {
         let end = |hunk: &Hunk| {
             (hunk.before_line + hunk.before.lines().count()).max(hunk.after_line + hunk.after.lines().count())
         };
         let digits = file.hunks.last().map_or(1, |hunk| end(hunk).saturating_sub(1).to_string().len());
-        let deadline = Instant::now() + TIMEOUT;
         let mut pieces = Vec::new();
         let mut hunk_starts = Vec::new();
         for hunk in &file.hunks {
@@ -50,11 +59,12 @@ impl Diff {
 
     /// Each file's title and lines.
     pub(crate) fn all(files: &[FileDiff], directories: &Directories) -> Vec<Piece> {
-        let file = |file| {
-            let diff = Self::new(file, directories);
-            [vec![diff.title.into()], diff.pieces].concat()
-        };
-        files.iter().map(file).collect::<Vec<_>>().join(&Piece::Text(Line::default()))
+        let lines = |diff: Self| [vec![diff.title.into()], diff.pieces].concat();
+        Self::each(files, directories)
+            .into_iter()
+            .map(lines)
+            .collect::<Vec<_>>()
+            .join(&Piece::Text(Line::default()))
     }
 }
 

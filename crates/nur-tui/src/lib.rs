@@ -36,8 +36,10 @@ mod pager;
 mod review;
 mod runner;
 mod terminal;
+mod thread;
 mod timer;
 
 pub use attention::Notifications;
 pub use options::Options;
-pub use runner::{Error, Exit, run};
+pub use runner::{Error, Exit};
+pub use thread::run;

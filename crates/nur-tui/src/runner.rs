@@ -23,7 +23,7 @@ const FRAME: Duration = Duration::from_millis(16);
 /// The longest that a flood of events may keep a key waiting.
 const SLICE: Duration = Duration::from_millis(2);
 /// How long the session gets to save and to end its children.
-const SHUTDOWN: Duration = Duration::from_secs(5);
+pub(crate) const SHUTDOWN: Duration = Duration::from_secs(5);
 
 /// Why the UI ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,9 +52,7 @@ struct Runner {
     background: UnboundedReceiver<Background>,
 }
 
-/// Runs the UI on standard input and output, which must be a terminal, then shuts the session
-/// down, unless it has detached or outlives a terminal that closed. The terminal is restored however it ends.
-pub async fn run(session: Connection, options: Options) -> Result<Exit, Error> {
+pub(crate) async fn run(session: Connection, options: Options) -> Result<Exit, Error> {
     let size = terminal::size();
     let (replies, background) = unbounded_channel();
     let mut runner = Runner {

@@ -328,8 +328,7 @@ impl Conversation {
 
     fn print_changes(&mut self, lead: &Line, files: &[FileDiff]) {
         self.begin_block();
-        for file in files {
-            let Diff { title, pieces, .. } = Diff::new(file, &self.directories);
+        for Diff { title, pieces, .. } in Diff::each(files, &self.directories) {
             let hidden = Some(pieces.len().saturating_sub(DIFF_LINES)).filter(|&hidden| hidden > 1);
             self.scrollback.print([lead.clone().join(&title).hanging(2)]);
             self.scrollback.print_first(pieces.len() - hidden.unwrap_or(0), pieces);
