@@ -53,6 +53,10 @@ fn a_key_reaches_no_event_record_export_or_log_and_undo_keeps_it_exact() {
     let all =
         [events.to_string(), typed.to_string(), everything_stored(&test), test.sh("cat nur-*")].concat();
     assert!(all.contains("key = [masked]") && !all.contains(KEY), "{all}");
+    let log = test.read("~/.nur/debug.log");
+    let mut pieces = (0..KEY.len() - 3).map(|start| &KEY[start..start + 4]);
+    let events: String = log.lines().filter(|line| line.contains(" event data=")).collect();
+    assert!(!events.is_empty() && !pieces.any(|piece| events.contains(piece)), "{events}");
     test.run(&["undo"]).success();
     assert_eq!(test.read("app.conf"), before);
 }
@@ -141,4 +145,21 @@ fn the_model_saves_no_note_where_nothing_may_change() {
 #[test]
 fn an_unknown_setting_is_only_an_error() {
     assert_eq!(Context::new().run(&["-p", "/config get nosuch"]).exits(2).stdout, "");
+}
+
+#[test]
+fn a_signal_ends_the_ui_even_if_its_terminal_has_stalled() {
+    let test = Context::new();
+    test.script([Reply::text("A line of the answer.\n\n".repeat(20_000))]);
+    let terminal = test.terminal(&[]);
+    terminal.wait_for("›");
+
+    // Nothing is read from the terminal while its screen is being looked at.
+    terminal.with_screen(|_| {
+        terminal.send_now("go\r");
+        test.wait_for_requests(1);
+        terminal.signal(libc::SIGTERM);
+        let state = format!("ps -o stat= -p {} || true", terminal.id());
+        nur_testkit::wait_until("nur to exit", || test.sh(&state).trim_start().starts_with('Z'));
+    });
 }

@@ -1,5 +1,7 @@
 //! Reads one response to its end, or until it falls silent.
 
+mod outline;
+
 use std::{ops::Range, pin::pin, time::Duration};
 
 use bytes::Bytes;
@@ -208,7 +210,7 @@ impl<'a> Receiver<'a> {
     }
 
     fn read(&mut self, data: &str) -> Result<(), Failure> {
-        tracing::trace!(data, "event");
+        tracing::trace!(data = %outline::outline(data), "event");
         self.is_accepted = true;
         match data.trim() {
             "[DONE]" => self.decoder.done(&mut self.progress),
@@ -242,6 +244,7 @@ impl<'a> Receiver<'a> {
         }
         self.show_deltas();
         let mut reply = self.decoder.take_reply();
+        tracing::trace!(?reply, "reply");
         decode::drop_repeats(&mut reply);
         // On Chat Completions it goes back in its tags.
         extract_reasoning(&mut reply, (self.wire == Wire::Chat).then(|| json!({ "field": "think" })));
