@@ -164,6 +164,22 @@ mod tests {
     }
 
     #[test]
+    fn a_message_past_the_limit_of_those_that_wait_is_given_back() {
+        let test = Context::new();
+        test.script([Reply::text("Half").stall()]);
+        let Session { mut view, .. } = start(launch(&test)).unwrap();
+        view.ops.send(Op::Submit(Input::text("go"))).unwrap();
+        until(&mut view, |event| matches!(event, Event::Text { .. }));
+
+        for number in 1..=201 {
+            view.ops.send(Op::Queue(Input::text(number.to_string()))).unwrap();
+        }
+
+        let draft = until(&mut view, |event| matches!(event, Event::Draft { .. })).pop();
+        assert_eq!(draft, Some(Event::Draft { text: "201".into() }));
+    }
+
+    #[test]
     fn a_view_that_joins_late_gets_the_past_and_half_a_reply() {
         let test = Context::new();
         test.script([Reply::text("First."), Reply::text("Half").stall()]);

@@ -22,6 +22,8 @@ use crate::{
 
 /// More notifications than this at once would tell nobody anything more.
 const MAX_WAITING_NOTIFICATIONS: usize = 16;
+/// Queued ones and steering together.
+const MAX_WAITING_MESSAGES: usize = 200;
 /// How long the hook that tells of the end may hold up the exit.
 const NOTIFICATION_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -107,6 +109,12 @@ impl Server {
     fn obey(&mut self, op: Op) {
         let hub = self.scope.hub();
         match op {
+            Op::Submit(input) | Op::Queue(input) if self.is_full() => {
+                hub.warn(format!(
+                    "{MAX_WAITING_MESSAGES} messages are waiting already, so this one was not sent."
+                ));
+                hub.emit(Event::Draft { text: input.text });
+            }
             Op::Submit(input) => self.submit(input),
             Op::Queue(input) => self.enqueue(Submission::read(&self.scope, input)),
             Op::SetModel(name) => self.set("model", &name),
@@ -148,6 +156,10 @@ impl Server {
             }
             _ => self.enqueue(submission),
         }
+    }
+
+    fn is_full(&self) -> bool {
+        self.queue.len() + self.scope.turn.unread_steering() >= MAX_WAITING_MESSAGES
     }
 
     fn enqueue(&mut self, submission: Submission) {

@@ -61,6 +61,10 @@ impl Turn {
         }
     }
 
+    pub fn unread_steering(&self) -> usize {
+        self.steering.lock().len()
+    }
+
     pub fn take_steering(&self) -> Vec<Input> {
         std::mem::take(&mut self.steering.lock())
     }
