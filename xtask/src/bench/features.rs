@@ -34,7 +34,10 @@ const FEATURES: &[Feature] = &[
         commands(steps)
     }),
     ("edits of a 2,000-line file", 15, |test, steps| {
-        test.write("a.rs", (0..2000).map(|n| format!("const value_{n}_old: u32 = {n};\n")).collect::<String>());
+        test.write(
+            "a.rs",
+            (0..2000).map(|n| format!("const value_{n}_old: u32 = {n};\n")).collect::<String>(),
+        );
         let edit =
             |n| json!({"path": "a.rs", "old_string": format!("_{n}_old"), "new_string": format!("_{n}_new")});
         (0..steps).map(|n| Reply::call("edit_file", edit(n))).collect()

@@ -204,7 +204,8 @@ fn fill(track: &Track, files: usize) -> Result<()> {
 
 fn large_repository(track: &Track) -> Result<Vec<Figure>> {
     fill(track, 20_000)?;
-    let run = steps(track, " | tee step.txt", "")?;
+    let run = steps(track, " | tee -a steps.txt", "")?;
+    ensure!(track.test.sh("cat steps.txt || true").lines().count() == REQUESTS - 1, "not every step wrote");
     Ok(vec![
         ("20,000 files, first request, ms", to_request(&run, 0)),
         ("20,000 files, a step that writes, ms", late_step(&run)),
