@@ -3,6 +3,7 @@
 use nur_context::AgentDefinition;
 use nur_gate::PreparedCall;
 use nur_permissions::{Decision, Policy, Rule, tool_matches};
+use nur_registry::Target;
 use nur_rule::RuleText;
 
 const SOURCE: &str = "the subagent's definition";
@@ -38,7 +39,10 @@ impl Limits {
         let own: Vec<_> =
             self.only.iter().flatten().filter(|rule| tool_matches(&rule.tool, &call.call.name)).collect();
         // Reading from a job runs nothing that a pattern could be held against.
-        let is_idle = call.call.name == "job" && call.intent.command().is_none();
+        let is_on_commands = |rule: &&RuleText| {
+            nur_registry::find(&rule.tool).is_some_and(|tool| tool.target == Target::Command)
+        };
+        let is_idle = call.intent.command().is_none() && own.iter().all(is_on_commands);
         if is_idle || own.is_empty() || own.iter().any(|rule| rule.pattern.is_none()) {
             return None;
         }

@@ -1,6 +1,6 @@
 //! Consent, tied to the content that the user was shown.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::{collections::HashSet, path::PathBuf, time::Duration};
 
 use similar::TextDiff;
 
@@ -126,7 +126,8 @@ impl Consent {
     pub fn difference(&self) -> String {
         let before = listing(&self.before);
         let now = self.listing();
-        let diff = TextDiff::from_lines(&before, &now).unified_diff().header("trusted", "now").to_string();
+        let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&before, &now);
+        let diff = diff.unified_diff().header("trusted", "now").to_string();
         if diff.is_empty() { "A key or another masked value has changed.\n".into() } else { diff }
     }
 

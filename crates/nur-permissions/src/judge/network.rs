@@ -1,4 +1,5 @@
 use nur_address::Scope;
+use nur_registry::Target;
 use nur_rule::HostGroup;
 use url::Url;
 
@@ -91,9 +92,9 @@ impl Judge<'_> {
         };
         self.guard(text, covers);
         // A bare `browser` is what approving a click saves, so it must not open every host.
+        let acts_on_pages = nur_registry::find(tool).is_some_and(|tool| tool.target == Target::Page);
         let covers = |entry: &Entry| {
-            covers(entry)
-                && (tool != "browser" || entry.rule.pattern().is_some() || !entry.rule.is_named(tool))
+            covers(entry) && (!acts_on_pages || entry.rule.pattern().is_some() || !entry.rule.is_named(tool))
         };
         let offer = Some(address.rule());
         if resolved_private || address.is_private {

@@ -118,7 +118,8 @@ pub(crate) fn prune(mirror: &Path, users: &Path) {
     let mut pending = Vec::from_iter((!mirror.is_symlink()).then(|| mirror.to_owned()));
     while let Some(dir) = pending.pop() {
         for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
-            let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };
+            let Ok(kind) = entry.file_type() else { continue };
+            let path = entry.path();
             if kind.is_dir() {
                 pending.push(path);
             } else if kind.is_symlink()

@@ -149,7 +149,8 @@ pub(super) fn write(flags: &Flags, project: bool, key: &str, value: Option<&str>
 }
 
 fn locate(flags: &Flags, project: bool) -> Result<SettingsFile> {
-    let (env, here): (Environment, _) = (std::env::vars_os().collect(), current_directory()?);
+    let env: Environment = std::env::vars_os().collect();
+    let here = current_directory()?;
     if !project {
         return Ok(SettingsFile::user(&env.data_home(&here).map_err(|error| Misuse(error.to_string()))?));
     }
