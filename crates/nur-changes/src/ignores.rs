@@ -4,7 +4,7 @@ use std::{
     collections::BTreeSet,
     ops::Bound,
     path::{Path, PathBuf},
-    rc::Rc,
+    sync::Arc,
 };
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -35,17 +35,17 @@ impl Ignores {
 /// The rules of a directory, in front of those of the directories above it.
 pub(crate) struct Rules {
     own: Gitignore,
-    above: Option<Rc<Rules>>,
+    above: Option<Arc<Rules>>,
 }
 
 impl Rules {
-    pub(crate) fn read(directory: &Path, files: &[PathBuf], above: Option<Rc<Self>>) -> Rc<Self> {
+    pub(crate) fn read(directory: &Path, files: &[PathBuf], above: Option<Arc<Self>>) -> Arc<Self> {
         let mut builder = GitignoreBuilder::new(directory);
         for file in files.iter().filter(|file| file.is_file()) {
             // A line that cannot be read ignores nothing.
             builder.add(file);
         }
-        Rc::new(Self { own: builder.build().unwrap_or_else(|_| Gitignore::empty()), above })
+        Arc::new(Self { own: builder.build().unwrap_or_else(|_| Gitignore::empty()), above })
     }
 
     pub(crate) fn ignore(&self, path: &Path, is_directory: bool) -> bool {
@@ -58,7 +58,8 @@ impl Rules {
     }
 }
 
-fn is_left_by_a_tool(directory: &Path) -> bool {
+/// Whether a directory holds installed packages or a cache, by its name or a file that marks it.
+pub fn is_left_by_a_tool(directory: &Path) -> bool {
     TOOL_DIRECTORIES.iter().any(|name| directory.ends_with(name))
         || TOOL_MARKERS.iter().any(|marker| directory.join(marker).exists())
 }

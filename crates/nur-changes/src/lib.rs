@@ -35,14 +35,16 @@ mod ignores;
 mod index;
 mod listing;
 mod merge;
+mod parallel;
 mod version;
 mod writer;
 
 pub use baseline::Baseline;
 pub use changes::{Change, ChangeKind, Changes};
 pub use error::{Error, OnPath};
-pub use ignores::Ignores;
+pub use ignores::{Ignores, is_left_by_a_tool};
 pub use listing::{Entry, Listing};
 pub use merge::{FileChange, Merge, merge};
+pub use parallel::in_batches;
 pub use version::{Edit, Version, apply};
 pub use writer::{BaselineWriter, SMALL_FILE_BYTES, Saved};

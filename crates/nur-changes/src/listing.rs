@@ -2,15 +2,18 @@ use std::{
     fs::{self, Metadata},
     io,
     path::{Path, PathBuf},
-    rc::Rc,
+    sync::Arc,
 };
 
 use crate::{
     error::{Error, OnPath},
     ignores::{Ignores, Rules},
+    parallel::in_batches,
 };
 
 const RULES_FILE: &str = ".gitignore";
+/// How many directories a thread takes at a time.
+const BATCH: usize = 16;
 
 /// A file, link or directory. Links are never followed.
 #[derive(Clone, Debug)]
@@ -35,48 +38,69 @@ pub struct Listing {
 struct Directory {
     path: PathBuf,
     /// `None` in an ignored directory that is entered only for the sources in it.
-    rules: Option<Rc<Rules>>,
+    rules: Option<Arc<Rules>>,
 }
 
 impl Listing {
     pub fn of(root: &Path, ignores: &Ignores) -> Result<Self, Error> {
         let mut listing = Self::default();
         let rules = Some(Rules::read(root, &ignores.files, None));
-        let mut pending = vec![Directory { path: PathBuf::new(), rules }];
-        while let Some(Directory { path, mut rules }) = pending.pop() {
-            let entries = match Entry::all_in(root, &path) {
-                Err(error) if path.as_os_str().is_empty() => return Err(error).on("read", root),
-                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                    listing.unreadable.push(path);
-                    continue;
-                }
-                entries => entries.on("read", &path)?,
-            };
-            if rules.is_some() && entries.iter().any(|entry| entry.path.ends_with(RULES_FILE)) {
-                let directory = root.join(&path);
-                rules = Some(Rules::read(&directory, &[directory.join(RULES_FILE)], rules));
-            }
-            for entry in entries {
-                if entry.path.ends_with(".git") {
-                    listing.repositories.push(entry);
-                    continue;
-                }
-                let is_directory = entry.metadata.is_dir();
-                let is_ignored = ignores.ignored.contains(&entry.path)
-                    || rules.as_ref().is_none_or(|rules| rules.ignore(&root.join(&entry.path), is_directory));
-                if is_ignored && !ignores.leads_to_source(&entry.path) {
-                    listing.ignored.push(entry);
-                    continue;
-                }
-                if is_directory {
-                    let rules = rules.clone().filter(|_| !is_ignored);
-                    pending.push(Directory { path: entry.path.clone(), rules });
-                }
-                listing.sources.push(entry);
+        let mut level = vec![Directory { path: PathBuf::new(), rules }];
+        while !level.is_empty() {
+            let parts = in_batches(&level, BATCH, |directories| {
+                directories.iter().map(|directory| directory.list(root, ignores)).collect()
+            })?;
+            level.clear();
+            for (part, below) in parts {
+                listing.sources.extend(part.sources);
+                listing.ignored.extend(part.ignored);
+                listing.repositories.extend(part.repositories);
+                listing.unreadable.extend(part.unreadable);
+                level.extend(below);
             }
         }
         Ok(listing)
+    }
+}
+
+impl Directory {
+    /// What it holds directly, and the directories to enter.
+    fn list(&self, root: &Path, ignores: &Ignores) -> Result<(Listing, Vec<Self>), Error> {
+        let path = &self.path;
+        let mut listing = Listing::default();
+        let entries = match Entry::all_in(root, path) {
+            Err(error) if path.as_os_str().is_empty() => return Err(error).on("read", root),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                listing.unreadable.push(path.clone());
+                Vec::new()
+            }
+            entries => entries.on("read", path)?,
+        };
+        let mut rules = self.rules.clone();
+        if rules.is_some() && entries.iter().any(|entry| entry.path.ends_with(RULES_FILE)) {
+            let directory = root.join(path);
+            rules = Some(Rules::read(&directory, &[directory.join(RULES_FILE)], rules));
+        }
+        let mut below = Vec::new();
+        for entry in entries {
+            if entry.path.ends_with(".git") {
+                listing.repositories.push(entry);
+                continue;
+            }
+            let is_directory = entry.metadata.is_dir();
+            let is_ignored = ignores.ignored.contains(&entry.path)
+                || rules.as_ref().is_none_or(|rules| rules.ignore(&root.join(&entry.path), is_directory));
+            if is_ignored && !ignores.leads_to_source(&entry.path) {
+                listing.ignored.push(entry);
+                continue;
+            }
+            if is_directory {
+                below.push(Self { path: entry.path.clone(), rules: rules.clone().filter(|_| !is_ignored) });
+            }
+            listing.sources.push(entry);
+        }
+        Ok((listing, below))
     }
 }
 

@@ -6,7 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use nur_changes::{Baseline, BaselineWriter, Changes, Edit, Entry, FileChange, Listing, OnPath, Version};
+use nur_changes::{
+    Baseline, BaselineWriter, Changes, Edit, Entry, FileChange, Listing, OnPath, Version, is_left_by_a_tool,
+};
 use parking_lot::Mutex;
 
 use crate::{
@@ -308,6 +310,16 @@ impl PrivateCopy {
     /// The ignored files and directories in which something has changed.
     pub fn changed_ignored(&self, changes: &Changes) -> Result<Vec<PathBuf>, Error> {
         Ok(self.work(&self.state.lock(), &self.baseline()?).changed_ignored(changes))
+    }
+
+    /// Whether anything ignored has changed that no build or install could make again.
+    pub fn holds_ignored_work(&self, changes: &Changes) -> Result<bool, Error> {
+        let is_derived =
+            |directory: PathBuf| is_left_by_a_tool(&directory) || layers::holds_builds(&directory);
+        // An overlay looks empty from outside, so the project's own directory is asked too.
+        let is_work =
+            |path: &PathBuf| !is_derived(self.tree().join(path)) && !is_derived(self.project().join(path));
+        Ok(self.changed_ignored(changes)?.iter().any(is_work))
     }
 
     /// What would give the project's content back to the patched files of installed packages, and to

@@ -263,10 +263,11 @@ impl Store {
             let Ok(Some(landing)) = task.landing() else { continue };
             let holds_nothing_more = || -> Option<bool> {
                 let [attempt] = &task.attempts().ok()?[..] else { return None };
-                let changes = attempt.copy().ok()?.changes().ok()?;
+                let copy = attempt.copy().ok()?;
+                let changes = copy.changes().ok()?;
                 Some(
                     !attempt.is_in_use()
-                        && changes.ignored.is_empty()
+                        && !copy.holds_ignored_work(&changes).ok()?
                         && landing.fingerprint == Some(changes.fingerprint()),
                 )
             };

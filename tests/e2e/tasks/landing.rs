@@ -140,3 +140,22 @@ fn a_branch_has_the_commits_and_touches_no_file() {
 fn kills_while_copying_and_landing_lose_nothing() {
     nur_testkit::task_kills(&nur_testkit::nur_binary(), 6, 1);
 }
+
+#[test]
+fn a_copy_goes_a_week_after_its_landing_unless_it_holds_ignored_work() {
+    let test = project();
+    let [built, kept] = ["target", "deps"].map(|folder| {
+        work_in_copy(&test, &format!("touch made-{folder}; mkdir {folder}; touch {folder}/a"), &[])
+    });
+    for id in [&built, &kept] {
+        test.run(&["land", id]).success();
+    }
+    test.sh(r#"perl -pi -e 's/("at": ?")\d{4}/${1}2001/' ~/.nur/tasks/*/landing.json"#);
+
+    let other = work_in_copy(&test, "touch other", &[]);
+    test.run(&["drop", &other]).success();
+
+    test.run(&["diff", &built]).exits(2).says("no task");
+    test.run(&["land", &kept, "deps"]).success();
+    assert!(test.exists("deps/a"));
+}
