@@ -1,10 +1,12 @@
 use std::{
     fs::{self, File, Metadata},
-    io,
-    os::unix::{ffi::OsStrExt, fs::FileExt},
+    io::{self, BufWriter, Write},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     sync::atomic::{AtomicU64, Ordering},
 };
+
+use parking_lot::Mutex;
 
 use crate::{
     error::{Error, OnPath},
@@ -16,15 +18,21 @@ use crate::{
 
 /// A file up to this size is cheaper to read and write than to clone.
 pub const SMALL_FILE_BYTES: u64 = 256 << 10;
+const PACK_BUFFER_BYTES: usize = 256 << 10;
 
 /// Builds a [`Baseline`](crate::Baseline) file by file, from any number of threads. It is for a
 /// caller that reads the files anyway.
 #[derive(Debug)]
 pub struct BaselineWriter {
     store: PathBuf,
-    pack: File,
-    pack_length: AtomicU64,
+    pack: Mutex<Pack>,
     kept_apart: AtomicU64,
+}
+
+#[derive(Debug)]
+struct Pack {
+    file: BufWriter<File>,
+    length: u64,
 }
 
 /// A file that has been saved, to be handed to [`BaselineWriter::finish`].
@@ -43,15 +51,18 @@ impl BaselineWriter {
     /// `store` is a directory for this baseline alone.
     pub fn new(store: &Path) -> Result<Self, Error> {
         fs::create_dir_all(store).on("make", store)?;
-        let pack = File::create(pack_path(store)).on("write in", store)?;
-        Ok(Self { store: store.into(), pack, pack_length: 0.into(), kept_apart: 0.into() })
+        let file = File::create(pack_path(store)).on("write in", store)?;
+        let pack = Pack { file: BufWriter::with_capacity(PACK_BUFFER_BYTES, file), length: 0 };
+        Ok(Self { store: store.into(), pack: pack.into(), kept_apart: 0.into() })
     }
 
     /// Saves a file's content or a link's target.
     pub fn save_bytes(&self, entry: &Entry, bytes: &[u8]) -> io::Result<Saved> {
         let length = bytes.len() as u64;
-        let offset = self.pack_length.fetch_add(length, Ordering::Relaxed);
-        self.pack.write_all_at(bytes, offset)?;
+        let mut pack = self.pack.lock();
+        let offset = pack.length;
+        pack.file.write_all(bytes)?;
+        pack.length += length;
         Ok(saved(entry, Content::Packed { offset, length }))
     }
 
@@ -75,6 +86,7 @@ impl BaselineWriter {
 
     /// Makes the baseline whole. Until then it cannot be opened.
     pub fn finish(self, listing: &Listing, ignores: &Ignores, saved: Vec<Saved>) -> Result<(), Error> {
+        self.pack.into_inner().file.flush().on("write in", &self.store)?;
         let mut index = Index {
             files: saved.into_iter().map(|saved| saved.0).collect(),
             ignored_directories: Vec::new(),

@@ -1,22 +1,20 @@
 //! Copying many files at once, with their modes and times.
 
 use std::{
+    ffi::OsStr,
     fs::{self, DirBuilder, File, Metadata, Permissions},
     io::{self, Read, Write},
-    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink},
+    os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink},
     path::{Path, PathBuf},
-    sync::atomic::{AtomicUsize, Ordering},
-    thread,
 };
 
-use nur_changes::{BaselineWriter, Entry, Error, OnPath, SMALL_FILE_BYTES, Saved};
-use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
+use nur_changes::{BaselineWriter, Entry, Error, OnPath, SMALL_FILE_BYTES, Saved, in_batches};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps};
 
 use crate::relocation::Relocation;
 
 /// Neighbours go to one thread, since threads that write in one directory wait for each other.
 const BATCH: usize = 128;
-const MAX_THREADS: usize = 8;
 
 /// Entries that have the same relative paths below two directories.
 #[derive(Debug)]
@@ -62,15 +60,7 @@ impl Copier<'_> {
             DirBuilder::new().recursive(true).mode(mode).create(&path).on("make", &path)?;
         }
         let copier = Self { baseline: self.baseline.filter(|_| transfer.is_saved), ..self };
-        let saved = in_parallel(&files, |entry| match copier.copy(transfer, entry) {
-            Err(error)
-                if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) =>
-            {
-                tracing::debug!(path = ?entry.path, %error, "left out of the copy");
-                Ok(None)
-            }
-            result => result.on("copy", &transfer.to.join(&entry.path)),
-        })?;
+        let saved = in_batches(&files, BATCH, |batch| copier.copy_batch(transfer, batch))?;
         // A build script may watch a directory's time.
         for directory in directories {
             let path = root.join(&directory.path);
@@ -82,18 +72,40 @@ impl Copier<'_> {
         Ok(saved)
     }
 
-    fn copy(self, transfer: &Transfer, entry: &Entry) -> io::Result<Option<Saved>> {
+    fn copy_batch(self, transfer: &Transfer, batch: &[&Entry]) -> Result<Vec<Saved>, Error> {
+        let mut saved = Vec::new();
+        let mut folder = None;
+        for entry in batch {
+            match self.copy(transfer, entry, &mut folder) {
+                Err(error)
+                    if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) =>
+                {
+                    tracing::debug!(path = ?entry.path, %error, "left out of the copy");
+                }
+                result => saved.extend(result.on("copy", &transfer.to.join(&entry.path))?),
+            }
+        }
+        Ok(saved)
+    }
+
+    /// `last` is the folder of the file before, which is likely to be this one's too.
+    fn copy(
+        self,
+        transfer: &Transfer,
+        entry: &Entry,
+        last: &mut Option<Folder>,
+    ) -> io::Result<Option<Saved>> {
         let from = transfer.from.join(&entry.path);
         let path = transfer.to.join(&entry.path);
         let to = self.tree.join(&path);
         let rewriter =
             self.relocation.filter(|relocation| transfer.is_rewritable && relocation.applies_to(&path));
-        let is_read =
-            entry.metadata.len() <= SMALL_FILE_BYTES && (self.baseline.is_some() || rewriter.is_some());
         let copied = if entry.metadata.is_symlink() {
             self.copy_link(&from, &path, &entry.metadata).map(|()| None)
-        } else if is_read {
-            copy_small_file(&from, &to, entry.metadata.mode() & 0o777, rewriter).map(Some)
+        } else if entry.metadata.len() <= SMALL_FILE_BYTES {
+            let folder = Folder::of(&from, &to, last.take())?;
+            let name = entry.path.file_name().unwrap_or_default();
+            last.insert(folder).copy_small_file(name, entry.metadata.mode() & 0o777, rewriter).map(Some)
         } else {
             clone_file(&from, &to, &entry.metadata).map(|()| None)
         };
@@ -127,22 +139,44 @@ struct Written {
     metadata: Metadata,
 }
 
-fn copy_small_file(from: &Path, to: &Path, mode: u32, rewriter: Option<&Relocation>) -> io::Result<Written> {
-    let source = File::open(from)?;
-    let original = source.metadata()?;
-    let mut bytes = Vec::with_capacity(original.len() as usize + 1);
-    // Through `take`, which spares two system calls that ask for the size again.
-    (&source).take(u64::MAX).read_to_end(&mut bytes)?;
-    let bytes = rewriter.and_then(|relocation| relocation.text(&bytes)).unwrap_or(bytes);
-    let mut copy = File::options().write(true).create_new(true).mode(mode).open(to)?;
-    copy.write_all(&bytes)?;
-    copy.set_modified(original.modified()?)?;
-    let mut metadata = copy.metadata()?;
-    if metadata.mode() & 0o777 != mode {
-        copy.set_permissions(Permissions::from_mode(mode))?;
-        metadata = copy.metadata()?;
+/// A directory and its copy, held open, since looking up whole paths takes a sixth of the time.
+struct Folder {
+    path: PathBuf,
+    from: File,
+    to: File,
+}
+
+impl Folder {
+    /// For a file and its copy.
+    fn of(from: &Path, to: &Path, last: Option<Self>) -> io::Result<Self> {
+        let [from, to] = [from, to].map(|file| file.parent().unwrap_or(file));
+        match last.filter(|last| last.path.as_os_str() == from.as_os_str()) {
+            Some(last) => Ok(last),
+            None => Ok(Self { path: from.into(), from: File::open(from)?, to: File::open(to)? }),
+        }
     }
-    Ok(Written { bytes, metadata })
+
+    fn copy_small_file(&self, name: &OsStr, mode: u32, rewriter: Option<&Relocation>) -> io::Result<Written> {
+        let open = |folder: &File, flags: OFlags| {
+            let mode = Mode::from_bits_truncate(mode as _);
+            rustix::fs::openat(folder, name, flags | OFlags::CLOEXEC, mode).map(File::from)
+        };
+        let source = open(&self.from, OFlags::RDONLY)?;
+        let original = source.metadata()?;
+        let mut bytes = Vec::with_capacity(original.len() as usize + 1);
+        // Through `take`, which spares two system calls that ask for the size again.
+        (&source).take(u64::MAX).read_to_end(&mut bytes)?;
+        let bytes = rewriter.and_then(|relocation| relocation.text(&bytes)).unwrap_or(bytes);
+        let mut copy = open(&self.to, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
+        copy.write_all(&bytes)?;
+        copy.set_modified(original.modified()?)?;
+        let mut metadata = copy.metadata()?;
+        if metadata.mode() & 0o777 != mode {
+            copy.set_permissions(Permissions::from_mode(mode))?;
+            metadata = copy.metadata()?;
+        }
+        Ok(Written { bytes, metadata })
+    }
 }
 
 /// The standard library clones where the file system can.
@@ -158,34 +192,4 @@ fn copy_times(metadata: &Metadata, to: &Path) -> io::Result<()> {
     let time = Timespec { tv_sec: metadata.mtime(), tv_nsec: metadata.mtime_nsec() };
     let times = Timestamps { last_access: time, last_modification: time };
     Ok(rustix::fs::utimensat(CWD, to, &times, AtFlags::SYMLINK_NOFOLLOW)?)
-}
-
-/// Gathers what `work` returns for each item, in no order. The first error stops the rest.
-fn in_parallel<T: Sync, R: Send>(
-    items: &[T],
-    work: impl Fn(&T) -> Result<Option<R>, Error> + Sync,
-) -> Result<Vec<R>, Error> {
-    let batches: Vec<_> = items.chunks(BATCH).collect();
-    let next = AtomicUsize::new(0);
-    let take_batches = || {
-        let mut results = Vec::new();
-        while let Some(batch) = batches.get(next.fetch_add(1, Ordering::Relaxed)) {
-            for item in *batch {
-                results.extend(work(item).inspect_err(|_| next.store(batches.len(), Ordering::Relaxed))?);
-            }
-        }
-        Ok(results)
-    };
-    if batches.len() <= 1 {
-        return take_batches();
-    }
-    let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-    thread::scope(|scope| {
-        let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(take_batches)).collect();
-        let mut results = take_batches()?;
-        for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-        }
-        Ok(results)
-    })
 }

@@ -4,7 +4,7 @@ use std::{
     env, fs,
     path::Path,
     process::Command,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use anyhow::{Context as _, Result, ensure};
@@ -53,7 +53,7 @@ fn large_tree(binary: &Path) -> Result<()> {
     let test = test.git();
     test.respond(|request| {
         if request.results().is_empty() {
-            Reply::bash("ls node_modules/p0/m0/f0.js")
+            Reply::bash("date +%s%N; ls node_modules/p0/m0/f0.js")
         } else {
             Reply::text("Done.")
         }
@@ -81,7 +81,7 @@ fn large_tree(binary: &Path) -> Result<()> {
     );
     for ((name, _), figures) in BACK_ENDS.iter().zip(figures) {
         println!(
-            "{name:>10}: first request {:.1?} ({:.1?} with --until), nur task returns {:.0?}, first command has ended {:.0?}",
+            "{name:>10}: first request {:.1?} ({:.1?} with --until), nur task returns {:.0?}, first command starts {:.0?}",
             median(figures.request),
             median(figures.request_with_goal),
             median(figures.returned),
@@ -91,17 +91,19 @@ fn large_tree(binary: &Path) -> Result<()> {
     Ok(())
 }
 
-/// How long until the first request, until `nur task` returns, and until the first command has ended.
+/// How long until the first request, until `nur task` returns, and until the first command starts.
 fn time_task(test: &Context, system: System, flags: &[&str]) -> Result<[Duration; 3]> {
     test.sh("sync");
     let earlier = test.requests().len();
+    let clock = SystemTime::UNIX_EPOCH.elapsed()?;
     let start = Instant::now();
     let id = system.run(|| test.run(&[&["task", "work"], flags].concat())).success().stdout;
     let returned = start.elapsed();
     test.run(&["wait", id.trim()]).success();
     let requests = test.requests().split_off(earlier);
-    ensure!(requests[1].last_result().starts_with("node_modules"), "the command did not run");
-    Ok([requests[0].arrived - start, returned, requests[1].arrived - start])
+    let said = requests[1].last_result();
+    let (began, _) = said.split_once("\nnode_modules").context("the command did not run")?;
+    Ok([requests[0].arrived - start, returned, Duration::from_nanos(began.parse()?) - clock])
 }
 
 /// Builds a project of each kind, and then counts what a task's first build does again.
