@@ -22,13 +22,15 @@ use crate::{
 /// standard input, each ended by NUL. Both output streams go to one pipe, which frees the other for the
 /// report; an empty one means that the directory could not be entered. It is all one line, so that the
 /// line numbers in error messages are the command's own.
-const RUN: &str = concat!(
+const PREPARE: &str = concat!(
     "exec 19>&2 2>&1; ",
     "IFS= read -rd '' __directory && read -rd '' __input && read -rd '' __report && ",
     "IFS= read -rd '' __state && IFS= read -rd '' __command || exit; ",
     r#"cd -- "$__directory" || { printf '\0\0\0\0\0\0' >&19; exit 1; }; unset OLDPWD; "#,
     "case $__input in none) exec </dev/null;; terminal) exec <&1;; esac; ",
     r#"[[ $__state ]] && { shopt -s extglob; eval "$__state" 2>/dev/null 19>&-; builtin shopt -u extglob; }; "#,
+);
+const RUN: &str = concat!(
     r#"builtin eval "$__command" 19>&-; { __status=$?; builtin set +exu; } 2>&-; "#,
     "builtin trap - DEBUG; builtin unset __state __command; ",
 );
@@ -136,8 +138,14 @@ pub fn bash_version(path: Option<&OsStr>) -> Option<String> {
 }
 
 async fn start_shell(launch: Launch, has_terminal: bool) -> Result<Child, ToolError> {
+    // A command may leave by `exit`, or by a failure under `set -e`.
+    let on_exit = format!(
+        "{{ builtin set +exu; builtin trap - DEBUG; builtin unset __state __command; [[ $__status ]] || {{ {REPORT}; }} >&19; }} 2>&-"
+    )
+    .replace('\'', r"'\''");
     let script = format!(
-        "{RUN}if [[ $__report ]]; then {REPORT}; else {DIRECTORY_REPORT}; fi >&19; builtin exit $__status"
+        "{PREPARE}[[ $__report ]] && builtin trap '{on_exit}' EXIT; \
+         {RUN}if [[ $__report ]]; then {REPORT}; else {DIRECTORY_REPORT}; fi >&19; builtin exit $__status"
     );
     let command = Command::new(find_bash(launch.environment.get("PATH")), "/", &launch.environment);
     let command = command.args(["--norc", "-c", &script, "bash"]).pipe_stdin();

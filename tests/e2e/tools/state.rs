@@ -30,6 +30,15 @@ fn an_activated_environment_lasts_across_commands_and_a_resume_but_a_secret_is_n
 }
 
 #[test]
+fn what_was_set_before_an_exit_or_a_failure_under_set_e_is_kept() {
+    let commands = ["export A=1; false || exit 3", "set -eux; export B=2; false", "echo $A $B"];
+    let [left, failed, kept] = results(&Context::new(), commands.map(Reply::bash));
+    assert_eq!(left, "[exit code 3]");
+    assert!(failed.ends_with("false\n[exit code 1]"), "{failed}");
+    assert_eq!(kept, "1 2\n");
+}
+
+#[test]
 fn a_check_gets_nothing_that_the_model_set() {
     let test = Context::new();
     test.config("auto_test = 'verify; echo ${MINE-none} > seen'\n");
