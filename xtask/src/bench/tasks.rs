@@ -23,11 +23,11 @@ pub(super) fn run() -> Result<()> {
     let binary = nur_binary(&["--release"])?;
     let file_system = output(Command::new("df").arg("--output=fstype").arg(env::temp_dir()))?;
     println!("On {}:", file_system.lines().last().unwrap_or_default());
-    large_tree(&binary)?;
     for (name, system) in BACK_ENDS {
         println!("{name:>10}: {}", rebuilds(&binary, system)?);
     }
-    at_once(&binary)
+    at_once(&binary)?;
+    large_tree(&binary)
 }
 
 /// Each is the time from the start of `nur task`.
