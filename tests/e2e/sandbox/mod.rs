@@ -77,6 +77,7 @@ impl Setup {
     }
 
     /// Runs nur to its end.
+    #[cfg(target_os = "linux")]
     pub(crate) fn nur(self, test: &Context, args: &[&str]) -> Output {
         let mut command = self.command(test, args);
         self.system.run(|| Running::start(&mut command, None)).wait()

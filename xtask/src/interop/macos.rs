@@ -1,4 +1,4 @@
-//! Type-checks the workspace and its tests for macOS. Nothing here runs it.
+//! Type-checks and lints the workspace and its tests for macOS, as CI does there. Nothing here runs it.
 
 use std::{env, fs, os::unix::fs::PermissionsExt, process::Command};
 
@@ -27,8 +27,9 @@ pub(super) fn run() -> Result<()> {
     let path = format!("{}:{}", toolchain.join("bin").display(), env::var("PATH")?);
     let mut check = Command::new(toolchain.join("bin/cargo"));
     check
-        .args(["check", "--workspace", "--all-targets", "--target", TARGET, "--target-dir"])
-        .arg(toolchain.join("target"));
+        .args(["clippy", "--workspace", "--all-targets", "--target", TARGET, "--target-dir"])
+        .arg(toolchain.join("target"))
+        .args(["--", "--deny", "warnings"]);
     check.current_dir(root()).env("PATH", path).env("RUSTC", toolchain.join("bin/rustc"));
     shell::run(check.env(format!("CC_{TARGET}"), &compiler).env(format!("AR_{TARGET}"), &compiler))
 }
