@@ -4,9 +4,12 @@ use std::{
     ffi::OsString,
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    thread,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use nur_testkit::{Output, Running};
 use serde_json::Value;
 
 /// One named piece of a task such as `bench`.
@@ -44,6 +47,14 @@ pub(crate) fn output(command: &mut Command) -> Result<String> {
         command.stderr(Stdio::inherit()).output().with_context(|| format!("could not start {command:?}"))?;
     ensure!(output.status.success(), "{command:?} failed ({})", output.status);
     Ok(String::from_utf8(output.stdout)?)
+}
+
+/// Waits for a program that may take longer than a test would allow.
+pub(crate) fn wait_for_end(mut running: Running) -> Output {
+    while !running.has_ended() {
+        thread::sleep(Duration::from_millis(100));
+    }
+    running.wait()
 }
 
 pub(crate) fn metadata(args: &[&str]) -> Result<Value> {

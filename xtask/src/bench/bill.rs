@@ -3,7 +3,6 @@
 
 use std::{
     sync::Arc,
-    thread,
     time::{Duration, Instant},
 };
 
@@ -11,7 +10,10 @@ use anyhow::{Context as _, Result, ensure};
 use nur_testkit::{Context, PricedCache, Reply, Running, Wire};
 use serde_json::json;
 
-use crate::{interop::install::conda, shell::nur_binary};
+use crate::{
+    interop::install::conda,
+    shell::{nur_binary, wait_for_end},
+};
 
 const SPEED: u32 = 100;
 const WAIT: Duration = Duration::from_secs(20 * 60);
@@ -37,11 +39,7 @@ pub(super) fn run() -> Result<()> {
 
     let mut command = test.command(&["-p", "-y", "--sandbox", "off"]);
     command.env("LD_PRELOAD", library).env("FAKETIME", format!("+0 x{SPEED}"));
-    let mut running = Running::start(&mut command, Some("word ".repeat(40_000).as_bytes()));
-    while !running.has_ended() {
-        thread::sleep(Duration::from_secs(1));
-    }
-    let output = running.wait();
+    let output = wait_for_end(Running::start(&mut command, Some("word ".repeat(40_000).as_bytes())));
     ensure!(output.stdout.contains("The day is over."), "the day did not finish\n{output}");
 
     let report = test.run(&["-c", "-p", "/cost"]).stdout;

@@ -68,16 +68,24 @@ pub(crate) fn ollama() -> Result<()> {
         command.env("OLLAMA_CONTEXT_LENGTH", WINDOW).current_dir(&model).args(args);
         command
     };
-    let (_server, port) = install::serve(|port| ollama(port, &["serve"]))?;
+    let (server, port) = install::serve(|port| ollama(port, &["serve"]))?;
+    let _server = OllamaServer(server);
     fs::copy(file("Modelfile"), model.join("Modelfile"))?;
     let created = Running::start(&mut ollama(port, &["create", "smol"]), None).wait();
     ensure!(created.code == 0, "Ollama did not take the model\n{created}");
     let local = Local { binary, provider: "ollama", port };
-    let outcome =
-        Wire::ALL.into_iter().try_for_each(|wire| local.round_trip(wire)).and_then(|()| local.window());
-    // The model runs in a process of its own, which would outlive the server.
-    Running::start(&mut ollama(port, &["stop", "smol"]), None).wait();
-    outcome
+    Wire::ALL.into_iter().try_for_each(|wire| local.round_trip(wire))?;
+    local.window()
+}
+
+/// The model runs in a process of its own, which the server ends only if it is not killed itself.
+struct OllamaServer(Running);
+
+impl Drop for OllamaServer {
+    fn drop(&mut self) {
+        self.0.interrupt();
+        wait_until("Ollama to end", || self.0.has_ended());
+    }
 }
 
 /// The directory that holds `smol.gguf`.

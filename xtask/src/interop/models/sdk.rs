@@ -7,7 +7,7 @@ use nur_testkit::{Context, Reply, Request, Running, Wire};
 use serde_json::json;
 
 use super::{events, python, python_programs};
-use crate::shell::nur_binary;
+use crate::shell::{nur_binary, wait_for_end};
 
 const IMAGE: &[u8] = b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;";
 
@@ -32,7 +32,7 @@ pub(crate) fn run() -> Result<()> {
     // Foundry gets its cache markers on blocks.
     lines.extend(bodies(&binary, "foundry", Wire::Messages, ["claude-opus-5-5", "claude-haiku-4-5"], "")?);
     let mut checker = python(&programs, "check_bodies.py")?;
-    let mut check = |input: &str| Running::start(&mut checker, Some(input.as_bytes())).wait();
+    let mut check = |input: &str| wait_for_end(Running::start(&mut checker, Some(input.as_bytes())));
     let output = check(&lines.concat());
     ensure!(output.code == 0, "the SDKs' types refuse a body\n{output}");
     let planted = check(&lines[0].replace(r#""role":"user""#, r#""role":"user","planted":1"#));
