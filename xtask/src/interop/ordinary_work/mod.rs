@@ -10,6 +10,8 @@ use std::{
     net::{TcpListener, TcpStream},
     path::Path,
     process::{Child, Command, Stdio},
+    thread,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Result, ensure};
@@ -35,15 +37,20 @@ const TOOLCHAINS: &[&str] = &[
 ];
 /// Names some of the projects, with commas between them.
 const ONLY: &str = "NUR_INTEROP_PROJECTS";
+const JAVA_PROXY: &str = "-Daether.connector.http.useSystemProperties=true -Dhttp.proxyHost=127.0.0.1";
+const TIMEOUT: Duration = Duration::from_secs(300);
+const REGISTRIES_OFFER: &str = "ask about each host";
 const FINISHED: &str = "All is pushed.";
 /// Every file of the user's that a package manager might write.
 const USERS_FILES: &str = "find ~ -path ~/.nur -prune -o -type f -print0 | sort -z | xargs -0 cksum";
 
 pub(super) fn run() -> Result<()> {
     let tools = conda("toolchains", TOOLCHAINS)?.join("bin");
+    let dotnet = conda("dotnet", &["dotnet-sdk=8"])?.join("lib/dotnet");
     let rust = output(Command::new("rustc").args(["--print", "sysroot"]))?;
     let python = output(Command::new("python3").args(["-c", "import sys; print(sys.base_prefix)"]))?;
-    let path = format!("{}/bin:{}/bin:{}:{}", rust.trim(), python.trim(), tools.display(), env::var("PATH")?);
+    let toolchains = format!("{}:{}", tools.display(), dotnet.display());
+    let path = format!("{}/bin:{}/bin:{toolchains}:{}", rust.trim(), python.trim(), env::var("PATH")?);
     let binary = nur_binary(&[])?;
     let database = Database::start(&tools)?;
     let mut failures = 0;
@@ -52,8 +59,8 @@ pub(super) fn run() -> Result<()> {
         |project: &&Project| only.as_ref().is_none_or(|only| only.split(',').any(|it| it == project.name));
     for project in PROJECTS.iter().filter(is_chosen) {
         for (back_end, system) in [("namespaces", System::Full), ("Landlock", System::Container)] {
-            let test = prepare(Context::new().binary(&binary).env("PATH", &path), project)?;
-            let outcome = work(&test, project, system, database.port);
+            let test = prepare(Context::new().binary(&binary).env("PATH", &path), project);
+            let outcome = test.and_then(|test| work(&test, project, system, database.port));
             failures += usize::from(outcome.is_err());
             let outcome = outcome.map(|asked| format!("{} questions: {}", asked.len(), asked.join(", ")));
             println!(
@@ -71,8 +78,16 @@ fn prepare(test: Context, project: &Project) -> Result<Context> {
     let folder = test.root.join("registry");
     let port = registry::serve(folder.clone())?;
     let proxy = format!("http://127.0.0.1:{port}");
-    let test = test.env("JAVA_PROXY", format!("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={port}"));
+    let test = test.env("JAVA_PROXY", format!("{JAVA_PROXY} -Dhttp.proxyPort={port}"));
     let test = test.env("REGISTRY", folder).env("http_proxy", &proxy).env("https_proxy", &proxy);
+    // Run by root, Yarn would otherwise keep its cache outside the home.
+    let caches = test.path("~/.cache");
+    let test = test.env("XDG_CACHE_HOME", caches);
+    // The JVM takes the home from the system's list of users.
+    let java_home = format!("-Duser.home={}", test.home.display());
+    let test = test.env("JAVA_TOOL_OPTIONS", java_home);
+    // .NET would otherwise need a system library for locales.
+    let test = test.env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1");
     let test = test.env("PORT", free_port()?.to_string());
     for name in ["early", "later"] {
         test.sh(&format!(
@@ -102,8 +117,8 @@ fn work(test: &Context, project: &Project, system: System, database: u16) -> Res
     let commands = project.work.iter().chain(&rest).map(|command| Reply::bash(command));
     test.script([server].into_iter().chain(commands).chain([Reply::text(FINISHED)]));
 
-    let terminal = system.run(|| Terminal::start(&test.command(&["-y"]), 100, 50));
-    let questions = approve_everything(terminal.submit("work"));
+    let terminal = system.run(|| Terminal::start(&test.command(&["-y", "work"]), 100, 50));
+    let questions = approve_everything(&terminal)?;
     for result in test.last_request().results() {
         ensure!(!result.replace("[exit code 0", "").contains("[exit code"), "a command failed:\n{result}");
     }
@@ -118,19 +133,24 @@ fn work(test: &Context, project: &Project, system: System, database: u16) -> Res
     Ok(questions)
 }
 
-fn approve_everything(terminal: &Terminal) -> Vec<String> {
+fn approve_everything(terminal: &Terminal) -> Result<Vec<String>> {
     let offer = |screen: &str| Some(screen.split_once("This session")?.1.lines().next()?.trim().to_owned());
+    let started = Instant::now();
     let mut questions = Vec::new();
     loop {
-        let mut asked = None;
-        terminal.wait_until("a new question or the end", |screen| {
-            asked = offer(&screen.contents()).filter(|rule| questions.last() != Some(rule));
-            asked.is_some() || screen.contents().contains(FINISHED)
-        });
-        let Some(rule) = asked else { return questions };
-        questions.push(rule);
-        // An arrow first, or a key so soon after the prompt would count as typing.
-        terminal.send("\x1b[B").send("s");
+        let screen = terminal.screen();
+        if screen.contains(FINISHED) {
+            return Ok(questions);
+        }
+        ensure!(started.elapsed() < TIMEOUT, "the work did not finish:\n{screen}");
+        if screen.contains(REGISTRIES_OFFER) {
+            terminal.choose("No");
+        } else if let Some(rule) = offer(&screen).filter(|rule| questions.last() != Some(rule)) {
+            questions.push(rule);
+            // An arrow first, or a key so soon after the prompt would count as typing.
+            terminal.send("\x1b[B").send("s");
+        }
+        thread::sleep(Duration::from_millis(50));
     }
 }
 

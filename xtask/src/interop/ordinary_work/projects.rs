@@ -23,8 +23,9 @@ const PUBLISH_NPM: &str = r#"
     echo '{"name":"'$name'","version":"1.0.0"}' > package/package.json
     tar czf $REGISTRY/$name.download.tgz package
     sum=$(openssl dgst -sha512 -binary $REGISTRY/$name.download.tgz | base64 -w0)
+    sha1=$(sha1sum < $REGISTRY/$name.download.tgz | cut -c1-40)
     echo '{"name":"'$name'","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"'$name'","version":"1.0.0",
-      "dist":{"tarball":"http://registry.test/'$name'.download.tgz","integrity":"sha512-'$sum'"}}}}' > $REGISTRY/$name"#;
+      "dist":{"tarball":"http://registry.test/'$name'.download.tgz","shasum":"'$sha1'","integrity":"sha512-'$sum'"}}}}' > $REGISTRY/$name"#;
 
 const PUBLISH_WHEEL: &str = r#"
     info=$name-1.0.dist-info wheel=$name-1.0-py3-none-any.whl
@@ -165,7 +166,7 @@ pub(super) const PROJECTS: &[Project] = &[
             echo '<extensions>
               <extension><groupId>test</groupId><artifactId>early</artifactId><version>1</version></extension>
               </extensions>' > .mvn/extensions.xml
-            JAVA_TOOL_OPTIONS="-Duser.home=$HOME $JAVA_PROXY" mvn -B validate"#,
+            JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS $JAVA_PROXY" mvn -B validate"#,
         work: &["sed -i '2{p;s/early/later/}' .mvn/extensions.xml", "mvn -B validate | grep 'Downloaded.*later-1.jar'"],
         server: PYTHON_SERVER,
     },
@@ -178,7 +179,7 @@ pub(super) const PROJECTS: &[Project] = &[
                 "dependencies { implementation 'test:early:1' }" > build.gradle
             touch settings.gradle; printf 'build\n.gradle\n' > .gitignore; mkdir -p src/main/java
             echo 'class App {}' > src/main/java/App.java
-            JAVA_TOOL_OPTIONS="-Duser.home=$HOME $JAVA_PROXY" gradle --no-daemon classes"#,
+            JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS $JAVA_PROXY" gradle --no-daemon classes"#,
         work: &[
             r#"echo "dependencies { implementation 'test:later:1' }" >> build.gradle"#,
             "echo 'class App { public static void main(String[] words) throws Exception {
@@ -199,6 +200,27 @@ pub(super) const PROJECTS: &[Project] = &[
         prepare: r#"
             printf "source 'http://registry.test'\ngem 'early'\n" > Gemfile; bundle install"#,
         work: &["bundle add later", r#"bundle exec ruby -e 'require "early"; require "later"'"#],
+        server: PYTHON_SERVER,
+    },
+    Project {
+        name: "NuGet",
+        publish: r#"
+            echo "<package><metadata><id>$name</id><version>1.0.0</version><authors>test</authors>
+              <description>One</description></metadata></package>" > $name.nuspec
+            python3 -m zipfile -c $REGISTRY/$name.download $name.nuspec
+            mkdir -p $REGISTRY/$name/1.0.0; ln -s $REGISTRY/$name.download $REGISTRY/$name/1.0.0/$name.1.0.0.nupkg
+            echo '{"versions":["1.0.0"]}' > $REGISTRY/$name/index.json
+            echo '{"version":"3.0.0","resources":[{"@id":"http://registry.test/","@type":"PackageBaseAddress/3.0.0"}]}' \
+                > $REGISTRY/index.json"#,
+        prepare: r#"
+            export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1
+            echo '<configuration><packageSources><clear/><add key="own" value="http://registry.test/index.json"
+              allowInsecureConnections="true"/></packageSources></configuration>' > nuget.config
+            echo '<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup><TargetFramework>net8.0</TargetFramework></PropertyGroup>
+              <ItemGroup><PackageReference Include="early" Version="1.0.0"/></ItemGroup>
+              </Project>' > app.csproj
+            printf 'bin\nobj\n' > .gitignore; dotnet restore --disable-build-servers"#,
+        work: &["sed -i '2{p;s/early/later/}' app.csproj && echo 'class App {}' > App.cs", "dotnet build"],
         server: PYTHON_SERVER,
     },
     Project {

@@ -29,7 +29,9 @@ fn answer(mut client: &TcpStream, folder: &Path) -> io::Result<()> {
         client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
         return answer(client, folder);
     }
-    let path = folder.join(target.trim_start_matches("http://registry.test").trim_start_matches('/'));
+    let path = folder.join(
+        target.trim_start_matches("http://registry.test").trim_start_matches(":80").trim_start_matches('/'),
+    );
     let (path, kind) =
         if path.is_dir() { (path.join("index.html"), "text/html") } else { (path, "application/json") };
     let (status, body) = fs::read(path).map_or(("404 Not Found", Vec::new()), |body| ("200 OK", body));
