@@ -51,6 +51,9 @@ pub(crate) fn variables(
         set(&[name], value);
     }
     if let Some(settings) = credentials::public_npmrc(options) {
+        if let Some(registry) = registry_for_bun(&settings, options, &policy.project) {
+            set(&["BUN_CONFIG_REGISTRY"], registry);
+        }
         let path = shared.scratch.path().join("npmrc");
         fs::write(&path, settings).doing_to("write", &path)?;
         set(&["npm_config_userconfig", "NPM_CONFIG_USERCONFIG"], &path.to_string_lossy());
@@ -67,6 +70,24 @@ pub(crate) fn variables(
         set(&["GIT_CONFIG_COUNT"], &(count + 1).to_string());
     }
     Ok(env)
+}
+
+/// Bun reads the user's `npmrc` only at its own path, which is hidden, and would turn to the public
+/// registry. Its variable outranks every file, so it is set only where no other names a registry.
+fn registry_for_bun<'a>(npmrc: &'a str, options: &Options, project: &Path) -> Option<&'a str> {
+    fn registry(text: &str) -> Option<&str> {
+        let mut settings = text.lines().filter_map(|line| line.split_once('='));
+        settings.rfind(|(key, _)| key.trim() == "registry").map(|(_, url)| url.trim().trim_matches('"'))
+    }
+    let url = registry(npmrc)?;
+    let variables = ["BUN_CONFIG_REGISTRY", "NPM_CONFIG_REGISTRY", "npm_config_registry"];
+    let files = [project.join(".npmrc"), project.join("bunfig.toml"), options.home.join(".bunfig.toml")];
+    let is_named = variables.iter().any(|name| options.var(name).is_some())
+        || files
+            .iter()
+            .filter_map(|file| fs::read_to_string(file).ok())
+            .any(|text| registry(&text).is_some() || text.contains("[install.registry]"));
+    (!is_named).then_some(url)
 }
 
 fn git_settings(options: &Options) -> usize {

@@ -147,3 +147,16 @@ fn a_job_cannot_plant_settings_after_its_prompt_but_the_user_can_write_them() {
         );
     }
 }
+
+#[test]
+fn bun_is_told_the_users_registry_unless_the_project_has_its_own() {
+    for (npmrc, expected) in [("fund=false", "https://mine.test/"), ("registry=https://ours.test/", "unset")]
+    {
+        let test = Context::new();
+        test.write("~/.npmrc", "registry = https://mine.test/\r\n");
+        test.write(".npmrc", npmrc);
+        test.script([Reply::bash("echo ${BUN_CONFIG_REGISTRY-unset}"), Reply::text("done")]);
+        test.run(&["-p", "go", "-y"]).success();
+        assert_eq!(test.last_request().last_result().trim(), expected);
+    }
+}
