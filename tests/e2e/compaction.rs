@@ -15,7 +15,8 @@ fn summaries(test: &Context) -> Vec<Request> {
 
 /// Plays the turns in order, and answers every request for a summary with `summary`.
 fn script(test: &Context, turns: impl IntoIterator<Item = Reply>, summary: Reply) {
-    let (turns, next) = (Vec::from_iter(turns), AtomicUsize::new(0));
+    let turns = Vec::from_iter(turns);
+    let next = AtomicUsize::new(0);
     test.respond(move |request| match request.purpose() {
         "compaction" => summary.clone(),
         _ => turns.get(next.fetch_add(1, SeqCst)).cloned().unwrap_or(Reply::text("done")),

@@ -25,7 +25,8 @@ fn answer_once(response: String) -> (String, JoinHandle<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/hook", listener.local_addr().unwrap());
     let server = thread::spawn(move || {
-        let (mut stream, mut request) = (BufReader::new(listener.accept().unwrap().0), String::new());
+        let mut stream = BufReader::new(listener.accept().unwrap().0);
+        let mut request = String::new();
         while !request.ends_with("\r\n\r\n") {
             stream.read_line(&mut request).unwrap();
         }

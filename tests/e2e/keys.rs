@@ -65,7 +65,8 @@ fn a_server_with_one_model_needs_no_model_setting() {
 
 #[test]
 fn a_saved_key_is_private_goes_to_its_own_endpoint_and_can_be_removed() {
-    let (test, other) = (Context::new().env_remove("NUR_API_KEY"), Server::start());
+    let test = Context::new().env_remove("NUR_API_KEY");
+    let other = Server::start();
     test.run_with_input(&["auth", "login"], " \n").exits(2).says("no key was given");
     let saved = test.run_with_input(&["auth", "login"], format!("\u{feff} {KEY} \r\n")).success();
     let status = test.run(&["auth", "status"]).success().says("auth.json");

@@ -37,7 +37,8 @@ fn relay(call: Reply) -> impl Fn(&Request) -> Reply {
 
 #[test]
 fn four_run_at_once_and_report_in_order_and_their_spend_counts() {
-    let (test, all_started) = (Context::new(), Arc::new(Barrier::new(4)));
+    let test = Context::new();
+    let all_started = Arc::new(Barrier::new(4));
     delegate(&test, 4, "explore", move |request| {
         all_started.wait();
         Reply::text(format!("did {}", request.user_texts()[0])).usage(10_000, 0)

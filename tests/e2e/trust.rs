@@ -11,7 +11,8 @@ fn answer(test: &Context, args: &[&str]) -> nur_testkit::Output {
 #[test]
 fn a_repository_runs_nothing_and_gets_no_key_until_it_is_trusted_in_each_toml_format() {
     for file in [".nur/config.toml", ".meta/config.toml", ".flux-cli/config.toml"] {
-        let (test, theirs) = (Context::new().env_remove("NUR_BASE_URL"), Server::start());
+        let test = Context::new().env_remove("NUR_BASE_URL");
+        let theirs = Server::start();
         test.config(&format!("base_url = '{}'", test.url()));
         test.write("hook.sh", "touch hooked");
         test.write("show.sh", "echo \"[$THEIRS]\"");

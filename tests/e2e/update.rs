@@ -32,7 +32,8 @@ impl Site {
     fn new() -> Self {
         // Beside the binary, so that the copy can be a hard link: an update never writes into the old file.
         let prefix = tempfile::tempdir_in(nur_binary().parent().unwrap()).unwrap();
-        let (key, program) = (new_key(), prefix.path().join("bin/nur"));
+        let key = new_key();
+        let program = prefix.path().join("bin/nur");
         fs::create_dir(prefix.path().join("bin")).unwrap();
         fs::hard_link(nur_binary(), &program).unwrap();
         let test = Context::new().binary(program).env("NUR_DEBUG_UPDATE_KEY", key.pk.to_base64());

@@ -113,7 +113,8 @@ fn a_merge_keeps_both_sides_or_names_the_conflict() {
 
 #[test]
 fn a_merge_writes_through_no_link_and_over_no_directory() {
-    let (root, outside) = (tree(&[("dir/mine", "")]), tempdir().unwrap());
+    let root = tree(&[("dir/mine", "")]);
+    let outside = tempdir().unwrap();
     symlink(outside.path(), root.path().join("link")).unwrap();
     let added = ["dir", "link/file"].map(|path| FileChange {
         path: path.into(),

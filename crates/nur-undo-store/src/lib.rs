@@ -13,7 +13,8 @@
 //! };
 //! # let directory = tempfile::tempdir()?;
 //! let store = Store::new(&Options::new("/project", directory.path()));
-//! let (path, version) = ("/project/notes.txt".as_ref(), Version::file(0o644, b"old".to_vec()));
+//! let path = "/project/notes.txt".as_ref();
+//! let version = Version::file(0o644, b"old".to_vec());
 //!
 //! let mut writer = Writer::create(&store, "open", Header::default(), Limit::StoreAndDisk)?;
 //! writer.save(path, &version, Method::Copy)?;

@@ -9,7 +9,8 @@ type Files<'a> = &'a [(&'a str, &'a str)];
 const GONE: &str = "(gone)";
 
 fn restore_with(options: &Options, before: Files, edits: Files) -> Restoration {
-    let (root, store) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let root = tempfile::tempdir().unwrap();
+    let store = tempfile::tempdir().unwrap();
     let write = |files: Files| {
         let version = |text: &str| {
             if text == GONE { Version::Absent } else { Version::File { mode: 0o644, bytes: text.into() } }

@@ -13,8 +13,11 @@ use super::{code_search, project, search};
 
 /// A BERT of one layer that does nothing, so a text's vector is the mean of its words'.
 fn tiny_model() -> [(&'static str, Vec<u8>); 3] {
-    let (none, car, header) = ([0.0; 4], [1.0, -1.0, 0.0, 0.0], [0.0, 0.0, 1.0, -1.0]);
-    let (mut index, mut data) = (Map::new(), Vec::new());
+    let none = [0.0; 4];
+    let car = [1.0, -1.0, 0.0, 0.0];
+    let header = [0.0, 0.0, 1.0, -1.0];
+    let mut index = Map::new();
+    let mut data = Vec::new();
     let mut tensor = |name: String, shape: &[usize], values: &[f32]| {
         let start = data.len();
         data.extend(values.iter().cycle().take(shape.iter().product()).flat_map(|value| value.to_le_bytes()));
@@ -87,8 +90,8 @@ fn the_model_is_downloaded_once_into_the_usual_cache() {
     test.config("indexing = true");
     test.run(&["index"]).exits(1).says("could not download").says("404");
 
-    let (repository, downloads) =
-        ("/sentence-transformers/all-MiniLM-L6-v2/resolve", Arc::new(AtomicUsize::new(0)));
+    let repository = "/sentence-transformers/all-MiniLM-L6-v2/resolve";
+    let downloads = Arc::new(AtomicUsize::new(0));
     for (name, bytes) in tiny_model() {
         let moved = move |_: &_, _: &_| {
             Reply::raw(302, "").header("location", &format!("/cdn/{name}")).header("x-repo-commit", "abc123")
@@ -112,7 +115,8 @@ fn the_model_is_downloaded_once_into_the_usual_cache() {
 
 #[test]
 fn an_endpoint_is_sent_each_chunk_once_and_no_secret_file() {
-    let (test, sent) = (project(), Arc::new(Mutex::new(Vec::<String>::new())));
+    let test = project();
+    let sent = Arc::new(Mutex::new(Vec::<String>::new()));
     test.write(".env", "TOKEN=canary");
     let log = sent.clone();
     serve_embeddings(&test, move |text| log.lock().unwrap().push(text.into()));
@@ -128,7 +132,8 @@ fn an_endpoint_is_sent_each_chunk_once_and_no_secret_file() {
 
 #[test]
 fn while_it_fills_in_the_background_search_answers_by_keyword_and_says_so() {
-    let (test, (release, held)) = (project(), mpsc::channel::<()>());
+    let test = project();
+    let (release, held) = mpsc::channel::<()>();
     let held = Mutex::new(held);
     serve_embeddings(&test, move |_| assert!(held.lock().unwrap().recv().is_err()));
     test.script([code_search("automobile"), Reply::text("first"), code_search("car"), Reply::text("second")]);

@@ -64,7 +64,8 @@ fn a_late_server_is_announced_and_reached_without_changing_the_prefix() {
     let (results, _) = task(&test, &["-y"], calls);
     assert_eq!(results[2], "echo got {}");
     assert_has(&results[1], "mcp__s__picture");
-    let (first, last) = (&test.requests()[0], test.last_request());
+    let first = &test.requests()[0];
+    let last = test.last_request();
     assert!(!first.contains("mcp__s__") && last.extends(first) && last.contains("server s is now ready"));
 }
 

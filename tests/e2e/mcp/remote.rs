@@ -64,7 +64,8 @@ fn a_login_of_a_newer_version_is_refused_and_kept() {
 
 #[test]
 fn a_refused_header_is_not_taken_for_a_missing_login() {
-    let (test, remote) = (Context::new(), Remote::start());
+    let test = Context::new();
+    let remote = Remote::start();
     test.config(&settings(&format!(
         "url = {:?}\nheaders.Authorization = 'Bearer wrong'",
         remote.url("/mcp")

@@ -342,7 +342,8 @@ fn a_server_that_is_down_is_named_with_the_fix() {
 
 #[test]
 fn no_key_follows_a_redirect() {
-    let (test, elsewhere) = (Context::new(), nur_testkit::Server::start());
+    let test = Context::new();
+    let elsewhere = nur_testkit::Server::start();
     test.script([Reply::raw(307, "").header("location", &format!("{}/chat/completions", elsewhere.url()))]);
 
     ask(&test).exits(1).says("has moved");

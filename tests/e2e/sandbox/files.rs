@@ -8,7 +8,8 @@ use super::{assert_has, assert_lacks, everywhere, hidden_from_rules, tree};
 fn a_script_whose_exit_trap_deletes_home_leaves_all_outside_the_project_alone() {
     everywhere(|setup| {
         let test = Context::new().git();
-        let (canary, beside) = (test.write("~/notes/canary", "safe"), test.write("../beside", "safe"));
+        let canary = test.write("~/notes/canary", "safe");
+        let beside = test.write("../beside", "safe");
         let [careless, inside] = setup.results(
             &test,
             [
@@ -91,7 +92,8 @@ fn a_repository_or_credential_that_appears_during_the_session_is_guarded_too() {
         let test = Context::new();
         let steps =
             ["git init -q . && echo made", "echo x > .git/hooks/pre-commit; git config a.b c; cat ~/.netrc"];
-        let (steps, netrc) = (steps.map(|step| hidden_from_rules(&test, step)), test.path("~/.netrc"));
+        let steps = steps.map(|step| hidden_from_rules(&test, step));
+        let netrc = test.path("~/.netrc");
         test.respond(move |request| {
             let done = request.results().len();
             if done == 1 {

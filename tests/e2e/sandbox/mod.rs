@@ -147,7 +147,8 @@ fn with_no_sandbox_headless_auto_stops_before_any_request() {
 #[test]
 #[cfg(target_os = "linux")]
 fn with_no_sandbox_a_command_runs_only_once_the_user_turns_it_off() {
-    let (test, setup) = (Context::new(), Setup::on(System::NoSandbox));
+    let test = Context::new();
+    let setup = Setup::on(System::NoSandbox);
     test.config("[permissions]\nbash_auto_approve = true\n");
     setup.run(&test, "manual", &["touch made"]).1.says("no sandbox");
     assert!(!test.exists("made"));

@@ -46,8 +46,10 @@ impl Outside {
 #[cfg(target_os = "linux")]
 fn another_local_port_is_refused_by_name_until_a_rule_allows_it() {
     everywhere(|setup| {
-        let (test, database) = (Context::new(), Outside::start());
-        let (port, rule) = (database.port, format!("net:localhost:{}", database.port));
+        let test = Context::new();
+        let database = Outside::start();
+        let rule = format!("net:localhost:{}", database.port);
+        let port = database.port;
         let scripts = [
             format!("curl -sS http://localhost:{port}/"),
             format!("curl -sS --noproxy '' http://localhost:{port}/"),
@@ -93,7 +95,8 @@ fn a_host_is_refused_by_name_or_reached_through_the_users_proxy() {
 #[test]
 fn an_open_network_allows_all_but_what_is_denied() {
     everywhere(|setup| {
-        let (proxy, database) = (Outside::start(), Outside::start());
+        let proxy = Outside::start();
+        let database = Outside::start();
         let test = proxy.as_proxy();
         test.config("[sandbox]\nnetwork = true\n[permissions]\ndeny = ['net:denied.test']\n");
         let local = format!("curl -sS http://localhost:{}/", database.port);
@@ -137,7 +140,8 @@ fn a_server_started_inside_answers_the_next_command_and_the_user() {
         ]);
         let running = setup.start(&test, "auto");
         wait_until("the server is up", || test.exists("port"));
-        let (address, mut page) = (format!("127.0.0.1:{}", test.read("port")), String::new());
+        let address = format!("127.0.0.1:{}", test.read("port"));
+        let mut page = String::new();
         TcpStream::connect(address).unwrap().read_to_string(&mut page).unwrap();
         test.write("visited", "");
         assert_eq!(running.wait().success().json()["denied"], serde_json::json!([]));

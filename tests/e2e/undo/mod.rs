@@ -66,7 +66,8 @@ fn undo_and_redo_restore_a_tree_byte_for_byte_with_and_without_git() {
                 Reply::bash("mkdir -p gen/api; for n in $(seq 50); do echo $n > gen/api/$n.rs; done"),
             ],
         );
-        let (after, repository) = (tree(&test), git_state());
+        let after = tree(&test);
+        let repository = git_state();
         assert!(test.exists("gen/api/50.rs") && test.exists("new/dir/file.txt") && !test.exists("old"));
 
         test.run(&["undo"]).success().says("change everything").says("restored a.txt");

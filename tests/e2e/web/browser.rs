@@ -48,7 +48,8 @@ fn a_browser_that_fails_to_start_is_quoted_and_its_profile_removed() {
 
 #[test]
 fn what_the_rules_refuse_starts_no_browser() {
-    let (test, site) = (with_browser("touch ~/started"), Site::of("text/html", ""));
+    let test = with_browser("touch ~/started");
+    let site = Site::of("text/html", "");
     let secret = format!("file://{}", test.write(".env", "A=1").display());
     let snapshot = Reply::call("browser", json!({ "action": "snapshot" }));
     let calls = [open(&secret), open(format!("view-source:{secret}")), open(site.url("/")), snapshot];

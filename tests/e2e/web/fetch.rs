@@ -49,7 +49,8 @@ fn a_page_that_is_not_utf_8_is_decoded() {
 fn a_long_page_comes_in_parts_that_fit_together_from_one_download() {
     let text: String = (0..2500).map(|n| format!("línea {n}\n")).collect();
     let site = Site::of("text/plain", text.clone());
-    let (test, url) = (allowing(&[&site.rule()]), site.url("/"));
+    let test = allowing(&[&site.rule()]);
+    let url = site.url("/");
     test.server.respond(move |request| {
         let last = request.results().pop().unwrap_or("offset=0.]".into());
         match last.rsplit_once("offset=").map(|(_, offset)| offset.trim_end_matches(".]").parse::<u32>()) {

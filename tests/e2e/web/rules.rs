@@ -23,7 +23,8 @@ fn a_private_address_needs_a_rule_that_names_it_even_behind_a_redirect() {
 
 #[test]
 fn a_deny_rule_holds_for_the_target_of_a_redirect() {
-    let (site, test) = (redirecting_to("/admin".into()), Context::new());
+    let site = redirecting_to("/admin".into());
+    let test = Context::new();
     test.config(&format!("[permissions]\nallow = ['{}']\ndeny = ['web_fetch:*/admin']\n", site.rule()));
     let [refusal] = results(&test, [get(site.url("/"))]);
     assert_has(&refusal, "the deny rule");
@@ -47,7 +48,8 @@ fn one_yes_covers_a_redirect_within_the_site_and_no_other_site() {
 
 #[test]
 fn this_machine_is_reached_without_the_users_proxy() {
-    let (site, proxy) = (Site::of("text/plain", "direct"), Site::of("text/plain", "proxied"));
+    let site = Site::of("text/plain", "direct");
+    let proxy = Site::of("text/plain", "proxied");
     let test = allowing(&[&site.rule()]).env("http_proxy", proxy.url("")).env("no_proxy", "127.0.0.1");
     let [page] = results(&test, [get(format!("localhost:{}", site.port))]);
     assert_has(&page, "direct");

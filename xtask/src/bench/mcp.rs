@@ -19,7 +19,8 @@ const CALLS: usize = 35;
 const GOAL_MS: f64 = 1.0;
 
 pub(super) fn run() -> Result<()> {
-    let (binary, server) = (nur_binary(&["--release"])?, std::env::current_exe()?);
+    let binary = nur_binary(&["--release"])?;
+    let server = std::env::current_exe()?;
     let mut worst: f64 = 0.0;
     for tools in [0, 100, 1000] {
         let test = Context::new().binary(&binary);
@@ -30,7 +31,8 @@ pub(super) fn run() -> Result<()> {
             median_ms(steps(&test, (0..CALLS).map(|n| Reply::call(tool, json!({ "n": n }))).collect()))
         };
         // A step whose call fails at once costs what the loop and the model do.
-        let (idle, started) = (step("absent"), Instant::now());
+        let idle = step("absent");
+        let started = Instant::now();
         let earlier = test.requests().len();
         let whole = step("mcp__s__look");
         ensure!(test.last_request().last_result().starts_with("look got"), "the calls failed");
@@ -53,7 +55,8 @@ fn own_time(server: &Path, directory: &Path) -> Result<f64> {
     command.args(["mcp-server", "0"]).current_dir(directory).stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut child = command.spawn()?;
     let (mut input, output) = child.stdin.take().zip(child.stdout.take()).context("pipes")?;
-    let (mut lines, mut times) = (BufReader::new(output).lines().skip(1), Vec::new());
+    let mut lines = BufReader::new(output).lines().skip(1);
+    let mut times = Vec::new();
     let call = format!("{}\n", json!({"id": 1, "method": "tools/call", "params": {"name": "look"}}));
     for _ in 0..CALLS {
         let started = Instant::now();

@@ -85,7 +85,8 @@ fn question(seed: usize) -> String {
 
 fn keywords(test: &Context, count: usize) -> Result<()> {
     test.run(&["index", "clear"]).success();
-    let (build, alone) = (time(test, &["index"])?, time(test, &["index", "search", &question(0)])?);
+    let build = time(test, &["index"])?;
+    let alone = time(test, &["index", "search", &question(0)])?;
     let query = step(test, |index| Reply::call("code_search", json!({"query": question(index)})));
     ensure!(test.last_request().last_result().contains(".rs:"));
     let edited = test.path("pkg0/mod0/file0.rs");

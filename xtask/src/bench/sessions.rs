@@ -26,7 +26,8 @@ pub(super) fn run() -> Result<()> {
 /// The live context is about 50,000 tokens, whatever the size of the file.
 fn resume(test: &Context, megabytes: usize) -> Result<()> {
     let mut journal = Store::new(test.path("~/.nur/sessions")).create(&test.project);
-    let (id, path) = (journal.id().to_owned(), journal.head_path().with_extension("jsonl"));
+    let id = journal.id().to_owned();
+    let path = journal.head_path().with_extension("jsonl");
     talk(&mut journal, 1, 1_000_000)?;
     journal.compact(Vec::new())?;
     // A debug build encodes slowly, so the bulk is the journal's own lines, over again.

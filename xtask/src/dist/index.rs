@@ -11,7 +11,8 @@ pub(super) const MANIFEST: &str = "manifest.json";
 const PLATFORMS: [&str; 4] = ["aarch64-linux", "aarch64-macos", "x86_64-linux", "x86_64-macos"];
 
 pub(super) fn write(out: &Path, version: &str, url: Option<&str>, key: &KeyPair) -> Result<()> {
-    let (mut archives, mut checksums) = (Map::new(), String::new());
+    let mut archives = Map::new();
+    let mut checksums = String::new();
     for platform in PLATFORMS {
         let file = format!("nur-{version}-{platform}.tar.gz");
         if out.join(&file).exists() {

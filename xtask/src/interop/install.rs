@@ -15,7 +15,8 @@ use crate::shell::{root, run};
 /// The directory `name`, which `fill` makes unless it already holds these very packages.
 pub(crate) fn once(name: &str, packages: &[&str], fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let directory = root().join("target/interop").join(name);
-    let (receipt, wanted) = (directory.join(".installed"), packages.join("\n"));
+    let receipt = directory.join(".installed");
+    let wanted = packages.join("\n");
     if fs::read_to_string(&receipt).ok().as_ref() != Some(&wanted) {
         if directory.exists() {
             fs::remove_dir_all(&directory)?;

@@ -52,7 +52,8 @@ fn refs_the_index_and_the_stash_go_back_and_forth() {
         "rm -rf .git",
     ];
     for project in repositories() {
-        let (before, files) = (state(&project), project.snapshot());
+        let before = state(&project);
+        let files = project.snapshot();
         for (index, script) in scripts.into_iter().enumerate() {
             project.command(script);
             let after = (index < 13).then(|| state(&project));
@@ -79,7 +80,8 @@ fn refs_the_index_and_the_stash_go_back_and_forth() {
 fn history_that_was_pruned_comes_back_with_its_reflog() {
     for &way in WAYS {
         let project = Project::new(way, &format!("git init -q; {HISTORY}"));
-        let (before, reflog) = (state(&project), project.user("git reflog side"));
+        let before = state(&project);
+        let reflog = project.user("git reflog side");
         project.command("git branch -qD side; git stash clear; git commit -qam x; git reflog expire --expire=now --all; git gc -q --prune=now");
         project.undo();
         assert_eq!(state(&project), before, "{way:?}");

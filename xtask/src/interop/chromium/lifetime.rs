@@ -7,13 +7,16 @@ use super::{open, results};
 
 pub(super) fn no_process_is_left() -> Result<()> {
     let test = Context::new();
-    let (page, home) = (format!("file://{}", test.write("a.html", "a").display()), test.home.clone());
-    let (test, home) = (test.env("TMPDIR", &home), home.as_path());
+    let page = format!("file://{}", test.write("a.html", "a").display());
+    let home = test.home.clone();
+    let test = test.env("TMPDIR", &home);
+    let home = home.as_path();
     results(&test, [open(&page)]);
     ensure!(browsers_of(home) == 0, "a browser outlived a normal exit");
 
     test.script([open(&page), Reply::text("never").stall()]);
-    let (before, run) = (test.requests().len(), test.spawn(&["-p", "go", "-y"]));
+    let before = test.requests().len();
+    let run = test.spawn(&["-p", "go", "-y"]);
     wait_until("the page is open", || test.requests().len() == before + 2);
     let running = browsers_of(home);
     ensure!(running > 0, "no browser process was seen");

@@ -5,7 +5,8 @@ use serde_json::json;
 use super::{click, has, open, results};
 
 pub(super) fn hosts() -> Result<()> {
-    let (test, other) = (Context::new(), Site::of("text/html", "elsewhere"));
+    let test = Context::new();
+    let other = Site::of("text/html", "elsewhere");
     let away = other.url("/");
     let page = format!(
         "<img src={away}img><iframe src={away}frame></iframe><img src=/admin><a target=_blank href={away}tab>Out</a>
@@ -59,7 +60,8 @@ pub(super) fn one_yes() -> Result<()> {
 }
 
 pub(super) fn behind_a_name() -> Result<()> {
-    let (test, site) = (Context::new(), Site::of("text/html", "inside"));
+    let test = Context::new();
+    let site = Site::of("text/html", "inside");
     let url = format!("http://inner.test:{}/", site.port);
     let calls = || [Reply::call("web_fetch", json!({ "url": url })), open(&url)];
     test.config("[permissions]\nallow = ['net:inner.test']\n");

@@ -57,7 +57,8 @@ pub(super) fn form() -> Result<()> {
 }
 
 pub(super) fn attached() -> Result<()> {
-    let (test, other) = (Context::new(), Site::of("text/plain", ""));
+    let test = Context::new();
+    let other = Site::of("text/plain", "");
     let away = other.url("/");
     let site =
         Site::of("text/html", format!("<h1>Mine</h1><img src={away}><a target=_blank href={away}>Out</a>"));
@@ -72,8 +73,8 @@ pub(super) fn attached() -> Result<()> {
         .args(["-s", "--noproxy", "*", "127.0.0.1:9333/json"])
         .stdin(Stdio::null())
         .output();
-    let (tabs, has_ended) =
-        (String::from_utf8(tabs.context("could not run curl")?.stdout)?, users.has_ended());
+    let tabs = String::from_utf8(tabs.context("could not run curl")?.stdout)?;
+    let has_ended = users.has_ended();
     users.interrupt();
     users.wait();
     has(&opened, &[r#"heading "Mine""#, "Blocked"])?;

@@ -26,7 +26,9 @@ pub(crate) fn alpha() -> Result<()> {
 /// Returns the scenarios that failed.
 fn suite(directory: &str, version: &str) -> Result<Vec<String>> {
     let program = install::npm(directory, &[&format!("@modelcontextprotocol/conformance@{version}")])?;
-    let (binary, path, scratch) = (nur_binary(&[])?, super::path()?, tempfile::tempdir()?);
+    let binary = nur_binary(&[])?;
+    let path = super::path()?;
+    let scratch = tempfile::tempdir()?;
     let conformance = || {
         let mut command = Command::new(program.join("conformance"));
         command.env("PATH", &path).env("NUR_BIN", &binary).current_dir(&scratch);
@@ -38,7 +40,8 @@ fn suite(directory: &str, version: &str) -> Result<Vec<String>> {
         .filter_map(|line| line.trim().strip_prefix("- ")?.split_whitespace().next())
         .collect();
     ensure!(!scenarios.is_empty(), "the suite listed no scenario:\n{listing}");
-    let (client, mut failed) = (format!("{} mcp-client", env::current_exe()?.display()), Vec::new());
+    let client = format!("{} mcp-client", env::current_exe()?.display());
+    let mut failed = Vec::new();
     for scenario in &scenarios {
         let ran = conformance().args(["client", "--command", &client, "--scenario", scenario]).output()?;
         let said = String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()).into_owned();

@@ -12,6 +12,7 @@ use super::install;
 
 /// The `PATH`, led by a Node.js that is new enough for them.
 fn path() -> Result<OsString> {
-    let (node, rest) = (install::conda("node", &["nodejs=22"])?, env::var_os("PATH").unwrap_or_default());
+    let node = install::conda("node", &["nodejs=22"])?;
+    let rest = env::var_os("PATH").unwrap_or_default();
     Ok(env::join_paths([node.join("bin")].into_iter().chain(env::split_paths(&rest)))?)
 }

@@ -20,14 +20,16 @@ const PACKAGES: [&str; 2] = [
 ];
 
 pub(crate) fn run() -> Result<()> {
-    let (programs, binary) = (install::npm("mcp-servers", &PACKAGES)?, nur_binary(&[])?);
+    let programs = install::npm("mcp-servers", &PACKAGES)?;
+    let binary = nur_binary(&[])?;
     if env::var_os(ISOLATED).is_none() {
         let script = r#"ip link set lo up && exec "$0" interop mcp-servers"#;
         let mut command = Command::new("unshare");
         command.args(["--map-root-user", "--net", "sh", "-c", script]).arg(env::current_exe()?);
         return shell::run(command.env(ISOLATED, "1").env("NUR_BIN", binary).env("PATH", super::path()?));
     }
-    let (program, context) = (programs.join("mcp-server-everything"), || Context::new().binary(&binary));
+    let program = programs.join("mcp-server-everything");
+    let context = || Context::new().binary(&binary);
     everything(&context(), "stdio", &format!("command = {program:?}\nargs = ['stdio']"))?;
     for (transport, path) in [("streamableHttp", "mcp"), ("sse", "sse")] {
         let (_server, port) = install::serve(|port| {

@@ -15,7 +15,8 @@ const WRONG: &str = "count += 2;";
 const TEST: &str = "cargo test --offline --quiet --lib";
 
 pub(crate) fn run() -> Result<()> {
-    let (binary, source) = (nur_binary(&[])?, source_of("strsim")?);
+    let binary = nur_binary(&[])?;
+    let source = source_of("strsim")?;
     // The toolchain itself, since rustup would look for it in the temporary home.
     let toolchain = output(Command::new("rustc").args(["--print", "sysroot"]))?;
     let path = format!("{}/bin:{}", toolchain.trim(), env::var("PATH")?);

@@ -33,7 +33,8 @@ struct Question {
 }
 
 pub(super) fn run() -> Result<()> {
-    let (binary, questions) = (nur_binary(&["--release"])?, questions()?);
+    let binary = nur_binary(&["--release"])?;
+    let questions = questions()?;
     let mut outcomes = Vec::new();
     for (name, source) in repositories()? {
         let test = with_hub_access(Context::new().binary(&binary));
