@@ -98,10 +98,8 @@ fn no_key_reaches_a_child_or_any_file_even_with_the_filter_off() {
 
 #[test]
 fn login_asks_for_a_key_when_it_is_refused_tries_the_model_and_saves_both() {
-    let (test, theirs) = (
-        Context::new().env_remove("NUR_API_KEY").env_remove("NUR_BASE_URL").env_remove("NUR_MODEL"),
-        Server::start(),
-    );
+    let test = Context::new().env_remove("NUR_API_KEY").env_remove("NUR_BASE_URL").env_remove("NUR_MODEL");
+    let theirs = Server::start();
     test.config(&format!("api_key = 'old'\nbase_url = '{}'\nmodel = 'mock'\n", test.url()));
     theirs.respond(|request| {
         if request.key() == Some(KEY) { Reply::text("ready") } else { Reply::error(401, "who are you") }

@@ -67,8 +67,7 @@ enum Task {
     Dist(dist::Dist),
     /// Set the version, check the changelog and package every crate
     Release(release::Release),
-    /// Kill nur 1,000 times (`kills`), put it through a bad night (`night`), run 5,000 steps (`steps`), or undo
-    /// 1,000 random sequences of commands (`undo`)
+    /// Put nur through kills, outages and very long runs, or only the named parts
     Soak { parts: Vec<String> },
     /// The client that the MCP conformance suite runs
     #[command(hide = true)]

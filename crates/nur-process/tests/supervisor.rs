@@ -1,11 +1,12 @@
 use std::time::Duration;
 
-use nur_process::{Child, Command, Environment, Limits, Supervisor};
+use nur_process::{Command, Environment, Limits, Supervisor};
 use tokio::io::AsyncReadExt;
 
 nur_process::warden_in_tests!();
 
 /// Leaves its process group and its parent, ignores `SIGTERM`, and keeps the output open.
+#[cfg(target_os = "linux")]
 const RUNAWAY: &str =
     r#"perl -e 'use POSIX; fork and exit; setsid; $SIG{TERM}="IGNORE"; $|=1; print "up"; sleep 300'"#;
 
@@ -13,12 +14,14 @@ fn sh(script: &str) -> Command {
     Command::new("sh", "/", &Environment::from_iter([("PATH", "/usr/bin:/bin")])).args(["-c", script])
 }
 
-async fn start_runaway(supervisor: &Supervisor) -> Child {
+#[cfg(target_os = "linux")]
+async fn start_runaway(supervisor: &Supervisor) -> nur_process::Child {
     let mut child = supervisor.spawn(sh(RUNAWAY)).await.unwrap();
     child.stdout.as_mut().unwrap().read_exact(&mut [0; 2]).await.unwrap();
     child
 }
 
+#[cfg(target_os = "linux")]
 async fn assert_no_writer_is_left(mut output: nur_process::Pipe) {
     let ended = tokio::time::timeout(Duration::from_secs(30), output.read_to_end(&mut Vec::new())).await;
     assert!(ended.is_ok(), "something still holds the pipe");

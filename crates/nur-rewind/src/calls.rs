@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use nur_gate::{ClearedCall, Observer, Run};
 use nur_model::{CancellationToken, Effect, Start, ToolContext, ToolOutput, async_trait};
-use nur_undo::{Call, Error};
+use nur_undo::{CallKind, Error};
 use tokio::time;
 
 use crate::recording::{self, NOTICEABLE, Recording, Undo};
@@ -27,7 +27,7 @@ impl Undo {
         if !self.0.calls.lock().get(&call.call_id).is_some_and(|call| call.may_write) {
             return Unobserved::default();
         }
-        let (recording, _) = self.begin(Call::Unobserved, &call.cancel).await;
+        let (recording, _) = self.begin(CallKind::Unobserved, &call.cancel).await;
         if let Some(call) = self.0.calls.lock().get_mut(&call.call_id) {
             call.recordings.push(recording.clone());
         }
@@ -36,7 +36,7 @@ impl Undo {
     }
 
     /// Returns early if the work is interrupted, and with the error if the call must not run yet.
-    async fn begin(&self, call: Call, cancel: &CancellationToken) -> (Arc<Recording>, Option<Error>) {
+    async fn begin(&self, call: CallKind, cancel: &CancellationToken) -> (Arc<Recording>, Option<Error>) {
         let recording =
             Arc::new(Recording { undo: self.clone(), prompt: self.tag(), running: Arc::default() });
         let running = recording.running.clone();
@@ -139,20 +139,20 @@ impl Observer for BeforeHooks {
     }
 }
 
-fn recorded_as(effects: &[Effect], may_write: bool) -> Option<Call> {
+fn recorded_as(effects: &[Effect], may_write: bool) -> Option<CallKind> {
     let mut files = Vec::new();
     for effect in effects {
         match effect {
             // No launcher hears of what is typed into a job.
             Effect::Command(command) if command.start == Start::InJob && command.unsandboxed && may_write => {
-                return Some(Call::Unobserved);
+                return Some(CallKind::Unobserved);
             }
             // Even one that seems only to read, since to observe it costs nothing.
-            Effect::Command(_) => return Some(Call::Observed),
-            Effect::External { read_only: false, .. } => return Some(Call::Unobserved),
+            Effect::Command(_) => return Some(CallKind::Observed),
+            Effect::External { read_only: false, .. } => return Some(CallKind::Unobserved),
             Effect::Write(path) => files.push(path.clone()),
             Effect::Read(_) | Effect::Fetch { .. } | Effect::External { .. } => {}
         }
     }
-    (!files.is_empty()).then_some(Call::Files(files))
+    (!files.is_empty()).then_some(CallKind::Files(files))
 }

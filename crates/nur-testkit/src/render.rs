@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde_json::{Value, json};
 
 use crate::{
-    reply::{Call, Reply},
+    reply::{Reply, ScriptedCall},
     request::Wire,
 };
 
@@ -58,7 +58,7 @@ fn responses(reply: &Reply, model: &str, id: &str) -> Rendered {
         });
         items.push((item, "output_text", pieces(&reply.text, reply.deltas)));
     }
-    for Call { id, name, arguments } in &reply.calls {
+    for ScriptedCall { id, name, arguments } in &reply.calls {
         let item = json!({
             "type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": name,
             "arguments": arguments, "status": "completed",
@@ -99,7 +99,7 @@ fn chat(reply: &Reply, model: &str, id: &str) -> Rendered {
         let choice = json!({ "index": 0, "delta": delta, "finish_reason": finish });
         json!({ "id": id, "object": "chat.completion.chunk", "model": model, "choices": [choice] })
     };
-    let call = |call: &Call, index: usize, arguments: &str| {
+    let call = |call: &ScriptedCall, index: usize, arguments: &str| {
         let function = json!({ "name": call.name, "arguments": arguments });
         json!({ "index": index, "id": call.id, "type": "function", "function": function })
     };
@@ -155,7 +155,7 @@ fn messages(reply: &Reply, model: &str, id: &str) -> Rendered {
             block(&reply.text),
         ));
     }
-    for Call { id, name, arguments } in &reply.calls {
+    for ScriptedCall { id, name, arguments } in &reply.calls {
         let block = |input: Value| json!({ "type": "tool_use", "id": id, "name": name, "input": input });
         let deltas = deltas("input_json_delta", "partial_json", pieces(arguments, 2));
         blocks.push((block(json!({})), deltas, block(serde_json::from_str(arguments).unwrap_or(json!({})))));

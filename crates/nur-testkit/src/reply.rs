@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 pub struct Reply {
     pub(crate) text: String,
     pub(crate) reasoning: String,
-    pub(crate) calls: Vec<Call>,
+    pub(crate) calls: Vec<ScriptedCall>,
     pub(crate) usage: Option<(u64, u64)>,
     pub(crate) cached_tokens: u64,
     /// With the short lifetime and with the long one.
@@ -22,7 +22,7 @@ pub struct Reply {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Call {
+pub(crate) struct ScriptedCall {
     pub(crate) id: String,
     pub(crate) name: String,
     pub(crate) arguments: String,
@@ -81,7 +81,7 @@ impl Reply {
 
     /// Adds a call whose arguments need not be JSON.
     pub fn and_raw_call(mut self, name: &str, arguments: &str) -> Self {
-        self.calls.push(Call { id: String::new(), name: name.into(), arguments: arguments.into() });
+        self.calls.push(ScriptedCall { id: String::new(), name: name.into(), arguments: arguments.into() });
         self
     }
 

@@ -4,7 +4,7 @@
 
 use std::{env, error::Error, process::Command};
 
-use nur_undo::{Call, History, Options, Recorder, Selection};
+use nur_undo::{CallKind, History, Options, Recorder, Selection};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let command = env::args().nth(1).unwrap_or_else(|| "echo hello > greeting.txt".into());
@@ -12,7 +12,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let options = Options::new(env::current_dir()?.canonicalize()?, store.path());
 
     let recorder = Recorder::new(options.clone());
-    let call = recorder.begin(Call::Unobserved)?;
+    let call = recorder.begin(CallKind::Unobserved)?;
     let status = Command::new("sh").args(["-c", &command]).status();
     recorder.end(call)?;
     recorder.finish_prompt();

@@ -100,14 +100,18 @@ impl History {
 
     pub(crate) fn undone(&self) -> Result<Undone, Error> {
         let mut undone = Undone::default();
-        for Preface { header, scope } in
+        for Preface { header, coverage } in
             self.store.list(&["undo", "pending"])?.iter().filter_map(|path| Preface::read(path))
         {
             undone.whole.extend(header.reverts.iter().map(|name| id(name.as_ref()).to_owned()));
-            let logs = scope.logs.iter().map(|name| id(name.as_ref()).to_owned());
-            undone.left_in_use.extend(logs.filter(|_| scope.left_in_use));
-            for name in scope.logs.iter().filter(|_| !scope.paths.is_empty()) {
-                undone.parts.entry(id(name.as_ref()).into()).or_default().extend(scope.paths.iter().cloned());
+            let logs = coverage.logs.iter().map(|name| id(name.as_ref()).to_owned());
+            undone.left_in_use.extend(logs.filter(|_| coverage.left_in_use));
+            for name in coverage.logs.iter().filter(|_| !coverage.paths.is_empty()) {
+                undone
+                    .parts
+                    .entry(id(name.as_ref()).into())
+                    .or_default()
+                    .extend(coverage.paths.iter().cloned());
             }
         }
         Ok(undone)
@@ -132,11 +136,11 @@ impl History {
     /// A plan, with the logs that it takes back and those that they do, as far as the store has them.
     pub(crate) fn library_of_plan(&self, plan: &Path) -> Result<Library, Error> {
         let log = Log::read(plan)?;
-        let mut names = log.preface.scope.logs.clone();
+        let mut names = log.preface.coverage.logs.clone();
         let mut others = Vec::new();
         while let Some(name) = names.pop() {
             if let Ok(other) = self.read(&self.store.directory.join(name)) {
-                names.extend(other.preface.scope.logs.iter().cloned());
+                names.extend(other.preface.coverage.logs.iter().cloned());
                 others.push(other);
             }
         }

@@ -6,14 +6,14 @@
 //! undoes or redoes it.
 //!
 //! ```
-//! use nur_undo::{Call, History, Label, Options, Recorder, Selection};
+//! use nur_undo::{CallKind, History, Label, Options, Recorder, Selection};
 //! # let (project, store) = (tempfile::tempdir()?, tempfile::tempdir()?);
 //! let options = Options::new(project.path().canonicalize()?, store.path());
 //! let file = options.root.join("notes.txt");
 //!
 //! let recorder = Recorder::new(options.clone());
 //! recorder.start_prompt(Label::default());
-//! let call = recorder.begin(Call::Unobserved)?;
+//! let call = recorder.begin(CallKind::Unobserved)?;
 //! std::fs::write(&file, "made by a command")?;
 //! recorder.end(call)?;
 //! assert_eq!(recorder.finish_prompt().lines_added, 1);
@@ -70,7 +70,7 @@ pub use nur_fs::Write;
 pub use options::Options;
 pub use plan::Selection;
 pub use reach::recorded_path;
-pub use recorder::{Call, Recorder, Running};
+pub use recorder::{CallKind, Recorder, Running};
 pub use recording::{Author, Summary};
 pub use report::{Action, Cause, Changed, Conflict, Gap, Ref, Report};
 pub use review::{Comparison, Lines, Side};

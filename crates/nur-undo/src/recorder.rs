@@ -29,7 +29,7 @@ const BACKOFF: u32 = 20;
 
 /// A call that may write.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Call {
+pub enum CallKind {
     /// It writes these files, wherever they are, and makes their parents.
     Files(Vec<PathBuf>),
     /// A command each of whose writes is first put to [`Recorder::admit`].
@@ -42,7 +42,7 @@ pub enum Call {
 #[derive(Debug)]
 #[must_use]
 pub struct Running {
-    call: Call,
+    call: CallKind,
     /// Where the prompt's recording stood when it began.
     serial: u64,
 }
@@ -86,7 +86,7 @@ impl Recorder {
         self.0.tracker.state.lock().reach.add_root(root);
     }
 
-    /// Starts on the baseline, in a thread that only an [unobserved](Call::Unobserved) call waits for.
+    /// Starts on the baseline, in a thread that only an [unobserved](CallKind::Unobserved) call waits for.
     pub fn prepare_baseline(&self) {
         self.0.unobserved.lock().baseline.prepare();
     }
@@ -131,17 +131,17 @@ impl Recorder {
 
     /// [`Error::Unsaved`] means that the call must not run yet. After any other error it may, but it
     /// cannot be undone.
-    pub fn begin(&self, call: Call) -> Result<Running, Error> {
+    pub fn begin(&self, call: CallKind) -> Result<Running, Error> {
         if self.0.tracker.state.lock().prompt.is_none() {
             self.start_prompt(Label::default());
         }
         let running = match call {
-            Call::Observed => call,
-            Call::Files(paths) => {
+            CallKind::Observed => call,
+            CallKind::Files(paths) => {
                 self.record_unobserved()?;
-                Call::Files(self.0.tracker.hold(&affected(&paths))?)
+                CallKind::Files(self.0.tracker.hold(&affected(&paths))?)
             }
-            Call::Unobserved => self.begin_unobserved().map(|()| call)?,
+            CallKind::Unobserved => self.begin_unobserved().map(|()| call)?,
         };
         Ok(Running { call: running, serial: self.0.tracker.state.lock().recording(Author::Prompt).serial })
     }
@@ -149,13 +149,13 @@ impl Recorder {
     /// Lets anything rewrite the small texts that an observed call has changed, as a formatter does,
     /// and counts that as part of the call until it ends.
     pub fn extend(&self, running: &mut Running) {
-        if running.call == Call::Observed {
+        if running.call == CallKind::Observed {
             self.0.tracker.settle_finished();
             let texts = self.0.tracker.state.lock().recording(Author::Prompt).texts_since(running.serial);
             if texts.len() <= MAX_EXTENDED
                 && let Ok(held) = self.0.tracker.hold(&texts)
             {
-                running.call = Call::Files(held);
+                running.call = CallKind::Files(held);
             }
         }
     }
@@ -164,9 +164,9 @@ impl Recorder {
     pub fn end(&self, call: Running) -> Result<(), Error> {
         let tracker = &self.0.tracker;
         match call.call {
-            Call::Files(paths) => tracker.release(&paths),
-            Call::Observed => tracker.settle_finished(),
-            Call::Unobserved => self.end_unobserved()?,
+            CallKind::Files(paths) => tracker.release(&paths),
+            CallKind::Observed => tracker.settle_finished(),
+            CallKind::Unobserved => self.end_unobserved()?,
         }
         tracker.state.lock().trouble.take().map_or(Ok(()), Err)
     }

@@ -11,7 +11,7 @@ use crate::{
     entry::{Entry, Source},
     error::{At, Error, Reason},
     history::{History, Prompt},
-    log::{Event, Header, Log, Preface, Scope},
+    log::{Coverage, Event, Header, Log, Preface},
     plan::{self, Draft, Selection},
     report::{Action, Cause, Changed, Gap, Report, listing},
     restore,
@@ -43,8 +43,8 @@ impl History {
             reverts: if has_remainder { Vec::new() } else { logs.clone() },
             ..Header::default()
         };
-        let scope = Scope { logs, paths: reverted.into_iter().map(Into::into).collect(), left_in_use };
-        let mut report = self.carry_out(draft, &Preface { header, scope })?;
+        let coverage = Coverage { logs, paths: reverted.into_iter().map(Into::into).collect(), left_in_use };
+        let mut report = self.carry_out(draft, &Preface { header, coverage })?;
         report.is_partial = matches!(selection, Selection::Only(_));
         if !report.is_partial {
             report.gaps.extend(library.logs().flat_map(gaps));
@@ -94,9 +94,11 @@ impl History {
             let library = self.library_of_plan(&undo)?;
             let mut draft = plan::work_out(&library, &Selection::All, &self.root, "redo").draft;
             let header = Header { reverts: Vec::new(), ..library.sources[0].log.preface.header.clone() };
-            let scope =
-                Scope { logs: undo.file_name().into_iter().map(Into::into).collect(), ..Scope::default() };
-            report = self.save(&mut draft, &Preface { header, scope }, |_| plan.clone())?.1;
+            let coverage = Coverage {
+                logs: undo.file_name().into_iter().map(Into::into).collect(),
+                ..Coverage::default()
+            };
+            report = self.save(&mut draft, &Preface { header, coverage }, |_| plan.clone())?.1;
         }
         self.apply(&plan, &mut report)?;
         fs::remove_file(&undo).at(&undo)?;

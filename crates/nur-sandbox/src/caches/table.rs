@@ -177,7 +177,7 @@ pub(super) const CACHES: &[Cache] = &[
     Cache {
         name: "bun",
         pointer: Variable("BUN_INSTALL_CACHE_DIR"),
-        default: |o| o.dir_or_home("BUN_INSTALL", ".bun").join("install/cache"),
+        default: bun_cache,
         signs: &["bun.lock", "bun.lockb", "bun", "bunx"],
         parts: &[("*", Seed::Link(0))],
     },
@@ -221,6 +221,11 @@ pub(super) const CACHES: &[Cache] = &[
 fn in_cache_home(options: &Options, name: &str) -> PathBuf {
     let default = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
     options.dir_or_home("XDG_CACHE_HOME", default).join(name)
+}
+
+fn bun_cache(options: &Options) -> PathBuf {
+    let default = || options.dir("XDG_CACHE_HOME").unwrap_or_else(|| options.home.clone()).join(".bun");
+    options.dir("BUN_INSTALL").unwrap_or_else(default).join("install/cache")
 }
 
 fn pnpm_store(options: &Options) -> PathBuf {

@@ -38,7 +38,7 @@ pub struct Header {
 
 /// Follows the header of an undo or a redo.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Scope {
+pub struct Coverage {
     /// The file names of the logs that it takes back, in full or in part, and reads contents from.
     pub logs: Vec<OsString>,
     /// The paths that it takes back, where that is only a part.
@@ -133,7 +133,7 @@ pub enum Record {
     LeftOut,
     /// A new directory turned out to be one that can be rebuilt, so what was recorded in it is void.
     Discard(OsString),
-    Scope(Scope),
+    Coverage(Coverage),
     /// A command that may make commits, which tells them from a person's.
     GitCommand(String),
 }

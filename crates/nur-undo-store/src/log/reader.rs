@@ -9,7 +9,7 @@ use std::{
 
 use rustc_hash::FxHashMap;
 
-use super::{Blob, Change, Header, Record, Rename, Scope, Touch};
+use super::{Blob, Change, Coverage, Header, Record, Rename, Touch};
 use crate::{
     entry::{Digest, Entry, Extent, Source, Version},
     error::{At, Error, Reason},
@@ -19,7 +19,7 @@ use crate::{
 #[derive(Debug, Default)]
 pub struct Preface {
     pub header: Header,
-    pub scope: Scope,
+    pub coverage: Coverage,
 }
 
 #[derive(Debug)]
@@ -65,8 +65,12 @@ impl Preface {
         let file = File::open(path).ok()?;
         let mut records = Records::new(&file).ok()?;
         let Record::Header(header) = records.next()? else { return None };
-        let scope = if let Some(Record::Scope(scope)) = records.next() { scope } else { Scope::default() };
-        Some(Self { header, scope })
+        let coverage = if let Some(Record::Coverage(coverage)) = records.next() {
+            coverage
+        } else {
+            Coverage::default()
+        };
+        Some(Self { header, coverage })
     }
 }
 
@@ -110,7 +114,7 @@ impl Log {
         let offset = self.whole_len;
         match record {
             Record::Header(header) => self.preface.header = header,
-            Record::Scope(scope) => self.preface.scope = scope,
+            Record::Coverage(coverage) => self.preface.coverage = coverage,
             Record::Content { .. } => {}
             Record::Blob { path, digest, blob } => drop(self.blobs.insert((path, digest), blob)),
             Record::Touch(touch) => drop(unsettled.touches.insert(touch.path.clone(), touch)),

@@ -32,7 +32,7 @@ pub(crate) fn save(
     name: impl FnOnce(&Path) -> PathBuf,
 ) -> Result<Saved, Error> {
     let mut writer = Writer::create(store, "draft", preface.header.clone(), Limit::Disk)?;
-    writer.write(&Record::Scope(preface.scope.clone()));
+    writer.write(&Record::Coverage(preface.coverage.clone()));
     let renames = renames(draft);
     let renamed: HashSet<PathBuf> =
         renames.iter().flat_map(|(from, to)| [from.clone(), to.clone()]).collect();

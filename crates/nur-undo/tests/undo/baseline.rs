@@ -1,8 +1,9 @@
 //! What holds where commands are not observed.
 
+#[cfg(target_os = "linux")]
 use std::fs;
 
-use nur_undo::{Call, Cause, Error, Gap, Reason, Recorder};
+use nur_undo::{CallKind, Cause, Error, Gap, Reason, Recorder};
 
 use crate::{Project, Way, snapshot};
 
@@ -13,7 +14,7 @@ fn an_overflow_of_the_event_queue_falls_back_to_a_scan() {
         fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap().trim().parse().unwrap();
     let project = Project::new(Way::Watched, "echo 1 > late; touch a b");
     let before = project.snapshot();
-    project.during(Call::Unobserved, || {
+    project.during(CallKind::Unobserved, || {
         let files = ["a", "b"].map(|name| fs::File::open(project.path(name)).unwrap());
         // Alternating, since the kernel folds an event into its twin.
         for event in 0..=limit {
@@ -49,7 +50,7 @@ fn with_too_many_files_an_ignored_directory_is_left_unsaved_or_else_the_whole_tr
     assert_eq!(ignoring.recorder.unsaved(), [ignoring.path("data")]);
 
     let project = Project::with(Way::Scanned, setup, |options| options.max_entries = 4);
-    assert!(matches!(project.recorder.begin(Call::Unobserved), Err(Error::TooManyFiles { .. })));
+    assert!(matches!(project.recorder.begin(CallKind::Unobserved), Err(Error::TooManyFiles { .. })));
     assert_eq!(project.recorder.unsaved(), std::slice::from_ref(&project.options.root));
     assert!(project.stored_bytes() < 1000);
     project.write_tool("new", "");
@@ -71,9 +72,9 @@ fn a_directory_that_is_added_is_recorded_from_the_next_call() {
 fn what_another_session_has_recorded_is_not_claimed() {
     let project = Project::new(Way::Watched, "seq 9 | tee ours theirs > both");
     let other = Recorder::new(project.options.clone());
-    project.during(Call::Unobserved, || {
+    project.during(CallKind::Unobserved, || {
         project.user("echo ours | tee -a ours >> both");
-        let call = other.begin(Call::Files(vec![project.path("theirs"), project.path("both")])).unwrap();
+        let call = other.begin(CallKind::Files(vec![project.path("theirs"), project.path("both")])).unwrap();
         project.user("echo theirs > theirs; (echo theirs; cat both) > ../new; cp ../new both");
         other.end(call).unwrap();
     });
@@ -106,7 +107,7 @@ fn after_a_kill_a_command_is_undone_to_its_last_moment_and_later_edits_are_kept(
         project.command("echo newer > last");
         project.next_prompt();
         let before = project.snapshot();
-        let _running = project.recorder.begin(Call::Unobserved).unwrap();
+        let _running = project.recorder.begin(CallKind::Unobserved).unwrap();
         for script in ["(echo new; seq 9) > a; rm -r d; echo x > b", "mkdir -p e/f; echo > e/f/g; echo b > b"]
         {
             project.user(script);
@@ -126,7 +127,7 @@ fn after_a_kill_a_command_is_undone_to_its_last_moment_and_later_edits_are_kept(
 fn a_state_that_a_checkpoint_caught_a_file_passing_through_leaves_no_trace() {
     let project = Project::new(Way::Watched, "echo a > a; echo b > b");
     let before = snapshot(&project.options.root);
-    project.during(Call::Unobserved, || {
+    project.during(CallKind::Unobserved, || {
         project.user("seq 90000 > a; echo x > b; mkfifo pipe; echo > scratch; seq 90000 > kept");
         project.recorder.checkpoint();
         project.user("echo small > a; echo b > b; rm pipe scratch");
@@ -141,7 +142,7 @@ fn a_checkpoint_does_not_forget_a_large_file_that_has_yet_to_change() {
     for way in [Way::Watched, Way::Scanned] {
         let project = Project::new(way, "seq 90000 > big");
         let before = project.snapshot();
-        project.during(Call::Unobserved, || {
+        project.during(CallKind::Unobserved, || {
             // Opening it tells the watcher, and changes nothing.
             project.user(": >> big");
             project.recorder.checkpoint();

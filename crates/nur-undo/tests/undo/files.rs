@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use nur_undo::{Call, Cause, Gap, Label, Reason};
+use nur_undo::{CallKind, Cause, Gap, Label, Reason};
 
 use crate::{Project, WAYS, Way, snapshot};
 
@@ -179,7 +179,7 @@ fn a_file_tool_is_undone_anywhere_and_through_links() {
 fn calls_that_overlap_are_each_charged_with_their_own_changes() {
     let project = Project::new(WAYS[WAYS.len() / 2], "echo 1 | tee edited > generated");
     let before = project.snapshot();
-    project.during(Call::Unobserved, || {
+    project.during(CallKind::Unobserved, || {
         project.write_tool("edited", "2");
         project.user("echo 2 > generated");
         project.command("echo 3 > generated");

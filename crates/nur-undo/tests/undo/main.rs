@@ -16,7 +16,7 @@ use std::{
     process::Command,
 };
 
-use nur_undo::{Call, Cause, History, Label, Options, Recorder, Report, Selection};
+use nur_undo::{CallKind, Cause, History, Label, Options, Recorder, Report, Selection};
 use tempfile::TempDir;
 
 /// Each path's type and mode, and its content or target.
@@ -106,14 +106,14 @@ impl Project {
         )
     }
 
-    fn during(&self, call: Call, work: impl FnOnce()) {
+    fn during(&self, call: CallKind, work: impl FnOnce()) {
         let running = self.recorder.begin(call).unwrap();
         work();
         self.recorder.end(running).unwrap();
     }
 
-    fn call(&self) -> Call {
-        if self.way == Way::Observed { Call::Observed } else { Call::Unobserved }
+    fn call(&self) -> CallKind {
+        if self.way == Way::Observed { CallKind::Observed } else { CallKind::Unobserved }
     }
 
     fn command(&self, script: &str) {
@@ -125,7 +125,7 @@ impl Project {
 
     fn write_tool(&self, name: &str, content: &str) {
         let path = self.path(name);
-        self.during(Call::Files(vec![path.clone()]), || {
+        self.during(CallKind::Files(vec![path.clone()]), || {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(&path, content).unwrap();
         });

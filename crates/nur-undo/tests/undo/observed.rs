@@ -6,7 +6,7 @@ use std::{
     sync::atomic::Ordering::Relaxed,
 };
 
-use nur_undo::{Call, Cause, Gap, Reason, Selection};
+use nur_undo::{CallKind, Cause, Gap, Reason, Selection};
 
 use crate::{Project, Way};
 
@@ -43,7 +43,7 @@ impl Drop for Stepped {
 #[test]
 fn what_the_user_saves_while_a_command_runs_is_not_the_agents() {
     let project = Project::new(Way::Observed, "seq 9 | tee shared gone > own");
-    project.during(Call::Observed, || {
+    project.during(CallKind::Observed, || {
         let mut command = Stepped::start(&project, "sed -i s/1/agent/ shared; rm gone; touch made; pause");
         project.user("echo user | tee -a shared own > new");
         command.go_on();
@@ -110,7 +110,7 @@ fn what_cannot_be_saved_is_not_changed_until_that_is_allowed() {
 #[test]
 fn a_jobs_later_changes_are_kept_apart_even_through_a_file_that_it_holds_open() {
     let project = Project::new(Way::Observed, "echo 0 | tee db > data");
-    let running = project.recorder.begin(Call::Observed).unwrap();
+    let running = project.recorder.begin(CallKind::Observed).unwrap();
     let mut job = Stepped::start(&project, "exec 3>> db; echo 1 >&3; pause; echo 2 >&3; rm data; pause");
     project.recorder.end(running).unwrap();
     assert_eq!(project.recorder.finish_prompt().files, [project.path("db")]);
@@ -133,7 +133,7 @@ fn a_jobs_later_changes_are_kept_apart_even_through_a_file_that_it_holds_open() 
 fn a_kill_while_a_file_is_half_written_loses_nothing() {
     let mut project = Project::new(Way::Observed, "git init -q; mkdir d; seq 90000 | tee d/big > a");
     let before = project.snapshot();
-    let _running = project.recorder.begin(Call::Observed).unwrap();
+    let _running = project.recorder.begin(CallKind::Observed).unwrap();
     let command =
         Stepped::start(&project, "rm -r d; exec 3> a 4> new 5> .git/index.lock; echo half >&3; pause");
     project.kill();

@@ -47,7 +47,7 @@ fn undo_and_redo_walk_through_every_state_byte_for_byte() {
             for _ in 0..rng.usize(1..3) {
                 project.command(&script(rng, 20));
                 let file = project.path(&path(rng));
-                project.during(nur_undo::Call::Files(vec![file.clone()]), || {
+                project.during(nur_undo::CallKind::Files(vec![file.clone()]), || {
                     drop(fs::write(&file, [rng.u8(..)]))
                 });
             }

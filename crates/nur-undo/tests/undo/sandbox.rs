@@ -32,6 +32,7 @@ static BEFORE_MAIN: extern "C" fn() = before_main;
 pub(crate) struct Observed {
     enclosure: Enclosure,
     /// Whether writes count as those of a job that has outlived its prompt.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub is_job: Arc<AtomicBool>,
     /// Dropping it ends the runtime's thread.
     _alive: oneshot::Sender<()>,

@@ -1,6 +1,6 @@
 use std::fs;
 
-use nur_undo::{Call, Comparison, Error, Label, Side};
+use nur_undo::{CallKind, Comparison, Error, Label, Side};
 
 use crate::{Project, Way, snapshot};
 
@@ -54,7 +54,7 @@ fn a_torn_log_never_gives_wrong_bytes() {
 fn a_store_in_a_newer_format_is_refused_and_left_alone() {
     let project = Project::new(Way::Scanned, "mkdir ../store; echo 3 > ../store/version");
     let before = snapshot(project.scratch.path());
-    assert!(matches!(project.recorder.begin(Call::Unobserved), Err(Error::Version { .. })));
+    assert!(matches!(project.recorder.begin(CallKind::Unobserved), Err(Error::Version { .. })));
     assert!(matches!(project.history.prompts(), Err(Error::Version { .. })));
     assert_eq!(snapshot(project.scratch.path()), before);
 }
