@@ -219,6 +219,24 @@ fn attached_files_and_selections_reach_the_model() {
 }
 
 #[test]
+fn an_attachment_gives_away_no_secret() {
+    let test = Context::new().git();
+    let files = [(".env", "API_KEY=Zq81xLp0Aa11\nNOTE=private"), ("a.py", "SHOWN = 'Zq81xLp0Aa11'")];
+    let blocks = files.map(|(name, text)| {
+        let uri = format!("file://{}", test.write(name, text).display());
+        json!({"type": "resource", "resource": {"uri": uri, "text": text}})
+    });
+    test.script([Reply::text("ok")]);
+    let mut editor = test.editor(&[], json!({}));
+    let session = editor.new_session(&test);
+    editor.call("session/prompt", json!({"sessionId": session, "prompt": blocks}));
+    let request = test.last_request();
+    assert!(
+        request.contains("SHOWN = '[masked]'") && !request.contains("Zq81") && !request.contains("NOTE=")
+    );
+}
+
+#[test]
 fn trust_is_asked_with_the_first_prompt_and_nothing_runs_before() {
     let test = Context::new();
     test.write(".nur/config.toml", "[[hooks]]\nevent = 'UserPromptSubmit'\ncommand = 'touch ran'");

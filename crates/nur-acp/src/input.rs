@@ -1,8 +1,10 @@
 //! What the editor sends, in the session's terms.
 
+use std::path::PathBuf;
+
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource, HttpHeader, McpServer};
 use nur_model::Image;
-use nur_protocol::Input;
+use nur_protocol::{Document, Input};
 use serde_json::{Map, Value, json};
 use url::Url;
 
@@ -24,17 +26,13 @@ pub(crate) fn prompt(blocks: Vec<ContentBlock>) -> Input {
             }
             ContentBlock::ResourceLink(link) => {
                 add_word(&mut input.text, &link.uri);
-                input.files.extend(
-                    Url::parse(&link.uri)
-                        .ok()
-                        .filter(|url| url.scheme() == "file")
-                        .and_then(|url| url.to_file_path().ok()),
-                );
+                input.files.extend(path_of(&link.uri));
             }
             ContentBlock::Resource(embedded) => match embedded.resource {
                 EmbeddedResourceResource::TextResourceContents(resource) => {
                     add_word(&mut input.text, &resource.uri);
-                    input.attached.push(format!("The user attached {}:\n{}", resource.uri, resource.text));
+                    let path = path_of(&resource.uri);
+                    input.documents.push(Document { uri: resource.uri, path, text: resource.text });
                 }
                 EmbeddedResourceResource::BlobResourceContents(resource) => {
                     add_word(&mut input.text, &resource.uri);
@@ -49,6 +47,10 @@ pub(crate) fn prompt(blocks: Vec<ContentBlock>) -> Input {
         }
     }
     input
+}
+
+fn path_of(uri: &str) -> Option<PathBuf> {
+    Url::parse(uri).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
 }
 
 pub(crate) fn servers(servers: Vec<McpServer>) -> Map<String, Value> {

@@ -29,7 +29,7 @@ pub use connection::{
 pub use event::{CommandInfo, Event, Level, Mention, Outcome, SessionInfo, Status, StopReason};
 pub use mentions::TypedMention;
 pub use mode::Mode;
-pub use op::{Input, Op, TerminalOp};
+pub use op::{Document, Input, Op, TerminalOp};
 pub use printable::{printable, stand_in};
 pub use receipt::{CheckMoment, CheckRun, Denial, Receipt, ReceiptFile};
 pub use review::{ChangedFile, FileKind, Review, ReviewAction};

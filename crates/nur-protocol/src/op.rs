@@ -63,6 +63,17 @@ pub struct Input {
     pub files: Vec<PathBuf>,
     /// Data for the model, such as piped input: never read as a command or searched for mentions.
     pub attached: Vec<String>,
+    /// Files whose text an editor has sent. Rules and masking hold as for any read.
+    pub documents: Vec<Document>,
+}
+
+/// A file as an editor has it, or a selection in one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    pub uri: String,
+    /// Where it is, if it is on this machine.
+    pub path: Option<PathBuf>,
+    pub text: String,
 }
 
 impl Input {

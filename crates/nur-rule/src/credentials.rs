@@ -74,7 +74,10 @@ pub const CONFIG_CREDENTIALS: &[&str] = &[
 pub fn is_secret_name(name: &str) -> bool {
     let is = |text: &str, known: &[&str]| known.iter().any(|known| known.eq_ignore_ascii_case(text));
     let starts = |start: &str| name.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));
+    let is_variant = (starts(".env-") || starts(".env_"))
+        && !name.split(['.', '-', '_']).any(|part| is(part, SAMPLE_SUFFIXES));
     let has_secret_name = starts(".env.")
+        || is_variant
         || name.rsplit_once('.').is_some_and(|(_, extension)| is(extension, KEY_EXTENSIONS))
         || KEY_NAMES.iter().any(|key| starts(key))
         || is(name, CREDENTIAL_NAMES);

@@ -3,7 +3,7 @@
 use nur_agent::{Call, Halt};
 use nur_gate::masking::Mask;
 use nur_model::{Content, UserKind, UserMessage};
-use nur_protocol::{Event, Input, TypedMention};
+use nur_protocol::{Document, Event, Input, TypedMention};
 use nur_state::services::Services;
 use serde_json::json;
 
@@ -18,7 +18,7 @@ pub(crate) fn echo(services: &Services, input: &Input) {
 /// The first piece of the message is always the text as typed, short of any key.
 /// Fails if a hook refuses the input.
 pub(crate) async fn message(scope: &Scope, kind: UserKind, input: Input) -> Result<UserMessage, Halt> {
-    let Input { text, images, mut files, attached } = input;
+    let Input { text, images, mut files, attached, documents } = input;
     let mut said: Vec<_> =
         [text.clone()].into_iter().chain(attached).filter(|text| !text.is_empty()).collect();
     // Masked already here, so that no hook is given the key, and the person hears of it.
@@ -39,6 +39,9 @@ pub(crate) async fn message(scope: &Scope, kind: UserKind, input: Input) -> Resu
         }
     }
     let mut content: Vec<_> = said.into_iter().map(Content::text).collect();
+    for document in documents {
+        content.push(Content::text(show(scope, document).await));
+    }
     for path in files {
         let tool = if path.is_dir() { "list_dir" } else { "read_file" };
         let call = Call::made_by("user", tool, json!({ "path": path.to_string_lossy() }));
@@ -62,6 +65,16 @@ pub(crate) async fn message(scope: &Scope, kind: UserKind, input: Input) -> Resu
         content.push(Content::Image(prepared.map_err(|error| unsent("An image", error))?));
     }
     Ok(UserMessage { kind, content })
+}
+
+async fn show(scope: &Scope, Document { uri, path, text }: Document) -> String {
+    let settings = scope.settings().current();
+    if path.is_some_and(|path| !settings.may_show(&path)) {
+        scope.hub().warn(format!("A rule keeps {uri} from the model, so it is told only that."));
+        return format!("The user attached {uri}, which a rule keeps from you.");
+    }
+    settings.refresh_secrets().await;
+    format!("The user attached {uri}:\n{}", settings.masker().mask(&text))
 }
 
 /// An attachment is read through the gate, so deny rules and limits hold.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nur_hook_runner::Start;
 use nur_hub::Role;
-use nur_model::Message;
+use nur_model::{Content, Message};
 use nur_protocol::{Event, EventSender, Level};
 use nur_session::Journal;
 use nur_settings::consent;
@@ -163,6 +163,12 @@ fn take_up_history(scope: &Scope) {
     }
     directories::restore(&scope.services, &scope.conversation);
     let mut journal = scope.conversation.journal();
+    let masker = scope.settings().current().masker();
+    for message in journal.messages() {
+        if let Message::Tool(result) = &**message {
+            result.content.iter().filter_map(Content::as_text).for_each(|text| masker.recall(text));
+        }
+    }
     if let damaged @ 1.. = journal.damaged_lines() {
         hub.warn(format!("Skipped {damaged} damaged records in the journal of this session."));
     }

@@ -31,6 +31,12 @@ const MIXED: &[&str] = &[
     ".dev.vars",
     "gradle.properties",
     "local.properties",
+    "credentials",
+    "credentials.json",
+    "secrets.json",
+    "secrets.toml",
+    "secrets.yaml",
+    "secrets.yml",
 ];
 
 #[derive(Default)]
@@ -165,11 +171,11 @@ impl File {
     }
 }
 
-fn source_of(name: &OsStr) -> Option<Source> {
+pub(crate) fn source_of(name: &OsStr) -> Option<Source> {
     let name = name.to_str()?;
     if nur_rule::is_secret_name(name) {
         Some(Source::Secret)
     } else {
-        MIXED.contains(&name).then_some(Source::Mixed)
+        (MIXED.contains(&name) || name.ends_with(".tfvars")).then_some(Source::Mixed)
     }
 }

@@ -5,19 +5,25 @@ pub(crate) const MIN_BYTES: usize = 6;
 /// From this length, even plain words or digits are taken for a passphrase.
 const PASSPHRASE_BYTES: usize = 16;
 
-const SECRET_WORDS: &str = "KEY KEYS TOKEN TOKENS SECRET SECRETS PASSWORD PASSWD PASS PASSPHRASE PWD CREDENTIAL CREDENTIALS SALT AUTH";
+const SECRET_WORDS: &str = "KEY KEYS TOKEN TOKENS SECRET SECRETS PASSWORD PASSWD PASS PASSPHRASE PW PWD CREDENTIAL CREDENTIALS SALT AUTH";
 /// A name that ends in one of these says something about a secret, and does not hold one.
-const DESCRIBING_WORDS: &str = "ALG ALGO ALGORITHM BACKEND DIR DOMAIN DRIVER EMAIL ENDPOINT EXPIRY FILE HEADER \
-    HOST ID ISSUER LENGTH METHOD MODE MODEL NAME PATH PORT PREFIX PROVIDER REGION SOCK TTL TYPE URI URL USER \
-    USERNAME VERSION";
+const DESCRIBING_WORDS: &str = "ALG ALGO ALGORITHM AUDIENCE BACKEND CALLBACK CLASS COLUMN DIR DOMAIN DRIVER EMAIL \
+    ENABLED ENDPOINT EXPIRY FIELD FILE FORMAT HEADER HOST ID ISSUER LENGTH LIFETIME METHOD MODE MODEL NAME PATH PORT \
+    PREFIX PROVIDER REDIRECT REGION SCOPE SCOPES SEPARATOR SERVICE SIZE SOCK TIMEOUT TTL TYPE URI URL USER USERNAME \
+    VERSION";
+/// A key of one of these kinds finds something, and opens nothing.
+const LOOKUP_KEYS: &str = "CACHE FOREIGN LOOKUP OBJECT PARTITION PROJECT RANGE ROUTING SHARD SORT";
 
 /// As `GITHUB_TOKEN` and `PGPASSWORD` do, and `KEYCLOAK_URL` and `TOKEN_FILE` do not.
 pub(crate) fn names_a_secret(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let words = || name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
     let describes = words().next_back().is_some_and(|last| DESCRIBING_WORDS.split(' ').any(|it| it == last));
+    let ending: Vec<_> = words().rev().take(2).collect();
+    let is_lookup = matches!(ending[..], ["KEY", kind] if LOOKUP_KEYS.split(' ').any(|it| it == kind));
     // These hold the names of git's settings.
     !describes
+        && !is_lookup
         && !name.starts_with("GIT_CONFIG_KEY_")
         && words().any(|word| SECRET_WORDS.split(' ').any(|secret| word.ends_with(secret)))
 }
@@ -44,12 +50,22 @@ pub(crate) fn looks_random(value: &str) -> bool {
         let has_both_cases = has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase);
         match run.len() {
             ..7 => false,
+            _ if is_made_of_words(run) => false,
             7..12 => has_digit && has_both_cases && changes_of_class(run) >= 3,
             12..16 => has_digit && changes_of_class(run) >= 3,
             length => (has_digit && has(u8::is_ascii_alphabetic)) || changes_of_class(run) * 5 >= length,
         }
     };
     !is_placeholder(value) && value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
+}
+
+/// As a class's name is, such as `S3Boto3Storage`.
+fn is_made_of_words(run: &str) -> bool {
+    let word_at =
+        |(at, _): (usize, &str)| 1 + run[at + 1..].bytes().take_while(u8::is_ascii_lowercase).count();
+    let capitals = run.match_indices(|c: char| c.is_ascii_uppercase());
+    let words: Vec<usize> = capitals.map(word_at).filter(|&letters| letters >= 4).collect();
+    words.len() >= 2 && words.iter().sum::<usize>() * 10 >= run.len() * 7
 }
 
 /// How often small letters, capitals and digits take turns. A capital that starts a word is no turn.
@@ -63,17 +79,20 @@ fn changes_of_class(text: &str) -> usize {
     text.as_bytes().windows(2).filter(is_change).count()
 }
 
-/// `$TOKEN`, `${TOKEN}`, `<token>`, `{token}`, `%s`, `****` and the mask itself.
+/// `$TOKEN`, `${TOKEN}`, `<token>`, `{token}`, `%s`, `****`, `your_key` and the mask itself.
 fn is_placeholder(value: &str) -> bool {
     let is_variable = |name: &str| {
         name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
             || name.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
     };
-    let is_wrapped = |open: &str, close: &str| value.starts_with(open) && value.ends_with(close);
+    let is_wrapped =
+        |open: &str, close: &str| value.starts_with(open) && value.ends_with(close) && !value.contains('"');
     [("${", "}"), ("$(", ")"), ("#{", "}"), ("{", "}"), ("<", ">"), ("[", "]"), ("%", "%"), ("%(", ")s")]
         .into_iter()
         .any(|(open, close)| is_wrapped(open, close))
         || value.strip_prefix('$').is_some_and(is_variable)
+        || (["your_", "your-"].iter().any(|start| value.starts_with(start))
+            && !value.contains(char::is_numeric))
         || value.bytes().all(|byte| b"*xX.".contains(&byte))
 }
 

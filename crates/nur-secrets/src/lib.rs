@@ -33,6 +33,6 @@ mod secrets;
 mod stream;
 
 pub use masker::{MASK, Masker};
-pub use restore::WouldLoseSecret;
+pub use restore::{WouldLoseSecret, has_mask};
 pub use secrets::Secrets;
 pub use stream::MaskedStream;

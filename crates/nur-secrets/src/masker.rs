@@ -17,7 +17,7 @@ const MAX_LABELS: usize = 10_000;
 /// How far before a secret its label is looked for.
 const LABEL_REACH: usize = 80;
 
-/// The word before each secret that has been masked, such as `API_KEY`.
+/// The word before each secret that has been masked, such as `API_KEY`. It is empty where there was none.
 pub(crate) type Labels = Arc<Mutex<HashSet<String>>>;
 
 /// Replaces secrets in text. Cheap to clone. The default knows no value, and masks nothing.
@@ -80,13 +80,18 @@ impl Masker {
         let mut done = 0;
         for span in spans {
             masked.push_str(&text[done..span.start]);
-            if let Some(label) = label_before(&masked).filter(|_| labels.len() < MAX_LABELS) {
-                labels.insert(label.into());
-            }
+            note_label(&mut labels, &masked);
             masked.push_str(MASK);
             done = span.end;
         }
         (masked + &text[done..]).into()
+    }
+
+    /// Takes note of the masks in text that an earlier run showed.
+    pub fn recall(&self, shown: &str) {
+        for (at, _) in shown.match_indices(MASK) {
+            note_label(&mut self.labels.lock(), &shown[..at]);
+        }
     }
 
     /// Masks a text where it is, and says whether it held a secret.
@@ -166,6 +171,12 @@ impl Masker {
             from = found.start() + 1;
             Some((found.start(), &sorted[found.pattern()]))
         })
+    }
+}
+
+fn note_label(labels: &mut HashSet<String>, before: &str) {
+    if labels.len() < MAX_LABELS {
+        labels.insert(label_before(before).unwrap_or_default().into());
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use percent_encoding::percent_decode_str;
+use serde_json::Value;
 
 use crate::{
     guess::{could_be_secret, is_path, looks_random, names_a_secret},
@@ -24,9 +25,9 @@ pub(crate) fn in_assignment(name: &str, value: &str, source: Source) -> Vec<Stri
     if value.contains("-----BEGIN ") {
         return in_file(value, source);
     }
-    let mut found = Vec::new();
+    let mut found = in_json(value, source);
     if let Some((_, address)) = value.split_once("://") {
-        for credential in patterns::in_urls(value) {
+        for credential in patterns::in_urls(value).chain(unescaped_password(address)) {
             found.extend([credential.into(), percent_decode_str(credential).decode_utf8_lossy().into()]);
         }
         // A webhook's secret is a part of its path.
@@ -46,9 +47,33 @@ pub(crate) fn in_assignment(name: &str, value: &str, source: Source) -> Vec<Stri
     found
 }
 
+/// A password with a `/` or a `?` in it makes no valid URL, yet many programs take one.
+fn unescaped_password(address: &str) -> Option<&str> {
+    let (user, password) = address.split_whitespace().next()?.rsplit_once('@')?.0.split_once(':')?;
+    let is_port = password.split(['/', '?']).next()?.bytes().all(|byte| byte.is_ascii_digit());
+    (!user.contains('/') && !is_port && could_be_secret(password)).then_some(password)
+}
+
+/// The secrets among the members of an object that is written on one line.
+fn in_json(line: &str, source: Source) -> Vec<String> {
+    let object = line.find('{').and_then(|start| line.get(start..=line.rfind('}')?));
+    let Some(Ok(object)) = object.map(serde_json::from_str::<Value>) else { return Vec::new() };
+    let mut found = Vec::new();
+    let mut pending = vec![("", &object)];
+    while let Some((name, value)) = pending.pop() {
+        match value {
+            Value::String(text) => found.extend(in_assignment(name, text, source)),
+            Value::Array(items) => pending.extend(items.iter().map(|item| (name, item))),
+            Value::Object(members) => pending.extend(members.iter().map(|(name, it)| (name.as_str(), it))),
+            _ => {}
+        }
+    }
+    found
+}
+
 /// The secrets in a file, those that are commented out included.
 pub(crate) fn in_file(text: &str, source: Source) -> Vec<String> {
-    let mut found = Vec::new();
+    let mut found: Vec<_> = text.lines().flat_map(|line| in_json(line, source)).collect();
     let mut public = HashSet::new();
     let mut block = None;
     // A key that is kept on one line has its line breaks spelled out.

@@ -10,12 +10,20 @@ use std::{
 use crate::masker::{MASK, Masker, label_before};
 
 const MAX_CHECKED_BYTES: u64 = 16 << 20;
+/// How to write the mask's own letters in a file, once it has stood for a secret.
+const ESCAPED_MASK: &str = concat!("[masked", ":literal]");
+
+/// Whether [`Masker::restore`] could change or refuse this text.
+pub fn has_mask(text: &str) -> bool {
+    text.contains(MASK) || text.contains(ESCAPED_MASK)
+}
 
 /// Text holds a mask that stands for a secret, and the secret cannot be put back there.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
     "`{line}` holds {MASK}, which stands for a secret that you cannot see and is not the real text. Edit \
-     around it and leave that line as it is, or ask the user to put the value there"
+     around it and leave that line as it is, or ask the user to put the value there. If you do mean \
+     those very letters, give a file tool {ESCAPED_MASK}"
 )]
 pub struct WouldLoseSecret {
     /// The start of the line.
@@ -33,9 +41,9 @@ impl Masker {
     /// who saw it masked: returns `after` with each secret back in its place.
     ///
     /// A mask is matched by its line, or failing that by the name in front of it. One that matches
-    /// nothing is plain text, unless a secret would be gone or the name is one that was masked.
+    /// nothing is plain text, unless a secret would be gone or [`check`](Self::check) refuses it.
     pub fn restore<'a>(&self, before: &str, after: &'a str) -> Result<Cow<'a, str>, WouldLoseSecret> {
-        if !after.contains(MASK) {
+        if !has_mask(after) {
             return Ok(after.into());
         }
         let originals = Originals::of(before, self);
@@ -55,17 +63,20 @@ impl Masker {
         let mut secrets = originals.by_line.values().flatten().flatten();
         match unmatched {
             Some(line) if secrets.any(|secret| !restored.contains(secret)) => Err(WouldLoseSecret::at(line)),
-            _ => Ok(restored.into()),
+            _ if before.contains(ESCAPED_MASK) => Ok(restored.into()),
+            _ => Ok(restored.replace(ESCAPED_MASK, MASK).into()),
         }
     }
 
-    /// For text whose destination is not known, such as a command: refuses a mask that follows a
-    /// name after which a secret has been masked.
+    /// For text whose destination is not known, such as a command. Once a secret has been masked, it
+    /// refuses a mask that stands as a value, or follows a name that a secret has followed.
     pub fn check(&self, text: &str) -> Result<(), WouldLoseSecret> {
         let labels = self.labels.lock();
         let copies_one = |line: &&str| {
-            let mut starts = line.match_indices(MASK).map(|(at, _)| &line[..at]);
-            starts.any(|start| label_before(start).is_some_and(|label| labels.contains(label)))
+            line.match_indices(MASK).map(|(at, _)| &line[..at]).any(|start| {
+                label_before(start).is_some_and(|label| labels.contains(label))
+                    || (!labels.is_empty() && precedes_value(start))
+            })
         };
         text.lines().find(copies_one).map_or(Ok(()), |line| Err(WouldLoseSecret::at(line)))
     }
@@ -83,6 +94,11 @@ impl Masker {
             command.split(|c: char| c.is_whitespace() || "\"'`;&|<>(),=".contains(c)).collect();
         if words.into_iter().any(holds_secret) { Err(WouldLoseSecret::at(line)) } else { Ok(()) }
     }
+}
+
+/// Whether the start of a line leads to a value, and not to a word of a sentence.
+fn precedes_value(start: &str) -> bool {
+    start.trim_end().ends_with(['"', '\'', '=', ':', '>']) || !start.contains(char::is_alphanumeric)
 }
 
 /// The secrets of a file, by what its reader saw around them.

@@ -7,7 +7,7 @@ use std::{
 use parking_lot::Mutex;
 
 use crate::{
-    files::Files,
+    files::{self, Files},
     guess::could_be_secret,
     masker::{Labels, Masker},
     parse::{self, Source},
@@ -70,6 +70,13 @@ impl Secrets {
     /// A file of secrets, whatever its name. It need not exist yet.
     pub fn add_file(&self, path: &Path) {
         self.named.lock().push(Place::File(path.into()));
+    }
+
+    /// What a file held, or will hold. It counts if the file's name says so.
+    pub fn add_content(&self, path: &Path, content: &[u8]) {
+        if let Some(source) = path.file_name().and_then(files::source_of) {
+            self.learn(parse::in_file(&String::from_utf8_lossy(content), source));
+        }
     }
 
     /// Reads the files that are new or have changed. The first call lists each tree. Later ones look

@@ -54,6 +54,11 @@ fn a_secret_is_found_however_its_file_holds_it() {
             r#"K="-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkq\n-----END PRIVATE KEY-----""#,
             "MIIEvQIBADANBgkq",
         ),
+        (".env", r#"CREDS='{"web":{"secret":"hunter22","uri":"https://a.test"}}'"#, "hunter22"),
+        (".env", "DB=postgres://me:hun/ter?22@db/app", "hun/ter?22"),
+        (".env-local", "MYSQL_PW=hunter22", "hunter22"),
+        ("prod.tfvars", "db_password = \"hunter22\"", "hunter22"),
+        ("credentials.json", r#"{"installed":{"client_secret":"hunter22"}}"#, "hunter22"),
         ("deploy/prod.env", "password: hunter22", "hunter22"),
         ("build/a/b/c/.env.local", "PGPASSWORD=hunter22", "hunter22"),
         ("a.pem", "-----BEGIN RSA PRIVATE KEY-----\nMIIEvQIBADANBgkq\n", "MIIEvQIBADANBgkq"),
@@ -83,6 +88,8 @@ fn words_numbers_and_settings_are_left_alone() {
         TLS_KEY=/etc/ssl/private/server.key\nAPI_KEY=${OTHER_KEY}\nSMTP_PASSWORD=<your-password>\nEMPTY_KEY=\n\
         DB_NAME=myapp_development\nDB_PASSWORD=myapp_development\nHOST=db1.internal.example.test\n\
         DB=postgres://postgres:postgres@db:5432/app\n# Copy this file to production and fill it in\n\
+        PARTITION_KEY=customer_account_id\nTOKEN_LIFETIME=60*60*24\nSTORAGE=S3Boto3Storage\nAPI_KEY=your_api_key_here\n\
+        REGISTRY=https://registry.test:8443/npm/@scope\n\
         -----BEGIN CERTIFICATE-----\nMIIFazCCA1OgAwIBAgIRAIIQz7DSQONZRGPgu2OCiwAw\n-----END CERTIFICATE-----\n";
     let project = Project::with(&[(".env", text), (".env.example", "API_KEY=sample-1234")]);
     project.secrets.add_key("ollama");
@@ -167,8 +174,21 @@ fn a_mask_that_was_shown_is_not_copied_to_another_file_or_a_command() {
     assert!(masker.check("echo 'API_KEY=[masked]' > new").is_err());
     let project = Project::with(&[("old", "first-1"), ("plain", "")]);
     assert!(masker.check_command("echo '[masked]' >old", project.root.path()).is_err());
+    for moved in ["KEY: str = \"[masked]\"", "KEYS = [\n  '[masked]',\n]", "keys:\n- [masked]"] {
+        assert!(masker.restore("", moved).is_err() && masker.check(moved).is_err(), "{moved}");
+    }
+}
+
+#[test]
+fn the_masks_own_letters_can_be_written() {
+    let masker = Masker::new(["first-1"]);
+    let project = Project::with(&[("plain", "")]);
     assert!(masker.check_command("echo '[masked]' >plain", project.root.path()).is_ok());
-    assert!(masker.restore("", "assert shown == '[masked]'").is_ok());
+
+    masker.recall("API_KEY = '[masked]'");
+    assert!(masker.restore("", "Logs show it as [masked].").is_ok());
+    assert!(masker.restore("", "shown == '[masked]'").is_err());
+    assert_eq!(masker.restore("", "shown == '[masked:literal]'").unwrap(), "shown == '[masked]'");
 }
 
 proptest! {

@@ -1,5 +1,7 @@
 //! Which values are secret under one reading of the settings.
 
+use std::path::Path;
+
 use nur_config::{Config, Secret};
 use nur_secrets::Secrets;
 
@@ -26,4 +28,17 @@ pub(crate) fn add(secrets: &Secrets, config: &Config, key: Option<&Secret>, vari
         Some(root) => secrets.add_tree(root),
         None => secrets.add_file(&config.cwd.join(".env")),
     }
+    for directory in &config.settings.sandbox.writable {
+        if config.env.home().is_some_and(|home| is_home_or_cache(directory, home)) {
+            secrets.add_file(&directory.join(".env"));
+        } else {
+            secrets.add_tree(directory);
+        }
+    }
+}
+
+/// Those are far larger than a project, and are not searched.
+fn is_home_or_cache(directory: &Path, home: &Path) -> bool {
+    let is_hidden = |below: &Path| below.as_os_str().as_encoded_bytes().starts_with(b".");
+    home.starts_with(directory) || directory.strip_prefix(home).is_ok_and(is_hidden)
 }

@@ -4,9 +4,11 @@ use nur_config::{Config, Environment, Overrides, Product, SettingsFile};
 use nur_context::Places;
 use nur_endpoint::Destination;
 use nur_home::Home;
+use nur_secrets::Secrets;
 use nur_session::Store;
 
 use crate::{debug_log::DebugLog, error::Error};
+use crate::{environment::filter_environment, secrets};
 
 /// The data home and the settings, as every command of the program first needs them.
 #[derive(Clone, Debug)]
@@ -54,6 +56,14 @@ impl Workspace {
             claude_home,
             codex_home: self.config.product_home(Product::Codex),
         }
+    }
+
+    /// For a command that prints the project's text and starts no session. This searches the project.
+    pub fn mask(&self, text: &str) -> String {
+        let found = Secrets::default();
+        secrets::add(&found, &self.config, None, &filter_environment(&self.config, None));
+        found.refresh();
+        found.masker().mask(text).into()
     }
 
     pub fn sessions(&self) -> Store {

@@ -90,7 +90,7 @@ fn grep(workspace: &Workspace, settings: &LiveSettings, confined: &Confined) -> 
 /// The model saw the file masked, so each mask that it writes back becomes its secret again.
 fn keep_secrets(secrets: &Secrets, path: &Path, before: &[u8], after: Vec<u8>) -> Result<Vec<u8>, ToolError> {
     let text = String::from_utf8_lossy(&after);
-    if !text.contains(MASK) {
+    if !nur_secrets::has_mask(&text) {
         return Ok(after);
     }
     secrets.refresh();

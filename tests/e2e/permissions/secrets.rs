@@ -115,3 +115,20 @@ fn a_rewritten_file_keeps_the_secret_that_the_model_saw_masked() {
     assert!(results[3].contains("quote only the text before or after it"), "{}", results[3]);
     assert!(results[2].contains("stands for a secret") && !test.last_request().contains("canary-"));
 }
+
+#[test]
+fn a_mask_is_not_written_as_a_value_anywhere_even_after_a_resume() {
+    let test = Context::new().git();
+    test.write("../library/.env", "API_KEY=Zq81xLp0Aa11");
+    let before = "KEYS = [\n  'Zq81xLp0Aa11',\n]\n";
+    test.write("app/keys.py", before);
+    let (results, _) = call(&test, &["-y", "--add-dir", "../library"], [read("app/keys.py")]);
+    assert!(results[0].contains("'[masked]'"), "{results:?}");
+
+    let moved =
+        Reply::call("write_file", json!({ "path": "new.py", "content": "KEYS = [\n  '[masked]',\n]\n" }));
+    let rewritten = Reply::bash("cd app && echo 'KEY: str = \"[masked]\"' > keys.py");
+    call(&test, &["-y", "-c"], [moved, rewritten]);
+
+    assert!(!test.exists("new.py") && test.read("app/keys.py") == before);
+}
