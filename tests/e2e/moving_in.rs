@@ -35,6 +35,23 @@ fn deny_rules_hold_at_once_and_hide_nothing_from_programs() {
 }
 
 #[test]
+fn a_rule_against_edits_holds_for_each_program_that_names_the_path() {
+    let test = Context::new();
+    test.write("migrations/1.sql", "a");
+    test.write(".claude/settings.json", r#"{"permissions": {"deny": ["Edit(/migrations/**)"]}}"#);
+    let test = test.git();
+    for line in [
+        "git rm migrations/1.sql",
+        "git -C migrations mv 1.sql ..",
+        "perl -pi -e s/a/b/ migrations/1.sql",
+        "find migrations -name 1.sql -delete",
+    ] {
+        assert!(result_of(&test, Reply::bash(line)).contains(".claude/settings.json"), "{line}");
+    }
+    assert_eq!(test.read("migrations/1.sql"), "a");
+}
+
+#[test]
 fn the_users_own_guard_is_named_while_it_waits_and_then_guards() {
     let test = Context::new();
     let guard =

@@ -67,6 +67,13 @@ impl Judge<'_> {
             return;
         }
         let shown = file.word.text.replace(HOLE, "$…");
+        // Whatever the rest turns out to be, a rule on all of its directory covers it.
+        let start = file.word.text.split(HOLE).next().and_then(|start| start.rsplit_once('/'));
+        if let Some((directory, _)) = start.filter(|(directory, _)| !directory.is_empty()) {
+            for base in &file.directories {
+                self.guard_path(file.usage.access(), &self.target(&base.join(directory).join("…")));
+            }
+        }
         if !self.has_walls(line)
             && let Some((rule, _)) = self.policy.path_guards(file.usage.access()).next()
         {

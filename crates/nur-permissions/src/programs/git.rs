@@ -60,6 +60,15 @@ pub(super) fn profile(name: &str, words: &[Word]) -> Option<Profile> {
         profile =
             profile.opening(Use::Write, Arguments::parse(rest, "-b -B --reason").operands_from(1).take(1));
     }
+    if listed("rm mv", subcommand) && !arguments.has("--cached -n --dry-run") {
+        let place = |file: &Word| match global.values("-C").last() {
+            Some(directory) if !file.text.starts_with('/') => {
+                file.with_text(&format!("{}/{}", directory.text, file.text))
+            }
+            _ => file.clone(),
+        };
+        profile = profile.opening(Use::Replace, &Vec::from_iter(arguments.operands_from(0).map(place)));
+    }
     let shown = listed("show diff blame annotate cat-file log grep", subcommand);
     let files =
         arguments.operands_from(usize::from(subcommand == "grep")).filter(|word| shown && !word.has_hole());

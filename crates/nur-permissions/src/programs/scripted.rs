@@ -1,4 +1,4 @@
-//! `find`, `sed` and `awk`, whose own little languages can write files and run commands.
+//! `find`, `sed`, `awk` and `perl`, whose own little languages can write files and run commands.
 
 use super::{Arguments, Class, Inner, Profile, Use, listed};
 use crate::word::{HOLE, Word};
@@ -11,6 +11,7 @@ pub(super) fn profile(name: &str, words: &[Word]) -> Option<Profile> {
         "find" => Some(find(words)),
         "sed" | "gsed" => Some(sed(words)),
         "awk" | "gawk" | "mawk" => Some(awk(words)),
+        "perl" => perl_in_place(words),
         _ => None,
     }
 }
@@ -95,6 +96,18 @@ fn skip_field(chars: &mut impl Iterator<Item = char>, delimiter: Option<char>, i
         }
     }
     false
+}
+
+/// `perl -pi -e SCRIPT FILE…`. The rest of a bundle after its `i` is the suffix of a backup.
+fn perl_in_place(words: &[Word]) -> Option<Profile> {
+    let is_in_place = |word: &Word| {
+        let bundle = word.text.strip_prefix('-').unwrap_or_default();
+        bundle.trim_start_matches(|c: char| c.is_ascii_digit() || "alnpw".contains(c)).starts_with('i')
+    };
+    let script =
+        words.iter().rposition(|word| word.text.starts_with('-') && word.text.ends_with(['e', 'E']))? + 1;
+    let files = words.iter().skip(script + 1).filter(|word| !word.text.starts_with('-'));
+    words.iter().any(is_in_place).then(|| Profile::unknown(Class::Other, words).opening(Use::Write, files))
 }
 
 fn awk(words: &[Word]) -> Profile {
