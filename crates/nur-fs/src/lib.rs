@@ -17,6 +17,7 @@
 #![forbid(unsafe_code)]
 
 mod home;
+mod packages;
 mod replace;
 mod walk;
 #[cfg_attr(not(target_os = "linux"), path = "no_watch.rs")]
@@ -24,6 +25,7 @@ mod watch;
 mod write;
 
 pub use home::absolute;
+pub use packages::is_among_packages;
 pub use replace::{Replacement, replace};
 pub use walk::files_below;
 pub use watch::Watcher;

@@ -136,3 +136,13 @@ fn git_that_nothing_foretold_is_stopped_before_it_changes_anything() {
         assert_eq!(state(&test), "## same\n{}\nmain\n");
     });
 }
+
+#[test]
+fn a_switch_by_an_alias_is_whole() {
+    everywhere(|setup| {
+        let test = with_two_branches();
+        test.sh("git config alias.co checkout");
+        assert_eq!(results(setup, &test, ["git co -q other"]), ["[exit code 0, no output]"]);
+        assert_eq!(state(&test), "## other\n{ }\nother\n");
+    });
+}

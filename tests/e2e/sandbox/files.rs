@@ -317,3 +317,16 @@ fn with_namespaces_tmp_is_private_and_still_shows_the_hosts_files() {
     assert_has(&results[3], &format!(" {} ", ours.display()));
     assert!(!ours.exists());
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_write_to_an_installed_package_does_not_reach_the_users_store() {
+    everywhere(|setup| {
+        let test = Context::new();
+        test.sh(
+            "mkdir -p ~/store node_modules/p; echo shared > ~/store/a.js; ln ~/store/a.js node_modules/p",
+        );
+        setup.results(&test, ["echo patched >> node_modules/p/a.js"]);
+        assert_eq!(test.sh("cat ~/store/a.js node_modules/p/*"), "shared\nshared\npatched\n");
+    });
+}

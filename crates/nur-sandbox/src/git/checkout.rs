@@ -62,7 +62,7 @@ impl Checkout {
                 let is_gits =
                     staged.as_ref() == Some(&after) || (self.is_approved && self.is_in_conflict(path));
                 (is_gits && (self.is_approved || history.had(path, &after)))
-                    || history.displaced.lock().contains(&(file.into(), after))
+                    || history.displaced.lock().contains(&(file.into(), Some(after)))
             }
             None if before != history.object(&format!("{}:./{path}", self.commit)) => false,
             None if staged.is_some() => self.is_left_out(path),
@@ -72,11 +72,13 @@ impl Checkout {
                     history.object(&format!("{commit}:./{path}")).is_none()
                         && history.is_untouched(path, commit)
                 };
-                self.is_approved || ["HEAD"].into_iter().chain(merged.as_deref()).any(lacks_it)
+                self.is_approved
+                    || history.displaced.lock().contains(&(file.into(), None))
+                    || ["HEAD"].into_iter().chain(merged.as_deref()).any(lacks_it)
             }
         };
         if may_stay {
-            history.displaced.lock().extend(before.map(|blob| (file.into(), blob)));
+            history.displaced.lock().insert((file.into(), before));
         }
         may_stay
     }

@@ -49,7 +49,8 @@ pub(crate) struct History {
     refs: Vec<u8>,
     env: BTreeMap<String, String>,
     /// What a protected file held before git replaced it, which `git stash pop` may bring back.
-    pub(super) displaced: Mutex<HashSet<(PathBuf, String)>>,
+    /// `None` is no file.
+    pub(super) displaced: Mutex<HashSet<(PathBuf, Option<String>)>>,
 }
 
 impl History {

@@ -7,6 +7,10 @@ use std::{collections::HashSet, ffi::OsStr, fs, path::Path};
 const CHECKS_OUT: &str = "am bisect checkout cherry-pick merge pull read-tree rebase reset restore revert sparse-checkout stash switch";
 /// They write git's config.
 const KEEPS_RECORDS: &str = "branch config mv rm submodule worktree";
+/// Usual ones that do neither. Any other name may be an alias for one that does.
+const LEAVES_ALONE: &str = "add apply archive blame cat-file check-attr check-ignore clean clone commit describe diff \
+    fetch for-each-ref format-patch fsck gc grep help init lfs log ls-files ls-remote ls-tree merge-base push reflog \
+    remote rev-list rev-parse shortlog show show-ref status symbolic-ref tag update-index update-ref version";
 const TAKES_A_VALUE: &str = "-C -c --git-dir --work-tree";
 const SCRIPT_EXTENSIONS: &str = "bash mk sh zsh";
 /// Each one's names, and the files that hold its commands.
@@ -25,6 +29,9 @@ const MAX_SCRIPT_BYTES: u64 = 256 << 10;
 /// Whether a command runs a git that has to write protected files. That may be in a script that it
 /// names, in the file of a task runner that it starts, or in a script that those name.
 pub fn tends_repository(command: &str, cwd: &Path) -> bool {
+    if steps(command).any(|step| !is_in(LEAVES_ALONE, step[0])) {
+        return true;
+    }
     let mut pending = vec![command.to_owned()];
     let mut seen = HashSet::new();
     let mut scripts_left = MAX_SCRIPTS;
@@ -115,6 +122,7 @@ mod tests {
             ("just up", false),
             ("make && /usr/bin/git -C . --no-pager switch other", true),
             ("sh ./sync.sh", true),
+            ("git co other", true),
             ("git commit -m 'merge the two'", false),
             ("git status; reset", false),
         ] {

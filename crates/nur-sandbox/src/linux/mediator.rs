@@ -31,7 +31,7 @@ use super::{
     plan::Rights,
     protect,
     resolve::{self, Resolver, is_within},
-    writes,
+    shared_files, writes,
 };
 use crate::{
     Destination, Error, Options,
@@ -150,6 +150,11 @@ impl Mediator {
         {
             self.traffic.stopped(objection);
             return call.answer(Err(Errno::ROFS.into()));
+        }
+        if let Some(shared) = write.as_ref().and_then(shared_files::written_by)
+            && let Err(error) = shared_files::unshare(shared, call.thread())
+        {
+            return call.answer(Err(error));
         }
         if let Some(observer) = self.observer.as_ref().filter(|_| !self.rights.observed.is_empty())
             && let Some(write) = write

@@ -15,6 +15,7 @@ mod resolve;
 mod returns;
 mod rules;
 mod seccomp;
+mod shared_files;
 mod writes;
 
 use std::{os::fd::AsRawFd, path::PathBuf, process::Stdio};

@@ -11,9 +11,6 @@ use nur_process::{Standby, Step};
 
 use crate::{diff::common_prefix, workspace::IsPinned};
 
-/// Package managers fill these with hard links into a store that every project shares.
-const PACKAGE_DIRECTORIES: [&str; 5] = ["node_modules", "site-packages", ".venv", ".pixi", ".yarn"];
-
 pub(super) struct Update<'a> {
     pub path: &'a Path,
     /// `None` removes the file.
@@ -186,10 +183,9 @@ fn follow_links(path: &Path) -> PathBuf {
 }
 
 fn is_installed_package(path: &Path) -> bool {
-    path.ancestors().skip(1).any(|directory| {
-        PACKAGE_DIRECTORIES.iter().any(|name| directory.ends_with(name))
-            || ["conda-meta", "pyvenv.cfg"].iter().any(|mark| directory.join(mark).exists())
-    })
+    let is_environment =
+        |directory: &Path| ["conda-meta", "pyvenv.cfg"].iter().any(|mark| directory.join(mark).exists());
+    nur_fs::is_among_packages(path) || path.ancestors().skip(1).any(is_environment)
 }
 
 /// An empty file that can take the place of `file` with no loss of its owner or attributes.
