@@ -141,6 +141,8 @@ pub enum Omission {
     /// What was said in the user's role, short of the newest prompt.
     RecentMessages,
     Results,
+    /// All that came before the newest prompt.
+    Messages,
 }
 
 impl Reply {

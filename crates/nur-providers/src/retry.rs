@@ -18,8 +18,8 @@ const TRUSTED_ATTEMPTS: u32 = 6;
 const MAX_RESET: Duration = Duration::from_secs(6 * 3600);
 /// The same, where the number of attempts is limited.
 const MAX_COUNTED_WAIT: Duration = Duration::from_secs(300);
-/// The same, for a server that has given no reply, and so only gets time to get over a hiccup.
-const MAX_FIRST_WAIT: Duration = Duration::from_secs(2);
+/// How long a busy service is waited for when it has given no reply yet.
+const FIRST_OVERLOAD: Duration = Duration::from_secs(180);
 
 /// The best that is known of a server, which tells an outage from a wrong address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,7 +33,7 @@ pub(crate) enum Contact {
 }
 
 enum Limit {
-    Attempts { most: u32, longest_wait: Duration },
+    Attempts(u32),
     Time(Duration),
 }
 
@@ -63,9 +63,9 @@ impl Backoff {
         let named =
             failure.delay.map(|delay| if attempt > TRUSTED_ATTEMPTS { delay.max(backoff) } else { delay });
         match self.limit(failure.kind, contact) {
-            Limit::Attempts { most: max_attempts, longest_wait } => {
+            Limit::Attempts(max_attempts) => {
                 let delay = named.unwrap_or(backoff);
-                let goes_on = attempt < max_attempts && delay <= longest_wait && elapsed < self.retry_for;
+                let goes_on = attempt < max_attempts && delay <= MAX_COUNTED_WAIT && elapsed < self.retry_for;
                 goes_on.then_some(Retry { attempt, max_attempts, delay, remaining: None, reason })
             }
             Limit::Time(limit) => {
@@ -88,17 +88,15 @@ impl Backoff {
 
     fn limit(&self, kind: Kind, contact: Contact) -> Limit {
         let outage = Limit::Time(self.retry_for);
-        let attempts = |most| Limit::Attempts { most, longest_wait: MAX_COUNTED_WAIT };
         match kind {
             Kind::RateLimit => outage,
             Kind::Overloaded | Kind::Server | Kind::Dropped if contact >= Contact::RepliedBefore => outage,
             Kind::Unreachable | Kind::Silence if contact == Contact::Replied => outage,
-            Kind::Unreachable if contact == Contact::RepliedBefore => attempts(6),
-            Kind::Overloaded | Kind::Server | Kind::Dropped | Kind::Unreachable => {
-                Limit::Attempts { most: 3, longest_wait: MAX_FIRST_WAIT }
-            }
-            Kind::Silence | Kind::BadReply => attempts(4),
-            _ => attempts(1),
+            Kind::Overloaded => Limit::Time(self.retry_for.min(FIRST_OVERLOAD)),
+            Kind::Unreachable if contact == Contact::None => Limit::Attempts(3),
+            Kind::Server | Kind::Dropped | Kind::Unreachable => Limit::Attempts(6),
+            Kind::Silence | Kind::BadReply => Limit::Attempts(4),
+            _ => Limit::Attempts(1),
         }
     }
 }

@@ -11,14 +11,19 @@ use crate::{
 /// A reply that has more markers than this is about them.
 const MAX_MARKERS: usize = 64;
 
-/// A reply ends with a call that the model may only be repeating.
+/// A call that is written as text, and was not made a real one.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "The reply ends with a call to `{tool}` that is written as text. It was not run, because a tool's result \
-     or a message holds the same call."
-)]
-pub struct CopiedCall {
-    pub tool: String,
+pub enum SkippedCall {
+    /// The model may only be repeating it.
+    #[error(
+        "The reply ends with a call to `{tool}` that is written as text. It was not run, because a tool's result \
+         or a message holds the same call."
+    )]
+    Copied { tool: String },
+    #[error(
+        "The reply holds a call to `{tool}` that is written as text. It was not run, because more text follows it."
+    )]
+    NotLast { tool: String },
 }
 
 /// Moves `<think>` blocks out of the answer. Reasoning that is not added to some just before it
@@ -65,19 +70,21 @@ fn split_reasoning(text: &str) -> Option<(String, String)> {
 }
 
 /// Turns the calls that end a reply's text into real ones, which have no ids yet. `messages` are
-/// those that it answers.
+/// those that it answers. With an error, later calls may still have been made.
 pub fn extract_calls(
     reply: &mut Reply,
     tools: &[ToolSpec],
     messages: &[Arc<Message>],
-) -> Result<(), CopiedCall> {
+) -> Result<(), SkippedCall> {
     if tools.is_empty() || reply.stop != Stop::Complete || reply.calls().next().is_some() {
         return Ok(());
     }
     let text = reply.text();
-    let Some((start, calls)) = final_calls(&text, tools) else { return Ok(()) };
+    let mut earlier = Ok(());
+    let on_earlier = |tool: &str| earlier = Err(SkippedCall::NotLast { tool: tool.into() });
+    let Some((start, calls)) = final_calls(&text, tools, on_earlier) else { return earlier };
     if let Some(call) = provenance::first_copied(&calls, messages) {
-        return Err(CopiedCall { tool: call.name.clone() });
+        return Err(SkippedCall::Copied { tool: call.name.clone() });
     }
     reply.parts.retain(|part| !matches!(part, Part::Text { .. }));
     let before = text[..start].trim_end();
@@ -85,11 +92,15 @@ pub fn extract_calls(
     reply.parts.extend(calls.into_iter().map(|call| {
         Part::ToolCall(ToolCall { name: call.name, arguments: call.arguments, ..ToolCall::default() })
     }));
-    Ok(())
+    earlier
 }
 
-/// The calls that end the text, and where they start.
-fn final_calls(text: &str, tools: &[ToolSpec]) -> Option<(usize, Vec<formats::TextCall>)> {
+/// The calls that end the text, and where they start. `on_earlier` hears of other calls that are not quoted.
+fn final_calls(
+    text: &str,
+    tools: &[ToolSpec],
+    mut on_earlier: impl FnMut(&str),
+) -> Option<(usize, Vec<formats::TextCall>)> {
     if let Some(calls) = formats::bare_json(text, tools) {
         return Some((0, calls));
     }
@@ -103,7 +114,12 @@ fn final_calls(text: &str, tools: &[ToolSpec]) -> Option<(usize, Vec<formats::Te
             formats::Parsed::Calls { calls, length } if start + length == text.len() => {
                 return (!is_quoted).then_some((start, calls));
             }
-            formats::Parsed::Calls { length, .. } => place = start + length,
+            formats::Parsed::Calls { calls, length } => {
+                if let Some(call) = calls.first().filter(|_| !is_quoted) {
+                    on_earlier(&call.name);
+                }
+                place = start + length;
+            }
             // What looks like a call inside a broken one is only a part of its arguments.
             formats::Parsed::Broken if !is_quoted => return None,
             formats::Parsed::Broken | formats::Parsed::Prose => place = start + 1,

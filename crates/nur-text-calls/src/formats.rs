@@ -3,8 +3,15 @@
 use nur_model::ToolSpec;
 use serde_json::{Deserializer, Map, Value};
 
+use crate::gemma;
+
+const HARMONY: &str = "<|channel|>commentary to=";
+
 /// What a call, or a list of them, starts with.
-pub(crate) const MARKERS: [&str; 16] = [
+pub(crate) const MARKERS: [&str; 19] = [
+    HARMONY,
+    "<|start|>assistant<|channel|>commentary to=",
+    "<|tool_call>",
     "<tool_call>",
     "<tool_calls>",
     "<TOOLCALL>",
@@ -24,7 +31,12 @@ pub(crate) const MARKERS: [&str; 16] = [
 ];
 
 /// Tags that only surround calls.
-const WRAPPERS: [&str; 28] = [
+const WRAPPERS: [&str; 33] = [
+    "<|start|>assistant",
+    "<|call|>",
+    "<|end|>",
+    "<|tool_call>",
+    "<tool_call|>",
     "<tool_call>",
     "</tool_call>",
     "<tool_calls>",
@@ -165,6 +177,16 @@ impl<'a> Reader<'a> {
             (id.trim_start_matches("functions.").split(':').next()?, self.json()?)
         } else if self.take("<｜tool▁call▁begin｜>") {
             self.deepseek()?
+        } else if self.take(HARMONY) {
+            let name = self.name()?.trim_start_matches("functions.");
+            self.take("<|constrain|>");
+            self.take("json");
+            self.take("<|message|>").then_some((name, self.json()?))?
+        } else if wrapper == "<|tool_call>" && self.take("call:") {
+            let name = self.name()?;
+            let (arguments, rest) = gemma::arguments(self.rest)?;
+            self.rest = rest;
+            (name, arguments)
         } else if wrapper == "[TOOL_CALLS]" {
             let name = self.name()?;
             if self.take("[CALL_ID]") {

@@ -22,8 +22,9 @@
 
 mod extract;
 mod formats;
+mod gemma;
 mod provenance;
 mod scanner;
 
-pub use extract::{CopiedCall, extract_calls, extract_reasoning};
+pub use extract::{SkippedCall, extract_calls, extract_reasoning};
 pub use scanner::Scanner;

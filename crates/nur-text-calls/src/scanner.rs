@@ -4,6 +4,7 @@ use nur_model::Delta;
 
 use crate::formats::MARKERS;
 
+/// All but the first are also shown in answers, as parts of prompts, so they count only before an answer.
 const TAGS: [(&str, &str); 5] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
@@ -191,7 +192,8 @@ impl Scanner {
         for (place, c) in text.char_indices() {
             if matches!(c, '<' | '[' | '◁' | '{') && (!self.quoting.is_quoted() || !self.has_answered) {
                 let ahead = &text[place..];
-                let tags = TAGS.iter().filter(|_| self.quoting.line_start.is_none());
+                let tags = if self.has_answered { &TAGS[..1] } else { &TAGS };
+                let tags = tags.iter().filter(|_| self.quoting.line_start.is_none());
                 let tag = tags
                     .map(|(open, close)| (compare(ahead, open), open, close))
                     .find(|found| found.0 != Match::No);
@@ -262,7 +264,8 @@ pub(crate) fn split_at_lone_close(text: &str) -> Option<(&str, &str)> {
     let mut quoting = Quoting::default();
     quoting.read(before);
     let stands_apart =
-        quoting.line_start.is_none() || after.is_empty() || after.starts_with(['\n', '\r', '<']);
+        (quoting.line_start.is_none() || after.is_empty() || after.starts_with(['\n', '\r', '<']))
+            && !before.ends_with([' ', '\t']);
     // The tag may also be a part of a call's arguments.
     let is_in_call = MARKERS.iter().any(|marker| before.contains(marker))
         && !before.trim_end().ends_with('>')

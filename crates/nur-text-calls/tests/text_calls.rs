@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use nur_model::{Delta, Message, Part, Reply, Stop, ToolCall, ToolOutput, ToolResult, ToolSpec, UserKind};
-use nur_text_calls::{Scanner, extract_calls, extract_reasoning};
+use nur_text_calls::{Scanner, SkippedCall, extract_calls, extract_reasoning};
 use serde_json::{Value, json};
 
 const CALL: &str =
@@ -79,6 +79,9 @@ fn each_format_is_a_call_and_none_of_it_is_shown() {
         format!("<minimax:tool_call>{invoke}</minimax:tool_call>"),
         anthropic.replace("</", "\0").replace('<', "<｜DSML｜").replace('\0', "</｜DSML｜"),
         anthropic,
+        format!("<|channel|>commentary to=functions.bash <|constrain|>json<|message|>{arguments}<|call|>"),
+        format!("<|start|>assistant<|channel|>commentary to=functions.bash<|message|>{arguments}"),
+        r#"<|tool_call>call:bash{command:<|"|>ls -a<|"|>,timeout:5}<tool_call|>"#.into(),
         format!("<|tool_calls_section_begin|><|tool_call_begin|>functions.bash:0<|tool_call_argument_begin|>{arguments}<|tool_call_end|><|tool_calls_section_end|>"),
         format!("<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>bash<｜tool▁sep｜>{arguments}<｜tool▁call▁end｜><｜tool▁calls▁end｜>"),
         format!("<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>bash\n```json\n{arguments}\n```<｜tool▁call▁end｜>"),
@@ -125,6 +128,14 @@ fn a_call_that_is_only_shown_does_not_run() {
 }
 
 #[test]
+fn a_call_that_text_follows_is_named() {
+    let tools = [ToolSpec::new("bash", "", json!({}))];
+    let skipped = |text: String| extract_calls(&mut reply_of(&text), &tools, &[]).err();
+    assert_eq!(skipped(format!("{CALL}\nLet me know.")), Some(SkippedCall::NotLast { tool: "bash".into() }));
+    assert_eq!(skipped(format!("```\n{CALL}\n```")), None);
+}
+
+#[test]
 fn a_reply_that_was_cut_off_or_has_a_real_call_keeps_its_text() {
     let cut_off = Reply { stop: Stop::Length, ..reply_of(CALL) };
     assert_eq!(read(cut_off.clone(), &[]), cut_off);
@@ -167,7 +178,9 @@ fn think_blocks_are_reasoning_at_every_cut() {
         ("<think>a < b</think>Done.", "Done.", "a < b"),
         ("\n <think>hm 世界</think>\n\nDone <b>.", "Done <b>.", "hm 世界"),
         ("[THINK]hm[/THINK]Done.", "Done.", "hm"),
-        ("One.\n<thinking>hm</thinking>\nTwo.", "One.\nTwo.", "hm"),
+        ("One.\n<think>hm</think>\nTwo.", "One.\nTwo.", "hm"),
+        ("Write:\n<thinking>steps</thinking>", "Write:\n<thinking>steps</thinking>", ""),
+        ("It ends with </think>\nDone.", "It ends with </think>\nDone.", ""),
         ("<think>never closed", "", "never closed"),
         ("<think></think>Done.", "Done.", ""),
         ("Strip <think> and </think> tags.", "Strip <think> and </think> tags.", ""),

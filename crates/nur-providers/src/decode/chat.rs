@@ -104,6 +104,9 @@ impl Decoder for Chat {
         if self.reply.response_id.is_none() {
             self.reply.response_id = chunk.id.and_then(|id| serde_json::from_str(id.get()).ok());
         }
+        if choice.message.is_some() && !self.calls.is_empty() {
+            self.calls.expect_repeats();
+        }
         if let Some(delta) = &choice.delta {
             self.change(delta, progress);
         }
@@ -218,6 +221,7 @@ impl Chat {
             }
             _ => return Err(unknown_ending(given)),
         }
+        self.calls.expect_repeats();
         progress.enter(Phase::Finished);
         Ok(())
     }

@@ -7,7 +7,11 @@ use serde_json::{Value, json, value::RawValue};
 use super::{arguments, text};
 
 #[derive(Default)]
-pub(super) struct Calls(Vec<Slot>);
+pub(super) struct Calls {
+    slots: Vec<Slot>,
+    /// The calls from this one on came with the reply's end, or after it.
+    first_late: Option<usize>,
+}
 
 #[derive(Default)]
 struct Slot {
@@ -41,10 +45,10 @@ impl Calls {
             arguments: arguments(&function["arguments"]),
         };
         let place = self.continued(&piece).unwrap_or_else(|| {
-            self.0.push(Slot { index: piece.index, ..Slot::default() });
-            self.0.len() - 1
+            self.slots.push(Slot { index: piece.index, ..Slot::default() });
+            self.slots.len() - 1
         });
-        let slot = &mut self.0[place];
+        let slot = &mut self.slots[place];
         slot.add(&piece);
         if let Some(extra) = entry.get("extra_content").filter(|extra| !extra.is_null()) {
             slot.call.raw = Some(json!({ "extra_content": extra }));
@@ -54,7 +58,7 @@ impl Calls {
 
     /// The call that a piece belongs to. Arguments that were joined in error are parted later.
     fn continued(&self, piece: &Piece<'_>) -> Option<usize> {
-        let last = |test: &dyn Fn(&Slot) -> bool| self.0.iter().rposition(test);
+        let last = |test: &dyn Fn(&Slot) -> bool| self.slots.iter().rposition(test);
         let has_index =
             |slot: &Slot| piece.index.is_none() || slot.index.is_none() || slot.index == piece.index;
         let has_id = |slot: &Slot| !piece.id.is_empty() && slot.call.id == piece.id;
@@ -70,7 +74,7 @@ impl Calls {
         let exact = last(&|slot| has_index(slot) && has_id(slot))
             .or_else(|| last(&|slot| has_index(slot) && may_have_id(slot)));
         if let Some(place) = exact {
-            let slot = &self.0[place];
+            let slot = &self.slots[place];
             let is_new_id = !piece.id.is_empty() && slot.call.id.is_empty() && is_json(&slot.call.arguments);
             let starts_another =
                 is_renamed(slot) || (is_new_id && !piece.name.is_empty() && piece.name != slot.call.name);
@@ -78,8 +82,8 @@ impl Calls {
         }
         // The index or the id is new, which starts a call unless the piece cannot be a start.
         let opens = piece.arguments.trim_start().starts_with('{');
-        let place = last(&has_id).or_else(|| last(&has_index)).or(self.0.len().checked_sub(1))?;
-        let slot = &self.0[place];
+        let place = last(&has_id).or_else(|| last(&has_index)).or(self.slots.len().checked_sub(1))?;
+        let slot = &self.slots[place];
         let is_ours = has_id(slot) || has_index(slot);
         let goes_on = if piece.name.is_empty() {
             is_ours || (!piece.arguments.is_empty() && !is_json(&slot.call.arguments))
@@ -93,23 +97,31 @@ impl Calls {
         goes_on.then_some(place)
     }
 
+    pub(super) fn expect_repeats(&mut self) {
+        self.first_late.get_or_insert(self.slots.len());
+    }
+
     pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.slots.is_empty()
     }
 
     pub(super) fn are_whole(&self) -> bool {
-        !self.is_empty() && self.0.iter().all(|slot| is_json(&slot.arguments()))
+        !self.is_empty() && self.slots.iter().all(|slot| is_json(&slot.arguments()))
     }
 
     pub(super) fn take(&mut self, is_cut_off: bool) -> Vec<ToolCall> {
         let mut calls: Vec<ToolCall> = Vec::new();
-        for slot in std::mem::take(&mut self.0) {
+        for (place, slot) in std::mem::take(&mut self.slots).into_iter().enumerate() {
             let arguments = if is_cut_off { slot.call.arguments.clone() } else { slot.arguments() };
-            // Nothing tells such a call from a repeat of another.
-            let is_nameless = slot.index.is_none() && slot.call.id.is_empty();
-            let is_same =
-                |known: &ToolCall| known.name == slot.call.name && same_json(&known.arguments, &arguments);
-            if !(is_nameless && calls.iter().any(is_same)) {
+            let is_late = self.first_late.is_some_and(|first| place >= first);
+            // A twin would have what its sibling has.
+            let may_repeat = |known: &ToolCall| {
+                is_late || (slot.call.id.is_empty() && (slot.index.is_none() || !known.id.is_empty()))
+            };
+            let is_repeated = |known: &ToolCall| {
+                may_repeat(known) && known.name == slot.call.name && same_json(&known.arguments, &arguments)
+            };
+            if !calls.iter().any(is_repeated) {
                 calls.push(ToolCall { arguments, ..slot.call });
             }
         }

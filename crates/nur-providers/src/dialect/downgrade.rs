@@ -118,6 +118,7 @@ impl Downgrade {
             Omit(Omission::Images) => "the images so far",
             Omit(Omission::RecentResults) => "the newest tool results",
             Omit(Omission::RecentMessages) => "the messages just before the newest prompt",
+            Omit(Omission::Messages) => "all that came before the newest prompt",
             Omit(Omission::Results) => "the tool results so far",
             Limit(Some(limit)) => return Some(format!("replies over {limit} tokens")),
             Drop(_) | Omit(Omission::Reasoning) | Limit(None) => return None,
@@ -174,7 +175,10 @@ impl Dialect {
             remedies.extend([Omission::Reasoning, Omission::RecentImages, Omission::Images].map(Omit));
         }
         if failure.kind == Kind::Filtered || (failure.kind == Kind::Refused && is_asked_again(messages)) {
-            remedies.extend([Omission::RecentResults, Omission::RecentMessages, Omission::Results].map(Omit));
+            remedies.extend(
+                [Omission::RecentResults, Omission::RecentMessages, Omission::Results, Omission::Messages]
+                    .map(Omit),
+            );
         }
         let is_moot = |remedy: &Downgrade| match remedy {
             Drop(Feature::NewVersion) if self.wire != Wire::Messages => true,

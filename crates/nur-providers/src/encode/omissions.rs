@@ -38,9 +38,13 @@ impl Omissions {
 
     pub(super) fn content(&self, place: usize, message: &Message) -> bool {
         match message {
-            Message::Tool(_) => self.covers(place, &[Omission::RecentResults, Omission::Results]),
+            Message::Tool(_) => {
+                self.covers(place, &[Omission::RecentResults, Omission::Results, Omission::Messages])
+            }
             Message::User(user) if matches!(user.kind, UserKind::Instructions | UserKind::Summary) => false,
-            Message::User(_) | Message::Assistant(_) => self.covers(place, &[Omission::RecentMessages]),
+            Message::User(_) | Message::Assistant(_) => {
+                self.covers(place, &[Omission::RecentMessages, Omission::Messages])
+            }
         }
     }
 }
@@ -48,11 +52,12 @@ impl Omissions {
 fn span(omission: Omission, before: &[Arc<Message>]) -> Range<usize> {
     let last_reply =
         before.iter().rposition(|message| matches!(**message, Message::Assistant(_))).unwrap_or(0);
+    let prompt = before.iter().rposition(|message| message.is_prompt());
     match omission {
+        Omission::Messages => 0..prompt.unwrap_or(0),
         Omission::Reasoning | Omission::Images | Omission::Results => 0..before.len(),
         Omission::RecentImages | Omission::RecentResults => last_reply..before.len(),
         Omission::RecentMessages => {
-            let prompt = before.iter().rposition(|message| message.is_prompt());
             last_reply..prompt.filter(|prompt| *prompt >= last_reply).unwrap_or(before.len())
         }
     }

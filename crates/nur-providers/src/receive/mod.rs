@@ -248,7 +248,7 @@ impl<'a> Receiver<'a> {
         decode::drop_repeats(&mut reply);
         // On Chat Completions it goes back in its tags.
         extract_reasoning(&mut reply, (self.wire == Wire::Chat).then(|| json!({ "field": "think" })));
-        let copied = extract_calls(&mut reply, request.tools, request.messages).err();
+        let skipped = extract_calls(&mut reply, request.tools, request.messages).err();
         decode::fill_gaps(&mut reply);
         if let Some(held @ Delta::Reasoning(_)) = self.scanner.finish() {
             self.show(held);
@@ -256,8 +256,8 @@ impl<'a> Receiver<'a> {
         if let Some(rest) = reply.text().strip_prefix(&self.shown).filter(|rest| !rest.is_empty()) {
             self.show(Delta::Text(rest.into()));
         }
-        if let Some(copied) = copied {
-            self.show(Delta::Warning(copied.to_string()));
+        if let Some(skipped) = skipped {
+            self.show(Delta::Warning(skipped.to_string()));
         }
         Ok(reply)
     }

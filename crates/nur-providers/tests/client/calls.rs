@@ -51,6 +51,7 @@ async fn pieces_of_calls_find_their_call() {
         ("repeated, with a new id", vec![head(), more(ONE), whole(0, "b", ONE)], &[ONE]),
         ("repeated, with no index", vec![head(), more(ONE), whole(-1, "a", ONE)], &[ONE]),
         ("repeated, with a new index", vec![head(), more(ONE), whole(1, "a", ONE)], &[ONE]),
+        ("repeated, with a new index and no id", vec![head(), more(ONE), whole(1, "", ONE)], &[ONE]),
         ("repeated in pieces", vec![head(), more("{\"n\":"), more("1}"), head(), more("{\"n\":"), more("1}")], &[ONE]),
         ("head repeated", vec![head(), more(ONE), head(), whole(1, "a", "")], &[ONE]),
         ("both repeated", vec![whole(0, "a", ONE), whole(1, "b", TWO), whole(0, "a", ONE), whole(0, "b", TWO)], &[ONE, TWO]),
@@ -106,6 +107,20 @@ async fn calls_that_are_split_repeated_and_padded_at_random_come_out_as_they_wen
         }
         let expected: Vec<_> = calls.iter().map(|(.., whole)| whole.as_str()).collect();
         assert_eq!(arguments(&decode(Wire::Chat, chat(deltas.clone())).await), expected, "{deltas:#?}");
+    }
+}
+
+#[tokio::test]
+async fn a_call_that_comes_again_at_the_end_under_a_new_id_adds_nothing() {
+    let first = json!({ "delta": piece(0, "a", "look", ONE) });
+    let finish = json!({ "finish_reason": "tool_calls" });
+    let again = piece(0, "b", "look", ONE);
+    for choices in [
+        [first.clone(), finish.clone(), json!({ "delta": again })],
+        [first, json!({ "message": again, "finish_reason": "tool_calls" }), finish],
+    ] {
+        let events = Reply::events(choices.map(|choice| json!({ "choices": [choice] })));
+        assert_eq!(arguments(&decode(Wire::Chat, events).await), [ONE]);
     }
 }
 

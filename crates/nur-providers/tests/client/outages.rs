@@ -82,9 +82,8 @@ async fn a_reset_that_the_server_names_is_waited_for_up_to_six_hours() {
 async fn what_waiting_cannot_mend_stops_soon() {
     let unknown_ending = Reply::events([json!({ "choices": [{ "finish_reason": "abort" }] })]);
     for (has_replied, failure, most_seconds) in [
-        (false, Reply::error(503, "down"), 1),
-        (false, Reply::error(529, "busy"), 1),
-        (false, Reply::error(503, "later").header("retry-after", "60"), 0),
+        (false, Reply::error(503, "down"), 16),
+        (false, Reply::error(529, "busy"), 181),
         (true, Reply::error(401, "who?"), 0),
         (true, no_quota(), 0),
         (true, unknown_ending, 4),
@@ -114,7 +113,6 @@ async fn the_next_model_takes_over_after_thirty_seconds_or_at_once() {
     let named_wait = Reply::error(429, "later").header("retry-after", "600");
     for (failure, seconds) in [(Reply::error(529, "busy"), 30), (no_quota(), 0), (named_wait, 0)] {
         let mut talks = [paused(), paused(), paused()];
-        talks[0].step().await;
         fail_for(&talks[0], HOUR, failure);
         fail_for(&talks[1], HOUR, Reply::error(401, "who?"));
         with_fallback(&mut talks);
@@ -136,7 +134,6 @@ async fn the_next_model_takes_over_after_thirty_seconds_or_at_once() {
 async fn a_short_outage_or_a_wrong_key_brings_no_fallback() {
     for (failure, is_answered) in [(Reply::error(529, "busy"), true), (Reply::error(401, "who?"), false)] {
         let mut talks = [paused(), paused()];
-        talks[0].step().await;
         fail_for(&talks[0], Duration::from_secs(20), failure);
         with_fallback(&mut talks);
         assert_eq!(talks[0].ask().await.is_ok(), is_answered);
