@@ -30,6 +30,8 @@ pub fn prompt_limit(config: &Config, ceilings: Ceilings) -> Option<f64> {
 pub struct Allowance {
     /// In dollars, as of the last look.
     spent: f64,
+    /// The part of that which this conversation spent.
+    own: f64,
     /// What the latest step cost.
     last: f64,
     /// What had been spent when the person last said to go on.
@@ -39,13 +41,16 @@ pub struct Allowance {
 
 impl Allowance {
     /// To be asked before each request. It takes the next to cost what the last did, and returns what
-    /// has been spent, in words, if that would pass `limit`.
-    pub fn would_pass(&mut self, limit: f64, spend: &Spend) -> Option<String> {
-        let tokens = spend.usage.total_tokens;
-        let now = spend.cost_usd().unwrap_or_else(|| spend.priced_usd.max(tokens as f64 / TOKENS_PER_USD));
-        if now > self.spent {
-            self.last = now - std::mem::replace(&mut self.spent, now);
+    /// has been spent, in words, if that would pass `limit`. `elsewhere` is what a task's other tries spent.
+    pub fn would_pass(&mut self, limit: f64, own: &Spend, elsewhere: &Spend) -> Option<String> {
+        if counted_usd(own) > self.own {
+            self.last = counted_usd(own) - std::mem::replace(&mut self.own, counted_usd(own));
         }
+        let mut spend = *own;
+        spend += *elsewhere;
+        let tokens = spend.usage.total_tokens;
+        let now = counted_usd(&spend);
+        self.spent = now;
         // One request may always follow a yes, even if it costs more than the limit by itself.
         if self.is_lifted || now == self.start || now - self.start + self.last <= limit {
             return None;
@@ -61,8 +66,8 @@ impl Allowance {
     }
 
     /// For a request that is not worth a question, and whose small cost says nothing of the next step's.
-    pub fn has_room(&self, limit: f64, spend: &Spend) -> bool {
-        self.clone().would_pass(limit, spend).is_none()
+    pub fn has_room(&self, limit: f64, own: &Spend, elsewhere: &Spend) -> bool {
+        self.clone().would_pass(limit, own, elsewhere).is_none()
     }
 
     /// Allows as much again, from here.
@@ -73,6 +78,10 @@ impl Allowance {
     pub fn lift(&mut self) {
         self.is_lifted = true;
     }
+}
+
+fn counted_usd(spend: &Spend) -> f64 {
+    spend.cost_usd().unwrap_or_else(|| spend.priced_usd.max(spend.usage.total_tokens as f64 / TOKENS_PER_USD))
 }
 
 #[cfg(test)]
@@ -86,7 +95,7 @@ mod tests {
         let mut allowance = Allowance::default();
         let mut spend = Spend::default();
         let may_go_on = |_: &u8| {
-            let stops = allowance.would_pass(25.0, &spend).is_some();
+            let stops = allowance.would_pass(25.0, &spend, &Spend::default()).is_some();
             spend += Spend::of_request(Usage { total_tokens, ..Usage::default() }, cost_usd);
             !stops
         };
@@ -102,10 +111,19 @@ mod tests {
     }
 
     #[test]
+    fn what_other_tries_spent_counts_and_is_no_step() {
+        let passes = |usd| {
+            let elsewhere = Spend::of_request(Usage::default(), Some(usd));
+            Allowance::default().would_pass(25.0, &Spend::default(), &elsewhere).is_some()
+        };
+        assert!(!passes(15.0) && passes(26.0));
+    }
+
+    #[test]
     fn small_requests_between_two_steps_stay_below_the_limit() {
         let allowance = Allowance::default();
         let mut spend = Spend::of_request(Usage::default(), Some(10.0));
-        while allowance.has_room(25.0, &spend) {
+        while allowance.has_room(25.0, &spend, &Spend::default()) {
             spend += Spend::of_request(Usage::default(), Some(1.0));
         }
         assert!((11.0..=25.0).contains(&spend.priced_usd));

@@ -13,6 +13,10 @@ const MAKERS: [&str; 10] =
 /// What gateways call Claude's models when they leave out its name.
 const CLAUDE_NAMES: [&str; 6] = ["claude", "anthropic", "sonnet", "opus", "haiku", "fable"];
 
+/// How the names of models start whose weights are not public.
+const CLOSED_FAMILIES: [&str; 9] =
+    ["claude-", "gemini-", "gpt-4", "gpt-5", "gpt-6", "gpt-7", "grok-", "o3", "o4"];
+
 /// What is known of a model. Whatever is `None` is unknown.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ModelInfo {
@@ -35,8 +39,9 @@ impl ModelInfo {
     pub fn of(provider: &Provider, model: &str, base_url: &str) -> Self {
         let model = model.to_lowercase();
         let mut info = find_row(provider, &model).map(parse_row).unwrap_or_default();
-        // A hosted provider's model on a loopback port is behind a gateway, and is still paid for.
-        if provider.local || (is_loopback(base_url) && provider == Provider::CUSTOM) {
+        // A hosted provider, or a model that nobody can download, is behind a gateway and is still paid for.
+        let is_closed = CLOSED_FAMILIES.iter().any(|start| makers_name(&model).starts_with(start));
+        if provider.local || (is_loopback(base_url) && provider == Provider::CUSTOM && !is_closed) {
             info.price = Some(Price::default());
         } else if provider.has(Quirk::Subscription) {
             info.price = None;
@@ -183,7 +188,8 @@ mod tests {
             ("openai", "gpt-5.5", REMOTE, Some(165.0)),
             ("chatgpt", "gpt-5.5", REMOTE, None),
             ("custom", "openai/GPT-5.5", REMOTE, Some(165.0)),
-            ("custom", "gpt-5.5", loopback, Some(0.0)),
+            ("custom", "gpt-5.5", loopback, Some(165.0)),
+            ("custom", "gpt-oss-20b", loopback, Some(0.0)),
             ("custom", "unheard-of", REMOTE, None),
             ("ollama", "gpt-5.5", REMOTE, Some(0.0)),
             ("anthropic", "claude-sonnet-5-6", REMOTE, Some(32.0)),

@@ -3,6 +3,8 @@
 use nur_agent::Halt;
 use nur_model::{Choice, Meaning, Purpose};
 use nur_protocol::StopReason;
+use nur_providers::Provider;
+use nur_session::Spend;
 
 use crate::scope::Scope;
 
@@ -65,15 +67,20 @@ pub(crate) async fn check_prompt_spend(scope: &Scope, purpose: Purpose) -> Resul
     };
     let mut allowance = turn.allowance.lock().await;
     let mut spend = *turn.spend.lock();
-    spend += scope.services.verification.spent_elsewhere();
+    // An unnamed server on this machine is taken to be free, yet it may be a gateway.
+    let is_unnamed = services.settings.current().endpoint.as_ref().is_ok_and(|it| it.row == Provider::CUSTOM);
+    if is_unnamed && spend.cost_usd() == Some(0.0) && spend.usage.total_tokens > 0 {
+        spend = Spend::of_request(spend.usage, None);
+    }
+    let elsewhere = services.verification.spent_elsewhere();
     if purpose == Purpose::KeepWarm {
-        return if allowance.has_room(limit, &spend) {
+        return if allowance.has_room(limit, &spend, &elsewhere) {
             Ok(())
         } else {
             Err("The prompt is near its limit.".into())
         };
     }
-    let Some(spent) = allowance.would_pass(limit, &spend) else { return Ok(()) };
+    let Some(spent) = allowance.would_pass(limit, &spend, &elsewhere) else { return Ok(()) };
     match ask(scope, format!("This prompt {spent}"), "for as much again".into()).await {
         Some(More::AsMuchAgain) => allowance.renew(),
         Some(More::UntilDone) => allowance.lift(),
