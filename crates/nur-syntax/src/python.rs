@@ -1,4 +1,5 @@
-//! tree-sitter's grammar takes almost any indentation, so that is checked on its tree.
+//! tree-sitter's grammar takes almost any indentation, line break and order of arguments, so those are
+//! checked on its tree.
 
 use tree_sitter::Node;
 
@@ -26,6 +27,27 @@ pub(crate) fn errors(text: &str) -> Option<Vec<SyntaxError>> {
                 let stray = misaligned(&clauses, indent(node, text)?, text)?;
                 error(stray, "the indentation does not match its statement's")
             }
+            "argument_list" => {
+                let mut rest = parts(node).into_iter().skip_while(|part| part.kind() != "keyword_argument");
+                let stray = rest.find(|part| {
+                    !matches!(part.kind(), "keyword_argument" | "list_splat" | "dictionary_splat")
+                })?;
+                error(stray, "a positional argument follows a keyword argument")
+            }
+            "parameters" | "lambda_parameters" => {
+                let positional =
+                    parts(node).into_iter().take_while(|part| !text[part.start_byte()..].starts_with('*'));
+                let mut rest = positional.skip_while(|part| !part.kind().contains("default"));
+                let stray = rest.find(|part| matches!(part.kind(), "identifier" | "typed_parameter"))?;
+                error(stray, "a parameter with no default follows one that has a default")
+            }
+            "assignment"
+            | "augmented_assignment"
+            | "binary_operator"
+            | "boolean_operator"
+            | "comparison_operator" => {
+                error(before_line_break(node, text)?, "the line ends in the middle of a statement")
+            }
             _ => None,
         }
     })?;
@@ -35,6 +57,26 @@ pub(crate) fn errors(text: &str) -> Option<Vec<SyntaxError>> {
         *first = SyntaxError::new(line, "expected `:`");
     }
     Some(errors)
+}
+
+/// The part of `node` after which its line ends, with no bracket or backslash to carry it on.
+fn before_line_break<'a>(node: Node<'a>, text: &str) -> Option<Node<'a>> {
+    let pieces: Vec<_> = node.children(&mut node.walk()).filter(|child| !child.is_extra()).collect();
+    let is_broken = |pair: &&[Node<'_>]| {
+        let gap = &text[pair[0].end_byte()..pair[1].start_byte()];
+        gap.contains('\n') && !gap.contains('\\')
+    };
+    let last = pieces.windows(2).find(is_broken)?[0];
+    let opens_before = |outer: Node<'_>| {
+        let is_bracket = |child: Node<'_>| matches!(child.kind(), "(" | "[" | "{");
+        outer
+            .children(&mut outer.walk())
+            .take_while(|child| child.end_byte() <= node.start_byte())
+            .any(is_bracket)
+    };
+    let mut outers = std::iter::successors(node.parent(), Node::parent)
+        .take_while(|outer| !matches!(outer.kind(), "block" | "module"));
+    (!outers.any(opens_before)).then_some(last)
 }
 
 /// The parser notices a lost colon only a line or two later.

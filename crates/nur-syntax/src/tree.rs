@@ -14,8 +14,27 @@ const TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The grammar wants a type in `new` and `make`, where Go also takes a value.
 pub(crate) fn go_errors(text: &str) -> Option<Vec<SyntaxError>> {
-    let errors = errors(tree_sitter_go::LANGUAGE.into(), text, |_, _| None)?;
+    let errors = errors(tree_sitter_go::LANGUAGE.into(), text, go_rule)?;
     Some(except_on_lines_with(&["new(", "make("], errors, text))
+}
+
+fn go_rule(node: Node<'_>, text: &str) -> Option<SyntaxError> {
+    if !matches!(node.kind(), "source_file" | "literal_value" | "argument_list" | "parameter_list") {
+        return None;
+    }
+    let parts: Vec<_> = node.children(&mut node.walk()).filter(|child| !child.is_extra()).collect();
+    if node.kind() == "source_file" {
+        let is_statement =
+            |part: &&Node<'_>| part.kind().ends_with("_statement") || part.kind() == "short_var_declaration";
+        return Some(SyntaxError::at_byte(
+            text,
+            parts.iter().find(is_statement)?.start_byte(),
+            "a statement outside any function",
+        ));
+    }
+    let [_, .., last, close] = parts[..] else { return None };
+    let lacks_comma = last.kind() != "," && last.end_position().row < close.start_position().row;
+    lacks_comma.then(|| SyntaxError::at_byte(text, last.end_byte(), "expected `,` before the line ends"))
 }
 
 /// The grammar lacks imports of modules, and some patterns.
