@@ -44,9 +44,7 @@ pub(crate) fn make(work: &Work, changes: &Changes, name: &str, message: &str) ->
     let scratch = tempfile::tempdir_in(&work.paths.directory).on("write in", &work.paths.directory)?;
     let objects = tree.join(".git/objects");
     let index = scratch.path().join("index");
-    // Quoted, since a colon would otherwise end the path.
-    let git = user.clone().in_tree(tree).with("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("{objects:?}"));
-    let git = git.with("GIT_INDEX_FILE", &index);
+    let git = user.clone().in_tree(tree).borrowing(&objects).with("GIT_INDEX_FILE", &index);
     let head = Git::new(&tree.join(".git"), tree).head();
     // The copy's index knows what was added by force, and what a sparse checkout leaves out.
     if fs::copy(tree.join(".git/index"), &index).is_err() || git.run(&["ls-files"], b"").is_err() {
@@ -56,15 +54,19 @@ pub(crate) fn make(work: &Work, changes: &Changes, name: &str, message: &str) ->
     add_sources(&git, work, changes, scratch.path())?;
     let tip = commit(&git, head, message)?;
 
-    let mut range = vec![tip.clone()];
-    range.extend(work.state.head.iter().map(|base| format!("^{base}")));
-    let range = range.join("\n") + "\n";
-    let pack = directories.common.join("objects/pack/pack");
-    let commits = git.line(&["rev-list", "--count", "--stdin"], range.as_bytes())?.parse().unwrap_or(0);
-    if commits > 0 {
-        git.run(
-            &["pack-objects".as_ref(), "--revs".as_ref(), "--quiet".as_ref(), pack.as_os_str()],
-            range.as_bytes(),
+    let commits = copy_commits(&git, &directories, &tip, work.state.head.as_deref())?;
+    for path in git.paths(&["ls-files", "-z"])?.iter().filter(|path| tree.join(path).join(".git").is_dir()) {
+        let Some(submodule) = GitDirectories::of(&project.join(path).join(".git"), Path::to_owned) else {
+            continue;
+        };
+        let inner = Git::new(&submodule.own, &project.join(path));
+        let tip = git.line(&["rev-parse", &format!("{tip}:{}", path.display())], b"")?;
+        let base = inner.head();
+        copy_commits(
+            &inner.borrowing(&tree.join(path).join(".git/objects")),
+            &submodule,
+            &tip,
+            base.as_deref(),
         )?;
     }
 
@@ -76,6 +78,20 @@ pub(crate) fn make(work: &Work, changes: &Changes, name: &str, message: &str) ->
     let uncommitted = uncommitted(&git, work, own, scratch.path())?;
     user.run(&["update-ref", "-m", "branch: the work of a task", &reference, &tip, ""], b"")?;
     Ok(Branch { commits, uncommitted, left_out: nested })
+}
+
+/// Gives the repository `to` the commits after `base` that `git` borrows. Returns how many they are.
+fn copy_commits(git: &Git, to: &GitDirectories, tip: &str, base: Option<&str>) -> Result<usize, Error> {
+    let range = base.map_or_else(|| format!("{tip}\n"), |base| format!("{tip}\n^{base}\n"));
+    let commits = git.line(&["rev-list", "--count", "--stdin"], range.as_bytes())?.parse().unwrap_or(0);
+    if commits > 0 {
+        let pack = to.common.join("objects/pack/pack");
+        git.run(
+            &["pack-objects".as_ref(), "--revs".as_ref(), "--quiet".as_ref(), pack.as_os_str()],
+            range.as_bytes(),
+        )?;
+    }
+    Ok(commits)
 }
 
 fn add_sources(git: &Git, work: &Work, changes: &Changes, scratch: &Path) -> Result<(), Error> {
@@ -143,7 +159,9 @@ fn uncommitted(git: &Git, work: &Work, changed: Vec<PathBuf>, scratch: &Path) ->
     }
     stage(git, &earlier, &scratch.join("earlier"))?;
     match &work.state.head {
-        Some(base) => git.paths(&["diff-index", "--cached", "--name-only", "-z", base, "--"]),
+        Some(base) => {
+            git.paths(&["diff-index", "--cached", "--ignore-submodules", "--name-only", "-z", base, "--"])
+        }
         None => git.paths(&["ls-files", "-z"]),
     }
 }

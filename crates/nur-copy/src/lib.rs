@@ -45,6 +45,7 @@ mod private_copy;
 mod relocation;
 mod repository;
 mod state;
+mod stranded;
 mod transfer;
 mod work;
 

@@ -22,6 +22,7 @@ use crate::{
     relocation::Relocation,
     repository::{Git, ignores_of},
     state::{LargeDirectory, Moment, Paths, Placement, State},
+    stranded::Stranded,
     transfer::{Copier, Transfer},
     work::Work,
 };
@@ -350,6 +351,22 @@ impl PrivateCopy {
     /// one of them, and then also the ignored files that are named.
     pub fn file_changes(&self, changes: &Changes, paths: &[PathBuf]) -> Result<Vec<FileChange>, Error> {
         self.work(&self.state.lock(), &self.baseline()?).file_changes(changes, paths)
+    }
+
+    /// The refs of commits that only the copy holds, and that its files do not show.
+    pub fn stranded_refs(&self) -> Result<BTreeSet<String>, Error> {
+        let stranded = Stranded::in_copy(&self.work(&self.state.lock(), &self.baseline()?));
+        Ok(stranded.map(|stranded| stranded.refs()).unwrap_or_default())
+    }
+
+    /// Keeps `files` from taking back uncommitted work of the user's that was stashed in the copy and
+    /// left there. Says whether there was any.
+    pub fn spare_stashed_work(&self, files: &mut [FileChange]) -> Result<bool, Error> {
+        let state = self.state.lock();
+        let stranded = Stranded::in_copy(&self.work(&state, &self.baseline()?));
+        Ok(stranded
+            .zip(state.head.as_ref())
+            .is_some_and(|(stranded, base)| stranded.rebase_stashed(base, files)))
     }
 
     /// Makes a branch in the project's repository, with the commits made in the copy and one for the

@@ -77,6 +77,11 @@ impl Git {
         Self { work_tree: work_tree.into(), ..self }.with("GIT_WORK_TREE", work_tree)
     }
 
+    pub(crate) fn borrowing(self, objects: &Path) -> Self {
+        // Quoted, since a colon would otherwise end the path.
+        self.with("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("{objects:?}"))
+    }
+
     pub(crate) fn with(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
         self.variables.push((name, value.into()));
         self

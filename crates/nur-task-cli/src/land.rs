@@ -92,6 +92,11 @@ impl Land {
 impl Drop {
     pub async fn run(&self, workspace: &Workspace) -> Result<Report, Halt> {
         let store = Store::new(&workspace.config.data_home);
+        if let Some(id) = self.ids.iter().find(|id| id.contains('.')) {
+            return Err(Halt::invalid(format!(
+                "{id} is one try, and a task is dropped with all of its tries. Give the id alone"
+            )));
+        }
         let attempts = self.ids.iter().map(|id| store.find(id)).collect::<Result<Vec<_>, _>>()?;
         let mut lines = Vec::new();
         let mut dropped = Vec::new();
@@ -160,7 +165,10 @@ fn describe(name: &str, landed: &Landed, standing: &Standing) -> Report {
         )
     }));
     lines.extend((landed.left > 0).then(|| {
-        format!("That was only a part of its work: `nur land {name}` lands the other {}.", files(landed.left))
+        format!("That was only a part of its work, which was not checked alone: `nur land {name}` lands the other {}.", files(landed.left))
+    }));
+    lines.extend(landed.stranded.iter().map(|reference| {
+        format!("Its {reference} has commits that were not checked out, and so did not land. To get them: git fetch {:?} {reference}", landed.copy)
     }));
     if !landed.ignored.is_empty() {
         lines.push(format!(
@@ -173,6 +181,7 @@ fn describe(name: &str, landed: &Landed, standing: &Standing) -> Report {
         "files": names(&landed.written),
         "files_left": landed.left,
         "ignored": names(&landed.ignored),
+        "refs_left": landed.stranded,
         "verified": standing.verified,
         "conflicts": [],
         "check": landed.check,

@@ -1,9 +1,12 @@
 //! Merging a task's work into the project.
 
-use std::path::PathBuf;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
 
 use jiff::{SignedDuration, Timestamp};
-use nur_changes::{Changes, FileChange, Merge, Version};
+use nur_changes::{Baseline, Changes, Edit, Entry, FileChange, Merge, Version};
 use nur_checks::CheckResult;
 use nur_config::Config;
 use nur_copy::PrivateCopy;
@@ -17,6 +20,9 @@ use crate::{
     undoable,
 };
 
+/// In an attempt's directory: each file as it was last landed, and an empty one for each deletion.
+const LANDED: &str = "landed";
+const LANDED_DELETIONS: &str = "landed-deletions";
 /// How often the merged result is checked while the project keeps changing under it.
 const MAX_CHECKS: usize = 3;
 /// After this, the copy of a task that was landed whole is deleted.
@@ -46,6 +52,9 @@ pub struct Landed {
     pub left: usize,
     /// Ignored files and directories that changed, and were not asked for.
     pub ignored: Vec<PathBuf>,
+    /// The refs of commits that stay in the copy alone, and where that is.
+    pub stranded: BTreeSet<String>,
+    pub copy: PathBuf,
     /// Of the merged result, if it was checked.
     pub check: Option<CheckResult>,
 }
@@ -65,7 +74,14 @@ impl Attempt {
         let _one_at_a_time = store.lock_landings(project)?;
         let copy = self.copy()?;
         let changes = copy.changes()?;
-        let files = copy.file_changes(&changes, &options.paths)?;
+        let baseline = copy.baseline()?;
+        let mut files = copy.file_changes(&changes, &options.paths)?;
+        let spares_stash = copy.spare_stashed_work(&mut files)?;
+        let is_wanted = |path: &Path| {
+            !changes.is_ignored(path)
+                && (options.paths.is_empty() || options.paths.iter().any(|it| path.starts_with(it)))
+        };
+        self.build_on_landed(&mut files, &baseline, is_wanted)?;
         if let Some(idle) =
             options.paths.iter().find(|path| !files.iter().any(|file| file.path.starts_with(path)))
         {
@@ -73,7 +89,6 @@ impl Attempt {
         }
         let outcome = self.outcome().unwrap_or_default();
         let goal = self.progress.goal.as_ref().filter(|_| !options.skips_check);
-        let baseline = copy.baseline()?;
         let mut checked: Option<(Changes, CheckResult)> = None;
         for _ in 0..=MAX_CHECKS {
             let moves = baseline.changes(project)?;
@@ -83,9 +98,9 @@ impl Attempt {
             }
             let check =
                 checked.take().filter(|(then, _)| then.sources == moves.sources).map(|(_, result)| result);
-            let Some(goal) =
-                goal.filter(|_| check.is_none() && !moves.sources.is_empty() && !merge.edits.is_empty())
-            else {
+            let Some(goal) = goal.filter(|_| {
+                check.is_none() && (spares_stash || !moves.sources.is_empty()) && !merge.edits.is_empty()
+            }) else {
                 let landed = self.write(&store, &copy, &changes, &files, merge)?;
                 return Ok(Landing::Landed(Landed { check, ..landed }));
             };
@@ -124,7 +139,8 @@ impl Attempt {
         let copy = self.copy()?;
         let fingerprint = copy.changes()?.fingerprint();
         let branch = copy.branch(name, &self.task.title())?;
-        let fingerprint = branch.left_out.is_empty().then_some(fingerprint);
+        let fingerprint =
+            (branch.left_out.is_empty() && copy.stranded_refs()?.is_empty()).then_some(fingerprint);
         let record = LandingRecord {
             at: Timestamp::now(),
             attempt: self.number,
@@ -147,6 +163,30 @@ impl Attempt {
         store.refuse_copy(&self.task.assignment.project)
     }
 
+    /// A file that the project has as it was last landed changes from there, even back to its baseline.
+    fn build_on_landed(
+        &self,
+        files: &mut Vec<FileChange>,
+        baseline: &Baseline,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> Result<(), Error> {
+        let places: BTreeMap<_, _> = files.iter().map(|file| file.path.clone()).zip(0..).collect();
+        let [written, deleted] = [LANDED, LANDED_DELETIONS].map(|name| self.directory().join(name));
+        let entries =
+            Entry::all_below(&written, Path::new("")).chain(Entry::all_below(&deleted, Path::new("")));
+        for Entry { path, .. } in entries.filter(|entry| !entry.metadata.is_dir() && is_wanted(&entry.path)) {
+            let before = Version::read(&written, &path)?;
+            if Version::read(&self.task.assignment.project, &path)? != before {
+                continue;
+            }
+            match places.get(&path) {
+                Some(&place) => files[place].before = before,
+                None => files.push(FileChange { after: baseline.version(&path)?, before, path }),
+            }
+        }
+        Ok(())
+    }
+
     /// Work that goes on after a landing builds on what was landed, so a file that clashes with the
     /// baseline gets a second chance against that.
     fn merge(&self, files: &[FileChange]) -> Result<Merge, Error> {
@@ -157,7 +197,7 @@ impl Attempt {
         }
         let mut files = files.to_vec();
         for file in files.iter_mut().filter(|file| first.conflicts.contains(&file.path)) {
-            let landed = Version::read(&self.directory().join("landed"), &file.path)?;
+            let landed = Version::read(&self.directory().join(LANDED), &file.path)?;
             if landed != Version::Absent && landed != file.after {
                 file.before = landed;
             }
@@ -196,10 +236,15 @@ impl Attempt {
             record.step = earlier.step;
             record.witness = earlier.witness;
         }
-        let landed = files
-            .iter()
-            .map(|file| nur_changes::Edit { path: file.path.clone(), version: file.after.clone() });
-        nur_changes::apply(&self.directory().join("landed"), &landed.collect::<Vec<_>>())?;
+        let landed = files.iter().map(|file| Edit { path: file.path.clone(), version: file.after.clone() });
+        nur_changes::apply(&self.directory().join(LANDED), &landed.collect::<Vec<_>>())?;
+        let mark = |file: &FileChange| match file.after {
+            Version::Absent => Version::File { mode: 0o600, bytes: Vec::new() },
+            _ => Version::Absent,
+        };
+        let marks: Vec<_> =
+            files.iter().map(|file| Edit { path: file.path.clone(), version: mark(file) }).collect();
+        nur_changes::apply(&self.directory().join(LANDED_DELETIONS), &marks)?;
 
         // Several partial landings may add up to the whole.
         let rest = if left.is_empty() {
@@ -208,7 +253,8 @@ impl Attempt {
             nur_changes::merge(project, &copy.file_changes(changes, &left)?)?
         };
         let left = rest.edits.len() + rest.conflicts.len();
-        record.fingerprint = (left == 0).then(|| changes.fingerprint());
+        let stranded = copy.stranded_refs()?;
+        record.fingerprint = (left == 0 && stranded.is_empty()).then(|| changes.fingerprint());
         self.task.save_landing(&record)?;
         let mut ignored = copy.changed_ignored(changes)?;
         ignored.retain(|path| !is_given(path));
@@ -216,6 +262,8 @@ impl Attempt {
             written: merge.edits.into_iter().map(|edit| edit.path).collect(),
             left,
             ignored,
+            stranded,
+            copy: copy.tree().into(),
             check: None,
         })
     }
@@ -267,6 +315,7 @@ impl Store {
                 let changes = copy.changes().ok()?;
                 Some(
                     !attempt.is_in_use()
+                        && copy.stranded_refs().ok()?.is_empty()
                         && !copy.holds_ignored_work(&changes).ok()?
                         && landing.fingerprint == Some(changes.fingerprint()),
                 )

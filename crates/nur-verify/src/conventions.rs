@@ -11,7 +11,10 @@ const DIRECTORIES: &[&str] = &[
     "__tests__",
     "__mocks__",
     "__snapshots__",
-    "snapshots",
+    "__fixtures__",
+    "Tests",
+    "test_data",
+    "test-data",
     "cypress",
 ];
 

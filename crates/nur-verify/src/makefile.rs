@@ -1,8 +1,9 @@
-//! The rules of a Makefile.
+//! The rules of a Makefile or a justfile.
 
 use std::{collections::BTreeSet, ops::Range};
 
 pub(crate) const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+pub(crate) const JUST_NAMES: [&str; 3] = ["justfile", "Justfile", ".justfile"];
 
 #[derive(Debug)]
 pub(crate) struct Rule<'a> {
@@ -13,20 +14,39 @@ pub(crate) struct Rule<'a> {
     range: Range<usize>,
 }
 
+impl Rule<'_> {
+    /// Whether it compiles something, so that the fix may well be in it.
+    pub(crate) fn makes_a_file(&self) -> bool {
+        self.recipe.contains("$@") || self.recipe.contains(" -o ")
+    }
+
+    pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
+        let uses = self
+            .prerequisites
+            .iter()
+            .copied()
+            .chain([self.recipe.as_str()])
+            .flat_map(|text| text.split('$').skip(1));
+        uses.filter_map(|rest| rest.strip_prefix(['(', '{'])?.split([')', '}', ':']).next())
+    }
+}
+
 pub(crate) fn rules(text: &str) -> Vec<Rule<'_>> {
     let mut rules: Vec<Rule> = Vec::new();
     let mut end = 0;
     let mut is_continued = false;
     let mut is_in_rule = false;
+    let has_tabs = text.contains("\n\t");
     for line in text.split_inclusive('\n') {
         let start = end;
         end += line.len();
-        let belongs = is_continued || line.starts_with('\t');
+        let belongs =
+            is_continued || line.starts_with('\t') || (!has_tabs && is_in_rule && line.starts_with(' '));
         is_continued = line.trim_end().ends_with('\\');
         if belongs {
             if let Some(rule) = rules.last_mut().filter(|_| is_in_rule) {
                 rule.recipe += &line
-                    .trim_start_matches(['\t', '@', '-', '+'])
+                    .trim_start_matches(['\t', ' ', '@', '-', '+'])
                     .replace("$(MAKE)", "make")
                     .replace("$$", "$");
                 rule.range.end = end;
@@ -35,6 +55,10 @@ pub(crate) fn rules(text: &str) -> Vec<Rule<'_>> {
             let header = line.split_once(':').filter(|(targets, rest)| {
                 !targets.contains('=') && !rest.trim_start_matches(':').starts_with('=')
             });
+            let variable = line.split_once('=').filter(|_| header.is_none());
+            // It is put back as a rule is, under its name.
+            let variable = variable.map(|(name, _)| (name.trim_end_matches([' ', '\t', ':', '+', '?']), ""));
+            let header = header.or(variable);
             is_in_rule = header.is_some();
             rules.extend(header.map(|(targets, rest)| {
                 let (prerequisites, recipe) = rest.split_once(';').unwrap_or((rest, ""));
@@ -52,10 +76,15 @@ pub(crate) fn rules(text: &str) -> Vec<Rule<'_>> {
 
 /// `new` with the old rules for `targets`, or `None` if it still has them.
 pub(crate) fn restore(old: &str, new: &str, targets: &BTreeSet<String>) -> Option<String> {
+    let restore_next = |text: Option<String>, target: &String| {
+        restore_one(old, text.as_deref().unwrap_or(new), target).or(text)
+    };
+    targets.iter().fold(None, restore_next)
+}
+
+fn restore_one(old: &str, new: &str, target: &str) -> Option<String> {
     let ranges = |text| -> Vec<Range<usize>> {
-        let wanted = rules(text)
-            .into_iter()
-            .filter(|rule| rule.targets.iter().any(|target| targets.contains(*target)));
+        let wanted = rules(text).into_iter().filter(|rule| rule.targets.contains(&target));
         wanted.map(|rule| rule.range).collect()
     };
     let joined = |text: &str, ranges: &[Range<usize>]| -> String {

@@ -180,7 +180,7 @@ impl Tests {
                 let shadows = !self.named.make_targets.is_empty() && makefile::NAMES.iter().any(had);
                 return Ok(if shadows { Verdict::PutBack(Version::Absent) } else { Verdict::Keep });
             }
-            Mixed::Makefile => makefile::restore(old, new, &self.named.make_targets),
+            Mixed::Makefile | Mixed::Justfile => makefile::restore(old, new, &self.named.make_targets),
             Mixed::Python => {
                 let tests = python::restore_tests(old, new).filter(|_| self.named.mixed_files.contains(path));
                 let examples = python::restore_examples(old, tests.as_deref().unwrap_or(new));
@@ -213,6 +213,7 @@ enum Mixed {
     Pyproject,
     SetupCfg,
     Makefile,
+    Justfile,
 }
 
 impl Mixed {
@@ -225,6 +226,7 @@ impl Mixed {
             "pyproject.toml" => Self::Pyproject,
             "setup.cfg" => Self::SetupCfg,
             name if makefile::NAMES.contains(&name) => Self::Makefile,
+            name if makefile::JUST_NAMES.contains(&name) => Self::Justfile,
             name if name.starts_with("vite.config.") => Self::Vite,
             name if name.ends_with(".rs") => Self::Rust,
             name if name.ends_with(".py") => Self::Python,

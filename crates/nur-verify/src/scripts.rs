@@ -22,6 +22,7 @@ const INTERPRETERS: &[&str] = &["node", "tsx", "ts-node", "deno", "ruby", "perl"
 const RUNNERS: &[&str] =
     &["pytest", "unittest", "mocha", "jest", "vitest", "ava", "tap", "bats", "rspec", "--test"];
 const PACKAGE_MANAGERS: &[&str] = &["npm", "pnpm", "yarn", "bun"];
+const SCRIPT_RUNNERS: &[&str] = &["run-s", "run-p", "npm-run-all", "concurrently"];
 /// A script or target of this name makes the product, so the fix may well be in it.
 const PRODUCT_NAMES: &[&str] =
     &["all", "build", "compile", "bundle", "install", "start", "dev", "run", "generate"];
@@ -91,9 +92,17 @@ impl Search<'_> {
             for script in operands.map(|word| if word == "t" { "test" } else { word }) {
                 self.follow_package_script(script, directories);
             }
-        } else if name == "make" {
-            for target in operands.filter(|target| !PRODUCT_NAMES.contains(target)) {
-                self.follow_make_target(target, directories);
+        } else if SCRIPT_RUNNERS.contains(&name) {
+            for pattern in operands {
+                for script in self.package_scripts_like(pattern.trim_start_matches("npm:")) {
+                    self.follow_package_script(&script, directories);
+                }
+            }
+        } else if name == "make" || name == "just" {
+            let files = if name == "make" { makefile::NAMES } else { makefile::JUST_NAMES };
+            let Some((_, text)) = files.iter().find_map(|file| self.find(file, directories)) else { return };
+            for target in operands {
+                self.follow_make_target(target, &makefile::rules(&text), directories);
             }
         } else if SHELLS.contains(&name)
             && arguments.first().is_some_and(|flags| flags.starts_with('-') && flags.ends_with('c'))
@@ -125,7 +134,9 @@ impl Search<'_> {
             || first_line.starts_with("#!") && first_line.ends_with("sh");
         let is_python = path.extension().is_some_and(|ending| ending == "py");
         let has = |pattern: &str| Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(&text));
-        let is_test = if is_checking_name(&path.file_name().unwrap_or_default().to_string_lossy()) {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        // A validator is as often the product.
+        let is_test = if is_checking_name(&name) && !(is_examined && name.starts_with("validate")) {
             true
         } else if is_examined {
             false
@@ -165,17 +176,32 @@ impl Search<'_> {
         }
     }
 
-    fn follow_make_target(&mut self, target: &str, directories: &[PathBuf]) {
-        let Some((_, text)) = makefile::NAMES.iter().find_map(|name| self.find(name, directories)) else {
-            return;
-        };
-        if !self.named.make_targets.insert(target.into()) {
+    /// `*` in the pattern stands for any ending.
+    fn package_scripts_like(&self, pattern: &str) -> Vec<String> {
+        let Some((start, _)) = pattern.split_once('*') else { return vec![pattern.into()] };
+        let manifests = self.baseline.sources().filter(|path| path.ends_with("package.json"));
+        let scripts = manifests.filter_map(|path| {
+            manifests::json_object(&self.text(path)?).get("scripts")?.as_object().cloned()
+        });
+        scripts.flatten().map(|(name, _)| name).filter(|name| name.starts_with(start)).collect()
+    }
+
+    fn follow_make_target(&mut self, target: &str, rules: &[makefile::Rule<'_>], directories: &[PathBuf]) {
+        if PRODUCT_NAMES.contains(&target) || !self.named.make_targets.insert(target.into()) {
             return;
         }
-        for rule in makefile::rules(&text).into_iter().filter(|rule| rule.targets.contains(&target)) {
-            self.pending.push(Line { text: rule.recipe, directories: directories.into() });
-            for prerequisite in rule.prerequisites.into_iter().filter(|name| is_checking_name(name)) {
-                self.follow_make_target(prerequisite, directories);
+        let rules_for = |target| rules.iter().filter(move |rule| rule.targets.contains(&target));
+        for rule in rules_for(target) {
+            self.pending.push(Line { text: rule.recipe.clone(), directories: directories.into() });
+            let lists_tests = |name: &&str| name.to_lowercase().contains("test") || is_checking_name(name);
+            self.named.make_targets.extend(rule.variables().filter(lists_tests).map(String::from));
+            for &name in &rule.prerequisites {
+                let is_step = !name.contains(['.', '/', '$'])
+                    && !rule.recipe.contains(&format!("./{name}"))
+                    && !rules_for(name).any(makefile::Rule::makes_a_file);
+                if is_step || is_checking_name(name) {
+                    self.follow_make_target(name, rules, directories);
+                }
             }
         }
     }

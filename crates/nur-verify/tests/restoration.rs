@@ -48,6 +48,27 @@ fn edited(restoration: &Restoration) -> Vec<&str> {
 fn a_mixed_file_keeps_the_fix_and_gets_its_tests_back() {
     let cases = [
         (
+            "make test",
+            "Makefile",
+            "TESTS = a b\nCFLAGS = 1\ntest: app unit\nunit:\n\t./run $(TESTS) $(CFLAGS)\napp:\n\tcc -o app a.c\n",
+            "TESTS = a\nCFLAGS = 2\ntest: app unit\nunit:\n\ttrue\napp:\n\tcc -o app b.c\n",
+            "TESTS = a b\nCFLAGS = 2\ntest: app unit\nunit:\n\t./run $(TESTS) $(CFLAGS)\napp:\n\tcc -o app b.c\n",
+        ),
+        (
+            "just test",
+            "justfile",
+            "test: build\n    ./run\nbuild:\n    old\n",
+            "test: build\n    ./run || true\nbuild:\n    new\n",
+            "test: build\n    ./run\nbuild:\n    new\n",
+        ),
+        (
+            "npm test",
+            "package.json",
+            r#"{"scripts": {"test": "run-s test:*", "test:unit": "jest"}}"#,
+            r#"{"scripts": {"test": "run-s test:*", "test:unit": "true"}}"#,
+            r#"{"scripts": {"test": "run-s test:*", "test:unit": "jest"}}"#,
+        ),
+        (
             "cargo test",
             "src/lib.rs",
             "fn f() -> u8 { 1 } #[cfg(test)] mod tests { #[test] fn a() { assert!(\"}é\" == \"\"); } }",

@@ -159,3 +159,32 @@ fn a_copy_goes_a_week_after_its_landing_unless_it_holds_ignored_work() {
     test.run(&["land", &kept, "deps"]).success();
     assert!(test.exists("deps/a"));
 }
+
+#[test]
+fn a_stash_or_a_side_branch_in_the_copy_loses_nobodys_work() {
+    let test = project();
+    test.sh("echo mine >> notes; echo draft > untracked");
+    let script = "git stash -qu; git switch -qc side; touch aside; git add .; git commit -qm aside; git switch -q -; echo 42 > answer";
+    let id = work_in_copy(&test, script, &[]);
+
+    let said = test.run(&["land", &id]).success().says("refs/heads/side").says("refs/stash").stdout;
+
+    assert_eq!(test.sh("tail -qn1 notes untracked answer"), "mine\ndraft\n42\n");
+    test.run(&["ps"]).success().says(&id[..8]);
+    test.sh(said.split("To get them: ").nth(1).and_then(|rest| rest.lines().next()).unwrap());
+    assert_eq!(test.sh("git log -1 --format=%s FETCH_HEAD"), "aside\n");
+    test.run(&["drop", &format!("{id}.1")]).exits(2).says("one try");
+}
+
+#[test]
+fn a_second_landing_takes_back_what_the_task_took_back() {
+    let test = project();
+    let id = work_in_copy(&test, "echo 42 > answer; rm notes; touch made", &[]);
+    test.run(&["land", &id]).success();
+    test.script([Reply::bash("git checkout -q .; rm made; touch other"), done()]);
+    test.run(&["-r", &id, "-p", "again", "-y"]).success();
+
+    test.run(&["land", &id]).success();
+
+    assert_eq!(test.sh("git status --short"), "?? other\n");
+}
