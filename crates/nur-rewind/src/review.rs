@@ -4,6 +4,7 @@ use std::path::Path;
 
 use nur_model::{ChangeKind, Hunk};
 use nur_protocol::{ChangedFile, Event, FileKind, Review, ReviewAction};
+use nur_secrets::{MASK, Secrets};
 use nur_undo::{Comparison, Error, History, Lines, Prompt, Report, Selection, Side};
 
 use crate::wording;
@@ -38,7 +39,21 @@ pub fn changed_file(Comparison { path, before, now }: &Comparison) -> ChangedFil
 /// Each file that the prompts changed, from before them to now.
 pub fn of(history: &History, prompts: &[Prompt], title: &str) -> Result<Review, Error> {
     let mut files = Vec::new();
-    history.compare(prompts, None, |comparison| files.push(changed_file(&comparison)))?;
+    // A file that has gone may be the only one to say which values are secret.
+    let secrets = Secrets::default();
+    history.compare(prompts, None, |comparison| {
+        for side in [&comparison.before, &comparison.now] {
+            if let Side::Content(content) = side {
+                secrets.add_content(&comparison.path, content);
+            }
+        }
+        files.push(changed_file(&comparison));
+    })?;
+    let masker = secrets.masker();
+    for hunk in files.iter_mut().flat_map(|file| &mut file.diff.hunks) {
+        masker.mask_in_place(&mut hunk.before);
+        masker.mask_in_place(&mut hunk.after);
+    }
     let ids: Vec<_> = prompts.iter().map(|prompt| prompt.id().to_string_lossy()).collect();
     Ok(Review { id: ids.join(" "), title: title.into(), files })
 }
@@ -95,7 +110,7 @@ fn compare(history: &History, prompts: &[Prompt], path: &Path) -> Result<Option<
 /// A line may have been shown with a secret masked.
 pub fn is_shown_as(hunk: &Hunk, shown: &Hunk) -> bool {
     let is_same = |text: &str, shown: &str| {
-        text.lines().zip(shown.lines()).all(|(line, shown)| line == shown || shown.contains("[masked]"))
+        text.lines().zip(shown.lines()).all(|(line, shown)| line == shown || shown.contains(MASK))
     };
     lines_of(hunk) == lines_of(shown)
         && is_same(&hunk.before, &shown.before)

@@ -170,6 +170,10 @@ impl Stamp {
         Self { len: metadata.len(), modified: (metadata.mtime(), metadata.mtime_nsec()), ..identity }
     }
 
+    pub fn is_same_file(self, other: Self) -> bool {
+        self.inode == other.inode
+    }
+
     pub fn at(path: &Path) -> Self {
         Self::of(metadata(path).ok().flatten().as_ref())
     }

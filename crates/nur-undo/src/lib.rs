@@ -45,6 +45,7 @@
 #![forbid(unsafe_code)]
 
 mod baseline;
+mod databases;
 mod history;
 mod merge;
 mod open_files;

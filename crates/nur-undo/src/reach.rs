@@ -4,6 +4,7 @@
 //! Since that write has not happened yet, the verdict is the one that held at the prompt's start.
 
 use std::{
+    ffi::OsString,
     fs,
     hash::BuildHasher,
     path::{Path, PathBuf},
@@ -13,10 +14,15 @@ use std::{
 use nur_git::{Directories, Index, Part};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::options::Options;
+use crate::{disk, options::Options};
 
 /// A file that marks its directory as a cache or a virtual environment.
-pub(crate) const MARKERS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg"];
+pub(crate) const MARKERS: &[&str] = &[CACHE_MARKER, ENVIRONMENT_MARKER];
+const CACHE_MARKER: &str = "CACHEDIR.TAG";
+const ENVIRONMENT_MARKER: &str = "pyvenv.cfg";
+/// What else a virtual environment holds.
+const ENVIRONMENT: &[&str] =
+    &[".DS_Store", ".gitignore", ".lock", "bin", "etc", "include", "lib", "lib64", "man", "share"];
 
 /// How the paths of package caches, and of directories that only a tool fills, end. No name that a
 /// person might give to their own work belongs here.
@@ -206,8 +212,18 @@ impl Reach {
 }
 
 pub(crate) fn looks_rebuildable(directory: &Path) -> bool {
-    KNOWN.iter().any(|end| directory.ends_with(end))
-        || MARKERS.iter().any(|name| directory.join(name).is_file())
+    if KNOWN.iter().any(|end| directory.ends_with(end)) {
+        true
+    } else if directory.join(ENVIRONMENT_MARKER).is_file() {
+        // One can be made in a directory that has sources, and pip checks repositories out into one.
+        let is_named_as_one = directory.ends_with(".venv") || directory.ends_with("venv");
+        let is_its_own = |name: &OsString| {
+            ENVIRONMENT.iter().chain(MARKERS).any(|own| name == own) || (is_named_as_one && name != "src")
+        };
+        disk::list(directory).is_ok_and(|names| names.iter().all(is_its_own))
+    } else {
+        directory.join(CACHE_MARKER).is_file()
+    }
 }
 
 fn tracked_directories(index: &Path) -> Option<FxHashSet<u64>> {

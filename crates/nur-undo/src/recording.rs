@@ -12,6 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffOp};
 
 use crate::{
+    databases,
     disk::Stamp,
     entry::{Entry, MAX_TEXT_BYTES, SMALL_BYTES, Version},
     error::{Error, Reason},
@@ -160,6 +161,11 @@ impl Recording {
     /// What the path was before its first recorded change.
     pub(crate) fn first(&self, path: &Path) -> Option<Entry> {
         self.net.get(path).map(|net| net.first.entry)
+    }
+
+    /// Whether the recording made this file out of nothing, so that it needs no copy of it.
+    pub(crate) fn has_made(&self, path: &Path) -> bool {
+        self.net.get(path).is_some_and(|net| net.base == Entry::Absent && net.last.entry != Entry::Absent)
     }
 
     /// Whether anything below a directory has a version to go back to.
@@ -352,6 +358,10 @@ impl Recording {
         if self.has_left_out && self.log.is_some() {
             self.note(&Record::LeftOut);
         }
+        let logged = self.databases_behind_logs();
+        for (path, &entry) in &logged {
+            self.note(&Record::Context { path: path.into(), entry });
+        }
         let flushed = self.flush();
         let summary = self.summary();
         let is_worth_keeping = self.has_loss
@@ -363,13 +373,22 @@ impl Recording {
             log.delete();
         } else if flushed.is_ok() {
             // A database that was only read, say.
-            log.retain_blobs(|path| self.net.get(path).is_none_or(|net| net.has_changed));
+            log.retain_blobs(|path| {
+                logged.contains_key(path) || self.net.get(path).is_none_or(|net| net.has_changed)
+            });
             let name =
                 log.path.with_extension(if self.author == Author::Prompt { "prompt" } else { "later" });
             // Left under its first name, it is taken for that of a process that was killed, and is still undone.
             let _ = log.finish(&name);
         }
         summary
+    }
+
+    /// The databases whose write-ahead logs have changed, as they were before.
+    fn databases_behind_logs(&self) -> FxHashMap<PathBuf, Entry> {
+        let logs = self.net.iter().filter(|(_, net)| net.first.entry != net.last.entry);
+        let databases = logs.filter_map(|(path, _)| databases::behind_log(path));
+        databases.filter_map(|path| Some((path.to_owned(), self.first(path)?))).collect()
     }
 
     fn summary(&self) -> Summary {

@@ -36,7 +36,7 @@ impl History {
         }
         let library = self.library(prompts)?;
         let plan::Outcome { draft, reverted, has_remainder, left_in_use } =
-            plan::work_out(&library, selection, &self.root, "undo");
+            plan::work_out(&library, selection, &self.root, plan::Direction::Undo);
         let logs: Vec<_> = library.logs().filter_map(|log| Some(log.path.file_name()?.to_owned())).collect();
         let header = Header {
             labels: prompts.iter().map(|prompt| prompt.label.clone()).collect(),
@@ -92,7 +92,8 @@ impl History {
         let mut report = Report::default();
         if !plan.exists() {
             let library = self.library_of_plan(&undo)?;
-            let mut draft = plan::work_out(&library, &Selection::All, &self.root, "redo").draft;
+            let mut draft =
+                plan::work_out(&library, &Selection::All, &self.root, plan::Direction::Redo).draft;
             let header = Header { reverts: Vec::new(), ..library.sources[0].log.preface.header.clone() };
             let coverage = Coverage {
                 logs: undo.file_name().into_iter().map(Into::into).collect(),

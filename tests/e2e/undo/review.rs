@@ -132,3 +132,14 @@ fn the_review_reverts_a_hunk_and_a_file_and_redoes_them() {
         assert_eq!(has(&test.read("a.txt")), expected);
     }
 }
+
+#[test]
+fn a_diff_shows_no_secret_of_a_file_that_is_there_or_has_gone() {
+    let test = Context::new().git();
+    test.write(".env", "API_KEY=Zq81xLp0Aa11\n");
+    test.write(".npmrc", "//registry.test/:_authToken=Zq81xLp0Bb22\n");
+    test.write("tidy.sh", "cp .env env.bak; rm .npmrc");
+    prompt(&test, "tidy", [Reply::bash("sh tidy.sh")]);
+    let diff = test.run(&["diff"]).success().stdout;
+    assert!(diff.matches("[masked]").count() == 2 && !diff.contains("Zq81"), "{diff}");
+}

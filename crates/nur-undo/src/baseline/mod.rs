@@ -23,6 +23,7 @@ use self::{
     tree::{Difference, Tree},
 };
 use crate::{
+    databases,
     disk::is_well_before,
     entry::{Entry, MAX_TEXT_BYTES, Source, Version, count_lines},
     error::{Error, Reason},
@@ -145,6 +146,17 @@ impl Baseline {
         self.replaced.extend(
             differences.iter().filter(|found| found.before.entry.is_ok()).map(|found| found.before.inode),
         );
+        for database in differences
+            .iter()
+            .filter(|_| look == Look::Final)
+            .filter_map(|it| databases::behind_log(&it.path))
+        {
+            if differences.iter().all(|other| other.path != database)
+                && let Ok(version) = tree.pack.version(&tree.node(database))
+            {
+                keep_unchanged(tracker.state.lock().recording(Author::Prompt), database, &version)?;
+            }
+        }
         for difference in differences {
             let is_directory = difference.before.is_directory() || difference.after.is_directory();
             let place = tree.reach.place(&difference.path, is_directory);
@@ -184,6 +196,23 @@ impl Baseline {
         self.stage = Stage::Ready(tree);
         Ok(result)
     }
+}
+
+/// Saves a database whose write-ahead log has changed, before those changes are moved into it.
+fn keep_unchanged(recording: &mut Recording, path: &Path, version: &Version) -> Result<(), Error> {
+    if !recording.needs(path, version.entry) || recording.log()?.save(path, version, Method::Link).is_err() {
+        return Ok(());
+    }
+    let before = State::of(version);
+    recording.record(Step {
+        path,
+        place: Place::Tree,
+        before,
+        after: version,
+        stamp: None,
+        is_append: false,
+        during_command: true,
+    })
 }
 
 /// Charges a prompt with differences.

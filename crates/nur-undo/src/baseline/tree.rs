@@ -371,7 +371,7 @@ impl Tree {
         Ok(content)
     }
 
-    fn node(&self, path: &Path) -> Node {
+    pub(super) fn node(&self, path: &Path) -> Node {
         let node = || self.directories.get(path.parent()?.as_os_str())?.get(path.file_name()?).copied();
         node().unwrap_or(Node::ABSENT)
     }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeSet, HashSet},
-    ffi::{OsStr, OsString},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
@@ -10,7 +9,7 @@ use std::{
 
 use super::draft::{Draft, Slot};
 use crate::{
-    disk,
+    databases, disk,
     entry::{Digest, Entry, Source, Version},
     error::Reason,
     open_files::OpenFiles,
@@ -20,8 +19,6 @@ use crate::{
 
 /// The kernel stamps files by a clock that can be this far behind the one that stamps a log.
 const CLOCK_TICK: Duration = Duration::from_millis(20);
-/// What SQLite and DuckDB add to a database's name for its other files.
-const JOURNALS: &[&str] = &["-wal", "-journal", "-shm", ".wal"];
 /// A new file this many times smaller than one that was lost is not taken for a compressed copy of it.
 const BEST_COMPRESSION: u64 = 20;
 const NEW_DIRECTORY: Entry = Entry::Directory { mode: 0o755 };
@@ -31,17 +28,10 @@ pub(super) fn apply(draft: &mut Draft, library: &Library, chosen: &[&Step], left
     hold_unrestorable(draft);
     let open = OpenFiles::of_all();
     hold_open_files(draft, &open);
+    offer_earlier_databases(draft, library, chosen, &open);
     hold_databases(draft, &open, library.logs().map(|log| log.modified).max());
     hold_only_copies(draft, library, chosen, left);
     add_parents(draft);
-}
-
-/// A path with all that would belong to it, were it a database or a database's journal.
-pub(super) fn database_files(path: &Path) -> Vec<PathBuf> {
-    let bytes = path.as_os_str().as_bytes();
-    let base = JOURNALS.iter().find_map(|suffix| bytes.strip_suffix(suffix.as_bytes())).unwrap_or(bytes);
-    let with = |suffix: &&str| OsString::from_iter([OsStr::from_bytes(base), suffix.as_ref()]).into();
-    [""].iter().chain(JOURNALS).map(with).collect()
 }
 
 fn changing(draft: &Draft, is_wanted: impl Fn(&Path, &Slot) -> bool) -> Vec<PathBuf> {
@@ -81,15 +71,35 @@ fn hold_open_files(draft: &mut Draft, open: &OpenFiles) {
     }
 }
 
+/// What the steps put in a write-ahead log may reach the database later. Its earlier version is then
+/// the only way back.
+fn offer_earlier_databases(draft: &mut Draft, library: &Library, chosen: &[&Step], open: &OpenFiles) {
+    for log in chosen.iter().filter_map(|step| step.edit()).map(|edit| &edit.path) {
+        let Some(database) = databases::behind_log(log).filter(|path| !draft.slots.contains_key(*path))
+        else {
+            continue;
+        };
+        let mut context = library.logs().flat_map(|log| &log.context);
+        let earlier = context.find(|(path, _)| path == database).map(|(_, entry)| *entry);
+        let Some(earlier) = earlier.filter(|entry| entry.digest().is_some()) else { continue };
+        let is_as_it_was = Version::at(database).is_ok_and(|now| now.entry == earlier);
+        if !is_as_it_was || is_open(database, open) || draft.conflicts.contains_key(log) {
+            draft
+                .conflicts
+                .insert(database.into(), (Cause::Database, Some(library.version(database, earlier))));
+        }
+    }
+}
+
 /// A journal that is newer than the logs holds someone else's changes to the database as it is now.
 fn hold_databases(draft: &mut Draft, open: &OpenFiles, recorded: Option<SystemTime>) {
     // Looking for a journal beside every file would double the work, and a database is no text.
     let may_be_one = |path: &Path, slot: &Slot| {
-        JOURNALS.iter().any(|suffix| path.as_os_str().as_bytes().ends_with(suffix.as_bytes()))
+        databases::is_journal(path)
             || slot.target.entry.digest().or(slot.now.entry.digest()).is_some()
                 && (slot.now.lines.is_none() || slot.target.entry != Entry::Absent)
     };
-    let groups: BTreeSet<_> = changing(draft, may_be_one).iter().map(|path| database_files(path)).collect();
+    let groups: BTreeSet<_> = changing(draft, may_be_one).iter().map(|path| databases::files(path)).collect();
     for files in groups {
         let is_foreign = |(index, path): (usize, &PathBuf)| {
             let is_newer = |file: &std::fs::Metadata| {

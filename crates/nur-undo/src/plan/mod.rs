@@ -20,6 +20,7 @@ use rustc_hash::FxHashSet;
 pub(crate) use save::save;
 
 use crate::{
+    databases,
     entry::Entry,
     report::Cause,
     steps::{Edit, GitDirectories, Library, Step},
@@ -36,6 +37,12 @@ pub enum Selection {
     Except(Vec<PathBuf>),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Undo,
+    Redo,
+}
+
 /// A draft, and what it leaves of the steps.
 pub(crate) struct Outcome {
     pub draft: Draft,
@@ -47,8 +54,12 @@ pub(crate) struct Outcome {
     pub left_in_use: bool,
 }
 
-/// `verb` is for the reflog.
-pub(crate) fn work_out(library: &Library, selection: &Selection, root: &Path, verb: &str) -> Outcome {
+pub(crate) fn work_out(
+    library: &Library,
+    selection: &Selection,
+    root: &Path,
+    direction: Direction,
+) -> Outcome {
     let steps = library.steps();
     let filter = Filter::new(selection);
     let mut directories = GitDirectories::new(steps.iter().flat_map(Step::paths), root);
@@ -68,7 +79,7 @@ pub(crate) fn work_out(library: &Library, selection: &Selection, root: &Path, ve
     }
     let mut has_remainder = left.iter().any(|step| !is_of_directory(step));
     let mut reverted: Vec<&Path> = chosen.iter().flat_map(|step| step.paths()).collect();
-    let mut reverter = repository::Reverter::new(library, &repositories, verb);
+    let mut reverter = repository::Reverter::new(library, &repositories, direction);
     for (git, edits) in &repositories {
         let own = steps.iter().filter_map(Step::edit).find(|edit| edit.path.as_os_str() == git.as_os_str());
         let is_taken = filter.takes_path(git) && reverter.revert(&mut draft, git, own, filter.is_partial());
@@ -110,7 +121,7 @@ impl<'a> Filter<'a> {
         };
         Self {
             selection,
-            paths: paths.iter().flat_map(|path| guards::database_files(path)).collect(),
+            paths: paths.iter().flat_map(|path| databases::files(path)).collect(),
             ancestors: paths.iter().flat_map(|path| path.ancestors().skip(1)).collect(),
         }
     }

@@ -8,7 +8,7 @@ use std::{
 
 use nur_git::{Files, Part, Reverted, States};
 
-use super::draft::Draft;
+use super::{Direction, draft::Draft};
 use crate::{
     disk,
     entry::{Entry, Version},
@@ -17,12 +17,13 @@ use crate::{
 };
 
 const NEW_FILE_MODE: u32 = 0o644;
+const SHARED_FILES: [&str; 3] = ["packed-refs", "refs/stash", "logs/refs/stash"];
 
 /// Goes through repositories in the order of their paths, so that each comes before its submodules'.
 pub(super) struct Reverter<'a> {
     library: &'a Library,
     repositories: &'a BTreeMap<Arc<Path>, Vec<&'a Edit>>,
-    verb: &'a str,
+    direction: Direction,
     /// The last one that the steps made, which goes or stays with all that is in it.
     made: Option<Arc<Path>>,
 }
@@ -31,9 +32,9 @@ impl<'a> Reverter<'a> {
     pub(super) fn new(
         library: &'a Library,
         repositories: &'a BTreeMap<Arc<Path>, Vec<&'a Edit>>,
-        verb: &'a str,
+        direction: Direction,
     ) -> Self {
-        Self { library, repositories, verb, made: None }
+        Self { library, repositories, direction, made: None }
     }
 
     /// `own` is the first edit of the git directory itself. With `only_repairs`, no ref moves. Returns
@@ -158,7 +159,9 @@ impl<'a> Reverter<'a> {
             self.put(&mut states.after, git, &edit.path, edit.after)?;
         }
         let commands = || self.library.logs().flat_map(|log| log.git_commands.clone()).collect();
-        states.commands = edits.iter().any(|edit| edit.during_command).then(commands);
+        // A redo takes back nur's own moves, which no command accounts for.
+        let may_be_mixed = self.direction == Direction::Undo && edits.iter().any(|edit| edit.during_command);
+        states.commands = may_be_mixed.then(commands);
         states.pushes = self.library.pushes.clone();
         // A table never changes, so each state may have all that were ever seen.
         let seen = edits.iter().flat_map(|edit| [(&edit.path, edit.before), (&edit.path, edit.after)]);
@@ -170,9 +173,43 @@ impl<'a> Reverter<'a> {
                 states.tables.entry(name.into()).or_insert_with(|| table.into());
             }
         }
-        let message = format!("nur {}", self.verb);
-        let reverted = nur_git::revert(git, &states, &message).map_err(|error| error.to_string())?;
+        let message = if self.direction == Direction::Undo { "nur undo" } else { "nur redo" };
+        let mut reverted = nur_git::revert(git, &states, message).map_err(|error| error.to_string())?;
+        if !reverted.is_repair {
+            self.revert_earlier_edits(git, edits, &states, &mut reverted, message)?;
+        }
         Ok((states, reverted))
+    }
+
+    /// Some files hold many refs, so someone else's change to one of those does not end the others' story.
+    fn revert_earlier_edits(
+        &self,
+        git: &Path,
+        edits: &[&Edit],
+        latest: &States,
+        reverted: &mut Reverted,
+        message: &str,
+    ) -> Result<(), String> {
+        let of_file = |name| edits.iter().rev().filter(move |edit| edit.path == git.join(name)).skip(1);
+        let mut earlier = SHARED_FILES.map(of_file);
+        loop {
+            let round: Vec<_> = earlier.iter_mut().filter_map(Iterator::next).collect();
+            if round.is_empty() {
+                return Ok(());
+            }
+            let mut states =
+                States { after: latest.before.clone(), now: reverted.files.clone(), ..latest.clone() };
+            for edit in round {
+                self.put(&mut states.before, git, &edit.path, edit.before)?;
+                self.put(&mut states.after, git, &edit.path, edit.after)?;
+            }
+            let more = nur_git::revert(git, &states, message).map_err(|error| error.to_string())?;
+            reverted.files = more.files;
+            reverted.moved.extend(more.moved);
+            reverted.moved.sort();
+            reverted.moved.dedup();
+            reverted.held.extend(more.held);
+        }
     }
 
     fn put(&self, files: &mut Files, git: &Path, path: &Path, entry: Entry) -> Result<(), String> {

@@ -68,6 +68,8 @@ pub(super) struct Activity {
     pub is_held: bool,
     /// Whether any of those opens can write elsewhere than at the end.
     pub overwrites: bool,
+    /// Whether any write can put another file in this one's place.
+    pub replaces: bool,
     pub last_call: Option<SystemCall>,
 }
 

@@ -74,7 +74,7 @@ impl Tracker {
             self.settle_due(true);
         }
         let (by_name, by_content): (Vec<_>, Vec<_>) =
-            items.into_iter().partition(|item| self.goes_by_name(item, from, to, is_large));
+            items.into_iter().partition(|item| self.goes_by_name(request, item, from, to, is_large));
         for item in &by_content {
             self.leave(request, from, item, Until::Gone)?;
         }
@@ -159,7 +159,7 @@ impl Tracker {
     }
 
     /// Git's files never do, since whether they go back is decided for a whole repository at once.
-    fn goes_by_name(&self, item: &Item, from: &Path, to: &Path, is_large: bool) -> bool {
+    fn goes_by_name(&self, request: Request, item: &Item, from: &Path, to: &Path, is_large: bool) -> bool {
         let (from, to) = (below(from, &item.name), below(to, &item.name));
         if item.place == Place::Rebuildable {
             self.state.lock().reach.leave_out(&to);
@@ -175,8 +175,10 @@ impl Tracker {
         for path in [&from, &to] {
             self.settle(path, When::IfOver { may_block: true });
         }
-        let state = self.state.lock();
-        !state.is_pending(&from) && !state.is_pending(&to)
+        let state = &mut *self.state.lock();
+        // This is how `sed -i` and editors save, and it is an edit of the file that is replaced.
+        let is_a_save = item.name.as_os_str().is_empty() && state.recording(request.author).has_made(&from);
+        !is_a_save && !state.is_pending(&from) && !state.is_pending(&to)
     }
 
     fn leave(&self, request: Request, top: &Path, item: &Item, until: Until) -> Result<(), Stop> {

@@ -84,6 +84,17 @@ impl Tracker {
         if !pending.activity.is_unknown && pending.activity.last_call.is_some_and(is_replaced) {
             after = Version::ABSENT;
         }
+        if let (Entry::File { content, .. }, Entry::File { mode, .. }) = (pending.before.entry, after.entry) {
+            if pending.saved == Saved::ModeOnly {
+                // Any other change is someone else's.
+                after =
+                    Version { lines: pending.before.lines, ..Version::bare(Entry::File { mode, content }) };
+            } else if !pending.activity.replaces && stamp.is_some_and(|now| !now.is_same_file(pending.stamp))
+            {
+                // Someone else has saved over it, so what the writer left is not known.
+                after = Version::bare(Entry::unread(path));
+            }
+        }
         let is_new_directory = pending.before.entry == Entry::Absent && after.entry.is_directory();
         if is_new_directory && state.reach.place(path, true) == Place::Rebuildable {
             after = Version::ABSENT;

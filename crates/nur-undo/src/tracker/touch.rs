@@ -270,6 +270,7 @@ impl State {
         pending.generation = self.serial;
         let activity = &mut pending.activity;
         activity.overwrites |= touch.harm == Harm::Content;
+        activity.replaces |= touch.until != Until::Closed;
         match touch.until {
             Until::Closed => activity.opens += 1,
             Until::Returned | Until::Gone => {}

@@ -212,3 +212,38 @@ fn a_tree_deeper_than_the_longest_path_comes_back() {
         assert_eq!(project.user(&format!("{descend}; cat file")), "deep");
     }
 }
+
+#[test]
+fn a_database_whose_log_was_moved_into_it_later_has_its_earlier_version_named() {
+    for &way in WAYS {
+        let project = Project::new(way, "head -c 300000 /dev/zero > app.db");
+        project.command("exec 3<> app.db; printf 'dropped\\0' > app.db-wal");
+        project.recorder.finish_prompt();
+        project.user("cat app.db-wal >> app.db; rm app.db-wal");
+        let report = project.undo();
+        assert_eq!(project.conflicts(&report), [("app.db".into(), Cause::Database)], "{way:?}");
+        assert!(fs::read(report.conflicts[0].copy.as_ref().unwrap()).unwrap() == [0; 300_000]);
+    }
+}
+
+#[test]
+fn sources_beside_a_virtual_environment_are_saved() {
+    for &way in WAYS {
+        let project = Project::new(way, "mkdir -p api/bin; touch api/pyvenv.cfg; echo mine > api/main.py");
+        project.command("rm -r api");
+        project.undo();
+        assert_eq!(project.read("api/main.py"), "mine\n", "{way:?}");
+    }
+}
+
+#[test]
+fn a_large_file_that_is_saved_by_a_rename_is_one_edit() {
+    for &way in WAYS {
+        let project = Project::new(way, "seq 300000 > a");
+        project.command("tail -n +2 a > a.new; mv a.new a");
+        assert_eq!(project.recorder.finish_prompt().lines_removed, 1, "{way:?}");
+        project.user("echo mine >> a");
+        project.undo();
+        assert_eq!(project.user("ls; head -1 a; tail -1 a"), "a\n1\nmine");
+    }
+}

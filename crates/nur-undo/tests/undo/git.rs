@@ -231,3 +231,18 @@ fn a_push_that_moves_no_remote_tracking_ref_holds_its_refs_even_from_a_later_pro
         }
     }
 }
+
+#[test]
+fn a_change_by_the_user_to_one_packed_ref_or_stash_hides_no_earlier_one_of_the_agents() {
+    for &way in WAYS {
+        let setup =
+            format!("git init -q; {HISTORY}; git branch x; git branch y; git branch z; git pack-refs --all");
+        let project = Project::new(way, &setup);
+        project.command("git branch -qD x; git stash drop -q");
+        project.user("git branch -qD z; git stash -q -m mine");
+        project.command("git branch -qD y; echo more > a; git stash -q");
+        project.undo();
+        let left = project.user("git branch --list x y z; git stash list --format=%H | while read id; do git show $id:a; done | sort");
+        assert_eq!(left, "  x\n  y\ndirty\nfirst\nsecond", "{way:?}");
+    }
+}

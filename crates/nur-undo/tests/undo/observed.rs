@@ -142,3 +142,15 @@ fn a_kill_while_a_file_is_half_written_loses_nothing() {
     project.assert_is(&before, "");
     assert!(!project.path(".git/index.lock").exists());
 }
+
+#[test]
+fn a_save_by_the_user_after_an_idle_chmod_or_over_an_open_file_stays() {
+    let project = Project::new(Way::Observed, "echo old | tee run.sh > held; chmod +x run.sh");
+    let running = project.recorder.begin(CallKind::Observed).unwrap();
+    let command = Stepped::start(&project, "chmod +x run.sh; exec 3<> held; pause");
+    project.user("echo mine | tee run.sh > saved; mv saved held");
+    drop(command);
+    project.recorder.end(running).unwrap();
+    project.undo();
+    assert_eq!(project.user("cat run.sh held"), "mine\nmine");
+}

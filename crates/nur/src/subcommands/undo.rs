@@ -61,12 +61,12 @@ pub(super) fn redo(workspace: &Workspace) -> Result<ExitCode> {
 impl Diff {
     pub(super) fn run(self, workspace: &Workspace) -> Result<()> {
         if let Some(id) = &self.id {
-            return print(&nur_task_cli::diff(workspace, id, self.stat)?);
+            return print(&workspace.mask(&nur_task_cli::diff(workspace, id, self.stat)?));
         }
         let places = workspace.places();
         let history = history(&places);
         let last = Vec::from_iter(history.prompts()?.pop());
-        print(&review::text(&review::of(&history, &last, "")?.files, &places.cwd, self.stat))
+        print(&workspace.mask(&review::text(&review::of(&history, &last, "")?.files, &places.cwd, self.stat)))
     }
 }
 

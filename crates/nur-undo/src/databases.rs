@@ -1,0 +1,36 @@
+//! The files that make up one database.
+
+use std::{
+    ffi::{OsStr, OsString},
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+/// What SQLite and DuckDB add to a database's name for its other files.
+const JOURNALS: &[&str] = &["-wal", "-journal", "-shm", ".wal"];
+/// These hold changes that are moved into the database at some later time, by whoever has it open.
+const WRITE_AHEAD_LOGS: &[&str] = &["-wal", ".wal"];
+
+fn without<'a>(suffixes: &[&str], path: &'a Path) -> Option<&'a Path> {
+    let bytes = path.as_os_str().as_bytes();
+    suffixes
+        .iter()
+        .find_map(|suffix| bytes.strip_suffix(suffix.as_bytes()))
+        .map(|base| OsStr::from_bytes(base).as_ref())
+}
+
+pub(crate) fn is_journal(path: &Path) -> bool {
+    without(JOURNALS, path).is_some()
+}
+
+/// The database whose write-ahead log this would be.
+pub(crate) fn behind_log(path: &Path) -> Option<&Path> {
+    without(WRITE_AHEAD_LOGS, path)
+}
+
+/// A path with all that would belong to it, were it a database or a database's journal.
+pub(crate) fn files(path: &Path) -> Vec<PathBuf> {
+    let base = without(JOURNALS, path).unwrap_or(path);
+    let with = |suffix: &&str| OsString::from_iter([base.as_os_str(), suffix.as_ref()]).into();
+    [""].iter().chain(JOURNALS).map(with).collect()
+}
