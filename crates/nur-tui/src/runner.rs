@@ -1,6 +1,6 @@
 //! The loop between the terminal, the session and the [`App`].
 
-use std::{ffi::OsString, io, time::Duration};
+use std::{ffi::OsString, io, thread::ThreadId, time::Duration};
 
 use nur_protocol::{Connection, Op};
 use rustix::process::{Signal, kill_current_process_group};
@@ -52,7 +52,7 @@ struct Runner {
     background: UnboundedReceiver<Background>,
 }
 
-pub(crate) async fn run(session: Connection, options: Options) -> Result<Exit, Error> {
+pub(crate) async fn run(session: Connection, options: Options, host: ThreadId) -> Result<Exit, Error> {
     let size = terminal::size();
     let (replies, background) = unbounded_channel();
     let mut runner = Runner {
@@ -60,7 +60,7 @@ pub(crate) async fn run(session: Connection, options: Options) -> Result<Exit, E
         session,
         signals: Signals::new(options.ignores_hangup)?,
         keyboard: Keyboard::new()?,
-        modes: Modes::take()?,
+        modes: Modes::take(host)?,
         screen: Screen::new(size, !options.no_color),
         alternate_screen: None,
         replies,
@@ -173,6 +173,13 @@ impl Runner {
                 self.erase()?;
                 self.modes.leave();
                 kill_current_process_group(Signal::TSTP)?;
+                // Another thread takes the signal, so this one would draw once more before it stops.
+                // A process with no shell to go back to is not stopped at all.
+                if let Ok(signal @ (Signal::TERM | Signal::HUP)) =
+                    tokio::time::timeout(Duration::from_secs(1), self.signals.next()).await
+                {
+                    return Ok(Some(Exit::Signal(signal.as_raw())));
+                }
             }
             Effect::Quit => return Ok(Some(Exit::Quit)),
         }

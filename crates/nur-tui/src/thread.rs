@@ -28,9 +28,10 @@ pub async fn run(session: Connection, options: Options) -> Result<Exit, Error> {
     let mut terminate = signal(SignalKind::terminate())?;
     let executor = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let (alive, ended) = oneshot::channel::<()>();
+    let host = thread::current().id();
     let ui = thread::Builder::new().name("ui".into()).stack_size(STACK_BYTES).spawn(move || {
         let _alive = alive;
-        let exit = executor.block_on(runner::run(session, options));
+        let exit = executor.block_on(runner::run(session, options, host));
         executor.shutdown_background();
         exit
     })?;

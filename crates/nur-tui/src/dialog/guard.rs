@@ -9,11 +9,10 @@ use std::time::{Duration, Instant};
 use crate::terminal::Key;
 
 const READING_TIME: Duration = Duration::from_millis(500);
+/// Longer than the gaps within a word, for a slow typist too.
 const TYPING_PAUSE: Duration = Duration::from_millis(600);
 /// For this long, the person may still not have looked up.
 const NOTICING_TIME: Duration = Duration::from_secs(2);
-/// Longer than the gaps within a typed word.
-const WORD_GAP: Duration = Duration::from_millis(300);
 
 /// What a key would do to a dialog.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -81,7 +80,7 @@ impl Guard {
             (Key::Enter | Key::BackTab, None) if !self.takes_keys(now) => Route::Nowhere,
             (key, None) if role == Role::Text || !self.takes_keys(now) => self.type_in_draft(vec![key], now),
             (key, None) if role == Role::Shortcut && self.may_begin_word(has_draft, now) => {
-                self.held = Some(Held { key, until: now + WORD_GAP });
+                self.held = Some(Held { key, until: now + TYPING_PAUSE });
                 Route::Nowhere
             }
             (key, None) => {
@@ -153,7 +152,9 @@ mod tests {
     fn words_answer_nothing_whenever_they_start() {
         for text in ["you should", "stop\r", "1st, say yes"] {
             for start_ms in [0, 450, 700, 1_900] {
-                assert_eq!(answered(text, start_ms, 200), [], "{text} from {start_ms} ms");
+                for gap_ms in [200, 500] {
+                    assert_eq!(answered(text, start_ms, gap_ms), [], "{text} from {start_ms} ms");
+                }
             }
         }
     }

@@ -7,10 +7,10 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    thread,
+    thread::{self, ThreadId},
 };
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 use rustix::{
     event::{PollFd, PollFlags, poll},
     io::Errno,
@@ -28,6 +28,16 @@ const RESTORE_TITLE: &str = "\x1b]2;\x07\x1b[23;2t";
 /// Ends synchronized output and the reports, and brings back wrapping, plain text and the cursor.
 const RESET: &str = "\x1b[?2026l\x1b[?2004l\x1b[?1004l\x1b[?7h\x1b[0m\x1b[?25h";
 
+/// Held while the terminal is changed.
+static TURN: ReentrantMutex<()> = ReentrantMutex::new(());
+/// The program is ending with a panic's message, which the UI must not draw over.
+static IS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
+
+fn take_turn() -> io::Result<ReentrantMutexGuard<'static, ()>> {
+    let turn = TURN.lock();
+    if IS_GIVEN_UP.load(Ordering::Relaxed) { Err(io::ErrorKind::BrokenPipe.into()) } else { Ok(turn) }
+}
+
 /// Holds the terminal in raw mode, and restores it when dropped or when this thread panics.
 pub(crate) struct Modes(Arc<Saved>);
 
@@ -40,7 +50,8 @@ struct Saved {
 }
 
 impl Modes {
-    pub(crate) fn take() -> io::Result<Self> {
+    /// `host` is the thread that waits for the UI, whose panic ends the program.
+    pub(crate) fn take(host: ThreadId) -> io::Result<Self> {
         let termios = tcgetattr(stdin())?;
         let modes = Self(Arc::new(Saved {
             termios,
@@ -53,8 +64,11 @@ impl Modes {
         let owner = thread::current().id();
         let report = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            if let Some(saved) = saved.upgrade().filter(|_| thread::current().id() == owner) {
+            let panicking = thread::current().id();
+            if let Some(saved) = saved.upgrade().filter(|_| [owner, host].contains(&panicking)) {
+                let _turn = TURN.lock();
                 saved.restore();
+                IS_GIVEN_UP.store(panicking == host, Ordering::Relaxed);
             }
             report(info);
         }));
@@ -63,6 +77,7 @@ impl Modes {
     }
 
     pub(crate) fn enter(&self) -> io::Result<()> {
+        let _turn = take_turn()?;
         let mut raw = self.0.termios.clone();
         raw.make_raw();
         tcsetattr(stdin(), OptionalActions::Now, &raw)?;
@@ -137,6 +152,7 @@ pub(crate) fn size() -> Size {
 
 /// Writes past the line buffer of standard output, which would split a frame in two.
 pub(crate) fn write(text: &str) -> io::Result<()> {
+    let _turn = take_turn()?;
     Unbuffered.write_all(text.as_bytes())
 }
 
