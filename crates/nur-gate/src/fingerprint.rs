@@ -35,6 +35,13 @@ fn add_command(hasher: &mut Hasher, command: &str, cwd: &Path, home: &Path) {
     // Both readings, since a name may be quoted, or stand inside a string for another shell.
     let pieces = command.split(|c: char| c.is_whitespace() || "\"'`;&|<>()=".contains(c)).map(String::from);
     let mut words: BTreeSet<_> = pieces.chain(shlex::split(command).unwrap_or_default()).collect();
+    // A variable may stand for any of the directories, and a module for either of its files.
+    let tails = words.iter().filter_map(|word| word.rsplit_once('$')?.1.split_once('/'));
+    let mut meanings: Vec<_> = tails.flat_map(|(_, tail)| [tail.into(), format!("~/{tail}")]).collect();
+    for module in words.iter().filter(|_| words.contains("-m")).map(|word| word.replace('.', "/")) {
+        meanings.extend([format!("{module}.py"), format!("{module}/__main__.py")]);
+    }
+    words.extend(meanings);
     let runs = |words: &BTreeSet<String>, programs: &[&str]| {
         words.iter().any(|word| programs.contains(&word.rsplit('/').next().unwrap_or_default()))
     };

@@ -22,7 +22,7 @@ pub fn detail(Entry { record, is_live, .. }: &Entry) -> String {
         (Some(question), State::Working) => format!("{} · asks: {question}", record.doing),
         (Some(question), _) => question.clone(),
         (None, State::Working) => format!("{} · {}", record.title, record.doing),
-        (None, _) if *is_live && record.is_detached => format!("{} · its jobs still run", record.title),
+        (None, _) if *is_live && record.is_detached => format!("{} · open in the background", record.title),
         (None, _) if *is_live => format!("{} · open in a terminal", record.title),
         (None, _) => record.title.clone(),
     };
@@ -114,7 +114,7 @@ pub fn news(entry: &Entry) -> String {
     let (standing, command) = match entry.record.state {
         State::Working => ("is running", "attach"),
         State::NeedsYou => ("needs you", "attach"),
-        State::Done if entry.is_live => ("has finished, and its jobs still run", "stop"),
+        State::Done if entry.is_live => ("has finished, and is still open", "stop"),
         State::Done => ("has finished", "wait"),
         State::Verified => ("is verified", "wait"),
         State::Failed => ("has failed", "wait"),

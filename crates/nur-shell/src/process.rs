@@ -28,7 +28,7 @@ const PREPARE: &str = concat!(
     "IFS= read -rd '' __state && IFS= read -rd '' __command || exit; ",
     r#"cd -- "$__directory" || { printf '\0\0\0\0\0\0' >&19; exit 1; }; unset OLDPWD; "#,
     "case $__input in none) exec </dev/null;; terminal) exec <&1;; esac; ",
-    r#"[[ $__state ]] && { shopt -s extglob; eval "$__state" 2>/dev/null 19>&-; builtin shopt -u extglob; }; "#,
+    r#"[[ $__state ]] && { shopt -s extglob; eval "$__state" 2>/dev/null 19>&-; [[ $__state == *[@+]'('* ]] || builtin shopt -u extglob; }; "#,
 );
 const RUN: &str = concat!(
     r#"builtin eval "$__command" 19>&-; { __status=$?; builtin set +exu; } 2>&-; "#,

@@ -159,9 +159,9 @@ fn command(environment: &Environment) -> Option<Command> {
     }
     let profile = BASH_PROFILES.iter().map(|name| home.join(name)).find(|path| path.is_file());
     let text = profile.as_ref().and_then(|path| fs::read(path).ok()).unwrap_or_default();
-    let loads_bashrc = String::from_utf8_lossy(&text)
-        .lines()
-        .any(|line| line.contains("bashrc") && !line.trim_start().starts_with('#'));
+    let loads_bashrc = String::from_utf8_lossy(&text).lines().any(|line| {
+        line.replace("bash.bashrc", "").contains(".bashrc") && !line.trim_start().starts_with('#')
+    });
     let bashrc = Some(home.join(".bashrc")).filter(|path| path.is_file() && !loads_bashrc);
     let files: Vec<_> = profile.into_iter().chain(bashrc).collect();
     files.first()?;

@@ -10,6 +10,8 @@ const CUT_SHORT: &str = "nur itself was killed or crashed during this call, and 
     with it. The call was not repeated. It may have run whole, in part or not at all, so look before you rely on it.";
 const JOBS_ARE_GONE: &str = "nur was killed or crashed, and has been started again. Every background job from before \
     ended with it. Start again those that are still needed.";
+const QUESTIONS_ARE_GONE: &str = "nur was killed or crashed, and the questions that were waiting for the user went \
+    with it. Make again any such call that is still needed, and the user will be asked anew.";
 
 pub fn running(conversation: &Conversation) -> Vec<JobSummary> {
     conversation.shell().jobs().into_iter().filter(|job| job.ending.is_none()).collect()
@@ -65,6 +67,12 @@ pub fn explain_crash(conversation: &Conversation) -> Result<(), Halt> {
     };
     if messages.iter().any(|message| started_job(message)) {
         conversation.note(JOBS_ARE_GONE);
+    }
+    let mut last_prompt = messages.iter().rev().take_while(|message| !message.is_prompt());
+    if last_prompt
+        .any(|message| matches!(**message, Message::Tool(ToolResult { details: Some(Details::Parked), .. })))
+    {
+        conversation.note(QUESTIONS_ARE_GONE);
     }
     Ok(())
 }

@@ -62,6 +62,12 @@ impl Live {
             Self::Answer { words } => {
                 let (id, answer) = words.split_at(usize::from(words.len() > 1));
                 let entry = find(id.first())?;
+                let is_only_an_id =
+                    id.is_empty() && answer[0].len() > 3 && entry.record.id.starts_with(&answer[0]);
+                ensure!(
+                    !is_only_an_id,
+                    Misuse("give the answer after the id: yes, no, always or your own words".into())
+                );
                 let question = block_on(async { entry.answer(&answer.join(" ")).await.map_err(explain) })?;
                 print(&format!("Answered: {}", question.headline()))?;
             }
