@@ -10,7 +10,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use crate::{Output, Running, Server, Wire};
+use crate::{Output, Running, Server, Wire, leftovers::Leftovers};
 
 /// The binary that `NUR_BIN` names, else the one that Cargo built beside this test.
 pub fn nur_binary() -> PathBuf {
@@ -31,6 +31,7 @@ pub struct Context {
     pub server: Server,
     binary: PathBuf,
     variables: BTreeMap<String, OsString>,
+    _leftovers: Leftovers,
     _directory: TempDir,
 }
 
@@ -54,13 +55,22 @@ impl Context {
         let binary = nur_binary();
         let variables = BTreeMap::new();
         let url = server.url();
-        Self { home: home.clone(), project, root, server, binary, variables, _directory: directory }
-            .env("HOME", home)
-            .env("PATH", env::var_os("PATH").unwrap_or_default())
-            .env("LANG", "C.UTF-8")
-            .env("NUR_BASE_URL", url)
-            .env("NUR_API_KEY", "test-key")
-            .env("NUR_MODEL", "mock")
+        Self {
+            home: home.clone(),
+            project,
+            root,
+            server,
+            binary,
+            variables,
+            _leftovers: Leftovers(home.clone()),
+            _directory: directory,
+        }
+        .env("HOME", home)
+        .env("PATH", env::var_os("PATH").unwrap_or_default())
+        .env("LANG", "C.UTF-8")
+        .env("NUR_BASE_URL", url)
+        .env("NUR_API_KEY", "test-key")
+        .env("NUR_MODEL", "mock")
     }
 
     pub fn wire(self, wire: Wire) -> Self {

@@ -26,6 +26,7 @@ mod file_server;
 mod hosts;
 mod http;
 mod issuer;
+mod leftovers;
 pub mod mcp;
 mod process;
 mod render;
