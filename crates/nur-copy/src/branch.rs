@@ -55,19 +55,15 @@ pub(crate) fn make(work: &Work, changes: &Changes, name: &str, message: &str) ->
     let tip = commit(&git, head, message)?;
 
     let commits = copy_commits(&git, &directories, &tip, work.state.head.as_deref())?;
-    for path in git.paths(&["ls-files", "-z"])?.iter().filter(|path| tree.join(path).join(".git").is_dir()) {
-        let Some(submodule) = GitDirectories::of(&project.join(path).join(".git"), Path::to_owned) else {
+    for path in git.paths(&["ls-files", "-z"])? {
+        let found = |root: &Path| GitDirectories::of(&root.join(&path).join(".git"), Path::to_owned);
+        let Some((copied, submodule)) = found(tree).and_then(|copied| Some((copied, found(project)?))) else {
             continue;
         };
-        let inner = Git::new(&submodule.own, &project.join(path));
+        let inner = Git::new(&submodule.own, &project.join(&path));
         let tip = git.line(&["rev-parse", &format!("{tip}:{}", path.display())], b"")?;
         let base = inner.head();
-        copy_commits(
-            &inner.borrowing(&tree.join(path).join(".git/objects")),
-            &submodule,
-            &tip,
-            base.as_deref(),
-        )?;
+        copy_commits(&inner.borrowing(&copied.common.join("objects")), &submodule, &tip, base.as_deref())?;
     }
 
     let is_nested = |path: &Path| {

@@ -188,3 +188,16 @@ fn a_second_landing_takes_back_what_the_task_took_back() {
 
     assert_eq!(test.sh("git status --short"), "?? other\n");
 }
+
+#[test]
+fn a_branch_gets_the_commits_that_were_made_in_a_submodule() {
+    let test = project();
+    let commit = "git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m";
+    test.sh(&format!("git init -q ../library; (cd ../library; {commit} old)"));
+    test.sh("git -c protocol.file.allow=always submodule -q add ../library lib; git commit -qm lib");
+    let id = work_in_copy(&test, &format!("cd lib; touch a; git add a; {commit} new"), &[]);
+
+    test.run(&["land", &id, "--branch", "work"]).success();
+
+    assert_eq!(test.sh("git -C lib log -1 --format=%s $(git rev-parse work:lib)"), "new\n");
+}
