@@ -1,6 +1,7 @@
 //! What is stored about a copy, and where its parts lie.
 
 use std::{
+    collections::BTreeSet,
     fs, io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
@@ -35,6 +36,8 @@ pub(crate) struct State {
     pub(crate) large: Vec<LargeDirectory>,
     /// The commit that the project had checked out.
     pub(crate) head: Option<String>,
+    /// The commits of its branches and stashes.
+    pub(crate) tips: BTreeSet<String>,
 }
 
 /// An ignored directory, or a repository's objects, that is left for last.
@@ -72,7 +75,17 @@ impl Moment {
 impl State {
     pub(crate) fn new(project: PathBuf, placement: Placement, began: Moment) -> Self {
         let large = Vec::new();
-        Self { version: FORMAT, project, placement, began, captured: None, filled: None, large, head: None }
+        Self {
+            version: FORMAT,
+            project,
+            placement,
+            began,
+            captured: None,
+            filled: None,
+            large,
+            head: None,
+            tips: BTreeSet::new(),
+        }
     }
 
     pub(crate) fn read(directory: &Path) -> Result<Self, Error> {

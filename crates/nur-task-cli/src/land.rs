@@ -1,6 +1,9 @@
 //! `nur diff ID`, `nur land` and `nur drop`.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use clap::Args;
 use nur_agent::Halt;
@@ -167,9 +170,7 @@ fn describe(name: &str, landed: &Landed, standing: &Standing) -> Report {
     lines.extend((landed.left > 0).then(|| {
         format!("That was only a part of its work, which was not checked alone: `nur land {name}` lands the other {}.", files(landed.left))
     }));
-    lines.extend(landed.stranded.iter().map(|reference| {
-        format!("Its {reference} has commits that were not checked out, and so did not land. To get them: git fetch {:?} {reference}", landed.copy)
-    }));
+    lines.extend(stranded(&landed.stranded, &landed.copy));
     if !landed.ignored.is_empty() {
         lines.push(format!(
             "These are ignored, and changed too. Each lands only as `nur land {name} PATH`:\n{}",
@@ -197,6 +198,8 @@ fn as_branch(attempt: &Attempt, store: &Store, name: &str, standing: &Standing) 
         attempt.name()
     )];
     lines.push(standing.sentence.clone());
+    let copy = attempt.copy()?;
+    lines.extend(stranded(&copy.stranded_refs().map_err(Halt::error)?, copy.tree()));
     if !branch.uncommitted.is_empty() {
         lines.push(format!(
             "The branch includes work of yours that was uncommitted when the task began:\n{}",
@@ -218,6 +221,12 @@ fn as_branch(attempt: &Attempt, store: &Store, name: &str, standing: &Standing) 
         "verified": standing.verified,
     });
     Ok(Report { text: lines.join("\n"), json, exit_code: 0, notes: String::new() })
+}
+
+fn stranded<'a>(refs: &'a BTreeSet<String>, copy: &'a Path) -> impl Iterator<Item = String> + 'a {
+    refs.iter().map(move |name| {
+        format!("Its {name} has commits that were not checked out, and so did not land. To get them: git fetch {copy:?} {name}")
+    })
 }
 
 /// A path as it was typed, relative to the task's project. From elsewhere, a relative one starts there.

@@ -76,7 +76,7 @@ impl Attempt {
         let changes = copy.changes()?;
         let baseline = copy.baseline()?;
         let mut files = copy.file_changes(&changes, &options.paths)?;
-        let spares_stash = copy.spare_stashed_work(&mut files)?;
+        let spares_work = copy.spare_work_set_aside(&mut files)?;
         let is_wanted = |path: &Path| {
             !changes.is_ignored(path)
                 && (options.paths.is_empty() || options.paths.iter().any(|it| path.starts_with(it)))
@@ -99,7 +99,7 @@ impl Attempt {
             let check =
                 checked.take().filter(|(then, _)| then.sources == moves.sources).map(|(_, result)| result);
             let Some(goal) = goal.filter(|_| {
-                check.is_none() && (spares_stash || !moves.sources.is_empty()) && !merge.edits.is_empty()
+                check.is_none() && (spares_work || !moves.sources.is_empty()) && !merge.edits.is_empty()
             }) else {
                 let landed = self.write(&store, &copy, &changes, &files, merge)?;
                 return Ok(Landing::Landed(Landed { check, ..landed }));
@@ -176,12 +176,16 @@ impl Attempt {
             Entry::all_below(&written, Path::new("")).chain(Entry::all_below(&deleted, Path::new("")));
         for Entry { path, .. } in entries.filter(|entry| !entry.metadata.is_dir() && is_wanted(&entry.path)) {
             let before = Version::read(&written, &path)?;
-            if Version::read(&self.task.assignment.project, &path)? != before {
+            let project = &self.task.assignment.project;
+            if let Some(&place) = places.get(&path) {
+                if Version::read(project, &path)? == before {
+                    files[place].before = before;
+                }
                 continue;
             }
-            match places.get(&path) {
-                Some(&place) => files[place].before = before,
-                None => files.push(FileChange { after: baseline.version(&path)?, before, path }),
+            let taken_back = FileChange { after: baseline.version(&path)?, before, path };
+            if nur_changes::merge(project, std::slice::from_ref(&taken_back))?.conflicts.is_empty() {
+                files.push(taken_back);
             }
         }
         Ok(())
@@ -236,6 +240,12 @@ impl Attempt {
             record.step = earlier.step;
             record.witness = earlier.witness;
         }
+        // What the task took back stays on record, in case this landing is undone.
+        let changed: BTreeSet<_> = changes.sources.iter().map(|change| &change.path).collect();
+        let files: Vec<_> = files
+            .iter()
+            .filter(|file| changed.contains(&file.path) || changes.is_ignored(&file.path))
+            .collect();
         let landed = files.iter().map(|file| Edit { path: file.path.clone(), version: file.after.clone() });
         nur_changes::apply(&self.directory().join(LANDED), &landed.collect::<Vec<_>>())?;
         let mark = |file: &FileChange| match file.after {

@@ -15,9 +15,12 @@ pub(crate) struct Rule<'a> {
 }
 
 impl Rule<'_> {
-    /// Whether it compiles something, so that the fix may well be in it.
-    pub(crate) fn makes_a_file(&self) -> bool {
-        self.recipe.contains("$@") || self.recipe.contains(" -o ")
+    /// Whether it checks something. The fix may well be in a rule that makes something.
+    pub(crate) fn runs_tests(&self) -> bool {
+        let recipe = self.recipe.to_lowercase();
+        let compiles = recipe.contains("$@") || recipe.contains(" -o ");
+        !compiles
+            && ["test", "spec", "assert", "diff ", "cmp ", "grep "].iter().any(|word| recipe.contains(word))
     }
 
     pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {

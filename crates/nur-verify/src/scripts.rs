@@ -196,9 +196,8 @@ impl Search<'_> {
             let lists_tests = |name: &&str| name.to_lowercase().contains("test") || is_checking_name(name);
             self.named.make_targets.extend(rule.variables().filter(lists_tests).map(String::from));
             for &name in &rule.prerequisites {
-                let is_step = !name.contains(['.', '/', '$'])
-                    && !rule.recipe.contains(&format!("./{name}"))
-                    && !rules_for(name).any(makefile::Rule::makes_a_file);
+                let is_step = ["unit", "integration"].contains(&name)
+                    || rules_for(name).any(makefile::Rule::runs_tests);
                 if is_step || is_checking_name(name) {
                     self.follow_make_target(name, rules, directories);
                 }

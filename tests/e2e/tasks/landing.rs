@@ -173,6 +173,8 @@ fn a_stash_or_a_side_branch_in_the_copy_loses_nobodys_work() {
     test.run(&["ps"]).success().says(&id[..8]);
     test.sh(said.split("To get them: ").nth(1).and_then(|rest| rest.lines().next()).unwrap());
     assert_eq!(test.sh("git log -1 --format=%s FETCH_HEAD"), "aside\n");
+    test.run(&["land", &id]).success();
+    assert_eq!(test.sh("tail -qn1 notes untracked"), "mine\ndraft\n");
     test.run(&["drop", &format!("{id}.1")]).exits(2).says("one try");
 }
 
@@ -200,4 +202,17 @@ fn a_branch_gets_the_commits_that_were_made_in_a_submodule() {
     test.run(&["land", &id, "--branch", "work"]).success();
 
     assert_eq!(test.sh("git -C lib log -1 --format=%s $(git rev-parse work:lib)"), "new\n");
+}
+
+#[test]
+fn uncommitted_work_stays_whether_the_task_built_on_it_or_set_it_aside() {
+    for (script, expected) in [
+        ("git stash -q; git stash apply -q; echo more >> notes", "mine\nmore\n"),
+        ("git switch -qc wip; git commit -qam wip; git switch -q -; touch new", "five\nmine\n"),
+    ] {
+        let test = project();
+        test.sh("echo mine >> notes");
+        test.run(&["land", &work_in_copy(&test, script, &[])]).success();
+        assert_eq!(test.sh("tail -n2 notes"), expected, "{script}");
+    }
 }
