@@ -31,13 +31,9 @@ const MIXED: &[&str] = &[
     ".dev.vars",
     "gradle.properties",
     "local.properties",
-    "credentials",
-    "credentials.json",
-    "secrets.json",
-    "secrets.toml",
-    "secrets.yaml",
-    "secrets.yml",
 ];
+const DEPLOYMENT: &[&str] =
+    &["credentials", "credentials.json", "secrets.json", "secrets.toml", "secrets.yaml", "secrets.yml"];
 
 #[derive(Default)]
 pub(crate) struct Files {
@@ -175,7 +171,9 @@ pub(crate) fn source_of(name: &OsStr) -> Option<Source> {
     let name = name.to_str()?;
     if nur_rule::is_secret_name(name) {
         Some(Source::Secret)
+    } else if DEPLOYMENT.contains(&name) || name.ends_with(".tfvars") {
+        Some(Source::Deployment)
     } else {
-        (MIXED.contains(&name) || name.ends_with(".tfvars")).then_some(Source::Mixed)
+        MIXED.contains(&name).then_some(Source::Mixed)
     }
 }

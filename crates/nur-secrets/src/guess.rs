@@ -9,7 +9,7 @@ const SECRET_WORDS: &str = "KEY KEYS TOKEN TOKENS SECRET SECRETS PASSWORD PASSWD
 /// A name that ends in one of these says something about a secret, and does not hold one.
 const DESCRIBING_WORDS: &str = "ALG ALGO ALGORITHM AUDIENCE BACKEND CALLBACK CLASS COLUMN DIR DOMAIN DRIVER EMAIL \
     ENABLED ENDPOINT EXPIRY FIELD FILE FORMAT HEADER HOST ID ISSUER LENGTH LIFETIME METHOD MODE MODEL NAME PATH PORT \
-    PREFIX PROVIDER REDIRECT REGION SCOPE SCOPES SEPARATOR SERVICE SIZE SOCK TIMEOUT TTL TYPE URI URL USER USERNAME \
+    PREFIX PROVIDER REDIRECT REGION SCOPE SCOPES SEPARATOR SIZE SOCK TIMEOUT TTL TYPE URI URL USER USERNAME \
     VERSION";
 /// A key of one of these kinds finds something, and opens nothing.
 const LOOKUP_KEYS: &str = "CACHE FOREIGN LOOKUP OBJECT PARTITION PROJECT RANGE ROUTING SHARD SORT";
@@ -26,6 +26,16 @@ pub(crate) fn names_a_secret(name: &str) -> bool {
         && !is_lookup
         && !name.starts_with("GIT_CONFIG_KEY_")
         && words().any(|word| SECRET_WORDS.split(' ').any(|secret| word.ends_with(secret)))
+}
+
+/// For a file whose keys often only name a secret, or a place in a store.
+pub(crate) fn is_surely_secret(name: &str, value: &str) -> bool {
+    let name = name.trim_matches(|c: char| !c.is_alphanumeric()).to_ascii_uppercase();
+    if ["PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "TOKEN"].iter().any(|end| name.ends_with(end)) {
+        could_be_secret(value)
+    } else {
+        (names_a_secret(&name) || name.ends_with("KEY")) && looks_random(value) && !is_path(value)
+    }
 }
 
 /// For a value that is called a secret: whether it is more than a word, a number or a placeholder.
@@ -86,7 +96,7 @@ fn is_placeholder(value: &str) -> bool {
             || name.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
     };
     let is_wrapped =
-        |open: &str, close: &str| value.starts_with(open) && value.ends_with(close) && !value.contains('"');
+        |open: &str, close: &str| value.starts_with(open) && value.ends_with(close) && !value.contains("\":");
     [("${", "}"), ("$(", ")"), ("#{", "}"), ("{", "}"), ("<", ">"), ("[", "]"), ("%", "%"), ("%(", ")s")]
         .into_iter()
         .any(|(open, close)| is_wrapped(open, close))

@@ -90,7 +90,13 @@ impl Masker {
     /// Takes note of the masks in text that an earlier run showed.
     pub fn recall(&self, shown: &str) {
         for (at, _) in shown.match_indices(MASK) {
-            note_label(&mut self.labels.lock(), &shown[..at]);
+            let start = shown[shown.ceil_char_boundary(at.saturating_sub(LABEL_REACH))..at]
+                .rsplit('\n')
+                .next()
+                .unwrap_or_default();
+            if precedes_value(start) {
+                note_label(&mut self.labels.lock(), start);
+            }
         }
     }
 
@@ -184,4 +190,14 @@ fn note_label(labels: &mut HashSet<String>, before: &str) {
 pub(crate) fn label_before(text: &str) -> Option<&str> {
     let line = text[text.ceil_char_boundary(text.len().saturating_sub(LABEL_REACH))..].rsplit('\n').next()?;
     line.rsplit(|c: char| !c.is_alphanumeric() && c != '_').find(|word| word.contains(char::is_alphabetic))
+}
+
+/// Whether the start of a line leads to a value, and not to a word of a sentence.
+pub(crate) fn precedes_value(start: &str) -> bool {
+    let is_in_string = ['"', '`'].iter().any(|quote| start.matches(*quote).count() % 2 == 1);
+    let follows_flag = start.split_whitespace().next_back().is_some_and(|word| word.starts_with('-'));
+    is_in_string
+        || follows_flag
+        || start.trim_end().ends_with(['\'', '=', ':', '>'])
+        || !start.contains(char::is_alphanumeric)
 }

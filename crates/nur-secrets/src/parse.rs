@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use crate::{
-    guess::{could_be_secret, is_path, looks_random, names_a_secret},
+    guess::{could_be_secret, is_path, is_surely_secret, looks_random, names_a_secret},
     patterns,
 };
 
@@ -17,6 +17,8 @@ pub(crate) enum Source {
     Secret,
     /// Mostly public, as the environment is, so that a name must say so.
     Mixed,
+    /// As that, and even a name such as `secretKey` may only point to a secret.
+    Deployment,
 }
 
 /// The secrets in one `NAME=value`.
@@ -33,6 +35,8 @@ pub(crate) fn in_assignment(name: &str, value: &str, source: Source) -> Vec<Stri
         // A webhook's secret is a part of its path.
         let parts = address.split(['/', '?']).skip(1).filter(|_| source == Source::Secret);
         found.extend(parts.filter(|part| part.len() >= 16 && looks_random(part)).map(String::from));
+    } else if source == Source::Deployment {
+        found.extend(is_surely_secret(name, value).then(|| value.into()));
     } else if names_a_secret(name) {
         found.extend(value.lines().map(str::trim).filter(|line| could_be_secret(line)).map(String::from));
     } else if value.contains([';', ' ']) {

@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-use crate::masker::{MASK, Masker, label_before};
+use crate::masker::{MASK, Masker, label_before, precedes_value};
 
 const MAX_CHECKED_BYTES: u64 = 16 << 20;
 /// How to write the mask's own letters in a file, once it has stood for a secret.
@@ -23,7 +23,7 @@ pub fn has_mask(text: &str) -> bool {
 #[error(
     "`{line}` holds {MASK}, which stands for a secret that you cannot see and is not the real text. Edit \
      around it and leave that line as it is, or ask the user to put the value there. If you do mean \
-     those very letters, give a file tool {ESCAPED_MASK}"
+     those very letters, give a file tool {ESCAPED_MASK}, or split them in a command with a pair of quotes"
 )]
 pub struct WouldLoseSecret {
     /// The start of the line.
@@ -47,10 +47,12 @@ impl Masker {
             return Ok(after.into());
         }
         let originals = Originals::of(before, self);
+        let only_edits_literals =
+            originals.by_line.is_empty() && after.matches(MASK).count() <= before.matches(MASK).count();
         let mut restored = String::with_capacity(after.len());
         let mut unmatched = None;
         for line in after.split_inclusive('\n') {
-            if !line.contains(MASK) || originals.literal.contains(line.trim()) {
+            if !line.contains(MASK) || only_edits_literals || originals.literal.contains(line.trim()) {
                 restored.push_str(line);
             } else if let Some(line) = originals.fill(line) {
                 restored.push_str(&line);
@@ -94,11 +96,6 @@ impl Masker {
             command.split(|c: char| c.is_whitespace() || "\"'`;&|<>(),=".contains(c)).collect();
         if words.into_iter().any(holds_secret) { Err(WouldLoseSecret::at(line)) } else { Ok(()) }
     }
-}
-
-/// Whether the start of a line leads to a value, and not to a word of a sentence.
-fn precedes_value(start: &str) -> bool {
-    start.trim_end().ends_with(['"', '\'', '=', ':', '>']) || !start.contains(char::is_alphanumeric)
 }
 
 /// The secrets of a file, by what its reader saw around them.

@@ -92,6 +92,9 @@ fn words_numbers_and_settings_are_left_alone() {
         REGISTRY=https://registry.test:8443/npm/@scope\n\
         -----BEGIN CERTIFICATE-----\nMIIFazCCA1OgAwIBAgIRAIIQz7DSQONZRGPgu2OCiwAw\n-----END CERTIFICATE-----\n";
     let project = Project::with(&[(".env", text), (".env.example", "API_KEY=sample-1234")]);
+    let deployment = "secretKey: DATABASE_PASSWORD\nkey: prod/app/db\npassword: <%= ENV[\"PASSWORD\"] %>\n";
+    project.write("secrets.yaml", deployment);
+    assert_eq!(project.masker().mask(deployment), deployment);
     project.secrets.add_key("ollama");
     project.secrets.add_variable("PWD", "/home/me/project2024");
     project.secrets.add_variable("BUILD", "9f86d081884c7d659a2f");
@@ -174,7 +177,13 @@ fn a_mask_that_was_shown_is_not_copied_to_another_file_or_a_command() {
     assert!(masker.check("echo 'API_KEY=[masked]' > new").is_err());
     let project = Project::with(&[("old", "first-1"), ("plain", "")]);
     assert!(masker.check_command("echo '[masked]' >old", project.root.path()).is_err());
-    for moved in ["KEY: str = \"[masked]\"", "KEYS = [\n  '[masked]',\n]", "keys:\n- [masked]"] {
+    for moved in [
+        "KEY: str = \"[masked]\"",
+        "KEYS = [\n  '[masked]',\n]",
+        "keys:\n- [masked]",
+        "h = `Bearer [masked]`",
+        "x --token [masked]",
+    ] {
         assert!(masker.restore("", moved).is_err() && masker.check(moved).is_err(), "{moved}");
     }
 }
@@ -185,9 +194,12 @@ fn the_masks_own_letters_can_be_written() {
     let project = Project::with(&[("plain", "")]);
     assert!(masker.check_command("echo '[masked]' >plain", project.root.path()).is_ok());
 
+    masker.recall("scores[masked] = 0");
+    assert!(masker.restore("", "scores[masked] = 1").is_ok());
     masker.recall("API_KEY = '[masked]'");
     assert!(masker.restore("", "Logs show it as [masked].").is_ok());
     assert!(masker.restore("", "shown == '[masked]'").is_err());
+    assert!(masker.restore("a == '[masked]'", "b == '[masked]'").is_ok());
     assert_eq!(masker.restore("", "shown == '[masked:literal]'").unwrap(), "shown == '[masked]'");
 }
 
