@@ -1,10 +1,12 @@
 //! How sessions are listed for a person.
 
 use jiff::Timestamp;
+use nur_model::{Answer, Question};
 use nur_protocol::{Outcome, StopReason};
 use serde_json::{Value, json};
 
 use crate::{
+    answer,
     record::{Record, State},
     registry::Entry,
 };
@@ -28,6 +30,15 @@ pub fn detail(Entry { record, is_live, .. }: &Entry) -> String {
     };
     let line = text.trim_start_matches([' ', '·']).replace('\n', " ");
     if line.chars().count() > MAX_DETAIL_CHARS { format!("{line:.MAX_DETAIL_CHARS$}…") } else { line }
+}
+
+/// Which question was answered, and the rules that the answer saved.
+pub fn answered(question: &Question, words: &str) -> String {
+    let line = format!("Answered: {}", question.headline());
+    match answer::read(question, words) {
+        Ok(Answer::Always(rules)) => format!("{line}\nAllowed from now on: {}", rules.join(", ")),
+        _ => line,
+    }
 }
 
 /// A line for each session under a heading, in columns. `project_name` fills one more.

@@ -69,7 +69,7 @@ impl Live {
                     Misuse("give the answer after the id: yes, no, always or your own words".into())
                 );
                 let question = block_on(async { entry.answer(&answer.join(" ")).await.map_err(explain) })?;
-                print(&format!("Answered: {}", question.headline()))?;
+                print(&wording::answered(&question, &answer.join(" ")))?;
             }
             Self::Wait { id } => {
                 let entry = match task(id.as_ref())? {
