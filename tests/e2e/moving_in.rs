@@ -42,6 +42,8 @@ fn a_rule_against_edits_holds_for_each_program_that_names_the_path() {
     let test = test.git();
     for line in [
         "git rm migrations/1.sql",
+        "git restore migrations/1.sql",
+        "perl -i -pe's/a/b/' migrations/1.sql",
         "git -C migrations mv 1.sql ..",
         "perl -pi -e s/a/b/ migrations/1.sql",
         "find migrations -name 1.sql -delete",

@@ -151,7 +151,7 @@ table! {
         allowed_commands: Vec<Rule> = Vec::new(), Text, Append, Trust::Consent;
         /// Commands that never run, each as its first words.
         denied_commands: Vec<Rule> = Vec::new(), Text, Append, Trust::Always;
-        /// Runs sandboxed commands without asking in `manual` mode.
+        /// Runs sandboxed commands without asking in `manual`, `accept-edits` and `auto-edit`.
         bash_auto_approve: bool = false, Bool, Replace, Trust::Only(false);
     }
 }

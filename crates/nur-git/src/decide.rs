@@ -28,7 +28,7 @@ impl fmt::Display for Why {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::MovedSince => "it has moved since",
-            Self::Pushed => "its commit has been pushed",
+            Self::Pushed => "a commit that it gained has been pushed",
             Self::MaybePushed => "its commit may have been pushed",
             Self::CheckedOut => "it is checked out",
             Self::BranchStays => "the branch that it is on stays",

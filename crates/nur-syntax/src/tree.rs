@@ -33,7 +33,9 @@ fn go_rule(node: Node<'_>, text: &str) -> Option<SyntaxError> {
         ));
     }
     let [_, .., last, close] = parts[..] else { return None };
-    let lacks_comma = last.kind() != "," && last.end_position().row < close.start_position().row;
+    let lacks_comma = last.kind() != ","
+        && !text[last.byte_range()].ends_with("...")
+        && last.end_position().row < close.start_position().row;
     lacks_comma.then(|| SyntaxError::at_byte(text, last.end_byte(), "expected `,` before the line ends"))
 }
 

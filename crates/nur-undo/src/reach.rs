@@ -220,7 +220,10 @@ pub(crate) fn looks_rebuildable(directory: &Path) -> bool {
         let is_its_own = |name: &OsString| {
             ENVIRONMENT.iter().chain(MARKERS).any(|own| name == own) || (is_named_as_one && name != "src")
         };
+        let is_interpreters = |name: &OsString| name.as_encoded_bytes().starts_with(b"py");
         disk::list(directory).is_ok_and(|names| names.iter().all(is_its_own))
+            && (is_named_as_one
+                || disk::list(&directory.join("lib")).unwrap_or_default().iter().all(is_interpreters))
     } else {
         directory.join(CACHE_MARKER).is_file()
     }

@@ -17,10 +17,10 @@ pub(crate) struct Flags {
     /// The provider's id
     #[arg(long, global = true)]
     pub provider: Option<String>,
-    /// How deeply to reason: minimal, low, medium, high or xhigh
+    /// How deeply to reason: none, minimal, low, medium, high, xhigh or max
     #[arg(long, global = true)]
     pub effort: Option<String>,
-    /// What runs without asking: plan, never, manual, auto-edit, auto, on-failure or yolo
+    /// What runs without asking: plan, never, manual, accept-edits, auto-edit, auto, on-failure or yolo
     #[arg(long, global = true)]
     pub mode: Option<String>,
     /// The same as --mode auto

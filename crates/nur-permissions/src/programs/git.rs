@@ -60,14 +60,19 @@ pub(super) fn profile(name: &str, words: &[Word]) -> Option<Profile> {
         profile =
             profile.opening(Use::Write, Arguments::parse(rest, "-b -B --reason").operands_from(1).take(1));
     }
-    if listed("rm mv", subcommand) && !arguments.has("--cached -n --dry-run") {
+    let is_removal = listed("rm mv", subcommand);
+    let restores =
+        subcommand == "restore" || (subcommand == "checkout" && rest.iter().any(|word| word.text == "--"));
+    if (is_removal || restores) && !arguments.has("--cached --staged -n --dry-run") {
         let place = |file: &Word| match global.values("-C").last() {
             Some(directory) if !file.text.starts_with('/') => {
                 file.with_text(&format!("{}/{}", directory.text, file.text))
             }
             _ => file.clone(),
         };
-        profile = profile.opening(Use::Replace, &Vec::from_iter(arguments.operands_from(0).map(place)));
+        // The sandbox judges what is restored to a protected path, by the commit that it comes from.
+        let files = arguments.operands_from(0).filter(|file| is_removal || !file.text.starts_with('.'));
+        profile = profile.opening(Use::Replace, &Vec::from_iter(files.map(place)));
     }
     let shown = listed("show diff blame annotate cat-file log grep", subcommand);
     let files =

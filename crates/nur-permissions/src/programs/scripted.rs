@@ -104,9 +104,11 @@ fn perl_in_place(words: &[Word]) -> Option<Profile> {
         let bundle = word.text.strip_prefix('-').unwrap_or_default();
         bundle.trim_start_matches(|c: char| c.is_ascii_digit() || "alnpw".contains(c)).starts_with('i')
     };
-    let script =
-        words.iter().rposition(|word| word.text.starts_with('-') && word.text.ends_with(['e', 'E']))? + 1;
-    let files = words.iter().skip(script + 1).filter(|word| !word.text.starts_with('-'));
+    let is_file = |pair: &&[Word]| {
+        let is_script = pair[0].text.starts_with('-') && pair[0].text.ends_with(['e', 'E']);
+        !is_script && !pair[1].text.starts_with('-')
+    };
+    let files = words.windows(2).filter(is_file).map(|pair| &pair[1]);
     words.iter().any(is_in_place).then(|| Profile::unknown(Class::Other, words).opening(Use::Write, files))
 }
 

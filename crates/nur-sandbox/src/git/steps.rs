@@ -11,6 +11,7 @@ const KEEPS_RECORDS: &str = "branch config mv rm submodule worktree";
 const LEAVES_ALONE: &str = "add apply archive blame cat-file check-attr check-ignore clean clone commit describe diff \
     fetch for-each-ref format-patch fsck gc grep help init lfs log ls-files ls-remote ls-tree merge-base push reflog \
     remote rev-list rev-parse shortlog show show-ref status symbolic-ref tag update-index update-ref version";
+const SEPARATORS: [char; 7] = ['\n', ';', '&', '|', '(', ')', '`'];
 const TAKES_A_VALUE: &str = "-C -c --git-dir --work-tree";
 const SCRIPT_EXTENSIONS: &str = "bash mk sh zsh";
 /// Each one's names, and the files that hold its commands.
@@ -29,7 +30,10 @@ const MAX_SCRIPT_BYTES: u64 = 256 << 10;
 /// Whether a command runs a git that has to write protected files. That may be in a script that it
 /// names, in the file of a task runner that it starts, or in a script that those name.
 pub fn tends_repository(command: &str, cwd: &Path) -> bool {
-    if steps(command).any(|step| !is_in(LEAVES_ALONE, step[0])) {
+    let direct = command
+        .split(SEPARATORS)
+        .filter(|line| words(line).find(|word| !word.contains('=')).is_some_and(is_git));
+    if direct.flat_map(steps).any(|step| !is_in(LEAVES_ALONE, step[0])) {
         return true;
     }
     let mut pending = vec![command.to_owned()];
@@ -82,7 +86,7 @@ pub(crate) fn checks_out_whole(command: &str) -> bool {
 }
 
 fn steps(text: &str) -> impl Iterator<Item = Vec<&str>> {
-    text.split(['\n', ';', '&', '|', '(', ')', '`']).filter_map(|line| {
+    text.split(SEPARATORS).filter_map(|line| {
         let mut rest = words(line).skip_while(|word| !is_git(word)).skip(1);
         loop {
             match rest.next()? {
@@ -123,6 +127,7 @@ mod tests {
             ("make && /usr/bin/git -C . --no-pager switch other", true),
             ("sh ./sync.sh", true),
             ("git co other", true),
+            ("which git python3", false),
             ("git commit -m 'merge the two'", false),
             ("git status; reset", false),
         ] {
