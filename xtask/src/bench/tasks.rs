@@ -76,12 +76,12 @@ fn large_tree(binary: &Path) -> Result<()> {
         }
     }
     println!(
-        "{TRACKED} tracked and {IGNORED} ignored files; git worktree add takes {:.0?}",
+        "{TRACKED} tracked and {IGNORED} ignored files; git worktree add takes {:.2?}",
         median(worktree)
     );
     for ((name, _), figures) in BACK_ENDS.iter().zip(figures) {
         println!(
-            "{name:>10}: first request {:.1?} ({:.1?} with --until), nur task returns {:.0?}, first command starts {:.0?}",
+            "{name:>10}: first request {:.1?} ({:.1?} with --until), nur task returns {:.2?}, first command starts {:.2?}",
             median(figures.request),
             median(figures.request_with_goal),
             median(figures.returned),

@@ -22,6 +22,7 @@ const REQUESTS: usize = 200;
 /// A figure for early or late steps is the median of this many.
 const STEPS_SAMPLED: usize = 20;
 const REPEATS: usize = 7;
+const UI_REPEATS: usize = 3;
 const DELTAS: usize = 50_000;
 const LIMIT: Duration = Duration::from_secs(240);
 const SHORT_LIMIT: Duration = Duration::from_secs(30);
@@ -170,24 +171,31 @@ fn ui_in_tmux(track: &Track) -> Result<Vec<Figure>> {
     tmux(&["new-session", "-d", "-x120", "-y40", "sleep 600"])?;
     // With echo on, the terminal itself would show the key.
     let window = ["new-window", "-PF", "#{pane_pid}", "sh", "-c", r#"stty -echo; exec "$@""#, "sh"];
-    let started = Instant::now();
-    let pid = output(track.command(&[&server[..], &window].concat()).args(track.agent.interactive))?
-        .trim()
-        .parse()?;
-    loop {
-        let screen = tmux(&["capture-pane", "-p"])?;
-        if screen.contains(KEY) {
-            break;
+    let open = || -> Result<(u32, f64)> {
+        let started = Instant::now();
+        let pid = output(track.command(&[&server[..], &window].concat()).args(track.agent.interactive))?;
+        loop {
+            let screen = tmux(&["capture-pane", "-p"])?;
+            if screen.contains(KEY) {
+                return Ok((pid.trim().parse()?, milliseconds(started.elapsed())));
+            }
+            ensure!(started.elapsed() < SHORT_LIMIT, "it took no key:\n{screen}");
+            if !screen.trim().is_empty() {
+                tmux(&["send-keys", "-l", KEY])?;
+            }
+            sleep(Duration::from_millis(2));
         }
-        ensure!(started.elapsed() < SHORT_LIMIT, "it took no key:\n{screen}");
-        if !screen.trim().is_empty() {
-            tmux(&["send-keys", "-l", KEY])?;
-        }
-        sleep(Duration::from_millis(2));
+    };
+    let mut times = Vec::new();
+    for _ in 1..UI_REPEATS {
+        times.push(open()?.1);
+        tmux(&["kill-window"])?;
+        sleep(Duration::from_secs(1));
     }
-    let usable = started.elapsed();
+    let (pid, last) = open()?;
+    times.push(last);
     sleep(Duration::from_secs(10));
-    Ok(vec![("UI usable, ms", milliseconds(usable)), ("UI idle memory, MB", mb(memory_kb(pid, "Rss:")?))])
+    Ok(vec![("UI usable, ms", median(times)), ("UI idle memory, MB", mb(memory_kb(pid, "Rss:")?))])
 }
 
 fn fill(track: &Track, files: usize) -> Result<()> {
