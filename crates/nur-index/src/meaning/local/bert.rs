@@ -6,7 +6,8 @@ use safetensors::{Dtype, SafeTensors};
 use serde::Deserialize;
 
 use super::{
-    activation::{gelu, softmax, sum_of},
+    activation::{gelu, softmax},
+    lanes,
     linear::Linear,
     matrix::{Matrix, add},
 };
@@ -147,12 +148,11 @@ impl Norm {
     fn of_sum(&self, mut states: Matrix, other: &Matrix) -> Matrix {
         add(&mut states.values, &other.values);
         for row in states.rows_mut() {
-            let mean = sum_of(row, |value| value) / row.len() as f32;
-            let variance = sum_of(row, |value| (value - mean) * (value - mean)) / row.len() as f32;
-            let scale = (variance + self.epsilon).sqrt().recip();
-            for ((value, weight), bias) in row.iter_mut().zip(&self.weight).zip(&self.bias) {
-                *value = (*value - mean) * scale * weight + bias;
-            }
+            let mean = lanes::sum(row) / row.len() as f32;
+            lanes::map(row, |x| x - mean);
+            let scale = (lanes::sum_of_squares(row) / row.len() as f32 + self.epsilon).sqrt().recip();
+            lanes::combine(row, &self.weight, |x, weight| x * scale * weight);
+            add(row, &self.bias);
         }
         states
     }

@@ -7,7 +7,9 @@ use std::arch::x86_64::{
     __m256i, _mm256_add_epi32, _mm256_madd_epi16, _mm256_set1_epi32, _mm256_setzero_si256,
 };
 
-use super::matrix::Matrix;
+use wide::{f32x8, i16x8, i32x8};
+
+use super::{lanes::largest_magnitude, matrix::Matrix};
 
 /// A tile of this many inputs by this many outputs keeps its sums in registers.
 const ROWS: usize = 4;
@@ -31,7 +33,7 @@ pub(super) struct Packed {
 impl Packed {
     /// `None` if this processor, or the shape of the weights, does not suit.
     pub(super) fn new(weights: &Matrix) -> Option<Self> {
-        let fits = weights.height().is_multiple_of(COLUMNS) && weights.width.is_multiple_of(2);
+        let fits = weights.height().is_multiple_of(COLUMNS) && weights.width.is_multiple_of(8);
         if !fits || !is_x86_feature_detected!("avx2") {
             return None;
         }
@@ -64,12 +66,16 @@ impl Packed {
         let row_scales: Vec<_> = rows.map(|(row, rounded)| round(row, self.max_input, rounded)).collect();
         let mut values = vec![0.0; height * width];
         for (index, panel) in self.lanes.chunks_exact(self.pairs).enumerate() {
-            let scales = &self.scales[index * COLUMNS..][..COLUMNS];
+            let (scales, _) = self.scales[index * COLUMNS..][..COLUMNS].as_chunks::<8>();
             for (block, inputs) in rounded.chunks_exact(ROWS * input.width).enumerate() {
                 for (row, sums) in (block * ROWS..height).zip(tile(panel, inputs)) {
-                    let outputs = &mut values[row * width + index * COLUMNS..][..COLUMNS];
+                    let (outputs, _) =
+                        values[row * width + index * COLUMNS..][..COLUMNS].as_chunks_mut::<8>();
                     for ((output, sum), scale) in outputs.iter_mut().zip(sums).zip(scales) {
-                        *output = sum as f32 * scale * row_scales[row];
+                        *output = (i32x8::from_array(sum).round_float()
+                            * f32x8::from_array(*scale)
+                            * row_scales[row])
+                            .to_array();
                     }
                 }
             }
@@ -79,7 +85,7 @@ impl Packed {
 }
 
 #[target_feature(enable = "avx2")]
-fn tile(panel: &[[Lanes; 2]], inputs: &[i16]) -> [[i32; COLUMNS]; ROWS] {
+fn tile(panel: &[[Lanes; 2]], inputs: &[i16]) -> [[[i32; 8]; 2]; ROWS] {
     let (pairs, _) = inputs.as_chunks::<2>();
     let row = |index: usize| &pairs[index * panel.len()..][..panel.len()];
     let mut sums = [[_mm256_setzero_si256(); 2]; ROWS];
@@ -96,20 +102,17 @@ fn tile(panel: &[[Lanes; 2]], inputs: &[i16]) -> [[i32; COLUMNS]; ROWS] {
         }
     }
     // SAFETY: as above.
-    unsafe { std::mem::transmute::<[[__m256i; 2]; ROWS], [[i32; COLUMNS]; ROWS]>(sums) }
+    unsafe { std::mem::transmute::<[[__m256i; 2]; ROWS], [[[i32; 8]; 2]; ROWS]>(sums) }
 }
 
 /// Rounds `values` so that the largest becomes `limit`, and returns what one step is worth.
 #[inline(always)]
 fn round(values: &[f32], limit: f32, rounded: &mut [i16]) -> f32 {
-    // Adding this leaves the nearest whole number in a float's lowest bits.
-    const SHIFT: f32 = 12_582_912.0;
-    // Positive floats are in the order of their bits, which the compiler can compare many at a time.
-    let peak = values.iter().map(|value| value.abs().to_bits()).max().map_or(0.0, f32::from_bits);
-    let step = (peak / limit).max(f32::MIN_POSITIVE);
+    let step = (largest_magnitude(values) / limit).max(f32::MIN_POSITIVE);
     let steps_per_unit = step.recip();
-    for (rounded, value) in rounded.iter_mut().zip(values) {
-        *rounded = (value * steps_per_unit + SHIFT).to_bits() as i16;
+    for (rounded, group) in rounded.as_chunks_mut::<8>().0.iter_mut().zip(values.as_chunks::<8>().0) {
+        *rounded = i16x8::from_i32x8_saturate((f32x8::from_array(*group) * steps_per_unit).fast_round_int())
+            .to_array();
     }
     step
 }

@@ -82,5 +82,5 @@ impl View<'_> {
 }
 
 pub(super) fn add(to: &mut [f32], values: &[f32]) {
-    to.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+    super::lanes::combine(to, values, |sums, more| sums + more);
 }

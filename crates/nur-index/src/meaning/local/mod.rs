@@ -4,6 +4,7 @@ mod activation;
 mod bert;
 #[cfg(target_arch = "x86_64")]
 mod integers;
+mod lanes;
 mod linear;
 mod matrix;
 mod vocabulary;
