@@ -49,6 +49,10 @@ impl<'a> Reverter<'a> {
         if self.made.as_ref().is_some_and(|made| git.starts_with(made)) {
             return !only_repairs;
         }
+        // It came and went, and the making of its objects is not on record as their removal is.
+        if own.is_none() && disk::metadata(git).is_ok_and(|found| found.is_none()) {
+            return true;
+        }
         draft.git_directories.insert(git.clone());
         let edits = &self.repositories[git];
         let is_new = |name: &str| {

@@ -246,3 +246,14 @@ fn a_change_by_the_user_to_one_packed_ref_or_stash_hides_no_earlier_one_of_the_a
         assert_eq!(left, "  x\n  y\ndirty\nfirst\nsecond", "{way:?}");
     }
 }
+
+#[test]
+fn a_repository_that_came_and_went_does_not_come_back() {
+    for &way in WAYS {
+        let project = Project::new(way, &format!("git init -q; {HISTORY}"));
+        project.command("git clone -q . one; mkdir two; cp -r .git two; touch new");
+        project.command("rm -rf one two");
+        project.undo();
+        assert_eq!(project.user("ls | xargs"), "a b", "{way:?}");
+    }
+}
