@@ -98,14 +98,16 @@ pub(crate) fn run() -> Result<()> {
     let builds = [("0.1.0", baseline()?), ("this build", nur_binary(&[])?)];
     let count = env::var("NUR_SMALL_MODEL_TASKS").map_or(Ok(TASKS.len()), |count| count.parse())?;
     let host = Context::new();
-    // A slot for each build keeps its long first message in the server's cache.
-    let settings = ["-np", "2", "-c", "16384", "-n", "96", "-t", "1"];
-    let (_server, port) = local::serve_llamacpp(&host, &model()?, "small_model.jinja", &settings)?;
+    // A server for each build keeps its long first message in the cache. Slots of one would take turns at that.
+    let settings = ["-np", "1", "-c", "8192", "-n", "96", "-t", "1"];
+    let serve = || local::serve_llamacpp(&host, &model()?, "small_model.jinja", &settings);
+    let servers = [serve()?, serve()?];
     let logs = root().join("target/interop/small-model-logs");
     fs::create_dir_all(&logs)?;
     let mut verdicts = [Vec::new(), Vec::new()];
     for (number, (prompt, goal)) in (1..).zip(TASKS.iter().take(count)) {
         for (build, (name, binary)) in builds.iter().enumerate() {
+            let (_, port) = servers[build];
             let verdict =
                 attempt(binary, port, prompt, goal, &logs.join(format!("{build}-{number}.ndjson")))?;
             println!("{name}, task {number}: {verdict:?}");
