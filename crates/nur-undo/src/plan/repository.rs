@@ -256,7 +256,7 @@ impl<'a> Reverter<'a> {
             if stays.is_some() {
                 held.insert(worktree_of(edit));
             } else {
-                slot.target = self.library.version(&edit.path, edit.before);
+                slot.target = self.earlier(edit, &slot.now);
             }
             let name = worktree_of(edit).join("index").to_string_lossy().into();
             draft.refs.push(Ref { repository: git.into(), name, stays: stays.map(String::from) });
@@ -283,13 +283,17 @@ impl<'a> Reverter<'a> {
                 && let Ok(slot) = draft.slot(&edit.path)
                 && slot.target.entry == edit.after
             {
-                let old = self.library.version(&edit.path, edit.before);
-                slot.target = if edit.before.has_content_of(edit.after) {
-                    Version { entry: old.entry, ..slot.target.clone() }
-                } else {
-                    old
-                };
+                slot.target = self.earlier(edit, &slot.target);
             }
+        }
+    }
+
+    /// `left` is what the edit left. A change of mode alone saves no content.
+    fn earlier(&self, edit: &Edit, left: &Version) -> Version {
+        if edit.before.has_content_of(edit.after) {
+            Version { entry: edit.before, ..left.clone() }
+        } else {
+            self.library.version(&edit.path, edit.before)
         }
     }
 }

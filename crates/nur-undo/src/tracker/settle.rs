@@ -85,7 +85,7 @@ impl Tracker {
             after = Version::ABSENT;
         }
         if let (Entry::File { content, .. }, Entry::File { mode, .. }) = (pending.before.entry, after.entry) {
-            if pending.saved == Saved::ModeOnly {
+            if pending.saved == Saved::ModeOnly && !pending.before.entry.has_content_of(after.entry) {
                 // Any other change is someone else's.
                 after =
                     Version { lines: pending.before.lines, ..Version::bare(Entry::File { mode, content }) };

@@ -257,3 +257,15 @@ fn a_repository_that_came_and_went_does_not_come_back() {
         assert_eq!(project.user("ls | xargs"), "a b", "{way:?}");
     }
 }
+
+#[test]
+fn a_change_of_mode_in_a_repository_goes_back() {
+    for project in repositories() {
+        let modes = || project.user("ls -l .git/index | cut -c1-10");
+        let before = modes();
+        project.command("chmod -R go= .git/index .git/refs");
+        let report = project.undo();
+        assert!(report.conflicts.is_empty() && staying(&report).is_empty(), "{report:?}");
+        assert_eq!(modes(), before);
+    }
+}
