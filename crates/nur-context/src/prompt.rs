@@ -52,5 +52,7 @@ pub fn system_prompt(setting: Setting<'_>) -> String {
     for fact in setting.surroundings {
         let _ = write!(prompt, "\n{fact}");
     }
+    // Last, where a small model heeds it. Such a model garbles the absolute paths that it copies.
+    prompt.push_str("\nGive paths relative to the working directory, such as src/main.c");
     prompt
 }
