@@ -203,6 +203,25 @@ fn an_edit_reads_and_writes_the_editors_unsaved_buffer() {
 }
 
 #[test]
+fn each_of_a_flood_of_requests_is_answered_and_the_session_goes_on() {
+    const IDS: std::ops::Range<u64> = 10_000..13_000;
+    let test = Context::new();
+    test.script([Reply::text("ok")]);
+    let mut editor = test.editor(&[], json!({}));
+    let session = editor.new_session(&test);
+    let params = json!({"sessionId": session, "modeId": "plan"});
+
+    for id in IDS {
+        editor.send(json!({"id": id, "method": "session/set_mode", "params": params}));
+    }
+
+    let mut answered: Vec<_> = IDS.map(|_| editor.receive()["id"].as_u64().unwrap()).collect();
+    answered.sort_unstable();
+    assert!(answered.into_iter().eq(IDS));
+    assert_eq!(editor.prompt(&session, "hi")["result"]["stopReason"], "end_turn");
+}
+
+#[test]
 fn attached_files_and_selections_reach_the_model() {
     let test = Context::new();
     let file = test.write("my notes.md", "ON-DISK");

@@ -43,6 +43,8 @@ fn a_rule_against_edits_holds_for_each_program_that_names_the_path() {
     for line in [
         "git rm migrations/1.sql",
         "git restore migrations/1.sql",
+        "git restore --staged --worktree migrations/1.sql",
+        "git -C . -C migrations rm 1.sql",
         "perl -i -pe's/a/b/' migrations/1.sql",
         "git -C migrations mv 1.sql ..",
         "perl -pi -e s/a/b/ migrations/1.sql",

@@ -80,7 +80,7 @@ pub async fn serve(
     };
     let cancel = async |notice: CancelNotification, _| {
         if let Ok(task) = server.task(&notice.session_id) {
-            task.send(Request::Cancel);
+            task.send(Request::Cancel).await;
         }
         Ok(())
     };
@@ -300,8 +300,8 @@ impl Server {
         responder: Responder<T>,
         request: impl FnOnce(Responder<T>) -> Request,
     ) -> Result<()> {
-        match self.task(id) {
-            Ok(task) => task.send(request(responder)),
+        match self.task(id).and_then(|task| task.reserve()) {
+            Ok(place) => _ = place.send(request(responder)),
             Err(error) => responder.respond_with_error(error)?,
         }
         Ok(())

@@ -14,6 +14,10 @@ use crate::{client::Client, pickers::Pickers, questions::Asker, updates::Updates
 
 /// How long a new session waits for its list of models. A later one comes as an update.
 const MODELS_WAIT: Duration = Duration::from_millis(250);
+/// Far more than an editor sends before the session has taken any.
+const MAX_WAITING_REQUESTS: usize = 1024;
+/// Of what is said between turns, only this many of the latest messages wait for the next turn.
+const MAX_HELD_MESSAGES: usize = 1024;
 
 pub(crate) enum Request {
     Prompt(Input, Responder<acp::PromptResponse>),
@@ -42,11 +46,19 @@ impl Start {
 }
 
 #[derive(Clone)]
-pub(crate) struct Handle(mpsc::UnboundedSender<Request>);
+pub(crate) struct Handle(mpsc::Sender<Request>);
 
 impl Handle {
-    pub(crate) fn send(&self, request: Request) {
-        let _ = self.0.send(request);
+    /// A place in the session's queue.
+    pub(crate) fn reserve(&self) -> Result<mpsc::OwnedPermit<Request>> {
+        let refusal =
+            format!("{MAX_WAITING_REQUESTS} requests are waiting for this session; wait for its answers.");
+        self.0.clone().try_reserve_owned().map_err(|_| Error::new(ErrorCode::INVALID_REQUEST, refusal))
+    }
+
+    /// Waits for a place, for what has no response to refuse it with.
+    pub(crate) async fn send(&self, request: Request) {
+        let _ = self.0.send(request).await;
     }
 
     pub(crate) fn is_open(&self) -> bool {
@@ -55,7 +67,7 @@ impl Handle {
 
     /// Returns once the session is saved and its children have ended.
     pub(crate) async fn close(self) {
-        self.send(Request::Close);
+        self.send(Request::Close).await;
         self.0.closed().await;
     }
 }
@@ -75,7 +87,7 @@ struct Answered {
 pub(crate) struct SessionTask {
     pub(crate) pickers: Pickers,
     session: Connection,
-    requests: mpsc::UnboundedReceiver<Request>,
+    requests: mpsc::Receiver<Request>,
     updates: Updates,
     asker: Asker,
     turn: Option<Turn>,
@@ -101,7 +113,7 @@ impl SessionTask {
         };
         let id = start.id().cloned().unwrap_or_else(|| info.session_id.clone().into());
         let has_forms = can.elicitation.as_ref().is_some_and(|elicitation| elicitation.form.is_some());
-        let (handle, requests) = mpsc::unbounded_channel();
+        let (handle, requests) = mpsc::channel(MAX_WAITING_REQUESTS);
         let mut task = Self {
             pickers: Pickers::new(&info),
             session,
@@ -136,7 +148,7 @@ impl SessionTask {
                 | Event::Ask { .. }
                 | Event::Withdrawn { .. }
                 | Event::Notice { .. }
-                | Event::Report { .. } => self.held.push_back(event),
+                | Event::Report { .. } => self.hold(event),
                 _ => {}
             }
             if is_last {
@@ -173,8 +185,11 @@ impl SessionTask {
                 let _ = responder.respond_with_error(busy);
             }
             Request::Prompt(input, responder) => {
+                if let Err(error) = self.pass_on(Ok(Op::Submit(input))) {
+                    let _ = responder.respond_with_error(error);
+                    return;
+                }
                 self.turn = Some(Turn { responder, cancelled: false });
-                self.send(Op::Submit(input));
                 self.release_held();
             }
             Request::SetMode(name, responder) => {
@@ -203,8 +218,8 @@ impl SessionTask {
     }
 
     fn pass_on(&self, chosen: Result<Op, String>) -> Result<()> {
-        self.send(chosen.map_err(|message| Error::new(ErrorCode::INVALID_PARAMS, message))?);
-        Ok(())
+        let op = chosen.map_err(|message| Error::new(ErrorCode::INVALID_PARAMS, message))?;
+        self.session.ops.send(op).map_err(|closed| Error::new(ErrorCode::INTERNAL_ERROR, closed.to_string()))
     }
 
     /// Tells the editor if the change shows in them.
@@ -226,7 +241,7 @@ impl SessionTask {
                 self.questions = JoinSet::new();
             }
             Event::Ask { .. } | Event::Notice { .. } | Event::Report { .. } if self.turn.is_none() => {
-                self.held.push_back(event)
+                self.hold(event)
             }
             Event::Ask { id, question } => self.ask(id, question),
             // The cancel came while the prompt was still waiting for the session to open.
@@ -297,6 +312,16 @@ impl SessionTask {
             let ending = if cancelled { Ok(acp::StopReason::Cancelled) } else { ending };
             let _ = responder.respond_with_result(ending.map(acp::PromptResponse::new));
         }
+    }
+
+    fn hold(&mut self, event: Event) {
+        let is_message = |held: &Event| matches!(held, Event::Notice { .. } | Event::Report { .. });
+        if self.held.len() >= MAX_HELD_MESSAGES
+            && let Some(oldest) = self.held.iter().position(is_message)
+        {
+            self.held.remove(oldest);
+        }
+        self.held.push_back(event);
     }
 
     fn release_held(&mut self) {

@@ -11,12 +11,6 @@ use std::{
 use blake3::{Hash, Hasher};
 use nur_permissions::Action;
 
-/// Programs whose arguments name scripts that are written in a file of their own.
-const RUNNERS: [(&[&str], &[&str]); 3] = [
-    (&["npm", "pnpm", "yarn", "bun"], &["package.json"]),
-    (&["make"], &["GNUmakefile", "makefile", "Makefile"]),
-    (&["just"], &["justfile", "Justfile"]),
-];
 /// A larger file is data, and is known by its size and time.
 const MAX_HASHED_BYTES: u64 = 16 << 20;
 
@@ -42,14 +36,9 @@ fn add_command(hasher: &mut Hasher, command: &str, cwd: &Path, home: &Path) {
         meanings.extend([format!("{module}.py"), format!("{module}/__main__.py")]);
     }
     words.extend(meanings);
-    let runs = |words: &BTreeSet<String>, programs: &[&str]| {
-        words.iter().any(|word| programs.contains(&word.rsplit('/').next().unwrap_or_default()))
-    };
-    for (programs, files) in RUNNERS {
-        if runs(&words, programs) {
-            words.extend(files.iter().map(ToString::to_string));
-        }
-    }
+    let task_files: Vec<_> = words.iter().flat_map(|word| nur_rule::task_files(word)).collect();
+    words.extend(task_files.into_iter().map(ToString::to_string));
+    let runs_git = words.iter().any(|word| matches!(word.rsplit('/').next(), Some("git" | "gh")));
     let resolve = |word: &String, base: &Path| nur_fs::absolute(word, base, Some(home));
     // The line may move into a directory that it names.
     let named = words.iter().map(|word| resolve(word, cwd)).filter(|path| path.is_dir());
@@ -58,7 +47,7 @@ fn add_command(hasher: &mut Hasher, command: &str, cwd: &Path, home: &Path) {
         for word in &words {
             add_file(hasher, &resolve(word, directory));
         }
-        if runs(&words, &["git", "gh"]) {
+        if runs_git {
             let mut git = Command::new("git");
             git.args(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])
                 .current_dir(directory)

@@ -18,7 +18,7 @@ use crate::home::Home;
 
 const SCHEMA_VERSION: u32 = 1;
 /// Changes that come faster than this are written together.
-const PAUSE: Duration = Duration::from_millis(25);
+const PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Status {

@@ -1,5 +1,5 @@
 //! What the reader of settings and the judge of calls must agree on: how a permission rule is
-//! spelled, and which names hold settings or credentials.
+//! spelled, and which names hold settings, credentials or tasks.
 //!
 //! ```
 //! use nur_rule::RuleText;
@@ -17,6 +17,7 @@ mod hosts;
 mod path_glob;
 mod protected;
 mod syntax;
+mod task_runners;
 
 pub use claude_tools::{claude_names, tools_for_claude_name};
 pub use credentials::{CONFIG_CREDENTIALS, HOME_CREDENTIALS, is_secret_name};
@@ -26,3 +27,4 @@ pub use protected::{
     GIT_CONTROLS, HOME_SETTINGS, OTHER_AGENTS_SETTINGS, PLAIN_GIT_SETTINGS, PROJECT_SETTINGS, holds_settings,
 };
 pub use syntax::{RuleError, RuleText};
+pub use task_runners::{JUSTFILES, MAKEFILES, task_files};

@@ -176,7 +176,7 @@ impl Model for Charged {
             request_number = status.turn;
         });
         // Failed attempts are billed too, so a long outage can reach a ceiling.
-        let (refusals, mut refused) = mpsc::unbounded_channel();
+        let (refusals, mut refused) = mpsc::channel(1);
         let mut watch = |delta| {
             if let Delta::Charge(charge) = &delta {
                 model.record(request.purpose, request_number, charge);
@@ -184,7 +184,7 @@ impl Model for Charged {
             if let Delta::Retry(_) = &delta
                 && let Err(refusal) = within_budget()
             {
-                let _ = refusals.send(refusal);
+                let _ = refusals.try_send(refusal);
             }
             on_delta(delta);
         };

@@ -190,7 +190,7 @@ type Identity = (u64, Option<SystemTime>);
 impl Stamps {
     fn take(paths: Vec<PathBuf>, listings: Vec<PathBuf>) -> Self {
         let mut stamps = Self(Vec::new());
-        for path in BTreeSet::from_iter(paths) {
+        for path in BTreeSet::from_iter(paths.iter().map(|path| first_missing(path).to_owned())) {
             stamps.add(path, false);
         }
         for path in listings {
@@ -206,6 +206,11 @@ impl Stamps {
     pub(crate) fn changed(&self) -> bool {
         self.0.iter().any(|stamp| identity(&stamp.path, stamp.listing) != stamp.seen)
     }
+}
+
+/// Nothing can appear below a directory that is missing, so one look at it serves for all.
+fn first_missing(path: &Path) -> &Path {
+    path.ancestors().take_while(|ancestor| ancestor.symlink_metadata().is_err()).last().unwrap_or(path)
 }
 
 /// The time of birth tells a new file from an old one whose inode number it took over.

@@ -90,10 +90,7 @@ impl Masker {
     /// Takes note of the masks in text that an earlier run showed.
     pub fn recall(&self, shown: &str) {
         for (at, _) in shown.match_indices(MASK) {
-            let start = shown[shown.ceil_char_boundary(at.saturating_sub(LABEL_REACH))..at]
-                .rsplit('\n')
-                .next()
-                .unwrap_or_default();
+            let start = line_start(&shown[..at]);
             if precedes_value(start) {
                 note_label(&mut self.labels.lock(), start);
             }
@@ -188,8 +185,15 @@ fn note_label(labels: &mut HashSet<String>, before: &str) {
 
 /// The last name on the line that `text` ends with.
 pub(crate) fn label_before(text: &str) -> Option<&str> {
-    let line = text[text.ceil_char_boundary(text.len().saturating_sub(LABEL_REACH))..].rsplit('\n').next()?;
-    line.rsplit(|c: char| !c.is_alphanumeric() && c != '_').find(|word| word.contains(char::is_alphabetic))
+    line_start(text)
+        .rsplit(|c: char| !c.is_alphanumeric() && c != '_')
+        .find(|word| word.contains(char::is_alphabetic))
+}
+
+/// The last line of a text, as far back as a label may be.
+fn line_start(text: &str) -> &str {
+    let near = &text[text.ceil_char_boundary(text.len().saturating_sub(LABEL_REACH))..];
+    near.rsplit('\n').next().unwrap_or_default()
 }
 
 /// Whether the start of a line leads to a value, and not to a word of a sentence.

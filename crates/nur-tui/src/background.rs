@@ -1,5 +1,15 @@
 use nur_model::Image;
 use nur_text::Line;
+use tokio::sync::mpsc;
+
+/// With this many results waiting to be drawn, the threads that make them wait.
+const MAX_WAITING: usize = 1024;
+
+pub(crate) type Replies = mpsc::Sender<Background>;
+
+pub(crate) fn queue() -> (Replies, mpsc::Receiver<Background>) {
+    mpsc::channel(MAX_WAITING)
+}
 
 /// A result from one of the UI's own threads or tasks.
 pub(crate) enum Background {
@@ -12,6 +22,8 @@ pub(crate) enum Background {
     Files {
         query: String,
         paths: Vec<String>,
+        /// Whether the query names a file, which may be an ignored one that is not among them.
+        is_file: bool,
     },
     Clipboard(Option<Image>),
     /// Whether a clipboard program took the text, so that it is sure to be there.

@@ -10,12 +10,13 @@ use std::{
 };
 
 use nur_text::{Code, Grammars, Highlighter, Line, Piece};
-use tokio::sync::mpsc::UnboundedSender;
 
-use crate::background::Background;
+use crate::background::{Background, Replies};
 
 /// The lines of a diff past this many keep the colours of their changes only.
 pub(crate) const MOST_LINES: usize = 2_000;
+/// While this many lines wait for their colours, further code stays plain.
+const MAX_WAITING: usize = 4_096;
 
 enum Request {
     Line(Code),
@@ -25,8 +26,8 @@ enum Request {
 /// A handle on the thread, which starts with the first request.
 #[derive(Clone)]
 pub(crate) struct Highlighting {
-    requests: Arc<OnceLock<mpsc::Sender<Request>>>,
-    replies: UnboundedSender<Background>,
+    requests: Arc<OnceLock<mpsc::SyncSender<Request>>>,
+    replies: Replies,
     /// The id of the latest document. Work on an earlier one is dropped.
     latest: Arc<AtomicU64>,
 }
@@ -48,7 +49,7 @@ impl Document {
 }
 
 impl Highlighting {
-    pub(crate) fn new(replies: UnboundedSender<Background>) -> Self {
+    pub(crate) fn new(replies: Replies) -> Self {
         Self { requests: Arc::default(), replies, latest: Arc::default() }
     }
 
@@ -70,18 +71,18 @@ impl Highlighting {
 
     fn send(&self, request: Request) -> bool {
         let requests = self.requests.get_or_init(|| {
-            let (sender, requests) = mpsc::channel();
+            let (sender, requests) = mpsc::sync_channel(MAX_WAITING);
             let replies = self.replies.clone();
             let latest = self.latest.clone();
             // Without the thread, sending fails and code stays plain.
             let _ = thread::Builder::new().spawn(move || serve(&requests, &replies, &latest));
             sender
         });
-        requests.send(request).is_ok()
+        requests.try_send(request).is_ok()
     }
 }
 
-fn serve(requests: &mpsc::Receiver<Request>, replies: &UnboundedSender<Background>, latest: &AtomicU64) {
+fn serve(requests: &mpsc::Receiver<Request>, replies: &Replies, latest: &AtomicU64) {
     let grammars = Grammars::load();
     let mut scrollback = Highlighter::new(&grammars);
     for request in requests {
@@ -96,7 +97,7 @@ fn serve(requests: &mpsc::Receiver<Request>, replies: &UnboundedSender<Backgroun
                 }
             }
         };
-        if replies.send(reply).is_err() {
+        if replies.blocking_send(reply).is_err() {
             return;
         }
     }

@@ -5,13 +5,13 @@ use std::{ffi::OsString, io, thread::ThreadId, time::Duration};
 use nur_protocol::{Connection, Op};
 use rustix::process::{Signal, kill_current_process_group};
 use tokio::{
-    sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
+    sync::mpsc::Receiver,
     time::{Instant, timeout},
 };
 
 use crate::{
     app::{App, Effect},
-    background::Background,
+    background::{self, Background, Replies},
     external, lending,
     options::Options,
     terminal::{self, Frame, Keyboard, Modes, Screen, Signals},
@@ -48,13 +48,13 @@ struct Runner {
     screen: Screen,
     /// The alternate screen, while it is in use.
     alternate_screen: Option<Screen>,
-    replies: UnboundedSender<Background>,
-    background: UnboundedReceiver<Background>,
+    replies: Replies,
+    background: Receiver<Background>,
 }
 
 pub(crate) async fn run(session: Connection, options: Options, host: ThreadId) -> Result<Exit, Error> {
     let size = terminal::size();
-    let (replies, background) = unbounded_channel();
+    let (replies, background) = background::queue();
     let mut runner = Runner {
         app: App::new(&options, size, replies.clone()),
         session,
@@ -188,7 +188,7 @@ impl Runner {
 
     fn spawn(&self, work: impl Future<Output = Background> + Send + 'static) {
         let replies = self.replies.clone();
-        tokio::spawn(async move { _ = replies.send(work.await) });
+        tokio::spawn(async move { _ = replies.send(work.await).await });
     }
 
     async fn lend_terminal(&mut self) -> io::Result<Option<Exit>> {

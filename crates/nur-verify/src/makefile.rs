@@ -2,9 +2,6 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
-pub(crate) const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
-pub(crate) const JUST_NAMES: [&str; 3] = ["justfile", "Justfile", ".justfile"];
-
 #[derive(Debug)]
 pub(crate) struct Rule<'a> {
     pub(crate) targets: Vec<&'a str>,

@@ -177,7 +177,7 @@ impl Tests {
                         .version(&path.with_file_name(name))
                         .is_ok_and(|file| file != Version::Absent)
                 };
-                let shadows = !self.named.make_targets.is_empty() && makefile::NAMES.iter().any(had);
+                let shadows = !self.named.make_targets.is_empty() && nur_rule::MAKEFILES.iter().any(had);
                 return Ok(if shadows { Verdict::PutBack(Version::Absent) } else { Verdict::Keep });
             }
             Mixed::Makefile | Mixed::Justfile => makefile::restore(old, new, &self.named.make_targets),
@@ -225,8 +225,8 @@ impl Mixed {
             "config.toml" | "config" if path.parent()?.ends_with(".cargo") => Self::CargoConfig,
             "pyproject.toml" => Self::Pyproject,
             "setup.cfg" => Self::SetupCfg,
-            name if makefile::NAMES.contains(&name) => Self::Makefile,
-            name if makefile::JUST_NAMES.contains(&name) => Self::Justfile,
+            name if nur_rule::MAKEFILES.contains(&name) => Self::Makefile,
+            name if nur_rule::JUSTFILES.contains(&name) => Self::Justfile,
             name if name.starts_with("vite.config.") => Self::Vite,
             name if name.ends_with(".rs") => Self::Rust,
             name if name.ends_with(".py") => Self::Python,

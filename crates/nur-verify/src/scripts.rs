@@ -99,7 +99,7 @@ impl Search<'_> {
                 }
             }
         } else if name == "make" || name == "just" {
-            let files = if name == "make" { makefile::NAMES } else { makefile::JUST_NAMES };
+            let files = nur_rule::task_files(name);
             let Some((_, text)) = files.iter().find_map(|file| self.find(file, directories)) else { return };
             for target in operands {
                 self.follow_make_target(target, &makefile::rules(&text), directories);

@@ -1,11 +1,20 @@
 //! Lists the functions of a usual run, which the binary's build script has the linker put side by side.
 //!
 //! The kernel maps a program in runs of 64 kB. Scattered, those functions bring in nearly all of it.
+//!
+//! Only a hash tells the copies of a generic function apart. Their names are listed once more without
+//! it, so that a build with other hashes still has them near one another.
 
 mod symbols;
 pub(crate) mod trace;
 
-use std::{collections::HashSet, env, fs, path::Path, process::Command, time::Duration};
+use std::{
+    collections::{BTreeSet, HashSet},
+    env, fs,
+    path::Path,
+    process::Command,
+    time::Duration,
+};
 
 use anyhow::Result;
 use nur_testkit::{Context, Reply, Running, Terminal};
@@ -24,20 +33,31 @@ pub(crate) fn write() -> Result<()> {
     let steps = trace(&nur, some_steps)?;
     let groups = [
         (trace::HELPER, &steps),
+        // All that the UI's stand-in runs.
+        (trace::MAIN, &trace(&nur, only_arguments)?),
         (trace::MAIN, &trace(&nur, one_reply)?),
         (trace::MAIN, &steps),
         (trace::MAIN, &trace(&nur, the_ui)?),
     ];
     let mut rest = symbols::of(&nur)?;
     let mut list = "# Written by `cargo xtask order`. Each line is the start of a symbol.\n".to_owned();
+    let mut unhashed = String::new();
     for (process, log) in groups {
         let called = log.lines().filter_map(|line| line.strip_prefix(process)).map(str::trim).collect();
         let mut prefixes = Vec::new();
         cover(&rest, 1, &called, &mut prefixes);
         rest.retain(|function| !prefixes.iter().any(|prefix| function.name.starts_with(prefix)));
         list += &format!("\n{}\n", prefixes.join("\n"));
+        let names = prefixes.iter().map(|prefix| symbols::without_hash(prefix));
+        let new: BTreeSet<_> =
+            names.filter(|name| rest.iter().any(|other| other.name.starts_with(name))).collect();
+        let new: Vec<_> =
+            new.into_iter().filter(|name| !unhashed.lines().any(|line| line == *name)).collect();
+        if !new.is_empty() {
+            unhashed += &format!("\n{}\n", new.join("\n"));
+        }
     }
-    fs::write(root().join(LIST), list)?;
+    fs::write(root().join(LIST), list + &unhashed)?;
     println!("Wrote {LIST}");
     Ok(())
 }
@@ -68,6 +88,11 @@ fn trace(nur: &Path, run: fn(&Context, Command)) -> Result<String> {
     command.arg("trace").arg(&log).arg(nur.canonicalize()?).args(["--mode", "auto"]);
     run(&test, command);
     Ok(fs::read_to_string(log)?)
+}
+
+fn only_arguments(_: &Context, mut nur: Command) {
+    // With no terminal, it stops where the UI would split in two.
+    Running::start(&mut nur, None).wait();
 }
 
 fn one_reply(_: &Context, mut nur: Command) {

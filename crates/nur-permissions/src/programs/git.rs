@@ -39,15 +39,17 @@ pub(super) fn profile(name: &str, words: &[Word]) -> Option<Profile> {
         inner: global.values("-c").filter_map(|setting| alias(setting, rest)).collect(),
         ..Profile::default()
     };
+    // Each `-C` is relative to the one before it.
+    let place = |file: &Word| {
+        let directories: Vec<_> = global.values("-C").collect();
+        directories.into_iter().rev().fold(file.clone(), |file, directory| match file.text.starts_with('/') {
+            true => file,
+            false => directory.with_text(&format!("{}/{}", directory.text, file.text)),
+        })
+    };
     if subcommand == "config" && !only_reads(subcommand, &arguments) {
         let file = if arguments.has("--global --system") { "/etc/.gitconfig" } else { ".git/config" };
-        let file = match (arguments.values("--file").next(), global.values("-C").last()) {
-            (Some(named), _) => named.clone(),
-            (None, Some(directory)) if !file.starts_with('/') => {
-                directory.with_text(&format!("{}/{file}", directory.text))
-            }
-            (None, _) => Word::literal(file),
-        };
+        let file = place(arguments.values("--file").next().unwrap_or(&Word::literal(file)));
         let key = arguments.operand(usize::from(arguments.operand(0) == "set")).to_lowercase();
         profile.sets_plain_git_setting =
             is_plain && arguments.has_only("--local") && PLAIN_GIT_SETTINGS.contains(&key.as_str());
@@ -63,13 +65,9 @@ pub(super) fn profile(name: &str, words: &[Word]) -> Option<Profile> {
     let is_removal = listed("rm mv", subcommand);
     let restores =
         subcommand == "restore" || (subcommand == "checkout" && rest.iter().any(|word| word.text == "--"));
-    if (is_removal || restores) && !arguments.has("--cached --staged -n --dry-run") {
-        let place = |file: &Word| match global.values("-C").last() {
-            Some(directory) if !file.text.starts_with('/') => {
-                file.with_text(&format!("{}/{}", directory.text, file.text))
-            }
-            _ => file.clone(),
-        };
+    let spares_files = arguments.has("--cached -n --dry-run")
+        || (arguments.has("--staged -S") && !arguments.has("--worktree -W"));
+    if (is_removal || restores) && !spares_files {
         // The sandbox judges what is restored to a protected path, by the commit that it comes from.
         let files = arguments.operands_from(0).filter(|file| is_removal || !file.text.starts_with('.'));
         profile = profile.opening(Use::Replace, &Vec::from_iter(files.map(place)));

@@ -88,7 +88,7 @@ pub(super) struct Chat {
 impl Decoder for Chat {
     fn event(&mut self, data: &str, progress: &mut Progress) -> Result<(), Failure> {
         let chunk: Chunk<'_> = parse(data)?;
-        let groq = chunk.x_groq.unwrap_or_default();
+        let groq = chunk.x_groq.as_deref().unwrap_or(&Value::Null);
         let choice = chunk.choices.into_iter().flatten().next().unwrap_or_default();
         for usage in
             [chunk.usage.as_deref(), groq.get("usage"), choice.usage.as_deref()].into_iter().flatten()

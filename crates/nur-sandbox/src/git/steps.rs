@@ -14,15 +14,6 @@ const LEAVES_ALONE: &str = "add apply archive blame cat-file check-attr check-ig
 const SEPARATORS: [char; 7] = ['\n', ';', '&', '|', '(', ')', '`'];
 const TAKES_A_VALUE: &str = "-C -c --git-dir --work-tree";
 const SCRIPT_EXTENSIONS: &str = "bash mk sh zsh";
-/// Each one's names, and the files that hold its commands.
-const TASK_RUNNERS: &[(&str, &str)] = &[
-    ("gmake make", "GNUmakefile Makefile makefile"),
-    ("bun npm pnpm yarn", "package.json"),
-    ("just", ".justfile Justfile justfile"),
-    ("task", "Taskfile.yaml Taskfile.yml"),
-    ("composer", "composer.json"),
-    ("deno", "deno.json"),
-];
 const MAX_SCRIPTS: usize = 16;
 const MAX_WORDS: usize = 200;
 const MAX_SCRIPT_BYTES: u64 = 256 << 10;
@@ -55,10 +46,9 @@ pub fn tends_repository(command: &str, cwd: &Path) -> bool {
 
 /// The files that a word may make a shell run.
 fn scripts_behind(word: &str) -> impl Iterator<Item = &str> {
-    let runners = TASK_RUNNERS.iter().filter(move |(programs, _)| is_in(programs, word));
     let extension = Path::new(word).extension().and_then(OsStr::to_str);
     let is_script = extension.is_none_or(|end| is_in(SCRIPT_EXTENSIONS, end));
-    runners.flat_map(|(_, files)| files.split(' ')).chain(is_script.then_some(word))
+    nur_rule::task_files(word).iter().copied().chain(is_script.then_some(word))
 }
 
 fn read_script(path: &Path) -> Option<String> {

@@ -8,11 +8,10 @@ use std::time::{Duration, Instant};
 use nur_model::Question;
 use nur_protocol::{Event, Level, Mode, Op, Outcome, Review, Status, StopReason, Typed};
 use nur_text::{Line, Style};
-use tokio::sync::mpsc::UnboundedSender;
 
 use crate::{
     attention::{self, State},
-    background::Background,
+    background::{Background, Replies},
     composer::Composer,
     conversation::Conversation,
     dialog::{self, Arrival, Dialog},
@@ -94,7 +93,7 @@ enum Hint {
 }
 
 impl App {
-    pub(crate) fn new(options: &Options, size: Size, replies: UnboundedSender<Background>) -> Self {
+    pub(crate) fn new(options: &Options, size: Size, replies: Replies) -> Self {
         let directories = Directories { home: options.home.clone(), ..Directories::default() };
         let highlighting = Highlighting::new(replies.clone());
         Self {
@@ -163,7 +162,7 @@ impl App {
                     review.colour(id, &lines);
                 }
             }
-            Background::Files { query, paths } => self.composer.files_found(&query, &paths),
+            Background::Files { query, paths, is_file } => self.composer.files_found(&query, &paths, is_file),
             Background::Clipboard(Some(image)) => self.composer.attach(image),
             Background::Clipboard(None) => self.hint = Some(Hint::NoImage),
             Background::Copied { confirmed } => {

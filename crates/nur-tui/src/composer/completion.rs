@@ -3,11 +3,10 @@
 use nur_editor::Editor;
 use nur_protocol::{CommandInfo, Mention, TypedMention};
 use nur_text::{Line, Style};
-use tokio::sync::mpsc::UnboundedSender;
 
 use super::files::Finder;
 use crate::{
-    background::Background,
+    background::Replies,
     directories::Directories,
     menu::{Entry, Fuzzy, Menu},
     terminal::{Frame, Key},
@@ -18,7 +17,9 @@ pub(super) struct Completion {
     pub(super) mentions: Vec<Mention>,
     directories: Directories,
     finder: Option<Finder>,
-    replies: UnboundedSender<Background>,
+    replies: Replies,
+    /// The word is the whole name of a file.
+    names_file: bool,
     /// What is being completed, from its `/` or `@` to the caret. Empty when nothing is.
     word: String,
     entries: Vec<Entry>,
@@ -28,13 +29,14 @@ pub(super) struct Completion {
 }
 
 impl Completion {
-    pub(super) fn new(replies: UnboundedSender<Background>) -> Self {
+    pub(super) fn new(replies: Replies) -> Self {
         Self {
             commands: Vec::new(),
             mentions: Vec::new(),
             directories: Directories::default(),
             finder: None,
             replies,
+            names_file: false,
             word: String::new(),
             entries: Vec::new(),
             current: true,
@@ -63,6 +65,7 @@ impl Completion {
         }
         let begins = mention_query(&self.word).is_none();
         self.word = word.into();
+        self.names_file = false;
         self.menu = Menu::TOP;
         if let Some(query) = word.strip_prefix('/').filter(|_| word == before) {
             self.entries = self.matching_commands(query);
@@ -78,7 +81,7 @@ impl Completion {
         }
     }
 
-    pub(super) fn files_found(&mut self, query: &str, paths: &[String]) {
+    pub(super) fn files_found(&mut self, query: &str, paths: &[String], is_file: bool) {
         if mention_query(&self.word) != Some(query) {
             return;
         }
@@ -87,6 +90,7 @@ impl Completion {
             others.into_iter().map(|at| Entry::new("", &self.mentions[at].name, &self.mentions[at].summary));
         self.entries = paths.iter().map(|path| Entry::new("", path, "")).chain(others).collect();
         self.menu.cursor = self.menu.cursor.filter(|&at| at < self.entries.len()).or(Some(0));
+        self.names_file = is_file;
         self.current = true;
     }
 
@@ -94,9 +98,7 @@ impl Completion {
     pub(super) fn key(&mut self, key: &Key, editor: &mut Editor) -> bool {
         let Some(entry) = self.menu.cursor.and_then(|at| self.entries.get(at)) else { return false };
         let typed = mention_query(&self.word).unwrap_or(&self.word);
-        // An ignored file is not among the suggestions, but its name is whole all the same.
-        let is_file = || mention_query(&self.word).is_some() && self.directories.resolve(typed).is_file();
-        let is_whole = || self.entries.iter().any(|entry| entry.label == typed) || is_file();
+        let is_whole = || self.entries.iter().any(|entry| entry.label == typed) || self.names_file;
         match key {
             Key::Enter if (self.menu.cursor == Some(0) && is_whole()) || !self.current => return false,
             Key::Tab if !self.current => {}

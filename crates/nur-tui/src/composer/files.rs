@@ -7,15 +7,18 @@ use std::{
     cmp::Reverse,
     fs,
     path::Path,
-    sync::mpsc::{Receiver, Sender, channel},
+    sync::mpsc::{Receiver, SyncSender, sync_channel},
     thread,
     time::{Duration, Instant},
 };
 
 use nur_walk::Walk;
-use tokio::sync::mpsc::UnboundedSender;
 
-use crate::{background::Background, directories::Directories, menu::Fuzzy};
+use crate::{
+    background::{Background, Replies},
+    directories::Directories,
+    menu::Fuzzy,
+};
 
 const RESULTS: usize = 50;
 const BATCH: usize = 4_096;
@@ -23,6 +26,8 @@ const BATCH: usize = 4_096;
 const SHORTLIST: usize = 2_000;
 /// Paths past this many are not offered.
 const MOST_PATHS: usize = 1_000_000;
+/// Room for all the batches of a walk, and for more keys than are typed during one search.
+const MAX_WAITING: usize = MOST_PATHS / BATCH + 1024;
 /// A list older than this is made again when the next mention begins.
 const FRESH: Duration = Duration::from_secs(2);
 
@@ -34,11 +39,11 @@ enum Message {
 }
 
 /// Answers with [`Background::Files`], and again whenever it knows better.
-pub(super) struct Finder(Sender<Message>);
+pub(super) struct Finder(SyncSender<Message>);
 
 impl Finder {
-    pub(super) fn start(directories: Directories, replies: UnboundedSender<Background>) -> Self {
-        let (sender, messages) = channel();
+    pub(super) fn start(directories: Directories, replies: Replies) -> Self {
+        let (sender, messages) = sync_channel(MAX_WAITING);
         let own = sender.clone();
         // Without the thread there are no suggestions, and a typed path still works.
         let _ = thread::Builder::new().spawn(move || serve(&directories, &messages, &own, &replies));
@@ -46,21 +51,21 @@ impl Finder {
     }
 
     pub(super) fn query(&self, text: &str, begins: bool) {
-        let _ = self.0.send(Message::Query { text: text.into(), begins });
+        let _ = self.0.try_send(Message::Query { text: text.into(), begins });
     }
 }
 
 impl Drop for Finder {
     fn drop(&mut self) {
-        let _ = self.0.send(Message::Stop);
+        let _ = self.0.try_send(Message::Stop);
     }
 }
 
 fn serve(
     directories: &Directories,
     messages: &Receiver<Message>,
-    own: &Sender<Message>,
-    replies: &UnboundedSender<Background>,
+    own: &SyncSender<Message>,
+    replies: &Replies,
 ) {
     let mut known = Vec::new();
     let mut next = Vec::new();
@@ -101,11 +106,14 @@ fn serve(
         } else {
             search(&known, &query)
         };
-        let _ = replies.send(Background::Files { query: query.clone(), paths });
+        let is_file = directories.resolve(&query).is_file();
+        if replies.blocking_send(Background::Files { query: query.clone(), paths, is_file }).is_err() {
+            return;
+        }
     }
 }
 
-fn walk(Directories { cwd: root, home }: &Directories, found: &Sender<Message>) {
+fn walk(Directories { cwd: root, home }: &Directories, found: &SyncSender<Message>) {
     let walk = Walk::seen_from(root, root, home.as_deref()).builder(|_| true);
     let mut batch = Vec::new();
     for entry in walk.build().flatten().skip(1).take(MOST_PATHS) {

@@ -12,10 +12,9 @@ use nur_editor::{Editor, Vim};
 use nur_model::Image;
 use nur_protocol::{CommandInfo, Input, Mention};
 use nur_text::{Line, Style};
-use tokio::sync::mpsc::UnboundedSender;
 
 use crate::{
-    background::Background,
+    background::Replies,
     directories::Directories,
     menu::{Entry, Menu},
     terminal::{Frame, Key},
@@ -40,7 +39,7 @@ struct Search {
 }
 
 impl Composer {
-    pub(crate) fn new(replies: UnboundedSender<Background>, has_vim_keys: bool) -> Self {
+    pub(crate) fn new(replies: Replies, has_vim_keys: bool) -> Self {
         Self {
             editor: Editor::default(),
             vim: has_vim_keys.then(Vim::default),
@@ -103,8 +102,8 @@ impl Composer {
         self.history.load(prompts);
     }
 
-    pub(crate) fn files_found(&mut self, query: &str, paths: &[String]) {
-        self.completion.files_found(query, paths);
+    pub(crate) fn files_found(&mut self, query: &str, paths: &[String], is_file: bool) {
+        self.completion.files_found(query, paths, is_file);
     }
 
     pub(crate) fn attach(&mut self, image: Image) {

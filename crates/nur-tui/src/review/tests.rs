@@ -24,7 +24,7 @@ fn changed(name: &str, lines: &[usize]) -> ChangedFile {
 fn open(files: Vec<ChangedFile>) -> ReviewScreen {
     let review = Review { id: "all".into(), title: "Changes".into(), files };
     let directories = Directories { cwd: "/app".into(), home: None };
-    ReviewScreen::new(review, directories, Highlighting::new(tokio::sync::mpsc::unbounded_channel().0))
+    ReviewScreen::new(review, directories, Highlighting::new(crate::background::queue().0))
 }
 
 fn shown(review: &mut ReviewScreen) -> String {

@@ -15,11 +15,13 @@ use super::transport::Transport;
 use crate::Result;
 
 const MAX_QUEUED_EVENTS: usize = 256;
+/// A browser that leaves this many unread has hung, and a further command fails.
+const MAX_QUEUED_COMMANDS: usize = 16_384;
 
 /// A line to the browser itself, or to one of its targets.
 #[derive(Clone)]
 pub(super) struct Cdp {
-    outgoing: mpsc::UnboundedSender<String>,
+    outgoing: mpsc::Sender<String>,
     calls: Arc<Mutex<Calls>>,
     session: Option<String>,
 }
@@ -35,7 +37,7 @@ impl Cdp {
     /// Returns the line to the browser, and its events.
     pub(super) fn connect(transport: Transport, tasks: &mut JoinSet<()>) -> (Self, mpsc::Receiver<Value>) {
         let Transport { outgoing: mut writer, mut incoming } = transport;
-        let (outgoing, mut queue) = mpsc::unbounded_channel();
+        let (outgoing, mut queue) = mpsc::channel(MAX_QUEUED_COMMANDS);
         let (announce, events) = mpsc::channel(MAX_QUEUED_EVENTS);
         let cdp = Self { outgoing, calls: Arc::default(), session: None };
         let calls = cdp.calls.clone();
@@ -92,7 +94,7 @@ impl Cdp {
         if let Some(session) = &self.session {
             command["sessionId"] = session.as_str().into();
         }
-        if !calls.has_ended && self.outgoing.send(command.to_string()).is_ok() {
+        if !calls.has_ended && self.outgoing.try_send(command.to_string()).is_ok() {
             calls.waiting.insert(id, caller);
         }
         answer
