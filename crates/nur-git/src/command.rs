@@ -2,7 +2,7 @@
 
 use std::{
     io::{Seek, Write},
-    path::Path,
+    path::{Path, PathBuf},
     process::Command,
 };
 
@@ -15,6 +15,10 @@ pub(crate) struct Git<'a> {
 
 impl Git<'_> {
     pub(crate) fn run(&self, arguments: &[&str], input: &str) -> Result<String, Error> {
+        Ok(String::from_utf8_lossy(&self.run_for_bytes(arguments, input)?).into())
+    }
+
+    pub(crate) fn run_for_bytes(&self, arguments: &[&str], input: &str) -> Result<Vec<u8>, Error> {
         let mut stdin = tempfile::tempfile()?;
         stdin.write_all(input.as_bytes())?;
         stdin.rewind()?;
@@ -30,12 +34,34 @@ impl Git<'_> {
             let message = String::from_utf8_lossy(&output.stderr).trim().into();
             return Err(Error::Git { command: arguments[0].into(), message });
         }
-        Ok(String::from_utf8_lossy(&output.stdout).into())
+        Ok(output.stdout)
     }
 
     /// How many commits lead to `tip` and to none of `others`.
     pub(crate) fn count_commits(&self, tip: &str, others: &[&str]) -> Result<String, Error> {
-        let others: String = others.iter().map(|other| format!("^{other}\n")).collect();
-        self.run(&["rev-list", "--count", "--ignore-missing", "--stdin"], &format!("{tip}\n{others}"))
+        self.run(&["rev-list", "--count", "--ignore-missing", "--stdin"], &range(tip, others))
     }
+
+    /// The files that those commits change.
+    pub(crate) fn files_committed(&self, tip: &str, others: &[&str]) -> Result<Vec<PathBuf>, Error> {
+        let commits = self.run(&["rev-list", "--ignore-missing", "--stdin"], &range(tip, others))?;
+        self.differences(&["--root", "--no-commit-id", "--stdin"], &commits)
+    }
+
+    /// The commits that those build on, or `tip` itself if there are none.
+    pub(crate) fn bases(&self, tip: &str, others: &[&str]) -> Result<Vec<String>, Error> {
+        let commits =
+            self.run(&["rev-list", "--boundary", "--ignore-missing", "--stdin"], &range(tip, others))?;
+        let bases = commits.lines().filter_map(|line| line.strip_prefix('-'));
+        Ok(bases.chain(commits.is_empty().then_some(tip)).map(String::from).collect())
+    }
+
+    pub(crate) fn differences(&self, arguments: &[&str], input: &str) -> Result<Vec<PathBuf>, Error> {
+        let names = self.run(&[&["diff-tree", "-r", "-z", "--name-only"], arguments].concat(), input)?;
+        Ok(names.split_terminator('\0').map(PathBuf::from).collect())
+    }
+}
+
+fn range(tip: &str, others: &[&str]) -> String {
+    others.iter().fold(format!("{tip}\n"), |range, other| range + "^" + other + "\n")
 }

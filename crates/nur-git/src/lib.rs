@@ -26,12 +26,13 @@
 //!
 //! - **Refs are compared by value, not by file**, since git moves them between loose files and
 //!   `packed-refs` whenever it tidies up.
-//! - **Git is run for two things only**: to walk history, when something may have been pushed, and to
-//!   read and write reftables, in a scratch copy. Neither runs a hook or reaches the network, whatever
-//!   the repository's config says.
+//! - **Git is run for two things only**: to read history, when a ref may have to stay, and to read and
+//!   write reftables, in a scratch copy. Neither runs a hook or reaches the network, whatever the
+//!   repository's config says.
 
 #![forbid(unsafe_code)]
 
+mod checked_out;
 mod command;
 mod decide;
 mod error;
@@ -43,10 +44,12 @@ mod reftable;
 mod revert;
 mod shell;
 
+pub use checked_out::CheckedOut;
 pub use decide::Why;
 pub use error::Error;
 pub use index::Index;
 pub use layout::{Directories, Part, is_git_directory, ref_files, reflog_files};
+pub use loose::packed_ref;
 pub use refs::Files;
 pub use revert::{Reverted, States, revert};
 pub use shell::{may_commit, untracked_pushes};

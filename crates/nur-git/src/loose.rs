@@ -43,6 +43,14 @@ pub(crate) fn read(files: &Files) -> Option<Refs> {
     (is_object_id(head) || head.strip_prefix(SYMBOLIC)?.starts_with("refs/")).then_some(refs)
 }
 
+/// What the file of a ref would hold, if it had not been moved into `packed-refs`.
+pub fn packed_ref(directory: &Path, name: &Path) -> Option<Vec<u8>> {
+    let packed = std::fs::read_to_string(directory.join(PACKED)).ok()?;
+    let (object, _) =
+        packed.lines().filter_map(|line| line.split_once(' ')).find(|(_, own)| name.as_os_str() == *own)?;
+    Some(format!("{object}\n").into())
+}
+
 /// Changes `files`, which hold `now`, to hold `target`.
 pub(crate) fn write(files: &mut Files, now: &Refs, target: &Refs, message: &str) {
     let keeps_logs = files.contains_key(&log_path("HEAD"));

@@ -57,6 +57,10 @@ impl Refs {
         };
     }
 
+    pub(crate) fn objects(&self) -> impl Iterator<Item = &str> {
+        self.values.values().map(String::as_str).filter(|value| is_object_id(value))
+    }
+
     pub(crate) fn heads(&self) -> impl Iterator<Item = &str> {
         self.values.keys().map(String::as_str).filter(|name| is_head(name))
     }

@@ -4,6 +4,7 @@ use std::{
 };
 
 use crate::{
+    checked_out::CheckedOut,
     command::Git,
     decide::{Change, Why},
     error::Error,
@@ -28,6 +29,11 @@ pub struct States {
     pub commands: Option<Vec<String>>,
     /// The [`untracked_pushes`](crate::untracked_pushes) since the change began.
     pub pushes: Vec<String>,
+    /// The files that the change wrote, by their paths in the work tree. With them, a branch stays if
+    /// it is no longer checked out and the change committed any other file to it.
+    pub written: Option<BTreeSet<PathBuf>>,
+    /// Some files cannot be restored, so what the change stashed must stay.
+    pub has_conflicts: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,7 +42,12 @@ pub struct Reverted {
     pub files: Files,
     /// The refs that go back.
     pub moved: Vec<String>,
+    /// Those among them that go away.
+    pub removed: BTreeSet<String>,
     pub held: Vec<(String, Why)>,
+    /// If `HEAD` stays, the files that came with commits which the change did not make. To take them
+    /// back would undo somebody else's work.
+    pub checked_out: Vec<CheckedOut>,
     /// The change left the refs unreadable, so their files are simply put back.
     pub is_repair: bool,
     /// The work trees whose head will be on another commit than before the change, so that their
@@ -56,8 +67,19 @@ pub fn revert(directory: &Path, states: &States, message: &str) -> Result<Revert
         return Err(Error::ForeignCommit);
     }
     let git = Git { directory, objects: &objects };
-    let (target, held) =
-        Change { before: &before, after: &after, now: &now, pushes: &states.pushes, git }.revert();
+    let change = Change {
+        before: &before,
+        after: &after,
+        now: &now,
+        pushes: &states.pushes,
+        written: states.written.as_ref(),
+        has_conflicts: states.has_conflicts,
+        git,
+    };
+    let (target, held) = change.revert();
+    let head_stays =
+        target.get("HEAD") == after.get("HEAD") && target.object("HEAD") != before.object("HEAD");
+    let checked_out = head_stays.then(|| change.checked_out().ok()).flatten().unwrap_or_default();
     let names = now.differing(&target).into_iter().filter(|name| !name.starts_with(REMOTES));
     let moved: BTreeSet<_> =
         names.chain((now.stash != target.stash).then_some(STASH)).map(String::from).collect();
@@ -84,6 +106,8 @@ pub fn revert(directory: &Path, states: &States, message: &str) -> Result<Revert
         .filter(|head| before.get(head).is_none() || target.object(head) != before.object(head));
     Ok(Reverted {
         files,
+        removed: moved.iter().filter(|name| target.get(name).is_none()).cloned().collect(),
+        checked_out,
         moved: moved.into_iter().collect(),
         held: held.into_iter().collect(),
         is_repair: false,
@@ -124,7 +148,8 @@ fn read_tables(states: &States, objects: &Path) -> Result<Option<[Refs; 3]>, Err
     };
     let before = read(&states.before, None)?;
     let after = read(&states.after, Some(&before))?;
-    Ok(Some([before, after, read(&states.now, None)?]))
+    let now = read(&states.now, Some(&before))?;
+    Ok(Some([before, after, now]))
 }
 
 fn are_tables_whole(files: &Files) -> bool {

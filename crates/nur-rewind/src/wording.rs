@@ -49,7 +49,7 @@ impl<'a> Style<'a> {
             (Some(branch), _) => format!("branch {}", self.quote(branch.into())),
             (_, Some(tag)) => format!("tag {}", self.quote(tag.into())),
             _ if name == "refs/stash" => "the stash".into(),
-            _ if name == "index" => "the index".into(),
+            _ if name == "index" || name == "config" => format!("the {name}"),
             _ => self.quote(name.clone()),
         };
         let work_tree = repository.parent().filter(|_| repository.ends_with(".git")).unwrap_or(repository);
@@ -80,7 +80,9 @@ pub(crate) fn describe(report: Option<Report>, direction: Direction, style: Styl
         .refs
         .iter()
         .filter(|found| found.stays.is_none())
-        .map(|found| format!("restored {}", style.reference(found)))
+        .map(|found| {
+            format!("{} {}", if found.is_removed { "removed" } else { "restored" }, style.reference(found))
+        })
         .collect();
     let held = report
         .refs
@@ -138,7 +140,7 @@ pub(crate) fn leftovers(
     let command = style.undo("--jobs");
     let lists = [
         list(
-            "Not among the changes that can be undone:",
+            "Not among these changes, and left as they are:",
             unchanged.iter().map(|path| style.path(path)).collect(),
             MAX_LISTED,
         ),

@@ -2,6 +2,7 @@
 
 use std::{
     ffi::{OsStr, OsString},
+    io::Read,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
@@ -21,6 +22,16 @@ fn without<'a>(suffixes: &[&str], path: &'a Path) -> Option<&'a Path> {
 
 pub(crate) fn is_journal(path: &Path) -> bool {
     without(JOURNALS, path).is_some()
+}
+
+/// SQLite writes to this file even to read, and keeps no data in it.
+pub(crate) fn is_shared_memory(path: &Path) -> bool {
+    let is_sqlite = |database: &Path| {
+        let mut start = [0; 16];
+        crate::disk::open(database).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && start == *b"SQLite format 3\0"
+    };
+    without(&["-shm"], path).is_some_and(is_sqlite)
 }
 
 /// The database whose write-ahead log this would be.

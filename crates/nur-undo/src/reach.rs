@@ -216,17 +216,23 @@ pub(crate) fn looks_rebuildable(directory: &Path) -> bool {
         true
     } else if directory.join(ENVIRONMENT_MARKER).is_file() {
         // One can be made in a directory that has sources, and pip checks repositories out into one.
-        let is_named_as_one = directory.ends_with(".venv") || directory.ends_with("venv");
-        let is_its_own = |name: &OsString| {
-            ENVIRONMENT.iter().chain(MARKERS).any(|own| name == own) || (is_named_as_one && name != "src")
-        };
+        let is_its_own = |name: &OsString| ENVIRONMENT.iter().chain(MARKERS).any(|own| name == own);
         let is_interpreters = |name: &OsString| name.as_encoded_bytes().starts_with(b"py");
         disk::list(directory).is_ok_and(|names| names.iter().all(is_its_own))
-            && (is_named_as_one
+            && (is_named_as_environment(directory)
                 || disk::list(&directory.join("lib")).unwrap_or_default().iter().all(is_interpreters))
     } else {
+        // In one that holds other things too, only its own directories are left out.
+        let is_environment =
+            |parent: &Path| is_named_as_environment(parent) && parent.join(ENVIRONMENT_MARKER).is_file();
         directory.join(CACHE_MARKER).is_file()
+            || directory.parent().is_some_and(is_environment)
+                && ENVIRONMENT.iter().any(|own| directory.ends_with(own))
     }
+}
+
+fn is_named_as_environment(directory: &Path) -> bool {
+    directory.ends_with(".venv") || directory.ends_with("venv")
 }
 
 fn tracked_directories(index: &Path) -> Option<FxHashSet<u64>> {

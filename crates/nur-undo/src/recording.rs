@@ -201,7 +201,8 @@ impl Recording {
 
     /// The content of `before` must have been saved, if it is [needed](Self::needs).
     pub(crate) fn record(&mut self, step: Step) -> Result<(), Error> {
-        let Step { path, before, after, during_command, .. } = step;
+        let Step { path, after, during_command, .. } = step;
+        let before = self.save_packed_branch(&step).unwrap_or(step.before);
         let net = self.update(path, &step.place, before, State::of(after));
         net.stamp = step.stamp;
         // A block, at least, so that rewriting an empty file over and over adds up too.
@@ -229,6 +230,25 @@ impl Recording {
         let change = Change { path: path.into(), before: before.entry, after: after.entry, during_command };
         self.log()?.write(&Record::Change(change));
         Ok(())
+    }
+
+    /// A branch that had no file may have had a value all the same. Anyone may repack it before the
+    /// undo, so the change is recorded as one from that value.
+    fn save_packed_branch(&mut self, step: &Step) -> Option<State> {
+        let (Place::Git(git, Part::Ref), Entry::Absent, Entry::File { mode, .. }) =
+            (&step.place, step.before.entry, step.after.entry)
+        else {
+            return None;
+        };
+        // A baseline does not tell which of a command's changes came first.
+        if step.during_command && self.net.contains_key(&git.join("packed-refs")) {
+            return None;
+        }
+        let name = step.path.strip_prefix(git).ok().filter(|name| name.starts_with("refs/heads"))?;
+        let packed = Version::file(mode, nur_git::packed_ref(git, name)?);
+        (packed.entry != step.after.entry).then_some(())?;
+        self.log().ok()?.save_inline(step.path, &packed).ok()?;
+        Some(State::of(&packed))
     }
 
     fn update(&mut self, path: &Path, place: &Place, before: State, after: State) -> &mut Net {
@@ -301,11 +321,10 @@ impl Recording {
         }
     }
 
-    /// Notes that a path which loses nothing will stay as it is.
-    pub(crate) fn skip(&mut self, path: &Path, reason: Reason) {
-        if self.out_of_reach.insert(path.into()) {
-            self.note(&Record::OutOfReach { path: path.into(), reason });
-        }
+    /// Notes that a file came from out of reach, so that undo must not remove it.
+    pub(crate) fn moved_in(&mut self, path: &Path) {
+        self.has_loss |= self.author == Author::Prompt;
+        self.note(&Record::OutOfReach { path: path.into(), reason: Reason::MovedIn });
     }
 
     /// Notes that something which can be rebuilt has changed. That alone is no reason for a log.
@@ -341,8 +360,9 @@ impl Recording {
     }
 
     fn changed(&self) -> impl Iterator<Item = (&PathBuf, &Net)> {
-        self.net.iter().filter(|(_, Net { place, first, last, .. })| {
+        self.net.iter().filter(|(path, Net { place, first, last, .. })| {
             *place == Place::Tree
+                && !databases::is_shared_memory(path)
                 && first.entry != last.entry
                 && first.entry.digest().or(last.entry.digest()).is_some()
         })
@@ -423,6 +443,7 @@ impl Net {
         let Self { first, last, .. } = self;
         let is_file = first.entry.digest().or(last.entry.digest()).is_some();
         (first.entry != last.entry || self.is_interleaved && self.place == Place::Tree)
+            && !databases::is_shared_memory(path)
             && match &self.place {
                 Place::Git(_, Part::Object) => first.entry != Entry::Absent,
                 Place::Git(_, Part::Lock) => first.entry == Entry::Absent,

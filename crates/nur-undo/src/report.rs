@@ -1,4 +1,8 @@
-use std::{collections::BTreeSet, fmt, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use crate::{entry::Entry, error::Reason, log::Label};
 
@@ -66,6 +70,8 @@ pub enum Cause {
     InFormerFile,
     /// It is a repository that the prompt made, and that has been used since.
     RepositoryInUse,
+    /// It came with a checkout or a merge that stays.
+    CheckedOut,
     DiskFull,
     Failed(String),
 }
@@ -82,6 +88,7 @@ impl fmt::Display for Cause {
             Self::Renamed => "it was renamed, and the other name has changed since",
             Self::InFormerFile => "it is in a directory that was a file before",
             Self::RepositoryInUse => "this new repository has been pushed or changed since",
+            Self::CheckedOut => "it came with a commit that stays checked out",
             Self::DiskFull => "the disk is full",
             Self::Failed(message) => message,
         })
@@ -97,6 +104,14 @@ pub struct Ref {
     pub name: String,
     /// Why it stays, if it does.
     pub stays: Option<String>,
+    /// It goes back by going away.
+    pub is_removed: bool,
+}
+
+impl Ref {
+    pub(crate) fn new(repository: &Path, name: impl Into<String>, stays: Option<String>) -> Self {
+        Self { repository: repository.into(), name: name.into(), stays, is_removed: false }
+    }
 }
 
 /// Something that a prompt did, or may have done, which cannot be taken back.

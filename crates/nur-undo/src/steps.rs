@@ -114,6 +114,8 @@ struct Builder {
     steps: Vec<Option<Step>>,
     /// Each path's edits that a later one may extend.
     open: FxHashMap<PathBuf, Vec<usize>>,
+    /// What each branch's file held, if the latest change removed it.
+    packed: FxHashMap<PathBuf, Entry>,
     /// The changes whose results were never recorded, each with the time by which it had ended, unless
     /// it is a removal, which leaves no file of any age.
     unsettled: FxHashMap<PathBuf, (Edit, Option<SystemTime>)>,
@@ -123,6 +125,13 @@ impl Builder {
     fn edit(&mut self, mut edit: Edit) {
         if let Some((earlier, _)) = self.unsettled.remove(&edit.path) {
             self.edit(Edit { after: edit.before, ..earlier });
+        }
+        if edit.before != edit.after && edit.path.ancestors().any(|parent| parent.ends_with("refs/heads")) {
+            // The steps themselves packed it, and nobody has moved it since.
+            if self.packed.remove(&edit.path) == Some(edit.before) {
+                edit.before = Entry::Absent;
+            }
+            self.packed.extend((edit.after == Entry::Absent).then(|| (edit.path.clone(), edit.before)));
         }
         let open = self.open.entry(edit.path.clone()).or_default();
         if let Some(&index) = open.last()

@@ -266,11 +266,16 @@ impl Charge<'_> {
         if before.entry == after.entry && is_final && old.stamp == new.stamp {
             return Ok(());
         }
-        if self.is_moved_in(recording, path, old, new) && place == Place::Tree {
-            if is_final {
-                recording.skip(path, Reason::MovedIn);
+        if place == Place::Tree && self.is_moved_in(recording, path, old, new) {
+            if !is_final {
+                return Ok(());
             }
-            return Ok(());
+            recording.moved_in(path);
+            if *old == Node::ABSENT {
+                return Ok(());
+            }
+            // With an unknown result, undo leaves it and names a copy of what it replaced.
+            after = Version::bare(Entry::unread(path));
         }
         if recording.needs(path, before.entry) && !before.entry.has_content_of(after.entry) {
             let saved = match before.source {
@@ -309,9 +314,9 @@ impl Charge<'_> {
         Ok(())
     }
 
-    /// A new file that is older than the prompt, has no other name, and is no saved file renamed.
+    /// Another file, which is older than the prompt, has no other name, and is no saved file renamed.
     fn is_moved_in(&self, recording: &Recording, path: &Path, old: &Node, new: &Node) -> bool {
-        *old == Node::ABSENT
+        old.inode != new.inode
             && new.entry.is_ok_and(|entry| entry.digest().is_some())
             && !self.replaced.contains(&new.inode)
             && path.symlink_metadata().is_ok_and(|metadata| {

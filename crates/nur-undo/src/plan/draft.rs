@@ -63,6 +63,28 @@ impl Draft {
         }
     }
 
+    /// Puts a checkout that stays back into the target, so that only the rest is taken back.
+    pub(crate) fn keep_checkout(&mut self, path: &Path, contents: impl FnOnce() -> [Option<Vec<u8>>; 2]) {
+        let Some(slot) = self.slots.get_mut(path).filter(|slot| slot.changes()) else { return };
+        let [from, to] = contents();
+        let mode = [slot.now.entry, slot.target.entry].into_iter().find_map(|entry| match entry {
+            Entry::File { mode, .. } => Some(mode),
+            _ => None,
+        });
+        let target = slot.target.entry.digest().and_then(|_| Some(slot.target.bytes().ok()?.into_owned()));
+        let merged = match (&from, &target, &to) {
+            _ if from == target => Some(to),
+            (Some(from), Some(target), Some(to)) => merge(from, target, to).map(Some),
+            _ => None,
+        };
+        match mode.filter(|_| slot.origin.is_none()).zip(merged) {
+            Some((mode, bytes)) => {
+                slot.target = bytes.map_or(Version::ABSENT, |bytes| Version::file(mode, bytes))
+            }
+            None => self.hold(path, Cause::CheckedOut),
+        }
+    }
+
     pub(crate) fn revert(&mut self, step: &Step, library: &Library) {
         match step {
             Step::Edit(edit) => self.revert_edit(edit, library),

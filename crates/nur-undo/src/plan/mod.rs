@@ -79,7 +79,7 @@ pub(crate) fn work_out(
     }
     let mut has_remainder = left.iter().any(|step| !is_of_directory(step));
     let mut reverted: Vec<&Path> = chosen.iter().flat_map(|step| step.paths()).collect();
-    let mut reverter = repository::Reverter::new(library, &repositories, direction);
+    let mut reverter = repository::Reverter::new(library, &repositories, root, direction);
     for (git, edits) in &repositories {
         let own = steps.iter().filter_map(Step::edit).find(|edit| edit.path.as_os_str() == git.as_os_str());
         let is_taken = filter.takes_path(git) && reverter.revert(&mut draft, git, own, filter.is_partial());

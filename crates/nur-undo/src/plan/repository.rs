@@ -23,6 +23,7 @@ const SHARED_FILES: [&str; 3] = ["packed-refs", "refs/stash", "logs/refs/stash"]
 pub(super) struct Reverter<'a> {
     library: &'a Library,
     repositories: &'a BTreeMap<Arc<Path>, Vec<&'a Edit>>,
+    root: &'a Path,
     direction: Direction,
     /// The last one that the steps made, which goes or stays with all that is in it.
     made: Option<Arc<Path>>,
@@ -32,9 +33,10 @@ impl<'a> Reverter<'a> {
     pub(super) fn new(
         library: &'a Library,
         repositories: &'a BTreeMap<Arc<Path>, Vec<&'a Edit>>,
+        root: &'a Path,
         direction: Direction,
     ) -> Self {
-        Self { library, repositories, direction, made: None }
+        Self { library, repositories, root, direction, made: None }
     }
 
     /// `own` is the first edit of the git directory itself. With `only_repairs`, no ref moves. Returns
@@ -71,31 +73,42 @@ impl<'a> Reverter<'a> {
             return !only_repairs;
         }
         let is_of_refs = |edit: &&Edit| matches!(part(git, edit), Part::Ref | Part::Reflog | Part::Index);
-        let (states, reverted) = match edits.iter().any(is_of_refs).then(|| self.revert_refs(git, edits)) {
-            Some(Ok(found)) => found,
-            Some(Err(cause)) => {
-                draft.refs.push(Ref {
-                    repository: git.to_path_buf(),
-                    name: "every ref".into(),
-                    stays: Some(cause),
-                });
-                (States::default(), Reverted { advanced: [PathBuf::new()].into(), ..Reverted::default() })
-            }
-            None => Default::default(),
-        };
+        let (states, reverted) =
+            match edits.iter().any(is_of_refs).then(|| self.revert_refs(draft, git, edits)) {
+                Some(Ok(found)) => found,
+                Some(Err(cause)) => {
+                    draft.refs.push(Ref::new(git, "every ref", Some(cause)));
+                    (States::default(), Reverted { advanced: [PathBuf::new()].into(), ..Reverted::default() })
+                }
+                None => Default::default(),
+            };
         if only_repairs && !reverted.is_repair && reverted.files != states.now {
             return false;
         }
         self.revert_files(draft, git, edits, &reverted);
         set_refs(draft, git, &states.now, &reverted.files);
-        let moved = reverted.moved.into_iter().map(|name| (name, None));
-        let held = reverted.held.into_iter().map(|(name, why)| (name, Some(why.to_string())));
-        draft.refs.extend(moved.chain(held).map(|(name, stays)| Ref {
-            repository: git.to_path_buf(),
-            name,
-            stays,
-        }));
+        for file in reverted.checked_out.iter().filter(|_| self.direction == Direction::Undo && !only_repairs)
+        {
+            draft.keep_checkout(&self.work_tree(git).join(&file.path), || file.contents(git));
+        }
+        let moved =
+            |name: &String| Ref { is_removed: reverted.removed.contains(name), ..Ref::new(git, name, None) };
+        draft.refs.extend(reverted.moved.iter().map(moved));
+        draft.refs.extend(reverted.held.iter().map(|(name, why)| Ref::new(git, name, Some(why.to_string()))));
         true
+    }
+
+    /// A linked work tree's repository lies elsewhere.
+    fn work_tree<'p>(&'p self, git: &'p Path) -> &'p Path {
+        git.parent().filter(|parent| git.ends_with(".git") && parent.starts_with(self.root)).unwrap_or_else(
+            || {
+                let is_own = |directories: nur_git::Directories| directories.own == git;
+                self.root
+                    .ancestors()
+                    .find(|tree| nur_git::Directories::of(tree).is_some_and(is_own))
+                    .unwrap_or(self.root)
+            },
+        )
     }
 
     /// Removes a repository that the steps made, unless it holds what they did not put there.
@@ -133,7 +146,7 @@ impl<'a> Reverter<'a> {
         }
     }
 
-    fn revert_refs(&self, git: &Path, edits: &[&Edit]) -> Result<(States, Reverted), String> {
+    fn revert_refs(&self, draft: &Draft, git: &Path, edits: &[&Edit]) -> Result<(States, Reverted), String> {
         let lost = self.library.logs().flat_map(|log| &log.out_of_reach);
         if lost.into_iter().any(|(path, ..)| path.starts_with(git.join("objects"))) {
             return Err("some of the repository's objects could not be saved".into());
@@ -167,6 +180,11 @@ impl<'a> Reverter<'a> {
         let may_be_mixed = self.direction == Direction::Undo && edits.iter().any(|edit| edit.during_command);
         states.commands = may_be_mixed.then(commands);
         states.pushes = self.library.pushes.clone();
+        if self.direction == Direction::Undo {
+            let paths = draft.slots.keys().filter_map(|path| path.strip_prefix(self.work_tree(git)).ok());
+            states.written = Some(paths.map(Path::to_owned).collect());
+            states.has_conflicts = !draft.conflicts.is_empty();
+        }
         // A table never changes, so each state may have all that were ever seen.
         let seen = edits.iter().flat_map(|edit| [(&edit.path, edit.before), (&edit.path, edit.after)]);
         let seen =
@@ -209,6 +227,7 @@ impl<'a> Reverter<'a> {
             }
             let more = nur_git::revert(git, &states, message).map_err(|error| error.to_string())?;
             reverted.files = more.files;
+            reverted.removed.extend(more.removed);
             reverted.moved.extend(more.moved);
             reverted.moved.sort();
             reverted.moved.dedup();
@@ -258,8 +277,8 @@ impl<'a> Reverter<'a> {
             } else {
                 slot.target = self.earlier(edit, &slot.now);
             }
-            let name = worktree_of(edit).join("index").to_string_lossy().into();
-            draft.refs.push(Ref { repository: git.into(), name, stays: stays.map(String::from) });
+            let name = worktree_of(edit).join("index");
+            draft.refs.push(Ref::new(git, name.to_string_lossy(), stays.map(String::from)));
         }
         for edit in edits.iter().rev() {
             let is_directory = edit.before.digest().or(edit.after.digest()).is_none();
@@ -279,6 +298,13 @@ impl<'a> Reverter<'a> {
             };
             if goes_back && part(git, edit) == Part::Other && !is_directory {
                 draft.revert_edit(edit, self.library);
+                let config = Ref::new(git, "config", None);
+                if edit.path == git.join("config")
+                    && !draft.conflicts.contains_key(&edit.path)
+                    && !draft.refs.contains(&config)
+                {
+                    draft.refs.push(config);
+                }
             } else if goes_back
                 && let Ok(slot) = draft.slot(&edit.path)
                 && slot.target.entry == edit.after

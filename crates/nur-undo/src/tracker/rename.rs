@@ -101,7 +101,7 @@ impl Tracker {
             recording.leave_out();
             state.reach.leave_out(to);
         } else if is_free && metadata.created().is_ok_and(|born| is_well_before(born, recording.started)) {
-            recording.skip(to, Reason::MovedIn);
+            recording.moved_in(to);
             if metadata.is_dir() {
                 state.reach.leave_out(to);
             }

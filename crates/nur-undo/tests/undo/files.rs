@@ -86,8 +86,8 @@ fn a_huge_file_comes_back_with_its_holes_through_several_prompts() {
 #[test]
 fn only_what_could_be_rebuilt_at_the_prompts_start_is_left_out() {
     let setup = "git init -q; mkdir -p node_modules/a lib/node_modules target .venv build vendor env data
-        touch target/CACHEDIR.TAG .venv/pyvenv.cfg
-        for d in node_modules/a lib/node_modules target .venv build vendor env data; do echo old > $d/f; done
+        mkdir .venv/lib; touch target/CACHEDIR.TAG .venv/pyvenv.cfg
+        for d in node_modules/a lib/node_modules target .venv/lib build vendor env data; do echo old > $d/f; done
         git add lib; echo '*' > .gitignore";
     for &way in WAYS {
         let project = Project::new(way, setup);
@@ -113,6 +113,32 @@ fn a_file_that_was_moved_in_from_out_of_reach_stays() {
         let gap = Gap::File { path: project.path("x.js"), reason: Reason::MovedIn };
         assert!(project.undo().gaps.contains(&gap), "{way:?}");
         assert_eq!(project.user("ls | xargs"), "node_modules x.js");
+    }
+}
+
+#[test]
+fn a_file_that_was_moved_in_is_protected_from_then_on() {
+    for &way in WAYS {
+        let project = Project::new(way, "mkdir node_modules; seq 3 > node_modules/x");
+        std::thread::sleep(std::time::Duration::from_millis(30));
+        project.recorder.start_prompt(Label::default());
+        project.command("mv node_modules/x x");
+        project.command("sed -i 1d x");
+        project.undo();
+        assert_eq!(project.read("x"), "1\n2\n3\n", "{way:?}");
+    }
+}
+
+#[test]
+fn a_script_that_is_kept_in_a_virtual_environment_comes_back() {
+    for &way in WAYS {
+        let project = Project::new(
+            way,
+            "mkdir -p venv/lib; touch venv/pyvenv.cfg venv/lib/a; echo mine > venv/main.py",
+        );
+        project.command("rm -r venv/lib venv");
+        project.undo();
+        assert_eq!(project.user("ls venv | xargs"), "main.py pyvenv.cfg", "{way:?}");
     }
 }
 

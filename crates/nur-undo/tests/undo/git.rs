@@ -269,3 +269,72 @@ fn a_change_of_mode_in_a_repository_goes_back() {
         assert_eq!(modes(), before);
     }
 }
+
+#[test]
+fn a_branch_that_anyone_packs_between_two_commits_loses_none_of_the_users() {
+    let commit = |name: &str| format!("git commit -q --allow-empty -m {name}");
+    for (agent, user, expected) in [
+        ("true", "git pack-refs --all", "three"),
+        ("true", "git commit -q --allow-empty -m mine; git pack-refs --all", "mine"),
+        ("git pack-refs --all", "true", "three"),
+    ] {
+        for &way in WAYS {
+            let project = Project::new(way, &format!("git init -q; {HISTORY}"));
+            project.command(&format!("{}; {agent}", commit("first")));
+            project.user(user);
+            project.command(&commit("second"));
+            project.undo();
+            assert_eq!(project.user("git log -1 --format=%s"), expected, "{way:?}, {agent}, {user}");
+        }
+    }
+}
+
+#[test]
+fn what_holds_the_users_uncommitted_work_stays_once_the_work_tree_has_lost_it() {
+    for (agent, user, expected) in [
+        ("git switch -qc wip; git commit -qam wip", "git switch -q side", "refs/heads/wip"),
+        ("git stash -q", "git switch -q side", "refs/stash"),
+    ] {
+        for project in repositories() {
+            project.command(agent);
+            project.recorder.finish_prompt();
+            project.user(user);
+            assert!(staying(&project.undo()).contains(&expected), "{:?}, {agent}", project.way);
+            assert_eq!(project.user(&format!("git show {expected}:a")), "dirty");
+        }
+    }
+}
+
+#[test]
+fn a_merge_that_was_pushed_or_built_on_stays_with_its_files() {
+    for user in ["git push -q origin main", "git commit -q --allow-empty -m mine"] {
+        for project in repositories() {
+            project.user("git reset -q --hard; git push -q origin main; git switch -qc feature; echo f > f; git add f; git commit -qm f; git switch -q main");
+            project.command("git merge -q feature; echo broken >> f; touch made");
+            project.recorder.finish_prompt();
+            project.user(user);
+            let report = project.undo();
+            assert!(staying(&report).contains(&"refs/heads/main"), "{:?}, {user}", project.way);
+            assert_eq!(project.conflicts(&report), []);
+            assert_eq!(project.user("git status --porcelain"), "");
+        }
+    }
+}
+
+#[test]
+fn a_ref_that_goes_away_is_told_from_one_that_comes_back() {
+    let project = Project::new(WAYS[0], &format!("git init -q; {HISTORY}"));
+    project.command("git tag v2; git tag -d v1");
+    let refs: Vec<_> = project.undo().refs.into_iter().map(|found| (found.name, found.is_removed)).collect();
+    assert_eq!(refs, [("refs/tags/v1".into(), false), ("refs/tags/v2".into(), true)]);
+}
+
+#[test]
+fn the_users_stash_comes_back_even_if_the_agents_has_to_stay() {
+    let project = Project::new(WAYS[0], &format!("git init -q; {HISTORY}"));
+    project.command("git stash drop -q; git stash -q");
+    project.recorder.finish_prompt();
+    project.user("echo mine > a");
+    project.undo();
+    assert_eq!(project.user("for n in 2 1 0; do git show stash@{$n}:a; done | xargs"), "first second dirty");
+}
