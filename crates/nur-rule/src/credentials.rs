@@ -7,6 +7,7 @@ const CREDENTIAL_NAMES: &[&str] = &[".envrc", ".netrc", ".git-credentials", ".pg
 
 /// Where programs and other agents keep credentials, by path from the home directory.
 pub const HOME_CREDENTIALS: &[&str] = &[
+    ".aider.conf.yml",
     ".aws",
     ".azure",
     ".bundle/config",
@@ -23,9 +24,11 @@ pub const HOME_CREDENTIALS: &[&str] = &[
     ".codex/auth.json",
     ".codex/config.toml",
     ".composer/auth.json",
+    ".continue",
     ".copilot/config.json",
     ".cursor/mcp.json",
     ".docker",
+    ".fly/config.yml",
     ".gem/credentials",
     ".gemini/.env",
     ".gemini/oauth_creds.json",
@@ -33,6 +36,7 @@ pub const HOME_CREDENTIALS: &[&str] = &[
     ".git-credentials",
     ".gnupg",
     ".kube",
+    ".local/share/crush",
     ".local/share/gem/credentials",
     ".local/share/keyrings",
     ".local/share/opencode/auth.json",
@@ -40,6 +44,7 @@ pub const HOME_CREDENTIALS: &[&str] = &[
     ".lurus/settings.json",
     ".m2/settings-security.xml",
     ".muse/auth.json",
+    ".my.cnf",
     ".netrc",
     ".npmrc",
     ".password-store",
@@ -50,15 +55,19 @@ pub const HOME_CREDENTIALS: &[&str] = &[
     ".ssh",
     ".terraform.d/credentials.tfrc.json",
     ".vault-token",
+    ".wrangler/config",
     "Library/Application Support/flux-cli",
     "Library/Keychains",
 ];
 
 /// The same, by path from `~/.config`.
 pub const CONFIG_CREDENTIALS: &[&str] = &[
+    ".wrangler/config",
     "composer/auth.json",
     "containers/auth.json",
+    "crush",
     "cursor/auth.json",
+    "doctl",
     "flux-cli",
     "gcloud",
     "gh",
@@ -66,8 +75,21 @@ pub const CONFIG_CREDENTIALS: &[&str] = &[
     "github-copilot",
     "glab-cli",
     "hub",
+    "opencode/opencode.json",
+    "opencode/opencode.jsonc",
     "pnpm/auth.ini",
     "pypoetry/auth.toml",
+    "rclone",
+];
+
+/// Settings that builds have to read and that may hold a token, by path from the home directory.
+pub const BUILD_SETTINGS: &[&str] = &[
+    ".bunfig.toml",
+    ".gradle/gradle.properties",
+    ".m2/settings.xml",
+    ".nuget/NuGet/NuGet.Config",
+    ".yarnrc",
+    ".yarnrc.yml",
 ];
 
 /// Whether a file of this name holds secrets wherever it is, as `.env` does and `.env.example` does not.

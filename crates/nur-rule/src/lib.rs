@@ -20,7 +20,7 @@ mod syntax;
 mod task_runners;
 
 pub use claude_tools::{claude_names, tools_for_claude_name};
-pub use credentials::{CONFIG_CREDENTIALS, HOME_CREDENTIALS, is_secret_name};
+pub use credentials::{BUILD_SETTINGS, CONFIG_CREDENTIALS, HOME_CREDENTIALS, is_secret_name};
 pub use hosts::{ALL_PACKAGES, HOST_GROUPS, HostGroup};
 pub use path_glob::{Anchors, PathGlob};
 pub use protected::{

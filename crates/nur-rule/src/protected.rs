@@ -9,9 +9,13 @@ pub const OTHER_AGENTS_SETTINGS: &[&str] = &[
     ".claude/settings.json",
     ".claude/settings.local.json",
     ".codex",
+    ".crush.json",
     ".cursor/hooks.json",
     ".cursor/mcp.json",
     ".gemini/settings.json",
+    ".opencode",
+    ".pi",
+    "opencode.json",
 ];
 
 /// What holds settings only in the home directory, by its path from there.

@@ -167,11 +167,17 @@ impl File {
     }
 }
 
+fn is_google_key(name: &str) -> bool {
+    let marks =
+        ["service-account", "service_account", "serviceAccount", "firebase-adminsdk", "client_secret"];
+    name.ends_with(".json") && marks.iter().any(|mark| name.contains(mark))
+}
+
 pub(crate) fn source_of(name: &OsStr) -> Option<Source> {
     let name = name.to_str()?;
     if nur_rule::is_secret_name(name) {
         Some(Source::Secret)
-    } else if DEPLOYMENT.contains(&name) || name.ends_with(".tfvars") {
+    } else if DEPLOYMENT.contains(&name) || name.ends_with(".tfvars") || is_google_key(name) {
         Some(Source::Deployment)
     } else {
         MIXED.contains(&name).then_some(Source::Mixed)

@@ -11,6 +11,8 @@ const DESCRIBING_WORDS: &str = "ALG ALGO ALGORITHM AUDIENCE BACKEND CALLBACK CLA
     ENABLED ENDPOINT EXPIRY FIELD FILE FORMAT HEADER HOST ID ISSUER LENGTH LIFETIME METHOD MODE MODEL NAME PATH PORT \
     PREFIX PROVIDER REDIRECT REGION SCOPE SCOPES SEPARATOR SIZE SOCK TIMEOUT TTL TYPE URI URL USER USERNAME \
     VERSION";
+const PUBLIC_WORDS: &str =
+    "APP BUCKET CONTAINER DATABASE DB ENV IMAGE LOGIN NAMESPACE PROJECT SCHEMA SERVICE TABLE";
 /// A key of one of these kinds finds something, and opens nothing.
 const LOOKUP_KEYS: &str = "CACHE FOREIGN LOOKUP OBJECT PARTITION PROJECT RANGE ROUTING SHARD SORT";
 
@@ -28,13 +30,43 @@ pub(crate) fn names_a_secret(name: &str) -> bool {
         && words().any(|word| SECRET_WORDS.split(' ').any(|secret| word.ends_with(secret)))
 }
 
+/// As `TOKEN_ENCODING=cl100k_base` is: the name only mentions a secret, and the value is an identifier.
+pub(crate) fn is_setting_about_one(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let is_secret = ["PASSW", "PASSPHRASE", "PASS_", "SECRET"].iter().any(|word| name.contains(word))
+        || last_word(&name).is_some_and(|last| SECRET_WORDS.split(' ').any(|secret| last.ends_with(secret)));
+    let is_identifier = value.contains(['_', '-'])
+        && value
+            .bytes()
+            .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"_-.".contains(&byte));
+    !is_secret && is_identifier && !value.starts_with("sk-") && !looks_random(value)
+}
+
+/// As the name of a user, a database or a host is.
+pub(crate) fn is_plainly_public(name: &str) -> bool {
+    let mut words = DESCRIBING_WORDS.split(' ').chain(PUBLIC_WORDS.split(' '));
+    last_word(&name.to_ascii_uppercase()).is_some_and(|last| words.any(|word| last.ends_with(word)))
+}
+
+fn last_word(name: &str) -> Option<&str> {
+    name.rsplit(|c: char| !c.is_ascii_alphabetic()).find(|word| !word.is_empty())
+}
+
 /// For a file whose keys often only name a secret, or a place in a store.
 pub(crate) fn is_surely_secret(name: &str, value: &str) -> bool {
     let name = name.trim_matches(|c: char| !c.is_alphanumeric()).to_ascii_uppercase();
-    if ["PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "TOKEN"].iter().any(|end| name.ends_with(end)) {
+    if ["PASSWORD", "PASSWD", "PASSPHRASE", "_PASS", "SECRET", "TOKEN"].iter().any(|end| name.ends_with(end))
+    {
         could_be_secret(value)
     } else {
-        (names_a_secret(&name) || name.ends_with("KEY")) && looks_random(value) && !is_path(value)
+        let has_symbol = || {
+            name.ends_with("KEY")
+                && could_be_secret(value)
+                && value.contains(['!', '@', '#', '%', '^', '&', '*'])
+        };
+        (names_a_secret(&name) || name.ends_with("KEY"))
+            && (looks_random(value) || has_symbol())
+            && !is_path(value)
     }
 }
 

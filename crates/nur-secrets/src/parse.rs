@@ -6,7 +6,10 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use crate::{
-    guess::{could_be_secret, is_path, is_surely_secret, looks_random, names_a_secret},
+    guess::{
+        could_be_secret, is_path, is_plainly_public, is_setting_about_one, is_surely_secret, looks_random,
+        names_a_secret,
+    },
     patterns,
 };
 
@@ -27,7 +30,15 @@ pub(crate) fn in_assignment(name: &str, value: &str, source: Source) -> Vec<Stri
     if value.contains("-----BEGIN ") {
         return in_file(value, source);
     }
+    // `${NAME:-value}`
+    if let Some((_, default)) =
+        value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')?.split_once(":-"))
+    {
+        return in_assignment(name, default, source);
+    }
     let mut found = in_json(value, source);
+    // The MySQL driver for Go takes a login with no scheme before it.
+    found.extend(unescaped_password(value).filter(|_| value.contains("@tcp(")).map(String::from));
     if let Some((_, address)) = value.split_once("://") {
         for credential in patterns::in_urls(value).chain(unescaped_password(address)) {
             found.extend([credential.into(), percent_decode_str(credential).decode_utf8_lossy().into()]);
@@ -37,7 +48,7 @@ pub(crate) fn in_assignment(name: &str, value: &str, source: Source) -> Vec<Stri
         found.extend(parts.filter(|part| part.len() >= 16 && looks_random(part)).map(String::from));
     } else if source == Source::Deployment {
         found.extend(is_surely_secret(name, value).then(|| value.into()));
-    } else if names_a_secret(name) {
+    } else if names_a_secret(name) && !is_setting_about_one(name, value) {
         found.extend(value.lines().map(str::trim).filter(|line| could_be_secret(line)).map(String::from));
     } else if value.contains([';', ' ']) {
         // A connection string, or a header such as `Bearer TOKEN`.
@@ -80,6 +91,8 @@ pub(crate) fn in_file(text: &str, source: Source) -> Vec<String> {
     let mut found: Vec<_> = text.lines().flat_map(|line| in_json(line, source)).collect();
     let mut public = HashSet::new();
     let mut block = None;
+    // The name of a list, or of a YAML value, that goes on in the lines after its own.
+    let mut open_name = "";
     // A key that is kept on one line has its line breaks spelled out.
     let has_blocks = text.contains("-----BEGIN ");
     for line in text.split(['\n', '\r']).flat_map(|line| line.splitn(if has_blocks { 999 } else { 1 }, "\\n"))
@@ -93,19 +106,48 @@ pub(crate) fn in_file(text: &str, source: Source) -> Vec<String> {
             let is_key = block == Block::Private && line.len() >= 16 && !line.contains(' ');
             found.extend(is_key.then(|| line.to_owned()));
         } else {
-            let (name, rest) = split_line(line);
+            let (own_name, rest) = split_line(line);
             let (value, comment) = unquote(rest.trim());
+            let name = if own_name.is_empty() { open_name } else { own_name };
+            let goes_on = ["[", ">", ">-", "|", "|-"].contains(&value);
+            if !own_name.is_empty() || line.starts_with(']') || line.ends_with(':') {
+                open_name = if goes_on { own_name } else { "" };
+            }
             let secrets = in_assignment(name, value, source);
-            if secrets.is_empty() && !name.is_empty() {
+            if secrets.is_empty() && is_plainly_public(name) {
                 public.insert(value);
             }
+            found
+                .extend(secrets.iter().filter(|secret| secret.contains('\\')).map(|secret| unescape(secret)));
             found.extend(secrets);
             found.extend(in_assignment("", comment, source));
+            found.extend(in_markup(line).map(String::from));
         }
     }
     // A password that is also the name of the database or its user is in plain sight.
     found.retain(|value| !public.contains(value.as_str()));
     found
+}
+
+/// As a shell, or a reader of JSON, takes a quoted value.
+fn unescape(value: &str) -> String {
+    let parts =
+        value.split("\\\\").map(|part| part.replace("\\\"", "\"").replace("\\$", "$").replace("\\`", "`"));
+    parts.collect::<Vec<_>>().join("\\")
+}
+
+/// The secrets in `<name>value</name>`, `key="name" value="value"`, `{ name = "value" }` and `name "value"`.
+fn in_markup(line: &str) -> impl Iterator<Item = &str> {
+    let pieces: Vec<_> = line.split(['"', '<', '>']).collect();
+    (1..pieces.len().saturating_sub(1)).filter_map(move |at| {
+        let before = pieces[at - 1].trim_end_matches([' ', '=']);
+        let name = if before.trim() == "value" { pieces[at.checked_sub(2)?] } else { before };
+        let name = name.rsplit([' ', '{', ',']).next()?;
+        let is_value = !name.starts_with('/')
+            && !pieces[at].contains(char::is_whitespace)
+            && !pieces[at].starts_with('=');
+        (is_value && is_surely_secret(name, pieces[at])).then_some(pieces[at])
+    })
 }
 
 /// Between `-----BEGIN` and `-----END`. A certificate is public.

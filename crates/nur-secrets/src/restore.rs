@@ -4,7 +4,7 @@ use std::{
     borrow::Cow,
     collections::{HashMap, HashSet},
     fs,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use crate::masker::{MASK, Masker, label_before, precedes_value};
@@ -71,13 +71,13 @@ impl Masker {
     }
 
     /// For text whose destination is not known, such as a command. Once a secret has been masked, it
-    /// refuses a mask that stands as a value, or follows a name that a secret has followed.
+    /// refuses a mask that is not a word of a sentence, or follows a name that a secret has followed.
     pub fn check(&self, text: &str) -> Result<(), WouldLoseSecret> {
         let labels = self.labels.lock();
         let copies_one = |line: &&str| {
             line.match_indices(MASK).map(|(at, _)| &line[..at]).any(|start| {
                 label_before(start).is_some_and(|label| labels.contains(label))
-                    || (!labels.is_empty() && precedes_value(start))
+                    || (!labels.is_empty() && (precedes_value(start) || !is_sentence(line)))
             })
         };
         text.lines().find(copies_one).map_or(Ok(()), |line| Err(WouldLoseSecret::at(line)))
@@ -87,15 +87,31 @@ impl Masker {
     pub fn check_command(&self, command: &str, cwd: &Path) -> Result<(), WouldLoseSecret> {
         let Some(line) = command.lines().find(|line| line.contains(MASK)) else { return Ok(()) };
         self.check(command)?;
-        let holds_secret = |word: &str| {
-            let path = cwd.join(word);
+        let holds_secret = |path: PathBuf| {
             fs::metadata(&path).is_ok_and(|file| file.is_file() && file.len() <= MAX_CHECKED_BYTES)
                 && !self.spans(&String::from_utf8_lossy(&fs::read(path).unwrap_or_default())).is_empty()
         };
         let words: HashSet<_> =
             command.split(|c: char| c.is_whitespace() || "\"'`;&|<>(),=".contains(c)).collect();
-        if words.into_iter().any(holds_secret) { Err(WouldLoseSecret::at(line)) } else { Ok(()) }
+        // It may move into a directory that it names.
+        let directories: HashSet<_> = words
+            .iter()
+            .map(|word| cwd.join(word))
+            .filter(|path| path.is_dir())
+            .chain([cwd.into()])
+            .collect();
+        let mut files =
+            directories.iter().flat_map(|directory| words.iter().map(|word| directory.join(word)));
+        if files.any(holds_secret) { Err(WouldLoseSecret::at(line)) } else { Ok(()) }
     }
+}
+
+fn is_sentence(line: &str) -> bool {
+    const FEWEST_WORDS: usize = 4;
+    let is_word = |word: &&str| word.trim_end_matches(['.', ',', ';']).chars().all(char::is_alphabetic);
+    // Chinese and Japanese put no spaces between words.
+    let ideographs = line.chars().filter(|c| c.is_alphabetic() && *c >= '\u{3040}').count();
+    line.split_whitespace().filter(is_word).count().max(ideographs / 2) >= FEWEST_WORDS
 }
 
 /// The secrets of a file, by what its reader saw around them.

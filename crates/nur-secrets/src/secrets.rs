@@ -32,7 +32,7 @@ pub struct Secrets {
 /// Somewhere to look, from the next refresh on.
 enum Place {
     Tree(PathBuf),
-    File(PathBuf),
+    File(PathBuf, Source),
 }
 
 #[derive(Default)]
@@ -69,7 +69,12 @@ impl Secrets {
 
     /// A file of secrets, whatever its name. It need not exist yet.
     pub fn add_file(&self, path: &Path) {
-        self.named.lock().push(Place::File(path.into()));
+        self.named.lock().push(Place::File(path.into(), Source::Secret));
+    }
+
+    /// A file of settings, in which only a name can say that a value is secret. It need not exist yet.
+    pub fn add_settings_file(&self, path: &Path) {
+        self.named.lock().push(Place::File(path.into(), Source::Deployment));
     }
 
     /// What a file held, or will hold. It counts if the file's name says so.
@@ -86,7 +91,7 @@ impl Secrets {
         for place in std::mem::take(&mut *self.named.lock()) {
             match place {
                 Place::Tree(root) => files.add_tree(&root),
-                Place::File(path) => files.add_file(path, Source::Secret),
+                Place::File(path, source) => files.add_file(path, source),
             }
         }
         self.learn(files.new_values());
@@ -118,7 +123,9 @@ impl Secrets {
         let mut values = self.values.lock();
         for mut value in found.into_iter().take(MAX_VALUES.saturating_sub(values.all.len())) {
             value.truncate(value.floor_char_boundary(MAX_VALUE_BYTES));
-            if values.all.insert(value) {
+            // As JSON and most logs spell it.
+            let escaped = value.replace('\\', "\\\\").replace('"', "\\\"");
+            if values.all.insert(escaped) | values.all.insert(value) {
                 values.masker = None;
             }
         }

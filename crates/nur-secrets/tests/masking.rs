@@ -56,6 +56,23 @@ fn a_secret_is_found_however_its_file_holds_it() {
         ),
         (".env", r#"CREDS='{"web":{"secret":"hunter22","uri":"https://a.test"}}'"#, "hunter22"),
         (".env", "DB=postgres://me:hun/ter?22@db/app", "hun/ter?22"),
+        (".env", "DB_PASSWORD=Summer2024!x\nMYSQL_ROOT=Summer2024!x", "Summer2024!x"),
+        (".env", "DB_PASSWORD=${DB_PASSWORD:-fallback!1}", "fallback!1"),
+        (".env", "DSN=root:hunter22!x@tcp(db:3306)/app", "hunter22!x"),
+        (".env", r#"DB_PASSWORD="pa\"ss\$word""#, "pa\"ss$word"),
+        (".env", r#"DB_PASSWORD='pa"ss\word'"#, r#"pa\"ss\\word"#),
+        (".env", "<server><id>a</id><password>hunter22</password></server>", "hunter22"),
+        (".npmrc", r#"<add key="ClearTextPassword" value="hunter22" />"#, "hunter22"),
+        (".npmrc", r#"registry = { url = "a", token = "hunter22" }"#, "hunter22"),
+        ("secrets.yml", "db:\n  password: >-\n    hunter22\n", "hunter22"),
+        ("secrets.yml", "api_key: 'k3y!with.dots'", "k3y!with.dots"),
+        (
+            "service-account.json",
+            r#""private_key": "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkq\n-----END PRIVATE KEY-----\n""#,
+            "MIIEvQIBADANBgkq",
+        ),
+        ("secrets.yml", "smtp_pass: hunter22", "hunter22"),
+        ("secrets.json", "{\n \"tokens\": [\n  \"Zq81xLpT7vB2mN4k\"\n ]\n}", "Zq81xLpT7vB2mN4k"),
         (".env-local", "MYSQL_PW=hunter22", "hunter22"),
         ("prod.tfvars", "db_password = \"hunter22\"", "hunter22"),
         ("credentials.json", r#"{"installed":{"client_secret":"hunter22"}}"#, "hunter22"),
@@ -89,6 +106,7 @@ fn words_numbers_and_settings_are_left_alone() {
         DB_NAME=myapp_development\nDB_PASSWORD=myapp_development\nHOST=db1.internal.example.test\n\
         DB=postgres://postgres:postgres@db:5432/app\n# Copy this file to production and fill it in\n\
         PARTITION_KEY=customer_account_id\nTOKEN_LIFETIME=60*60*24\nSTORAGE=S3Boto3Storage\nAPI_KEY=your_api_key_here\n\
+        AUTH_USER_TABLE=application_users\nTOKEN_ENCODING=cl100k_base\nKEY_VAULT=my-company-vault-prod\n\
         REGISTRY=https://registry.test:8443/npm/@scope\n\
         -----BEGIN CERTIFICATE-----\nMIIFazCCA1OgAwIBAgIRAIIQz7DSQONZRGPgu2OCiwAw\n-----END CERTIFICATE-----\n";
     let project = Project::with(&[(".env", text), (".env.example", "API_KEY=sample-1234")]);
@@ -186,6 +204,16 @@ fn a_mask_that_was_shown_is_not_copied_to_another_file_or_a_command() {
     ] {
         assert!(masker.restore("", moved).is_err() && masker.check(moved).is_err(), "{moved}");
     }
+}
+
+#[test]
+fn a_mask_that_is_no_word_of_a_sentence_is_never_written() {
+    let masker = Project::with(&[(".env", "API_KEY=abcdef12")]).masker();
+    masker.mask("bob abcdef12");
+    for line in ["rob,[masked]", "login robert [masked]", "from a import [masked]"] {
+        assert!(masker.restore("", line).is_err(), "{line}");
+    }
+    assert!(masker.restore("", "A secret is shown as [masked] in the logs.").is_ok());
 }
 
 #[test]

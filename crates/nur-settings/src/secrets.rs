@@ -24,6 +24,11 @@ pub(crate) fn add(secrets: &Secrets, config: &Config, key: Option<&Secret>, vari
     for (name, value) in variables.passed.iter() {
         secrets.add_variable(&name.to_string_lossy(), &value.to_string_lossy());
     }
+    for file in
+        config.env.home().iter().flat_map(|home| nur_rule::BUILD_SETTINGS.iter().map(|name| home.join(name)))
+    {
+        secrets.add_settings_file(&file);
+    }
     match &config.root {
         Some(root) => secrets.add_tree(root),
         None => secrets.add_file(&config.cwd.join(".env")),

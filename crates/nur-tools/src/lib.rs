@@ -29,6 +29,7 @@
 
 #![forbid(unsafe_code)]
 
+mod cut;
 mod diff;
 mod discovery;
 mod edit;

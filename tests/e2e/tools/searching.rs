@@ -77,6 +77,32 @@ fn glob_and_list_dir_show_sorted_names() {
 }
 
 #[test]
+fn a_filter_may_list_several_globs() {
+    let test = Context::new();
+    for name in ["a.py", "b.ts", "c.rs", "d.go"] {
+        test.write(name, "needle\n");
+    }
+    let [found] = results(
+        &test,
+        [Reply::call("grep", json!({"pattern": "needle", "glob": "*.py, *.{ts,go}", "files_only": true}))],
+    );
+    assert_eq!(found.lines().collect::<Vec<_>>(), ["a.py", "b.ts", "d.go"]);
+}
+
+#[test]
+fn a_long_line_is_not_cut_in_the_middle_of_a_secret() {
+    const KEY: &str = "Zq81xLpT7vB2mN4kR9sW3yH6cD0fG5jA";
+    let test = Context::new();
+    test.write(".env", format!("API_KEY={KEY}"));
+    test.write("log", format!("hit {}", format!("{KEY},").repeat(3000)));
+    let calls =
+        [Reply::call("grep", json!({"pattern": "hit"})), Reply::call("read_file", json!({"path": "log"}))];
+    for shown in results(&test, calls) {
+        assert!(shown.contains("[masked]") && !shown.contains("Zq"), "{shown}");
+    }
+}
+
+#[test]
 fn a_glob_that_leads_out_of_the_project_needs_approval() {
     let test = project();
     test.write(test.project.parent().unwrap().join("outside.txt"), "");

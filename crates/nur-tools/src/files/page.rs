@@ -58,6 +58,7 @@ pub(super) fn read_page(mut reader: impl BufRead, window: Window) -> io::Result<
 fn part_of_line(line: &[u8], Window { line: number, column, max_bytes, .. }: Window) -> Page {
     let starts_character = |&at: &usize| line[at] & 0xc0 != 0x80;
     let end = (1..=max_bytes).rev().take(4).find(starts_character).unwrap_or(max_bytes);
+    let end = crate::cut::word_start(line, end).unwrap_or(end);
     let part = String::from_utf8_lossy(&line[..end]);
     let next = column + end;
     Page {

@@ -198,6 +198,8 @@ fn excerpt(line: &[u8], matcher: &RegexMatcher) -> String {
     let found = matcher.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
     let start = line.floor_char_boundary(found.saturating_sub(LINE_BYTES / 4));
     let end = line.floor_char_boundary(start + LINE_BYTES);
+    let start = crate::cut::word_start(line.as_bytes(), start).unwrap_or(start);
+    let end = crate::cut::word_end(line.as_bytes(), end).unwrap_or(end);
     let dots = |cut: bool| if cut { "…" } else { "" };
     format!("{}{}{}", dots(start > 0), &line[start..end], dots(end < line.len()))
 }

@@ -157,8 +157,18 @@ impl Query {
 fn filters(arguments: Arguments<'_>, names: Names) -> Result<Vec<FileFilter>, ToolError> {
     match arguments.get(names) {
         Some(Value::Array(globs)) => globs.iter().filter_map(Value::as_str).map(FileFilter::new).collect(),
-        _ => arguments.optional(names)?.into_iter().map(FileFilter::new).collect(),
+        _ => arguments.optional(names)?.into_iter().flat_map(listed_globs).map(FileFilter::new).collect(),
     }
+}
+
+/// Parted by commas, other than those in braces or brackets.
+fn listed_globs(text: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0_usize;
+    let is_separator = move |c| {
+        depth = (depth + usize::from("{[".contains(c))).saturating_sub(usize::from("}]".contains(c)));
+        c == ',' && depth == 0
+    };
+    text.split(is_separator).map(str::trim).filter(|glob| !glob.is_empty())
 }
 
 /// One of ripgrep's types, or else an extension.
