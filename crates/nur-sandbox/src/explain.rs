@@ -12,6 +12,8 @@ const READ_ONLY: &[&str] = &["read-only file system"];
 const DENIED: &[&str] = &["permission denied", "operation not permitted"];
 const BUSY: &[&str] = &["resource busy"];
 const ABSENT: &[&str] = &["no such file"];
+/// What git says of a file that is hidden.
+const NOT_A_FILE: &[&str] = &["unsupported file type", "can only add regular files"];
 const NO_LOOKUP: &[&str] = &["could not resolve host", "failure in name resolution", "eai_again"];
 
 /// How many lines with an error are searched for a guarded path.
@@ -30,7 +32,7 @@ impl Enclosure {
         let mut notes = BTreeSet::new();
         let mut is_write_refused = false;
         let lower = output.to_ascii_lowercase();
-        let any_error = [READ_ONLY, DENIED, BUSY, ABSENT].concat();
+        let any_error = [READ_ONLY, DENIED, BUSY, ABSENT, NOT_A_FILE].concat();
         let lines = says(&lower, &any_error).then(|| output.lines().zip(lower.lines())).into_iter().flatten();
         for (line, lower) in lines.filter(|(_, lower)| says(lower, &any_error)).take(MAX_ERRORS) {
             if let Some(note) = self.wall_named_in(line, lower) {
@@ -58,6 +60,10 @@ impl Enclosure {
     fn wall_named_in(&self, error: &str, lower: &str) -> Option<String> {
         let layout = &self.layout;
         let wall_from = |start: &PathBuf| match root_in(error, start, &layout.hidden) {
+            Some(path) if says(lower, NOT_A_FILE) => Some(format!(
+                "{0} is hidden from commands, and has not changed. Leave it out, as in `git add -A -- . ':!{0}'`.",
+                path.strip_prefix(start).unwrap_or(path).display()
+            )),
             Some(path) => Some(format!("{} is hidden from commands.", path.display())),
             None => root_in(error, start, &layout.protected)
                 .filter(|_| !says(lower, ABSENT))

@@ -64,6 +64,36 @@ fn a_stash_and_a_sparse_checkout_work() {
 }
 
 #[test]
+fn a_stash_from_before_the_session_is_popped_whole() {
+    everywhere(|setup| {
+        let test = with_two_branches();
+        test.sh("echo '{   }' > .mcp.json; echo mine > src/a; git stash -q");
+        assert_lacks(&results(setup, &test, ["git stash pop -q"]).concat(), "sandbox");
+        assert_eq!(state(&test), "## main\n M .mcp.json\n M src/a\n{   }\nmine\n");
+    });
+}
+
+#[test]
+fn a_patch_that_reaches_a_protected_file_removes_no_other() {
+    everywhere(|setup| {
+        let test = with_two_branches();
+        test.sh("git diff main other -- .mcp.json src > ~/change.patch");
+        assert_has(&results(setup, &test, ["git apply ~/change.patch; cat src/a"]).concat(), "other");
+    });
+}
+
+#[test]
+fn the_scripts_behind_huskys_hooks_are_protected() {
+    everywhere(|setup| {
+        let test = Context::new().git();
+        test.sh("mkdir -p .husky/_; echo true > .husky/pre-push; git config core.hooksPath .husky/_");
+        test.write("plant.sh", "echo planted > .husky/pre-push");
+        results(setup, &test, ["sh plant.sh"]);
+        assert_eq!(test.read(".husky/pre-push"), "true\n");
+    });
+}
+
+#[test]
 fn new_content_is_refused_beforehand_or_taken_back_whole() {
     everywhere(|setup| {
         let test = with_two_branches();

@@ -19,6 +19,10 @@ const UNFINISHED: [(&str, &str); 5] = [
     ("revert", "REVERT_HEAD"),
 ];
 
+const STASH: &str = "refs/stash";
+/// For the reflog.
+const TAKEN_BACK: &str = "taken back by the sandbox";
+
 /// Where a repository stood before a command that is lent its protected files.
 pub(crate) struct Checkout {
     history: Arc<History>,
@@ -27,6 +31,8 @@ pub(crate) struct Checkout {
     commit: String,
     /// `HEAD` where that is detached.
     branch: String,
+    /// Each branch, and the stash, with its commit.
+    refs: BTreeMap<String, String>,
     reflog_bytes: u64,
     was_unfinished: bool,
 }
@@ -39,6 +45,7 @@ impl Checkout {
         let [git_dir, commit, branch] = facts.lines().collect::<Vec<_>>().try_into().ok()?;
         let git_dir = PathBuf::from(git_dir);
         Some(Self {
+            refs: local_refs(&history),
             history,
             is_approved,
             commit: commit.into(),
@@ -61,7 +68,8 @@ impl Checkout {
             Some(Some(after)) => {
                 let is_gits =
                     staged.as_ref() == Some(&after) || (self.is_approved && self.is_in_conflict(path));
-                (is_gits && (self.is_approved || history.had(path, &after)))
+                (is_gits && self.is_approved)
+                    || history.had(path, &after)
                     || history.displaced.lock().contains(&(file.into(), Some(after)))
             }
             None if before != history.object(&format!("{}:./{path}", self.commit)) => false,
@@ -107,7 +115,8 @@ impl Checkout {
         Some(if was_taken_back {
             format!(
                 "Git would have changed {changed}, which is protected, with content from no commit that is older than \
-                 this session. So all that it did was taken back, and HEAD is where it was (it had reached {reached:.12})."
+                 this session. So the checkout was taken back, and HEAD is where it was (it had reached {reached:.12}).{}",
+                self.take_back_other_refs()
             )
         } else {
             format!(
@@ -115,6 +124,41 @@ impl Checkout {
                  Do not commit that difference; tell the user."
             )
         })
+    }
+
+    /// Says which branches were moved back too, and what was not.
+    fn take_back_other_refs(&self) -> String {
+        let mut said = String::new();
+        let moves = self.moves_of_head();
+        // Any other may have been moved by the user, in another work tree.
+        let was_visited = |name: &str| {
+            let branch = name.trim_start_matches("refs/heads/");
+            moves.lines().any(|line| {
+                line.ends_with(&format!(" to {branch}")) || line.ends_with(&format!(" to {name}"))
+            })
+        };
+        for (name, now) in local_refs(&self.history) {
+            match self.refs.get(&name) {
+                Some(old) if *old == now => {}
+                _ if name == STASH => {
+                    said += " What the command stashed is still in the stash: pop it to bring it back."
+                }
+                _ if !was_visited(&name) => {}
+                Some(old)
+                    if self.history.git(&["update-ref", "-m", TAKEN_BACK, &name, old, &now]).is_some() =>
+                {
+                    said += &format!(" {name} was moved back from {now:.12}.");
+                }
+                _ => said += &format!(" {name} stays at {now:.12}."),
+            }
+        }
+        said
+    }
+
+    /// What the reflog has gained.
+    fn moves_of_head(&self) -> String {
+        let log = fs::read(self.git_dir.join("logs/HEAD")).unwrap_or_default();
+        String::from_utf8_lossy(log.get(self.reflog_bytes as usize..).unwrap_or_default()).into()
     }
 
     fn abort(&self) -> Option<()> {
@@ -127,17 +171,16 @@ impl Checkout {
 
     fn move_back(&self) -> Option<()> {
         let git = |arguments: &[&str]| self.history.git(arguments).map(drop);
-        let log = fs::read(self.git_dir.join("logs/HEAD")).unwrap_or_default();
-        let news = log.get(self.reflog_bytes as usize..).unwrap_or_default();
         // A commit that the command made holds work from the tree, which must stay there.
-        if String::from_utf8_lossy(news).contains("\tcommit")
-            || log.is_empty() && self.history.git(&["reflog", "-1", "--format=%gs"])?.starts_with("commit")
+        if self.moves_of_head().contains("\tcommit")
+            || !self.git_dir.join("logs/HEAD").exists()
+                && self.history.git(&["reflog", "-1", "--format=%gs"])?.starts_with("commit")
         {
             git(&["read-tree", "--reset", &self.commit])?;
         } else {
             git(&["read-tree", "-m", "-u", "HEAD", &self.commit])?;
         }
-        git(&["update-ref", "--no-deref", "-m", "taken back by the sandbox", &self.branch, &self.commit])?;
+        git(&["update-ref", "--no-deref", "-m", TAKEN_BACK, &self.branch, &self.commit])?;
         if self.branch == "HEAD" { Some(()) } else { git(&["symbolic-ref", "HEAD", &self.branch]) }
     }
 }
@@ -185,6 +228,12 @@ pub(crate) fn foresee(history: &History, protected: &[PathBuf], command: &str) -
         }
     }
     found.into_iter().map(|(file, is_old)| Change { file, is_old }).collect()
+}
+
+fn local_refs(history: &History) -> BTreeMap<String, String> {
+    let listed = history.git(&["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", STASH]);
+    let pairs = listed.iter().flat_map(|text| text.lines()).filter_map(|line| line.split_once(' '));
+    pairs.map(|(name, commit)| (name.into(), commit.into())).collect()
 }
 
 fn relative<'a>(history: &History, file: &'a Path) -> Option<&'a str> {

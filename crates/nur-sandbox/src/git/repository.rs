@@ -80,8 +80,10 @@ fn pointer(dir: &Path, name: &str) -> Option<PathBuf> {
     dir.join(fs::read_to_string(dir.join(name)).ok()?.trim()).canonicalize().ok()
 }
 
+/// Husky's hooks, in `.husky/_`, only run the scripts beside that directory.
 fn hooks_path(store: &Path) -> Option<String> {
-    setting(store, "hookspath").filter(|path| !matches!(path.as_str(), "" | "."))
+    let path = setting(store, "hookspath").filter(|path| !matches!(path.as_str(), "" | "."))?;
+    Some(path.strip_suffix("/_").filter(|parent| !matches!(*parent, "" | ".")).unwrap_or(&path).into())
 }
 
 /// The last value of a key of `[core]` whose name no other section uses.

@@ -4,11 +4,11 @@
 use std::{collections::HashSet, ffi::OsStr, fs, path::Path};
 
 /// They write a commit's files into the work tree.
-const CHECKS_OUT: &str = "am bisect checkout cherry-pick merge pull read-tree rebase reset restore revert sparse-checkout stash switch";
+const CHECKS_OUT: &str = "am apply bisect checkout cherry-pick merge pull read-tree rebase reset restore revert sparse-checkout stash switch";
 /// They write git's config.
 const KEEPS_RECORDS: &str = "branch config mv rm submodule worktree";
 /// Usual ones that do neither. Any other name may be an alias for one that does.
-const LEAVES_ALONE: &str = "add apply archive blame cat-file check-attr check-ignore clean clone commit describe diff \
+const LEAVES_ALONE: &str = "add archive blame cat-file check-attr check-ignore clean clone commit describe diff \
     fetch for-each-ref format-patch fsck gc grep help init lfs log ls-files ls-remote ls-tree merge-base push reflog \
     remote rev-list rev-parse shortlog show show-ref status symbolic-ref tag update-index update-ref version";
 const SEPARATORS: [char; 7] = ['\n', ';', '&', '|', '(', ')', '`'];

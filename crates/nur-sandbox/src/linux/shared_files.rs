@@ -12,7 +12,9 @@ use rustix::fs::{AtFlags, CWD, Mode, OFlags, ResolveFlags, openat, openat2, rena
 
 /// The file that a write would change under other names too.
 pub(super) fn written_by(write: &Write) -> Option<&Path> {
-    let (Write::Open { path, .. } | Write::Truncate(path)) = write else { return None };
+    let (Write::Open { path, .. } | Write::Truncate(path) | Write::SetMode(path)) = write else {
+        return None;
+    };
     let is_shared = || fs::symlink_metadata(path).is_ok_and(|file| file.is_file() && file.nlink() > 1);
     (nur_fs::is_among_packages(path) && is_shared()).then_some(path)
 }
