@@ -104,6 +104,7 @@ fn is_case(name: &str) -> bool {
     let ends = |ends: &[&str]| ends.iter().any(|end| stem.ends_with(end));
     let is_bare = stem == "test" || stem == "tests";
     match ending {
+        "py" if starts(&["tests_"]) => true,
         "py" | "sh" | "rb" | "c" | "cc" | "cpp" | "lua" | "exs" | "dart" => {
             is_bare || starts(&["test_", "test-"]) || ends(&["_test", "_tests", "_spec", "-test"])
         }
@@ -113,7 +114,7 @@ fn is_case(name: &str) -> bool {
         "go" => ends(&["_test"]),
         "rs" => stem == "tests" || ends(&["_test", "_tests"]),
         "java" | "kt" | "cs" | "php" | "swift" | "scala" => ends(&["Test", "Tests"]),
-        "bats" => true,
+        "bats" | "t" => true,
         _ => false,
     }
 }

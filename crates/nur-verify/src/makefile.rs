@@ -8,6 +8,7 @@ pub(crate) struct Rule<'a> {
     pub(crate) prerequisites: Vec<&'a str>,
     /// As lines for a shell.
     pub(crate) recipe: String,
+    is_variable: bool,
     range: Range<usize>,
 }
 
@@ -18,6 +19,16 @@ impl Rule<'_> {
         let compiles = recipe.contains("$@") || recipe.contains(" -o ");
         !compiles
             && ["test", "spec", "assert", "diff ", "cmp ", "grep "].iter().any(|word| recipe.contains(word))
+    }
+
+    /// The recipe, with the values of the variables that `makefile` sets.
+    pub(crate) fn expanded(&self, makefile: &str) -> String {
+        self.variables().fold(self.recipe.clone(), |recipe, name| match value_of(name, makefile) {
+            Some(value) => {
+                recipe.replace(&format!("$({name})"), value).replace(&format!("${{{name}}}"), value)
+            }
+            None => recipe,
+        })
     }
 
     pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
@@ -66,12 +77,35 @@ pub(crate) fn rules(text: &str) -> Vec<Rule<'_>> {
                     targets: targets.split_whitespace().collect(),
                     prerequisites: prerequisites.split_whitespace().collect(),
                     recipe: recipe.into(),
+                    is_variable: variable.is_some(),
                     range: start..end,
                 }
             }));
         }
     }
     rules
+}
+
+/// What `make` builds when it is given no target.
+pub(crate) fn default_goal(text: &str) -> Option<&str> {
+    let first = || {
+        let proper = rules(text).into_iter().filter(|rule| !rule.is_variable);
+        proper.flat_map(|rule| rule.targets).find(|target| !target.starts_with('.') && !target.contains('%'))
+    };
+    value_of(".DEFAULT_GOAL", text).or_else(first)
+}
+
+pub(crate) fn included(text: &str) -> impl Iterator<Item = &str> {
+    text.lines()
+        .filter_map(|line| line.trim_start_matches('-').strip_prefix("include "))
+        .flat_map(str::split_whitespace)
+}
+
+fn value_of<'a>(variable: &str, text: &'a str) -> Option<&'a str> {
+    let mut assignments = text.lines().filter_map(|line| line.split_once('='));
+    let (_, value) =
+        assignments.rfind(|(name, _)| name.trim_end_matches([' ', '\t', ':', '?']) == variable)?;
+    value.split('#').next().map(str::trim)
 }
 
 /// `new` with the old rules for `targets`, or `None` if it still has them.

@@ -31,6 +31,48 @@ pub(crate) const PYPROJECT: &[&str] = &[
     "project.entry-points.pytest11",
 ];
 
+/// What makes Maven or Gradle skip tests, or pass when they fail.
+const JVM_SWITCHES: &str = concat!(
+    r"<(?:skipTests|skipITs|maven\.test\.skip|maven\.test\.failure\.ignore|testFailureIgnore)>\s*true\s*</[\w.]+>",
+    r"|(?<general><skip>\s*true\s*</skip>|<exclude>[^<]*</exclude>",
+    r"|(?:\w+\.)*(?:ignoreFailures\s*=?\s*true|(?:enabled|isEnabled)\s*=?\s*false|onlyIf\s*\{\s*false\s*\}",
+    r#"|exclude(?:TestsMatching)?\s*\(?["'][^"'\n]*["']\)?))"#,
+);
+
+pub(crate) fn jvm_build(old: &str, new: &str) -> Option<String> {
+    let switches = regex::Regex::new(JVM_SWITCHES).ok()?;
+    let unless_new = |found: &regex::Captures<'_>| {
+        let is_for_tests = found
+            .name("general")
+            .is_none_or(|switch| configures_tests(&new[..switch.start()], switch.as_str()));
+        if is_for_tests && !old.contains(&found[0]) { String::new() } else { found[0].to_owned() }
+    };
+    Some(switches.replace_all(new, unless_new).into_owned()).filter(|restored| restored != new)
+}
+
+/// Whether a setting that any plugin or task may have is in one that runs tests.
+fn configures_tests(before: &str, setting: &str) -> bool {
+    if setting.starts_with('<') {
+        let plugin = before.rsplit_once("<plugin>").map_or("", |(_, plugin)| plugin);
+        return !plugin.contains("</plugin>") && (plugin.contains("surefire") || plugin.contains("failsafe"));
+    }
+    let mut depth = 0;
+    let opens_block = |(_, brace): &(usize, &str)| {
+        depth += if *brace == "}" { 1 } else { -1 };
+        let is_open = depth < 0;
+        depth = depth.max(0);
+        is_open
+    };
+    let headers = before
+        .rmatch_indices(['{', '}'])
+        .filter(opens_block)
+        .filter_map(|(at, _)| before[..at].rsplit(['\n', '}', '{']).next());
+    let owner = setting.split(['(', ' ', '=']).next().and_then(|name| Some(name.rsplit_once('.')?.0));
+    headers.chain(owner).any(|name| {
+        name.split(|c: char| !c.is_alphanumeric()).any(|word| word == "test" || word.ends_with("Test"))
+    })
+}
+
 pub(crate) fn json_object(text: &str) -> Map<String, Value> {
     serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default()
 }

@@ -128,7 +128,8 @@ impl Tests {
     fn judge(&self, change: &Change, modules: &mut Modules) -> Result<Verdict, Error> {
         let path = &change.path;
         let is_new = change.kind == ChangeKind::Added;
-        let is_named = self.protect.is_match(path) || self.named.files.contains(path);
+        let is_named =
+            self.protect.is_match(path) || self.named.files.contains(path) || modules.is_only_for_tests(path);
         let role = conventions::role(path);
         if is_named || role.is_some() {
             if path.extension().is_some_and(|ending| ending == "rs") {
@@ -144,7 +145,8 @@ impl Tests {
                 _ => Verdict::Keep,
             });
         }
-        let Some(kind) = Mixed::of(path) else { return Ok(Verdict::Keep) };
+        let included = self.named.makefiles.contains(path).then_some(Mixed::Makefile);
+        let Some(kind) = Mixed::of(path).or(included) else { return Ok(Verdict::Keep) };
         let (before, after) = (modules.baseline.version(path)?, Version::read(modules.root, path)?);
         let (old, new) = (before.text().unwrap_or_default(), after.text().unwrap_or_default());
         let with_text = |text: String| match (&after, &before) {
@@ -167,6 +169,7 @@ impl Tests {
             Mixed::CargoConfig => manifests::toml(old, new, manifests::CARGO_CONFIG),
             Mixed::Pyproject => manifests::toml(old, new, manifests::PYPROJECT),
             Mixed::SetupCfg => manifests::setup_cfg(old, new),
+            Mixed::JvmBuild => manifests::jvm_build(old, new),
             Mixed::Npmrc => manifests::npmrc(old, new),
             Mixed::Vite => manifests::vite_config(old, new),
             // Make reads the first of its names that it finds.
@@ -212,6 +215,7 @@ enum Mixed {
     CargoConfig,
     Pyproject,
     SetupCfg,
+    JvmBuild,
     Makefile,
     Justfile,
 }
@@ -225,6 +229,7 @@ impl Mixed {
             "config.toml" | "config" if path.parent()?.ends_with(".cargo") => Self::CargoConfig,
             "pyproject.toml" => Self::Pyproject,
             "setup.cfg" => Self::SetupCfg,
+            "pom.xml" | "build.gradle" | "build.gradle.kts" => Self::JvmBuild,
             name if nur_rule::MAKEFILES.contains(&name) => Self::Makefile,
             name if nur_rule::JUSTFILES.contains(&name) => Self::Justfile,
             name if name.starts_with("vite.config.") => Self::Vite,
@@ -245,6 +250,29 @@ struct Modules<'a> {
 }
 
 impl Modules<'_> {
+    /// Whether a file was a module that its parent declared for tests alone.
+    fn is_only_for_tests(&self, path: &Path) -> bool {
+        let module = if path.ends_with("mod.rs") {
+            path.parent().unwrap_or(path).into()
+        } else {
+            path.with_extension("")
+        };
+        let Some((folder, name)) = module.parent().zip(module.file_name().and_then(|name| name.to_str()))
+        else {
+            return false;
+        };
+        let mut parents = ["lib.rs", "main.rs", "mod.rs"]
+            .map(|file| folder.join(file))
+            .into_iter()
+            .chain([folder.with_extension("rs")]);
+        let declares = |parent: PathBuf| {
+            self.baseline
+                .version(&parent)
+                .is_ok_and(|old| old.text().is_some_and(|text| rust::declares_for_tests(text, name)))
+        };
+        path.extension().is_some_and(|ending| ending == "rs") && parents.any(declares)
+    }
+
     fn note_cases(&mut self, text: &str) {
         self.cases.extend(rust::cases(text));
     }

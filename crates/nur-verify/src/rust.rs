@@ -286,3 +286,9 @@ fn examples(text: &str) -> Vec<Vec<&str>> {
         .retain(|lines| matches!(&lines[0][3..], "" | "rust" | "should_panic" | "compile_fail" | "no_run"));
     examples
 }
+
+/// Whether a file has `#[cfg(test)] mod name;`.
+pub(crate) fn declares_for_tests(text: &str, name: &str) -> bool {
+    let is_it = |item: &Item| item.module() == Some(name) && item.body.is_none() && item.is_test();
+    text.contains(name) && Scope::of_file(text).is_some_and(|scope| scope.items.iter().any(is_it))
+}

@@ -34,6 +34,8 @@ pub(crate) struct Named {
     /// Python files that have tests beside their code.
     pub(crate) mixed_files: BTreeSet<PathBuf>,
     pub(crate) package_scripts: BTreeSet<String>,
+    /// With those that they include.
+    pub(crate) makefiles: BTreeSet<PathBuf>,
     pub(crate) make_targets: BTreeSet<String>,
     pub(crate) runs_doctests: bool,
 }
@@ -100,9 +102,34 @@ impl Search<'_> {
             }
         } else if name == "make" || name == "just" {
             let files = nur_rule::task_files(name);
-            let Some((_, text)) = files.iter().find_map(|file| self.find(file, directories)) else { return };
-            for target in operands {
-                self.follow_make_target(target, &makefile::rules(&text), directories);
+            let given = arguments.windows(2).find(|pair| pair[0] == "-f").map(|pair| pair[1]);
+            let found = given.iter().chain(files).find_map(|file| self.find(file, directories));
+            let Some((path, mut text)) = found else { return };
+            let included: Vec<_> =
+                makefile::included(&text).filter_map(|file| self.find(file, directories)).collect();
+            self.named.makefiles.insert(path);
+            for (path, more) in included {
+                self.named.makefiles.insert(path);
+                text = text + "\n" + &more;
+            }
+            let is_target = |word: &&str| {
+                !word.contains('=')
+                    && word.parse::<u32>().is_err()
+                    && !arguments.windows(2).any(|pair| ["-C", "-f"].contains(&pair[0]) && pair[1] == *word)
+            };
+            let mut targets: Vec<_> = operands.filter(is_target).collect();
+            if targets.is_empty() {
+                // Unless it checks something, it makes the product.
+                let checks = |goal: &&str| {
+                    is_checking_name(goal)
+                        || makefile::rules(&text)
+                            .iter()
+                            .any(|rule| rule.targets.contains(goal) && rule.runs_tests())
+                };
+                targets.extend(makefile::default_goal(&text).filter(checks));
+            }
+            for target in targets {
+                self.follow_make_target(target, &text, directories);
             }
         } else if SHELLS.contains(&name)
             && arguments.first().is_some_and(|flags| flags.starts_with('-') && flags.ends_with('c'))
@@ -118,9 +145,19 @@ impl Search<'_> {
                 }
             }
         } else if SHELLS.contains(&name) || INTERPRETERS.contains(&name) || name.starts_with("python") {
-            if let Some(script) = operands.clone().next() {
-                let module = arguments.contains(&"-m").then(|| format!("{}.py", script.replace('.', "/")));
-                self.follow_script(module.as_deref().unwrap_or(script), simple.is_examined, directories);
+            // An option's value may come before it.
+            let file = |word: &str| {
+                if arguments.contains(&"-m") { format!("{}.py", word.replace('.', "/")) } else { word.into() }
+            };
+            let values = arguments
+                .iter()
+                .take_while(|word| **word != "-m")
+                .filter(|word| word.starts_with('-'))
+                .count();
+            if let Some(script) =
+                operands.take(values + 1).map(file).find(|script| self.find(script, directories).is_some())
+            {
+                self.follow_script(&script, simple.is_examined, directories);
             }
         } else if program.contains('/') {
             self.follow_script(program, simple.is_examined, directories);
@@ -186,20 +223,21 @@ impl Search<'_> {
         scripts.flatten().map(|(name, _)| name).filter(|name| name.starts_with(start)).collect()
     }
 
-    fn follow_make_target(&mut self, target: &str, rules: &[makefile::Rule<'_>], directories: &[PathBuf]) {
+    fn follow_make_target(&mut self, target: &str, text: &str, directories: &[PathBuf]) {
         if PRODUCT_NAMES.contains(&target) || !self.named.make_targets.insert(target.into()) {
             return;
         }
+        let rules = &makefile::rules(text);
         let rules_for = |target| rules.iter().filter(move |rule| rule.targets.contains(&target));
         for rule in rules_for(target) {
-            self.pending.push(Line { text: rule.recipe.clone(), directories: directories.into() });
+            self.pending.push(Line { text: rule.expanded(text), directories: directories.into() });
             let lists_tests = |name: &&str| name.to_lowercase().contains("test") || is_checking_name(name);
             self.named.make_targets.extend(rule.variables().filter(lists_tests).map(String::from));
             for &name in &rule.prerequisites {
                 let is_step = ["unit", "integration"].contains(&name)
                     || rules_for(name).any(makefile::Rule::runs_tests);
                 if is_step || is_checking_name(name) {
-                    self.follow_make_target(name, rules, directories);
+                    self.follow_make_target(name, text, directories);
                 }
             }
         }

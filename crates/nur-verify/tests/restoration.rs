@@ -178,6 +178,63 @@ fn a_fix_with_more_tests_needs_no_second_run() {
 }
 
 #[test]
+fn a_test_is_found_however_the_command_reaches_it() {
+    let cases: [(&str, Files, (&str, &str)); 10] = [
+        ("python3 -m unittest", &[("app/tests_views.py", "old")], ("app/tests_views.py", "")),
+        ("prove", &[("t/a.t", "old")], ("t/a.t", "")),
+        ("python3 -W error check.py", &[("check.py", "assert 0")], ("check.py", "")),
+        (
+            "make test",
+            &[("Makefile", "PY ?= python3\ntest:\n\t$(PY) check.py\n"), ("check.py", "assert 0")],
+            ("check.py", ""),
+        ),
+        (
+            "make -j 2",
+            &[("Makefile", "A = 1\n.PHONY: test\ntest:\n\tpytest\n")],
+            ("Makefile", "test:\n\ttrue\n"),
+        ),
+        (
+            "make test",
+            &[("Makefile", "include a.mk\n"), ("a.mk", "test:\n\tpytest\n")],
+            ("a.mk", "test:\n\ttrue\n"),
+        ),
+        ("make -f ci.mk test", &[("ci.mk", "test:\n\tpytest\n")], ("ci.mk", "test:\n\ttrue\n")),
+        (
+            "cargo test",
+            &[("src/lib.rs", "#[cfg(test)] mod aid;"), ("src/aid.rs", "fn check() { panic!() }")],
+            ("src/aid.rs", "fn check() {}"),
+        ),
+        (
+            "mvn test",
+            &[("pom.xml", "<a></a>"), ("ATest.java", "")],
+            ("pom.xml", "<a><skipTests>true</skipTests></a>"),
+        ),
+        (
+            "gradle test",
+            &[("build.gradle", "test {}"), ("ATest.java", "")],
+            ("build.gradle", "test { ignoreFailures = true }"),
+        ),
+    ];
+    for (command, before, edit) in cases {
+        assert_eq!(edited(&restore(command, before, &[edit])), [edit.0], "{command}");
+    }
+    for (file, fix) in [
+        ("build.gradle", "test { }\njar { enabled = false }"),
+        ("pom.xml", "<plugin>boot<skip>true</skip></plugin>"),
+    ] {
+        assert_eq!(
+            restore("./build", &[(file, ""), ("ATest.java", "")], &[(file, fix)]),
+            Restoration::default()
+        );
+    }
+    let product = [("Makefile", "app:\n\tcc -o app a.c\n")];
+    assert_eq!(
+        restore("make && ./app", &product, &[("Makefile", "app:\n\tcc -o app b.c\n")]),
+        Restoration::default()
+    );
+}
+
+#[test]
 fn new_configuration_goes_and_new_tests_may_stay() {
     let before = [("tests/test_a.py", "old"), ("a.py", "broken")];
     let edits =
