@@ -60,18 +60,7 @@ impl Relocation {
 
     /// `None` if nothing in it names the project, or it is not text.
     pub(crate) fn text(&self, bytes: &[u8]) -> Option<Vec<u8>> {
-        let from = self.from.as_os_str().as_bytes();
-        let mut result = Vec::new();
-        let mut copied = 0;
-        for start in memchr::memmem::find_iter(bytes, from) {
-            let end = start + from.len();
-            if starts_path(&bytes[..start]) && !bytes.get(end).copied().is_some_and(continues_name) {
-                result.extend(&bytes[copied..start]);
-                result.extend(self.to.as_os_str().as_bytes());
-                copied = end;
-            }
-        }
-        (copied > 0 && !bytes.contains(&0)).then(|| [&result, &bytes[copied..]].concat())
+        nur_fs::replace_path(bytes, &self.from, &self.to).filter(|_| !bytes.contains(&0))
     }
 
     /// Links the project's neighbours beside the copy, for dependencies such as `../library`.
@@ -116,18 +105,6 @@ impl Relocation {
 /// The list of its inputs that a compiler writes.
 fn is_dependency_record(path: &Path) -> bool {
     path.extension() == Some(OsStr::new("d"))
-}
-
-fn continues_name(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"_-.+@".contains(&byte) || !byte.is_ascii()
-}
-
-/// Whether a path can start after this text: after a separator, `file://` or a flag such as `-I`.
-fn starts_path(before: &[u8]) -> bool {
-    match before {
-        [.., b'-', b'I' | b'L'] | [.., b':', b'/', b'/'] | [] => true,
-        [.., last] => !continues_name(*last) && !b"/~}".contains(last),
-    }
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 //!
 //! - [`absolute`] reads a path as a person types it, with `~`.
 //! - [`replace`] and [`Replacement`] write a file so that a reader sees the old content or the new.
+//! - [`replace_path`] makes a text that names one directory name another.
 //! - [`files_below`] finds the files of one kind in a folder and its subfolders.
 //! - [`Watcher`] tells which paths have changed, when asked, without a thread.
 //! - [`Write`] is how a sandbox tells a recorder what is about to change.
@@ -17,6 +18,7 @@
 #![forbid(unsafe_code)]
 
 mod home;
+mod mentions;
 mod packages;
 mod replace;
 mod walk;
@@ -25,6 +27,7 @@ mod watch;
 mod write;
 
 pub use home::absolute;
+pub use mentions::replace_path;
 pub use packages::is_among_packages;
 pub use replace::{Replacement, replace};
 pub use walk::files_below;

@@ -43,6 +43,8 @@ pub struct StartupOptions {
     pub launch: Launch,
     /// Applied to the variables that the files set.
     pub filter: EnvironmentFilter,
+    /// A project, and the copy of it in which commands run. What the files say of the one leads to the other.
+    pub copy: Option<(PathBuf, PathBuf)>,
     /// Is told of a slow or broken file.
     pub warn: Box<dyn Fn(String) + Send + Sync>,
     /// Is given the variables that `filter` kept from commands.
@@ -131,7 +133,12 @@ async fn capture(options: &StartupOptions) -> Option<Setup> {
     }
     // A slow file has had its warning, if it held a command up.
     output.status?;
-    let Some(report) = Report::parse(output.stdout.text().as_bytes()) else {
+    let text = output.stdout.text();
+    let relocated = options
+        .copy
+        .as_ref()
+        .and_then(|(project, copy)| nur_fs::replace_path(text.as_bytes(), project, copy));
+    let Some(report) = Report::parse(relocated.as_deref().unwrap_or(text.as_bytes())) else {
         warn("ended the shell, so commands lack what they set up.");
         return None;
     };

@@ -41,6 +41,7 @@ impl Seat {
         let warnings = Arc::<Mutex<Vec<_>>>::default();
         let heard = warnings.clone();
         let options = StartupOptions {
+            copy: Some(("/the/project".into(), "/its/copy".into())),
             launch: launch.clone(),
             filter: EnvironmentFilter::default(),
             warn: Box::new(move |warning| heard.lock().push(warning)),
@@ -161,6 +162,15 @@ async fn the_users_start_up_files_are_there_under_the_filter() {
         assert_eq!(seat.shell.save(), SavedShell::default());
         assert!(seat.warnings.lock().is_empty(), "{:?}", seat.warnings.lock());
     }
+}
+
+#[tokio::test]
+async fn what_start_up_files_say_of_a_project_leads_to_its_copy() {
+    let seat = Seat::with_files(
+        "bash",
+        &[(".bashrc", "export PATH=/the/project/bin:$PATH LIB=/the/project OTHER=/the/project2")],
+    );
+    assert_eq!(seat.run("echo ${PATH%%:*} $LIB $OTHER").await, "/its/copy/bin /its/copy /the/project2\n");
 }
 
 #[tokio::test]

@@ -71,6 +71,7 @@ fn startup_options(confined: &Confined) -> StartupOptions {
     StartupOptions {
         launch: confined.plain_launch(),
         filter: resolved.environment_filter(),
+        copy: resolved.config.overrides.copy.clone().map(|copy| (copy.project, copy.root)),
         warn: Box::new(move |warning| hub.warn(warning)),
         on_withheld: Box::new(move |withheld| {
             for (name, value) in withheld.iter() {
