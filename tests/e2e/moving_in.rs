@@ -80,6 +80,21 @@ fn the_users_own_guard_is_named_while_it_waits_and_then_guards() {
 }
 
 #[test]
+fn a_guard_on_notebooks_runs_for_notebooks_alone() {
+    let test = Context::new();
+    test.write(
+        ".claude/settings.json",
+        claude_hooks("PreToolUse", "NotebookEdit", "grep -q notebook_path && exit 2; exit 0"),
+    );
+    test.run(&["trust"]).success();
+    for (file, is_blocked) in [("a.ipynb", true), ("a.txt", false)] {
+        test.write(file, r#"{"cells": [{"cell_type": "code", "source": "old"}], "nbformat": 4}"#);
+        let edit = Reply::call("edit_file", json!({"path": file, "old_string": "old", "new_string": "new"}));
+        assert_eq!(result_of(&test, edit).contains("blocked"), is_blocked, "{file}");
+    }
+}
+
+#[test]
 fn a_guard_on_edits_sees_the_text_however_the_model_changes_a_file() {
     let guard = r#"tee ~/seen | grep -q '"\(content\|new_string\)":"[^"]*TOKEN' && exit 2; true"#;
     let patch = "*** Begin Patch\n*** Add File: a.txt\n+fine\n*** Add File: b.txt\n+TOKEN\n*** End Patch";

@@ -137,8 +137,15 @@ struct ToolUse {
 }
 
 impl ToolUse {
-    fn of(tool: &str, input: Value) -> Self {
-        let theirs = nur_rule::claude_names(tool).filter(|name| !name.starts_with("Notebook"));
+    fn of(tool: &str, mut input: Value) -> Self {
+        let is_notebook = input["file_path"].as_str().is_some_and(|path| path.ends_with(".ipynb"));
+        if is_notebook {
+            input["notebook_path"] = input["file_path"].clone();
+            if let Some(source) = input.get("new_string").filter(|_| input.get("new_source").is_none()) {
+                input["new_source"] = source.clone();
+            }
+        }
+        let theirs = nur_rule::claude_names(tool).filter(|name| is_notebook || !name.starts_with("Notebook"));
         let mut names: Vec<String> = theirs.map(String::from).collect();
         if names.is_empty() {
             names.push(tool.into());

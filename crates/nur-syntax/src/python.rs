@@ -6,6 +6,14 @@ use tree_sitter::Node;
 use crate::{error::SyntaxError, tree};
 
 pub(crate) fn errors(text: &str) -> Option<Vec<SyntaxError>> {
+    let errors = errors_by_grammar(text)?;
+    let plain = (!errors.is_empty()).then(|| without_type_defaults(text)).filter(|plain| plain != text);
+    let fewer =
+        plain.and_then(|plain| errors_by_grammar(&plain)).filter(|others| others.len() < errors.len());
+    fewer.or(Some(errors))
+}
+
+fn errors_by_grammar(text: &str) -> Option<Vec<SyntaxError>> {
     let mut errors = tree::errors(tree_sitter_python::LANGUAGE.into(), text, |node, text| {
         let error = |at: Node<'_>, message| Some(SyntaxError::at_byte(text, at.start_byte(), message));
         match node.kind() {
@@ -26,6 +34,9 @@ pub(crate) fn errors(text: &str) -> Option<Vec<SyntaxError>> {
                 }
                 let stray = misaligned(&clauses, indent(node, text)?, text)?;
                 error(stray, "the indentation does not match its statement's")
+            }
+            "print_statement" if parts(node).first()?.kind() != "chevron" => {
+                error(node, "`print` needs parentheses")
             }
             "argument_list" => {
                 let mut rest = parts(node).into_iter().skip_while(|part| part.kind() != "keyword_argument");
@@ -57,6 +68,35 @@ pub(crate) fn errors(text: &str) -> Option<Vec<SyntaxError>> {
         *first = SyntaxError::new(line, "expected `:`");
     }
     Some(errors)
+}
+
+/// The grammar lacks the defaults of type parameters, as in `class Box[T = int]`.
+fn without_type_defaults(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    let mut depth = 0;
+    let mut is_default = false;
+    for line in text.split_inclusive('\n') {
+        let declared = ["class ", "def ", "async def ", "type "]
+            .iter()
+            .find_map(|word| line.trim_start().strip_prefix(word));
+        let after_name =
+            declared.map(|rest| rest.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_'));
+        let mut rest = after_name
+            .filter(|rest| rest.starts_with('['))
+            .unwrap_or(if depth > 0 { line } else { "" })
+            .chars();
+        plain += &line[..line.len() - rest.as_str().len()];
+        for c in rest.by_ref() {
+            depth += i32::from("[(".contains(c)) - i32::from("])".contains(c));
+            is_default = depth > 0 && if depth == 1 && "=,".contains(c) { c == '=' } else { is_default };
+            plain.push(if is_default && c != '\n' { ' ' } else { c });
+            if depth == 0 {
+                break;
+            }
+        }
+        plain += rest.as_str();
+    }
+    plain
 }
 
 /// The part of `node` after which its line ends, with no bracket or backslash to carry it on.

@@ -101,7 +101,7 @@ fn final_calls(
     tools: &[ToolSpec],
     mut on_earlier: impl FnMut(&str),
 ) -> Option<(usize, Vec<formats::TextCall>)> {
-    if let Some(calls) = formats::bare_json(text, tools) {
+    if let Some(calls) = formats::bare_calls(text, tools) {
         return Some((0, calls));
     }
     let mut quoting = Quoting::default();

@@ -3,7 +3,7 @@
 use nur_model::ToolSpec;
 use serde_json::{Deserializer, Map, Value};
 
-use crate::gemma;
+use crate::{gemma, pythonic};
 
 const HARMONY: &str = "<|channel|>commentary to=";
 
@@ -93,9 +93,9 @@ pub(crate) fn find_marker(text: &str) -> Option<usize> {
     places.find(|place| MARKERS.iter().any(|marker| text[*place..].starts_with(marker)))
 }
 
-/// A reply that is nothing but a call in JSON, with no marker. It has to name one of the tools.
-pub(crate) fn bare_json(text: &str, tools: &[ToolSpec]) -> Option<Vec<TextCall>> {
-    let value: Value = serde_json::from_str(text).ok()?;
+/// A reply that is nothing but a call in JSON or Python, with no marker. It has to name one of the tools.
+pub(crate) fn bare_calls(text: &str, tools: &[ToolSpec]) -> Option<Vec<TextCall>> {
+    let value: Value = serde_json::from_str(pythonic::as_json(text).as_deref().unwrap_or(text)).ok()?;
     let is_plain = |call: &Value| {
         call.as_object().is_some_and(|fields| {
             let has_arguments = fields.contains_key("arguments") || fields.contains_key("parameters");

@@ -24,6 +24,7 @@ mod extract;
 mod formats;
 mod gemma;
 mod provenance;
+mod pythonic;
 mod scanner;
 
 pub use extract::{SkippedCall, extract_calls, extract_reasoning};

@@ -99,6 +99,21 @@ fn each_format_is_a_call_and_none_of_it_is_shown() {
 }
 
 #[test]
+fn a_list_in_python_is_a_call_if_it_is_the_whole_reply_and_names_a_tool() {
+    let expected = [
+        ("bash".into(), json!({"command": "echo \"a)\"\nls", "timeout": 5})),
+        ("bash".into(), json!({"command": "it's", "quiet": true})),
+    ];
+    assert_eq!(
+        calls(r#"[bash(command='echo "a)"\nls', timeout=5), bash(command = 'it\'s', quiet=True)]"#),
+        expected
+    );
+    for text in ["[len(x=1)]", "[bash(x)]", "Try [bash(command='ls')]", "[bash(command='ls)]"] {
+        assert_eq!(calls(text), [], "{text}");
+    }
+}
+
+#[test]
 fn a_call_that_is_only_shown_does_not_run() {
     for text in [
         format!("{CALL}\nThat is how a call looks."),

@@ -97,6 +97,7 @@ impl Script {
             home: &home.to_string_lossy(),
             anywhere: vec![cwd.to_owned()],
             in_chain: None,
+            made: Vec::new(),
             parsed_bytes: 0,
         };
         reader.code(source, Position { is_certain: true, ..Position::default() })?;
@@ -121,6 +122,8 @@ struct Reader<'a> {
     anywhere: Vec<PathBuf>,
     /// Where it must be, for the rest of a chain of `&&`.
     in_chain: Option<(usize, Vec<PathBuf>)>,
+    /// The directories that the script is sure to have made so far.
+    made: Vec<PathBuf>,
     parsed_bytes: usize,
 }
 
@@ -179,6 +182,7 @@ impl Reader<'_> {
             let is_cd = words.first().is_some_and(|program| program.text == "cd");
             self.change_directory(&directory, around.position, is_cd);
         }
+        self.note_directories_made(&words, around.position);
         let index = self.script.parts.len();
         for (usage, word) in std::mem::take(&mut profile.files) {
             self.file(usage, word, Some(index), around.position);
@@ -225,6 +229,28 @@ impl Reader<'_> {
         self.script.files.push(FileUse { usage, word, directories, part });
     }
 
+    fn note_directories_made(&mut self, words: &[Word], position: Position) {
+        let ([program, arguments @ ..], [here]) = (words, self.directories(position)) else { return };
+        let makes_parents = arguments.first().is_some_and(|flag| flag.text == "-p");
+        let names = &arguments[usize::from(makes_parents)..];
+        let is_plain = |name: &Word| {
+            !name.has_hole()
+                && !name.is_glob
+                && !name.text.starts_with(['-', '/'])
+                && !name.text.contains("..")
+        };
+        if program.text != "mkdir" || !position.is_certain || !names.iter().all(is_plain) {
+            return;
+        }
+        let can_be_made = |path: &PathBuf| {
+            let mut ancestors = path.ancestors().take(if makes_parents { usize::MAX } else { 2 });
+            ancestors.find(|ancestor| ancestor.symlink_metadata().is_ok()).is_some_and(Path::is_dir)
+        };
+        let made: Vec<_> =
+            names.iter().map(|name| paths::normalize(&here.join(&name.text))).filter(can_be_made).collect();
+        self.made.extend(made.into_iter().take(MAX_DIRECTORIES.saturating_sub(self.made.len())));
+    }
+
     /// The old directory stays a possibility, unless this is a `cd` that is sure to run and succeed.
     fn change_directory(&mut self, target: &Word, position: Position, is_cd: bool) {
         let text = if target.text.is_empty() { self.home } else { &target.text };
@@ -234,7 +260,9 @@ impl Reader<'_> {
             targets.clear();
         }
         if targets.is_empty()
-            || (is_cd && position.is_certain && targets.iter().all(|target| target.is_dir()))
+            || (is_cd
+                && position.is_certain
+                && targets.iter().all(|target| target.is_dir() || self.made.contains(target)))
         {
             self.anywhere.clone_from(&targets);
         } else if !self.anywhere.is_empty() {
