@@ -64,6 +64,9 @@ pub(super) const QUOTA: Words = &[
     "usage_limit_exceeded",
     "budget_exceeded",
     "free allocated quota",
+    "specified api usage limits",
+    "key limit exceeded",
+    "used all available credits",
     "arrearage",
     "code 1113 ",
 ];

@@ -1,8 +1,9 @@
 //! Reads one response to its end, or until it falls silent.
 
+mod batches;
 mod outline;
 
-use std::{ops::Range, pin::pin, time::Duration};
+use std::{pin::pin, time::Duration};
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
@@ -23,9 +24,6 @@ use crate::{
 
 /// Deltas that come faster than a screen can show them are joined.
 const FRAME: Duration = Duration::from_millis(8);
-/// Events in a frame at which waking for each costs more than reading it. With fewer a pause would
-/// only add delay, and with more they are arriving in batches already.
-const BRISK: Range<usize> = 16..2000;
 /// How long to wait for the usage of a reply that is already whole.
 const AFTER_FINISH: Duration = Duration::from_secs(3);
 /// Keep-alives alone hold a request open for this many times the longest silence.
@@ -108,7 +106,7 @@ impl<'a> Receiver<'a> {
             tracing::trace!(%document, "reply");
             return self.decoder.document(&document, &mut self.progress);
         }
-        let mut bytes = Box::pin(response.bytes_stream());
+        let mut bytes = Box::pin(batches::batches(response.bytes_stream()));
         self.sse(&mut bytes).await?;
         // The connection can be used again only once its body has been read to the end.
         tokio::spawn(timeout(AFTER_FINISH, bytes.any(|chunk| std::future::ready(chunk.is_err()))));
@@ -157,7 +155,6 @@ impl<'a> Receiver<'a> {
         let mut events = pin!(events);
         let mut frame = pin!(sleep(Duration::ZERO));
         let mut idle = pin!(sleep(self.timeouts.writing));
-        let mut in_frame = 0;
         let mut advanced = (0, Instant::now());
         while self.progress.phase != Phase::Closed {
             tokio::select! {
@@ -165,9 +162,6 @@ impl<'a> Receiver<'a> {
                 () = &mut frame, if !self.progress.deltas.is_empty() => {
                     self.show_deltas();
                     frame.as_mut().reset(Instant::now() + FRAME);
-                    if BRISK.contains(&std::mem::take(&mut in_frame)) {
-                        sleep(FRAME / 2).await;
-                    }
                 }
                 () = &mut idle => {
                     if self.progress.is_whole() {
@@ -178,7 +172,6 @@ impl<'a> Receiver<'a> {
                 }
                 event = events.next() => match event {
                     Some(Ok(data)) => {
-                        in_frame += 1;
                         let was_whole = self.progress.is_whole();
                         self.read(data.as_ref())?;
                         if self.progress.is_whole() && !was_whole {
