@@ -80,8 +80,9 @@ fn cover(functions: &[Symbol], length: usize, called: &HashSet<&str>, prefixes: 
 
 /// `run` is given nur under the tracer, to add its own arguments to. Returns the tracer's log.
 fn trace(nur: &Path, run: fn(&Context, Command)) -> Result<String> {
-    let test = Context::new().env("TERM", "xterm-256color");
+    let test = Context::new().env("TERM", "xterm-256color").env("SOME_TOKEN", "Zq81xLpT7vB2");
     test.write("main.py", "print(1)\n");
+    test.config("max_turns = 200\n");
     let test = test.git();
     let log = test.root.join("calls");
     let mut command = test.program(env::current_exe()?);
