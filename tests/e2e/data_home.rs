@@ -110,6 +110,27 @@ fn the_log_is_bounded() {
 }
 
 #[test]
+fn no_key_of_a_build_tool_or_a_request_body_is_logged() {
+    let test = Context::new().env("NUR_LOG", "trace");
+    test.write("~/.m2/settings.xml", "<server><password>Zq81maven2</password></server>");
+    test.write("show.sh", "cat ~/.m2/settings.xml");
+    test.script([Reply::bash("sh show.sh"), Reply::text("Done.")]);
+    test.run(&["-p", "go", "-y"]).success();
+    assert!(test.last_request().last_result().contains("<password>[masked]<"));
+
+    let test = test.env_remove("NUR_BASE_URL");
+    let gateway = nur_testkit::Site::serve(|_, answer| answer.send(401, "text/plain", "who are you"));
+    test.config(&format!(
+        "provider = 'own'\n[providers.own]\nbase_url = '{}'\napi = 'chat'\napi_key = 'x'\n\
+         body = {{ extra = {{ Authorization = 'Bearer Zq81xLpT7vB2' }} }}",
+        gateway.url("/v1")
+    ));
+    test.run(&["-p", "go"]).exits(1);
+    let log = test.read("~/.nur/debug.log");
+    assert!(log.contains("Bearer [masked]") && !log.contains("Zq81"));
+}
+
+#[test]
 fn gaps_are_filled_from_muse_once_and_nothing_is_overwritten() {
     let test = Context::new();
     let session = |tokens| json!({"id": "a", "messages": [], "usage": {"total_tokens": tokens}}).to_string();

@@ -9,7 +9,7 @@ use nur_protocol::{Event, Level, StopReason};
 use crate::{
     calls::Calls,
     halt::{Fault, Halt},
-    repetition::Repetition,
+    repetition::{Exchange, Repetition},
     seams::{Compactor, Conversation, Ending, FinishCheck, Gate, History, Overflow},
 };
 
@@ -117,8 +117,13 @@ impl Agent<'_> {
                         step = runner.run(&calls, stop) => step?,
                         never = self.keep_cache_warm(&asked) => match never {},
                     };
-                    if let Some(warning) = repetition.observe(step, self.gate.has_live_jobs())? {
-                        self.note(&warning)?;
+                    let is_parked = step.iter().any(Exchange::is_parked);
+                    match repetition.observe(step, self.gate.has_live_jobs()) {
+                        Ok(None) => {}
+                        Ok(Some(warning)) => self.note(&warning)?,
+                        // The model can do nothing more until the person has answered.
+                        Err(_) if is_parked => return Ok(()),
+                        Err(halt) => return Err(halt),
                     }
                 }
                 Stop::Length if continuations <= MAX_CONTINUATIONS => self.note(CONTINUE)?,

@@ -58,6 +58,7 @@ impl Calls<'_> {
     }
 
     async fn run_call(&self, Planned { source, call, .. }: &Planned<'_>) -> Exchange {
+        let started = std::time::Instant::now();
         let output = match call {
             _ if self.cancel.is_cancelled() => ToolOutput::error("Not run: the user interrupted."),
             Ok(call) => self.run_unless_abandoned(call).await,
@@ -72,6 +73,7 @@ impl Calls<'_> {
             tool: source.name.clone(),
             arguments: call.as_ref().map_or(Value::Null, |call| call.arguments.clone()),
             result: Arc::new(Message::Tool(ToolResult::new(&source.id, output))),
+            took: started.elapsed(),
         }
     }
 

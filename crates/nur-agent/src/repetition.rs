@@ -1,6 +1,6 @@
 //! Noticing a model that goes round in circles.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use nur_model::{Details, Message, ToolResult};
 use nur_protocol::StopReason;
@@ -14,6 +14,8 @@ const STOP_AT: u32 = 5;
 const MAX_PERIOD: usize = 4;
 /// How many steps in a row may poll a job before they count.
 const MAX_POLLS: u32 = 50;
+/// A call that waits this long for a job is not polling.
+const LONG_WAIT: Duration = Duration::from_secs(30);
 const WAIT_INSTEAD: &str = "You are polling, which costs a step each time. To wait for a job, call the job tool with \
     action `wait`: it returns when the job ends, or after timeout_ms.";
 
@@ -22,6 +24,7 @@ pub(crate) struct Exchange {
     pub tool: String,
     pub arguments: Value,
     pub result: Arc<Message>,
+    pub took: Duration,
 }
 
 impl Exchange {
@@ -30,6 +33,15 @@ impl Exchange {
             Message::Tool(result) => Some(result),
             _ => None,
         }
+    }
+
+    pub(crate) fn is_parked(&self) -> bool {
+        self.outcome().is_some_and(|result| result.details == Some(Details::Parked))
+    }
+
+    fn has_waited_for_a_job(&self) -> bool {
+        let details = self.outcome().and_then(|result| result.details.as_ref());
+        self.took >= LONG_WAIT && matches!(details, Some(Details::LiveJob { .. }))
     }
 
     fn repeats(&self, other: &Self) -> bool {
@@ -67,6 +79,10 @@ impl Repetition {
         step: Vec<Exchange>,
         has_live_jobs: bool,
     ) -> Result<Option<String>, Halt> {
+        if step.iter().all(Exchange::has_waited_for_a_job) {
+            *self = Self::default();
+            return Ok(None);
+        }
         for (run, earlier) in self.runs.iter_mut().zip(&self.recent) {
             let is_repeat = step.iter().all(|new| earlier.iter().any(|old| new.repeats(old)));
             *run = if is_repeat { *run + 1 } else { 0 };
@@ -115,7 +131,7 @@ mod tests {
         let mut notes = Vec::new();
         for (step, letter) in (1..).zip(letters.chars()) {
             let result = Arc::new(Message::Tool(ToolResult::new("", ToolOutput::text("same"))));
-            let call = Exchange { tool: letter.into(), arguments: Value::Null, result };
+            let call = Exchange { tool: letter.into(), arguments: Value::Null, result, took: Duration::ZERO };
             match repetition.observe(vec![call], has_live_jobs) {
                 Ok(note) => notes.extend(note.map(|_| step)),
                 Err(_) => return (notes, Some(step)),
@@ -137,5 +153,21 @@ mod tests {
     fn polling_while_a_job_lives_is_excused_for_fifty_steps() {
         assert_eq!(watch(&"a".repeat(99), true), (vec![3, 53], Some(55)));
         assert_eq!(watch(&"ab".repeat(26), true), (vec![4], None));
+    }
+
+    #[test]
+    fn long_waits_for_a_job_are_never_a_circle() {
+        let mut repetition = Repetition::default();
+        let output = ToolOutput { details: Some(Details::LiveJob { id: 1 }), ..ToolOutput::text("running") };
+        let result = Arc::new(Message::Tool(ToolResult::new("1", output)));
+        for _ in 0..3 * MAX_POLLS {
+            let wait = Exchange {
+                tool: "job".into(),
+                arguments: Value::Null,
+                result: result.clone(),
+                took: LONG_WAIT,
+            };
+            assert!(matches!(repetition.observe(vec![wait], true), Ok(None)));
+        }
     }
 }

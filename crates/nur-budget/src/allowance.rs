@@ -57,6 +57,9 @@ impl Allowance {
         }
         Some(match spend.cost_usd() {
             Some(usd) => format!("has cost {}, and its limit is {} ({KEY})", dollars(usd), dollars(limit)),
+            None if now == spend.priced_usd => {
+                format!("has cost at least {}, and its limit is {} ({KEY})", dollars(now), dollars(limit))
+            }
             None => format!(
                 "has used {} tokens, and its limit is {} ({KEY})",
                 thousands(tokens),

@@ -1,7 +1,8 @@
-use nur_config::Settings;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use nur_config::Config;
 use nur_model::markdown::thousands;
 use nur_session::Spend;
-use parking_lot::Mutex;
 
 use crate::amounts::dollars;
 
@@ -62,27 +63,20 @@ impl Exceeded {
     }
 }
 
-/// What `/budget` has put in place of the settings.
+/// Whether `/budget clear` has lifted the ceilings of the settings files.
 #[derive(Debug, Default)]
-pub struct Budget {
-    cost_usd: Mutex<Option<Option<f64>>>,
-    tokens: Mutex<Option<Option<u64>>>,
-}
+pub struct Budget(AtomicBool);
 
 impl Budget {
-    pub fn ceilings(&self, settings: &Settings) -> Ceilings {
+    pub fn ceilings(&self, config: &Config) -> Ceilings {
+        let holds = |key| !self.0.load(Relaxed) || config.overrides.sets(key);
         Ceilings {
-            cost_usd: self.cost_usd.lock().unwrap_or(settings.max_session_cost_usd),
-            tokens: self.tokens.lock().unwrap_or(settings.max_session_tokens),
+            cost_usd: config.settings.max_session_cost_usd.filter(|_| holds(COST_KEY)),
+            tokens: config.settings.max_session_tokens.filter(|_| holds(TOKENS_KEY)),
         }
     }
 
-    /// `None` lifts the ceiling.
-    pub fn set_cost(&self, usd: Option<f64>) {
-        *self.cost_usd.lock() = Some(usd);
-    }
-
-    pub fn set_tokens(&self, tokens: Option<u64>) {
-        *self.tokens.lock() = Some(tokens);
+    pub fn lift(&self) {
+        self.0.store(true, Relaxed);
     }
 }

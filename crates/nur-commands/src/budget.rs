@@ -10,15 +10,16 @@ use nur_runtime::Scope;
 use crate::arguments::{Error, subcommand};
 
 pub(crate) async fn budget(scope: &Scope, arguments: &str) -> Result<(), Error> {
-    let budget = &scope.services.budget;
+    let set = |key, value: Option<String>| scope.settings().override_key("/budget", key, value.as_deref());
     let (word, amount) = subcommand(arguments);
     match (word.as_str(), amount) {
         ("" | "show", "") => {}
-        ("cost", amount) => budget.set_cost(Some(read_dollars(amount).ok_or(Error::Usage)?)),
-        ("tokens", amount) => budget.set_tokens(Some(read_tokens(amount).ok_or(Error::Usage)?)),
+        ("cost", amount) => set(COST_KEY, Some(read_dollars(amount).ok_or(Error::Usage)?.to_string()))?,
+        ("tokens", amount) => set(TOKENS_KEY, Some(read_tokens(amount).ok_or(Error::Usage)?.to_string()))?,
         ("clear", "") => {
-            budget.set_cost(None);
-            budget.set_tokens(None);
+            set(COST_KEY, None)?;
+            set(TOKENS_KEY, None)?;
+            scope.services.budget.lift();
         }
         ("save", "") => save(scope)?,
         _ => return Err(Error::Usage),

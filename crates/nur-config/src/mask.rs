@@ -49,6 +49,23 @@ fn mask(name: &str, value: &Value, in_project: bool) -> Value {
     }
 }
 
+pub(crate) fn hides_any_of(name: &str, text: &str) -> bool {
+    mask_text(name, text, false) != text
+}
+
+/// The texts at any depth whose names say that they are secret, less any scheme such as `Bearer`.
+pub(crate) fn secrets_in(members: &Map<String, Value>) -> Vec<&str> {
+    let mut found = Vec::new();
+    for (name, value) in members {
+        match value {
+            Value::Object(inner) => found.extend(secrets_in(inner)),
+            Value::String(text) if names_a_secret(name) => found.extend(text.rsplit(' ').next()),
+            _ => {}
+        }
+    }
+    found
+}
+
 fn is_bare_flag(word: &str) -> bool {
     word.starts_with("--") && !word.contains('=')
 }

@@ -56,6 +56,18 @@ impl Overrides {
         self
     }
 
+    /// Each as `KEY=VALUE`, but for those that could hold a secret.
+    pub fn public_assignments(&self) -> Vec<String> {
+        let is_public = |Override { key, value, .. }: &&Override| {
+            let is_limit =
+                ["max_", "permissions.", "sandbox.", "pricing."].iter().any(|start| key.starts_with(start));
+            let is_free_form = value.contains('{')
+                || key.split('.').any(|name| ["body", "env", "headers", "set_vars"].contains(&name));
+            is_limit || !is_free_form && !crate::mask::hides_any_of(key, value)
+        };
+        self.values.iter().filter(is_public).map(|set| format!("{}={}", set.key, set.value)).collect()
+    }
+
     pub fn sets(&self, key: &str) -> bool {
         self.values.iter().any(|set| set.key == key)
     }

@@ -74,6 +74,11 @@ impl Destination {
         if self.id() == id { Ok(self.clone()) } else { Self::new(config, Some(&id), None, Role::Other) }
     }
 
+    /// The address, without any credentials that it holds.
+    pub fn masked_url(&self) -> String {
+        mask_url(&self.base_url)
+    }
+
     /// A key that names no provider is the default one's.
     pub fn is_named(config: &Config) -> bool {
         let settings = &config.settings;

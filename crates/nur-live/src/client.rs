@@ -72,18 +72,29 @@ impl Entry {
 
     /// Ends the session and its jobs, and returns once it has.
     pub async fn stop(self) -> Self {
+        // A run that is suspended could not answer.
+        self.signal(Signal::CONT);
         if let Ok(stopped) = timeout(STOP_TIMEOUT, self.clone().follow(Hello::Stop, |_| false)).await
             && !stopped.is_live
         {
             return stopped;
         }
+        self.signal(Signal::KILL);
+        let mut killed = self.after_exit().await;
+        if killed.record.state == State::Crashed {
+            killed.record.state = State::Stopped;
+            let _ = killed.files.write(&killed.record);
+        }
+        killed
+    }
+
+    fn signal(&self, signal: Signal) {
         // The lock shows that the id is still that process's.
         if let Some(pid) =
             i32::try_from(self.record.pid).ok().and_then(Pid::from_raw).filter(|_| self.files.is_locked())
         {
-            let _ = kill_process(pid, Signal::KILL);
+            let _ = kill_process(pid, signal);
         }
-        self.after_exit().await
     }
 
     async fn follow(mut self, hello: Hello, is_enough: fn(&Record) -> bool) -> Self {

@@ -111,6 +111,14 @@ impl Host {
         self.0.state.lock().tracker.record.clone()
     }
 
+    /// Keeps what the session needs to go on after a crash.
+    pub fn set_restart(&self, flags: Vec<String>, endpoint: Option<String>) {
+        let mut kept = self.0.state.lock();
+        kept.tracker.record.flags = flags;
+        kept.tracker.record.endpoint = endpoint;
+        self.0.write(&kept);
+    }
+
     /// Makes the session one that others can find, now and not in a moment.
     pub fn register(&self) -> io::Result<()> {
         if self.0.state.lock().registration.is_some() {

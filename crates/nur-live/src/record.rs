@@ -38,6 +38,8 @@ pub struct Record {
     pub is_seen: bool,
     /// The flags with which it goes on after a crash. None holds a key.
     pub flags: Vec<String>,
+    /// Where its requests go. After a crash it goes on by itself only with the same server.
+    pub endpoint: Option<String>,
     /// What a headless run would have printed on standard error, the latest few.
     pub warnings: Vec<String>,
     /// How its latest submission ended, or what it had said when it came to need somebody.

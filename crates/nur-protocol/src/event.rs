@@ -182,13 +182,26 @@ impl Event {
             | Self::Reasoning { text }
             | Self::ToolOutput { text, .. }
             | Self::TerminalOutput { text }
-            | Self::ToolEnded { text, .. }
             | Self::Notice { text, .. }
             | Self::Report { markdown: text } => text.len(),
+            Self::ToolEnded { text, details, .. } => text.len() + details.as_ref().map_or(0, details_weight),
+            Self::Show { details } => details_weight(details),
+            Self::Ask { question: Question::Approval { subject, diffs, .. }, .. } => {
+                subject.len() + diffs_weight(diffs)
+            }
+            Self::Review(review) => diffs_weight(review.files.iter().map(|file| &file.diff)),
             _ => 0,
         };
         size_of::<Self>() + text
     }
+}
+
+fn details_weight(details: &Details) -> usize {
+    if let Details::Diff { files } = details { diffs_weight(files) } else { 0 }
+}
+
+fn diffs_weight<'a>(files: impl IntoIterator<Item = &'a nur_model::FileDiff>) -> usize {
+    files.into_iter().flat_map(|file| &file.hunks).map(|hunk| hunk.before.len() + hunk.after.len()).sum()
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

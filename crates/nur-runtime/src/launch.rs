@@ -5,7 +5,7 @@ use std::{sync::Arc, thread};
 use nur_agent::Halt;
 use nur_hub::{Hub, Role};
 use nur_protocol::{Connection, OpSender, event_queue, op_queue};
-use nur_settings::Workspace;
+use nur_settings::{LiveSettings, Workspace};
 use nur_state::{
     conversation::Conversation,
     resume::{self, Opening, Resume},
@@ -56,6 +56,7 @@ pub struct Session {
     /// Its first view, whose first event is waiting already.
     pub view: Connection,
     pub lobby: Lobby,
+    pub settings: LiveSettings,
 }
 
 /// Lets more views in. Like a view, it keeps the session alive until it is dropped.
@@ -96,6 +97,7 @@ fn start_with<F: Future<Output = Scope> + Send + 'static>(
     if matches!(resume, Resume::Session(_)) {
         services.verification.admit(journal.id())?;
     }
+    let settings = services.settings.clone();
     let conversation = Conversation::new(&services, journal);
     let scope = Scope { services, commands, conversation: conversation.into(), turn: Arc::default() };
     lifecycle::greet(&scope);
@@ -113,7 +115,7 @@ fn start_with<F: Future<Output = Scope> + Send + 'static>(
         Err(error) => hub.0.warn(format!("The session could not start: {error}")),
     };
     thread::Builder::new().name("session".into()).stack_size(STACK_BYTES).spawn(run).map_err(Halt::error)?;
-    Ok(Session { view: Connection { ops: ops.clone(), events }, lobby: Lobby { ops, joiners } })
+    Ok(Session { view: Connection { ops: ops.clone(), events }, lobby: Lobby { ops, joiners }, settings })
 }
 
 /// However the session's thread ends, no view is left waiting.
@@ -183,7 +185,7 @@ mod tests {
     fn a_view_that_joins_late_gets_the_past_and_half_a_reply() {
         let test = Context::new();
         test.script([Reply::text("First."), Reply::text("Half").stall()]);
-        let Session { mut view, lobby } = start(launch(&test)).unwrap();
+        let Session { mut view, lobby, .. } = start(launch(&test)).unwrap();
         view.ops.send(Op::Submit(Input::text("one"))).unwrap();
         until(&mut view, |event| matches!(event, Event::Done(_)));
         view.ops.send(Op::Submit(Input::text("two"))).unwrap();

@@ -105,7 +105,7 @@ impl Services {
     }
 
     pub fn ceilings(&self) -> Ceilings {
-        self.budget.ceilings(self.settings.current().settings())
+        self.budget.ceilings(&self.settings.current().config)
     }
 
     /// Ends every child.

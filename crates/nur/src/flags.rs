@@ -1,8 +1,8 @@
 //! The options that every command takes.
 
-use std::path::PathBuf;
+use std::{ffi::OsStr, path::PathBuf};
 
-use clap::{Args, ValueEnum};
+use clap::{Args, FromArgMatches, ValueEnum};
 use nur_config::Overrides;
 use nur_settings::{DebugLog, Workspace};
 
@@ -78,6 +78,11 @@ pub(crate) enum Output {
 }
 
 impl Flags {
+    pub(crate) fn parse<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> Result<Self, clap::Error> {
+        let command = Self::augment_args(clap::Command::new("nur").no_binary_name(true));
+        Self::from_arg_matches(&command.try_get_matches_from(words)?)
+    }
+
     pub(crate) fn overrides(&self) -> Result<Overrides, Misuse> {
         let mut overrides = Overrides::default();
         overrides.cwd.clone_from(&self.cwd);
@@ -109,28 +114,14 @@ impl Flags {
         Ok(overrides)
     }
 
-    /// Those that a session needs again to go on after a crash: its model, its walls and its limits.
-    pub(crate) fn lasting(&self) -> Vec<String> {
-        let named = [
-            ("model", &self.model),
-            ("provider", &self.provider),
-            ("effort", &self.effort),
-            ("mode", &self.mode),
-            ("max-turns", &self.max_turns),
-            ("sandbox", &self.sandbox),
-        ];
-        let mut flags: Vec<_> =
-            named.iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?))).collect();
-        let switches = [(self.yes, "--yes"), (self.keep_jobs, "--keep-jobs")];
-        flags.extend(switches.iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.to_string()));
-        // Any other setting could hold a key.
-        let is_limit = |assignment: &&String| {
-            ["max_", "permissions.", "sandbox.", "allowed_tools", "pricing."]
-                .iter()
-                .any(|start| assignment.trim_start().starts_with(start))
-        };
-        flags.extend(self.set.iter().filter(is_limit).map(|assignment| format!("--set={assignment}")));
-        flags
+    /// Those that a session needs again to go on as it was. None holds a key.
+    pub(crate) fn lasting(&self, overrides: &Overrides) -> Vec<String> {
+        let switches = [(overrides.trust, "--trust"), (self.keep_jobs, "--keep-jobs")];
+        let schema = self.output_schema.as_ref().and_then(|file| std::path::absolute(file).ok());
+        (overrides.public_assignments().iter().map(|assignment| format!("--set={assignment}")))
+            .chain(switches.iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.to_string()))
+            .chain(schema.map(|file| format!("--output-schema={}", file.display())))
+            .collect()
     }
 
     /// The data home and the settings, with these flags on top.

@@ -3,10 +3,11 @@
 use std::{io, time::Duration};
 
 use anyhow::Result;
+use nur_endpoint::Destination;
 use nur_live::{Host, Record, Registry, State};
 use nur_protocol::{Connection, Op, OpSender};
 use nur_runtime::{Launch, Lobby, Resume};
-use nur_settings::Workspace;
+use nur_settings::{LiveSettings, Workspace};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::flags::Flags;
@@ -21,6 +22,8 @@ pub(crate) fn registry(workspace: &Workspace) -> Registry {
 pub(crate) struct Hosted {
     pub host: Host,
     lobby: Lobby,
+    settings: LiveSettings,
+    flags: Flags,
 }
 
 impl Hosted {
@@ -29,20 +32,33 @@ impl Hosted {
         let registry = registry(&launch.workspace);
         let project = launch.workspace.config.project().into();
         let is_resumed = !matches!(launch.resume, Resume::No | Resume::New(_));
-        let record =
-            Record { project, state, flags: flags.lasting(), is_detached: flags.detach, ..Record::default() };
+        let record = Record { project, state, is_detached: flags.detach, ..Record::default() };
         let host = Host::new(registry.clone(), &launch.hub, record);
         let session = nur_runtime::start(launch)?;
         if is_resumed {
             registry.forget(&host.record().id);
         }
-        Ok((Self { host, lobby: session.lobby }, session.view))
+        let hosted = Self { host, lobby: session.lobby, settings: session.settings, flags: flags.clone() };
+        hosted.note_settings();
+        Ok((hosted, session.view))
+    }
+
+    fn note_settings(&self) {
+        let resolved = self.settings.current();
+        let mut flags = self.flags.lasting(&resolved.config.overrides);
+        flags.push(format!("--mode={}", self.settings.mode()));
+        self.host.set_restart(flags, resolved.endpoint.as_ref().ok().map(Destination::masked_url));
     }
 
     /// Serves other processes until the session has closed.
     pub(crate) async fn serve(&self) {
         let lobby = self.lobby.clone();
-        self.host.serve(move |role| lobby.join(role)).await;
+        let mut changes = self.settings.changes();
+        let mut serving = std::pin::pin!(self.host.serve(move |role| lobby.join(role)));
+        loop {
+            self.note_settings();
+            tokio::select! { () = &mut serving => return, () = changes.next() => {} }
+        }
     }
 }
 

@@ -44,6 +44,20 @@ fn a_script_that_changed_since_the_question_asks_anew() {
 }
 
 #[test]
+fn a_model_that_only_retries_a_parked_call_waits_for_the_answer() {
+    let test = Context::new();
+    test.script((0..5).map(|_| Reply::bash("touch made")));
+    let session = test.detach("go", &[]);
+    session.wait().exits(5);
+
+    test.script([Reply::bash("touch made"), Reply::text("Done")]);
+    session.answer("yes").success();
+
+    session.wait().success();
+    assert!(test.exists("made"));
+}
+
+#[test]
 fn words_refuse_a_call_and_answer_the_models_own_question() {
     let test = Context::new();
     let ask = json!({ "question": "Which port?", "options": ["80", "443"] });

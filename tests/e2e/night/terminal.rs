@@ -88,6 +88,73 @@ fn a_crashed_session_goes_on_at_attach_and_repeats_no_call() {
 }
 
 #[test]
+fn a_crashed_session_goes_on_with_the_settings_that_were_last_in_force() {
+    let test = Context::new();
+    test.write("kept", "");
+    test.script([
+        Reply::bash("true"),
+        Reply::text("never").stall(),
+        Reply::bash("rm kept"),
+        Reply::text("Recovered").stall(),
+    ]);
+    let terminal = test.terminal(&["-y"]);
+    terminal
+        .wait_for_done("mock")
+        .submit("/model other")
+        .wait_for_done("other")
+        .submit("/mode plan")
+        .wait_for_done("plan")
+        .submit("/budget tokens 777777")
+        .wait_for_done("777,777")
+        .submit("go");
+    wait_until("the second request", || test.requests().len() == 2 && !test.ps().is_empty());
+    let session = test.only_session();
+
+    session.crash();
+
+    let terminal = test.terminal(&["attach", &session.id]);
+    terminal.wait_for("Recovered").submit("/budget").wait_for("777,777");
+    assert!(test.exists("kept") && test.last_request().model() == "other");
+}
+
+#[test]
+fn a_crashed_session_is_not_sent_to_another_server() {
+    let test = Context::new();
+    test.script([held_command()]);
+    let session = test.detach("go", &["-y"]);
+    wait_for_file(&test, "began");
+    session.crash();
+    let other = Context::new();
+    let elsewhere = other
+        .command(&[])
+        .get_envs()
+        .find(|(name, _)| *name == "NUR_BASE_URL")
+        .unwrap()
+        .1
+        .unwrap()
+        .to_owned();
+
+    let mut terminal =
+        Terminal::start(test.command(&["attach", &session.id]).env("NUR_BASE_URL", elsewhere), 300, 30);
+
+    terminal.wait_for("this terminal's settings lead to");
+    assert!(terminal.wait() == 1 && other.requests().is_empty());
+}
+
+#[test]
+fn a_suspended_session_can_be_stopped() {
+    let test = Context::new();
+    test.script([held_command()]);
+    let session = test.detach("go", &["-y"]);
+    wait_for_file(&test, "began");
+    test.sh(&format!("kill -STOP {}", session.pid()));
+
+    test.run(&["stop", &session.id]).success();
+
+    assert!(test.ps().iter().all(|listed| listed["state"] == "stopped"));
+}
+
+#[test]
 fn an_ignored_hangup_stays_ignored() {
     let test = Context::new();
     test.script([held_command(), Reply::text("All done")]);

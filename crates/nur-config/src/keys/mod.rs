@@ -127,11 +127,14 @@ impl Config {
             let variable = provider.api_key_env.as_ref().and_then(|name| self.env.get(name));
             [provider.api_key.clone(), variable.map(Secret::new)]
         });
+        let in_bodies =
+            settings.providers.values().flat_map(|provider| crate::mask::secrets_in(&provider.body));
         let others = [settings.web_search.api_key.clone(), settings.embeddings.api_key.clone()];
         let saved = self.saved_keys().unwrap_or_default().into_iter().map(|key| key.secret);
         in_files
             .map(|key| Secret::new(&key))
             .chain(of_providers.chain(others).flatten())
+            .chain(in_bodies.map(Secret::new))
             .chain(saved)
             .chain(self.refresh_token())
             .collect()

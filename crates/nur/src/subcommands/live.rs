@@ -6,7 +6,8 @@ use std::{
     process::{Command, ExitCode, Stdio},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
+use nur_endpoint::Destination;
 use nur_live::{Entry, Error, Record, State, wording};
 use nur_settings::Workspace;
 use nur_task_cli::Named;
@@ -139,16 +140,27 @@ fn attach(mut entry: Entry, workspace: &Workspace, flags: &Flags) -> Result<Exit
     // It may have ended only now, and holds its journal until it has gone.
     block_on(async { Ok(entry.after_exit().await) })?;
     let mut nur = Command::new(env::current_exe()?);
-    Err(nur.args(["--resume", &id]).args(flags.lasting()).arg("--cwd").arg(cwd).exec().into())
+    Err(nur
+        .args(["--resume", &id])
+        .args(flags.lasting(&workspace.config.overrides))
+        .arg("--cwd")
+        .arg(cwd)
+        .exec()
+        .into())
 }
 
-/// Goes on with a crashed session in the background, under the limits that it had.
+/// Goes on with a crashed session in the background, under the settings that it had.
 fn restart(record: &Record) -> Result<()> {
     let mut nur = Command::new(env::current_exe()?);
-    nur.args(["--resume", &record.id, "--detach", "--print", AFTER_CRASH])
-        .args(&record.flags)
-        .arg("--cwd")
-        .arg(&record.cwd);
+    let flags = Flags::parse(nur.args(&record.flags).arg("--cwd").arg(&record.cwd).get_args())?;
+    nur.args(["--resume", &record.id, "--detach", "--print", AFTER_CRASH]);
+    let now = Destination::of(&flags.workspace()?.config)?.masked_url();
+    if let Some(then) = record.endpoint.as_ref().filter(|then| **then != now) {
+        let id = record.short_id();
+        bail!(
+            "session {id} was using {then}, but this terminal's settings lead to {now}; attach with the variables that it had, or run `nur -r {id}` to go on there"
+        );
+    }
     let status = nur.stdin(Stdio::null()).stdout(Stdio::null()).status()?;
     ensure!(status.success(), "session {} could not be started again", record.short_id());
     Ok(())
