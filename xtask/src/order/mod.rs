@@ -80,9 +80,10 @@ fn cover(functions: &[Symbol], length: usize, called: &HashSet<&str>, prefixes: 
 
 /// `run` is given nur under the tracer, to add its own arguments to. Returns the tracer's log.
 fn trace(nur: &Path, run: fn(&Context, Command)) -> Result<String> {
-    let test = Context::new().env("TERM", "xterm-256color").env("SOME_TOKEN", "Zq81xLpT7vB2");
+    let test = Context::new().env("TERM", "xterm-256color").binary(nur);
     test.write("main.py", "print(1)\n");
-    test.config("max_turns = 200\n");
+    test.write(".env", "REGION=north\nAPI_KEY=Zq81xLpT7vB2\n");
+    test.config("max_turns = 200\ncontext_window = 200000\n");
     let test = test.git();
     let log = test.root.join("calls");
     let mut command = test.program(env::current_exe()?);
@@ -111,7 +112,9 @@ fn some_steps(test: &Context, nur: Command) {
 }
 
 fn the_ui(test: &Context, nur: Command) {
-    test.script([Reply::text("It is **fine**.")]);
+    // Few people start it with no history.
+    test.script([Reply::text("Earlier."), Reply::text("It is **fine**.")]);
+    test.terminal(&[]).wait_for("mock").submit("earlier").wait_for_done("Earlier.");
     let mut terminal = Terminal::start(&nur, 100, 30);
     terminal.wait_for("mock").submit("hello").wait_for_done("fine").submit("/exit");
     terminal.wait();
