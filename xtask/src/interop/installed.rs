@@ -45,8 +45,8 @@ pub(super) fn from_git() -> Result<()> {
     let commit = output(Command::new("git").args(["rev-parse", "HEAD"]).current_dir(root()))?;
     let url = format!("file://{}", root().display());
     let mut install = cargo(&["install", "--locked", "--git", &url, "--rev", commit.trim(), "nur", "--root"]);
-    install.arg(test.path("~/.cargo")).arg("--target-dir").arg(root().join("target"));
-    run(install.current_dir(&test.project))?;
+    // From cold: in a shared target directory, Cargo would take an earlier build for this commit's.
+    run(install.arg(test.path("~/.cargo")).env_remove("CARGO_TARGET_DIR").current_dir(&test.project))?;
 
     let nur = test.path("~/.cargo/bin/nur");
     let test = test.binary(nur);
