@@ -2,6 +2,7 @@
 //! running it again.
 
 use std::{
+    collections::BTreeSet,
     ffi::OsStr,
     fs, io,
     os::unix::{self, ffi::OsStrExt, fs::MetadataExt},
@@ -19,6 +20,16 @@ use crate::{
 
 /// A fixed name, so that what a kill leaves is found again.
 const TEMPORARY: &str = ".nur-undo.tmp";
+
+/// Removes what a kill left half written beside any of these paths. The store must be locked.
+pub(crate) fn sweep<'a>(paths: impl Iterator<Item = &'a Path>) {
+    for directory in paths.filter_map(Path::parent).collect::<BTreeSet<_>>() {
+        let temporary = directory.join(TEMPORARY);
+        if disk::exact_metadata(&temporary).is_ok_and(|found| found.is_some()) {
+            let _ = disk::at(&temporary, |path| fs::remove_file(path));
+        }
+    }
+}
 
 /// In the plan, a directory comes before what is in it, and no path changes twice. Returns the
 /// changes that were made, and those that were not.

@@ -35,6 +35,12 @@ impl History {
             return Err(Error::Busy);
         }
         let library = self.library(prompts)?;
+        // A prompt may be a `write` that was cut short.
+        let events = library.logs().flat_map(|log| &log.events);
+        restore::sweep(events.filter_map(|(_, event)| match event {
+            Event::Change { change, .. } => Some(Path::new(&change.path)),
+            Event::Provisional(_) | Event::Rename(_) | Event::Touch(_) => None,
+        }));
         let plan::Outcome { draft, reverted, has_remainder, left_in_use } =
             plan::work_out(&library, selection, &self.root, plan::Direction::Undo);
         let logs: Vec<_> = library.logs().filter_map(|log| Some(log.path.file_name()?.to_owned())).collect();

@@ -273,3 +273,13 @@ fn a_large_file_that_is_saved_by_a_rename_is_one_edit() {
         assert_eq!(project.user("ls; head -1 a; tail -1 a"), "a\n1\nmine");
     }
 }
+
+#[test]
+fn undo_removes_the_file_that_a_killed_write_left_half_done() {
+    let project = Project::new(WAYS[0], "true");
+    let wanted = nur_undo::Wanted::File { mode: 0o644, bytes: "a".into() };
+    project.history.write(Label::default(), [(project.path("new/a"), wanted)]).unwrap();
+    project.user("mv new/a new/.nur-undo.tmp");
+    project.undo();
+    assert_eq!(project.user("ls -A"), "");
+}
