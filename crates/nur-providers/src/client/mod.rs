@@ -126,7 +126,12 @@ impl Client {
     async fn with_retries(&self, request: &Request<'_>, on_delta: OnDelta<'_>) -> Result<Reply, Failure> {
         let mut backoff = Backoff::new(self.options.retry_for);
         let mut negotiation = Negotiation::default();
+        let mut sent_in = self.dialect();
         loop {
+            // Another request may change the shared dialect while this one is under way.
+            if negotiation.encoder().is_none() {
+                sent_in = self.dialect();
+            }
             let mut is_shown = false;
             let mut watch = |delta| {
                 is_shown = matches!(delta, Delta::Text(_) | Delta::Reasoning(_))
@@ -138,7 +143,7 @@ impl Client {
                 Err(failure) => failure,
             };
             tracing::debug!(kind = ?failure.kind, cause = failure.message, "the attempt failed");
-            if negotiation.downgrade(&self.dialect(), &failure, request) {
+            if negotiation.downgrade(&sent_in, &failure, request) {
                 if is_shown {
                     on_delta(attempt::restart(&failure));
                 }

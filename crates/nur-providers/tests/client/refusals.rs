@@ -1,6 +1,12 @@
 //! Whatever a server refuses, a conversation has a way to go on.
 
-use std::sync::Arc;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use nur_model::{
@@ -60,8 +66,15 @@ async fn what_a_server_refuses_is_left_out_from_then_on() {
 #[tokio::test]
 async fn requests_under_way_together_all_learn_from_one_refusal() {
     let talk = Talk::new("custom", "mock", |options| options.temperature = Some(0.5));
-    let answer = |refuse| if refuse { Reply::error(400, "no temperature here") } else { Reply::text("ok") };
-    talk.server.respond(move |request| answer(request.contains("temperature")));
+    // The second refusal comes when the first request has got through.
+    let refusals = AtomicU32::new(0);
+    talk.server.respond(move |request| {
+        if !request.contains("temperature") {
+            return Reply::text("ok");
+        }
+        Reply::error(400, "no temperature here")
+            .delay(Duration::from_millis(200) * refusals.fetch_add(1, Relaxed))
+    });
     let request = Request { system: "", tools: &[], messages: &talk.messages, purpose: Purpose::Subagent };
     let ask = async || talk.client.reply(request, &mut |_| {}).await;
 
