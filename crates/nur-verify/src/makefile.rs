@@ -8,8 +8,15 @@ pub(crate) struct Rule<'a> {
     pub(crate) prerequisites: Vec<&'a str>,
     /// As lines for a shell.
     pub(crate) recipe: String,
-    is_variable: bool,
+    /// An assignment is kept as a rule under its variable's name, so that it can be put back as one is.
+    assignment: Option<Assignment<'a>>,
     range: Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Assignment<'a> {
+    Sets(&'a str),
+    Appends,
 }
 
 impl Rule<'_> {
@@ -21,9 +28,9 @@ impl Rule<'_> {
             && ["test", "spec", "assert", "diff ", "cmp ", "grep "].iter().any(|word| recipe.contains(word))
     }
 
-    /// The recipe, with the values of the variables that `makefile` sets.
-    pub(crate) fn expanded(&self, makefile: &str) -> String {
-        self.variables().fold(self.recipe.clone(), |recipe, name| match value_of(name, makefile) {
+    /// The recipe, with the values of the variables that `rules` set.
+    pub(crate) fn expanded(&self, rules: &[Rule]) -> String {
+        self.variables().fold(self.recipe.clone(), |recipe, name| match value_of(name, rules) {
             Some(value) => {
                 recipe.replace(&format!("$({name})"), value).replace(&format!("${{{name}}}"), value)
             }
@@ -67,9 +74,12 @@ pub(crate) fn rules(text: &str) -> Vec<Rule<'_>> {
                 !targets.contains('=') && !rest.trim_start_matches(':').starts_with('=')
             });
             let variable = line.split_once('=').filter(|_| header.is_none());
-            // It is put back as a rule is, under its name.
-            let variable = variable.map(|(name, _)| (name.trim_end_matches([' ', '\t', ':', '+', '?']), ""));
-            let header = header.or(variable);
+            let assignment = variable.map(|(name, value)| match value.split('#').next() {
+                Some(value) if !name.ends_with('+') => Assignment::Sets(value.trim()),
+                _ => Assignment::Appends,
+            });
+            let header =
+                header.or(variable.map(|(name, _)| (name.trim_end_matches([' ', '\t', ':', '+', '?']), "")));
             is_in_rule = header.is_some();
             rules.extend(header.map(|(targets, rest)| {
                 let (prerequisites, recipe) = rest.split_once(';').unwrap_or((rest, ""));
@@ -77,7 +87,7 @@ pub(crate) fn rules(text: &str) -> Vec<Rule<'_>> {
                     targets: targets.split_whitespace().collect(),
                     prerequisites: prerequisites.split_whitespace().collect(),
                     recipe: recipe.into(),
-                    is_variable: variable.is_some(),
+                    assignment,
                     range: start..end,
                 }
             }));
@@ -87,12 +97,10 @@ pub(crate) fn rules(text: &str) -> Vec<Rule<'_>> {
 }
 
 /// What `make` builds when it is given no target.
-pub(crate) fn default_goal(text: &str) -> Option<&str> {
-    let first = || {
-        let proper = rules(text).into_iter().filter(|rule| !rule.is_variable);
-        proper.flat_map(|rule| rule.targets).find(|target| !target.starts_with('.') && !target.contains('%'))
-    };
-    value_of(".DEFAULT_GOAL", text).or_else(first)
+pub(crate) fn default_goal<'a>(rules: &[Rule<'a>]) -> Option<&'a str> {
+    let mut targets = rules.iter().filter(|rule| rule.assignment.is_none()).flat_map(|rule| &rule.targets);
+    let first = targets.find(|target| !target.starts_with('.') && !target.contains('%'));
+    value_of(".DEFAULT_GOAL", rules).or(first.copied())
 }
 
 pub(crate) fn included(text: &str) -> impl Iterator<Item = &str> {
@@ -101,11 +109,11 @@ pub(crate) fn included(text: &str) -> impl Iterator<Item = &str> {
         .flat_map(str::split_whitespace)
 }
 
-fn value_of<'a>(variable: &str, text: &'a str) -> Option<&'a str> {
-    let mut assignments = text.lines().filter_map(|line| line.split_once('='));
-    let (_, value) =
-        assignments.rfind(|(name, _)| name.trim_end_matches([' ', '\t', ':', '?']) == variable)?;
-    value.split('#').next().map(str::trim)
+fn value_of<'a>(variable: &str, rules: &[Rule<'a>]) -> Option<&'a str> {
+    rules.iter().rev().find_map(|rule| match rule.assignment {
+        Some(Assignment::Sets(value)) if rule.targets.last() == Some(&variable) => Some(value),
+        _ => None,
+    })
 }
 
 /// `new` with the old rules for `targets`, or `None` if it still has them.

@@ -9,7 +9,11 @@ use nur_changes::Baseline;
 use regex::Regex;
 use tree_sitter::{Node, Parser};
 
-use crate::{conventions::is_checking_name, makefile, manifests, python};
+use crate::{
+    conventions::is_checking_name,
+    makefile::{self, Rule},
+    manifests, python,
+};
 
 /// Far more command lines than a real chain of scripts has.
 const MAX_LINES: usize = 200;
@@ -101,36 +105,7 @@ impl Search<'_> {
                 }
             }
         } else if name == "make" || name == "just" {
-            let files = nur_rule::task_files(name);
-            let given = arguments.windows(2).find(|pair| pair[0] == "-f").map(|pair| pair[1]);
-            let found = given.iter().chain(files).find_map(|file| self.find(file, directories));
-            let Some((path, mut text)) = found else { return };
-            let included: Vec<_> =
-                makefile::included(&text).filter_map(|file| self.find(file, directories)).collect();
-            self.named.makefiles.insert(path);
-            for (path, more) in included {
-                self.named.makefiles.insert(path);
-                text = text + "\n" + &more;
-            }
-            let is_target = |word: &&str| {
-                !word.contains('=')
-                    && word.parse::<u32>().is_err()
-                    && !arguments.windows(2).any(|pair| ["-C", "-f"].contains(&pair[0]) && pair[1] == *word)
-            };
-            let mut targets: Vec<_> = operands.filter(is_target).collect();
-            if targets.is_empty() {
-                // Unless it checks something, it makes the product.
-                let checks = |goal: &&str| {
-                    is_checking_name(goal)
-                        || makefile::rules(&text)
-                            .iter()
-                            .any(|rule| rule.targets.contains(goal) && rule.runs_tests())
-                };
-                targets.extend(makefile::default_goal(&text).filter(checks));
-            }
-            for target in targets {
-                self.follow_make_target(target, &text, directories);
-            }
+            self.follow_make(name, arguments, directories);
         } else if SHELLS.contains(&name)
             && arguments.first().is_some_and(|flags| flags.starts_with('-') && flags.ends_with('c'))
         {
@@ -223,21 +198,53 @@ impl Search<'_> {
         scripts.flatten().map(|(name, _)| name).filter(|name| name.starts_with(start)).collect()
     }
 
-    fn follow_make_target(&mut self, target: &str, text: &str, directories: &[PathBuf]) {
+    fn follow_make(&mut self, program: &str, arguments: &[&str], directories: &[PathBuf]) {
+        let given = arguments.windows(2).find(|pair| pair[0] == "-f").map(|pair| pair[1]);
+        let found =
+            given.iter().chain(nur_rule::task_files(program)).find_map(|file| self.find(file, directories));
+        let Some((path, mut text)) = found else { return };
+        let included: Vec<_> =
+            makefile::included(&text).filter_map(|file| self.find(file, directories)).collect();
+        self.named.makefiles.insert(path);
+        for (path, more) in included {
+            self.named.makefiles.insert(path);
+            text = text + "\n" + &more;
+        }
+        let rules = makefile::rules(&text);
+        let is_target = |word: &&str| {
+            !word.starts_with('-')
+                && !word.contains('=')
+                && word.parse::<u32>().is_err()
+                && !arguments.windows(2).any(|pair| ["-C", "-f"].contains(&pair[0]) && pair[1] == *word)
+        };
+        let mut targets: Vec<_> = arguments.iter().copied().filter(is_target).collect();
+        if targets.is_empty() {
+            // Unless it checks something, it makes the product.
+            let checks = |goal: &&str| {
+                is_checking_name(goal)
+                    || rules.iter().any(|rule| rule.targets.contains(goal) && rule.runs_tests())
+            };
+            targets.extend(makefile::default_goal(&rules).filter(checks));
+        }
+        for target in targets {
+            self.follow_make_target(target, &rules, directories);
+        }
+    }
+
+    fn follow_make_target(&mut self, target: &str, rules: &[Rule], directories: &[PathBuf]) {
         if PRODUCT_NAMES.contains(&target) || !self.named.make_targets.insert(target.into()) {
             return;
         }
-        let rules = &makefile::rules(text);
         let rules_for = |target| rules.iter().filter(move |rule| rule.targets.contains(&target));
         for rule in rules_for(target) {
-            self.pending.push(Line { text: rule.expanded(text), directories: directories.into() });
+            self.pending.push(Line { text: rule.expanded(rules), directories: directories.into() });
             let lists_tests = |name: &&str| name.to_lowercase().contains("test") || is_checking_name(name);
             self.named.make_targets.extend(rule.variables().filter(lists_tests).map(String::from));
             for &name in &rule.prerequisites {
-                let is_step = ["unit", "integration"].contains(&name)
-                    || rules_for(name).any(makefile::Rule::runs_tests);
+                let is_step =
+                    ["unit", "integration"].contains(&name) || rules_for(name).any(Rule::runs_tests);
                 if is_step || is_checking_name(name) {
-                    self.follow_make_target(name, text, directories);
+                    self.follow_make_target(name, rules, directories);
                 }
             }
         }

@@ -125,14 +125,7 @@ fn a_crashed_session_is_not_sent_to_another_server() {
     wait_for_file(&test, "began");
     session.crash();
     let other = Context::new();
-    let elsewhere = other
-        .command(&[])
-        .get_envs()
-        .find(|(name, _)| *name == "NUR_BASE_URL")
-        .unwrap()
-        .1
-        .unwrap()
-        .to_owned();
+    let elsewhere = other.server.url();
 
     let mut terminal =
         Terminal::start(test.command(&["attach", &session.id]).env("NUR_BASE_URL", elsewhere), 300, 30);
