@@ -28,7 +28,7 @@ const MAX_REPORTS_IN_ERROR: usize = 80;
 const NODES_PER_REPORT: usize = 128;
 /// The text is handed over in pieces, to count how often the lexer goes back over it.
 const PIECE_BYTES: usize = 512;
-const MAX_PIECES: usize = 16 * MAX_COMMAND_BYTES / PIECE_BYTES;
+const MAX_PIECES: usize = 10 * MAX_COMMAND_BYTES / PIECE_BYTES;
 
 /// Parses a line, and the code that is nested in it.
 pub(super) struct Parser {
