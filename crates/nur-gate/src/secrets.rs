@@ -118,6 +118,9 @@ impl CallOutput {
     /// Shows the rest of the live output, and returns the masker for the result.
     pub(crate) async fn finish(&self, output: &ToolOutput) -> Masker {
         let rest = mem::take(&mut *self.waiting.lock());
+        if let Some(secrets) = &self.secrets {
+            output.content.iter().filter_map(Content::as_text).for_each(|text| secrets.add_diffs(text));
+        }
         let is_echo = |text| self.is_echo(Details::output_lines(output.details.as_ref(), text));
         let is_echo =
             output.content.iter().filter_map(Content::as_text).all(is_echo) && self.is_echo(rest.lines());

@@ -20,6 +20,7 @@ pub const HOME_CREDENTIALS: &[&str] = &[
     ".claude/backups",
     ".claude/settings.json",
     ".claude/settings.local.json",
+    ".codeium/windsurf/mcp_config.json",
     ".codex/.credentials.json",
     ".codex/auth.json",
     ".codex/config.toml",
@@ -27,6 +28,7 @@ pub const HOME_CREDENTIALS: &[&str] = &[
     ".continue",
     ".copilot/config.json",
     ".cursor/mcp.json",
+    ".databrickscfg",
     ".docker",
     ".fly/config.yml",
     ".gem/credentials",
@@ -35,7 +37,10 @@ pub const HOME_CREDENTIALS: &[&str] = &[
     ".gemini/settings.json",
     ".git-credentials",
     ".gnupg",
+    ".hex/hex.config",
+    ".kaggle",
     ".kube",
+    ".local/share/com.vercel.cli",
     ".local/share/crush",
     ".local/share/gem/credentials",
     ".local/share/keyrings",
@@ -47,23 +52,34 @@ pub const HOME_CREDENTIALS: &[&str] = &[
     ".my.cnf",
     ".netrc",
     ".npmrc",
+    ".oci",
     ".password-store",
     ".pgpass",
     ".pi/agent/auth.json",
+    ".pi/agent/models.json",
+    ".pulumi/credentials.json",
     ".pypirc",
     ".qwen/oauth_creds.json",
+    ".s3cfg",
+    ".sbt/.credentials",
     ".ssh",
     ".terraform.d/credentials.tfrc.json",
+    ".terraformrc",
     ".vault-token",
     ".wrangler/config",
+    "Library/Application Support/Claude/claude_desktop_config.json",
+    "Library/Application Support/com.vercel.cli",
     "Library/Application Support/flux-cli",
     "Library/Keychains",
+    "Library/Preferences/netlify",
 ];
 
 /// The same, by path from `~/.config`.
 pub const CONFIG_CREDENTIALS: &[&str] = &[
     ".wrangler/config",
+    "Claude/claude_desktop_config.json",
     "composer/auth.json",
+    "configstore/firebase-tools.json",
     "containers/auth.json",
     "crush",
     "cursor/auth.json",
@@ -74,12 +90,15 @@ pub const CONFIG_CREDENTIALS: &[&str] = &[
     "git/credentials",
     "github-copilot",
     "glab-cli",
+    "hcloud",
     "hub",
+    "netlify",
     "opencode/opencode.json",
     "opencode/opencode.jsonc",
     "pnpm/auth.ini",
     "pypoetry/auth.toml",
     "rclone",
+    "sops/age",
 ];
 
 /// Settings that builds have to read and that may hold a token, by path from the home directory.
@@ -94,6 +113,8 @@ pub const BUILD_SETTINGS: &[&str] = &[
 
 /// Whether a file of this name holds secrets wherever it is, as `.env` does and `.env.example` does not.
 pub fn is_secret_name(name: &str) -> bool {
+    // An editor's backup.
+    let name = name.trim_end_matches('~');
     let is = |text: &str, known: &[&str]| known.iter().any(|known| known.eq_ignore_ascii_case(text));
     let starts = |start: &str| name.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));
     let is_variant = (starts(".env-") || starts(".env_"))

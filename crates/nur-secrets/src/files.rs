@@ -4,12 +4,10 @@ use std::{
     collections::HashMap,
     ffi::OsStr,
     fs::{self, Metadata},
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
 };
 
-use nur_fs::Watcher;
+use nur_fs::{Stamp, Watcher};
 
 use crate::parse::{self, Source};
 
@@ -24,16 +22,43 @@ const UNSEARCHED: &[&str] = &[".git", ".hg", ".jj", ".svn", "node_modules", "sit
 const CACHE_TAG: &str = "CACHEDIR.TAG";
 /// Settings that often have a token among them, and may be read like any other file.
 const MIXED: &[&str] = &[
-    ".mcp.json",
-    "settings.local.json",
-    ".npmrc",
-    ".yarnrc.yml",
+    ".aider.conf.yml",
+    ".crush.json",
     ".dev.vars",
+    ".flaskenv",
+    ".mcp.json",
+    ".npmrc",
+    ".secrets",
+    ".yarnrc.yml",
     "gradle.properties",
+    "key.properties",
+    "keystore.properties",
     "local.properties",
+    "local.settings.json",
+    "mcp.json",
+    "opencode.json",
+    "settings.local.json",
 ];
-const DEPLOYMENT: &[&str] =
-    &["credentials", "credentials.json", "secrets.json", "secrets.toml", "secrets.yaml", "secrets.yml"];
+/// The same, by path from a project's root, since their names alone say nothing.
+const MIXED_PATHS: &[&str] = &[
+    ".claude/settings.json",
+    ".codex/auth.json",
+    ".codex/config.toml",
+    ".gemini/settings.json",
+    ".git/config",
+];
+const DEPLOYMENT: &[&str] = &[
+    "auth.json",
+    "credentials",
+    "credentials.json",
+    "secret.yaml",
+    "secret.yml",
+    "secrets.json",
+    "secrets.toml",
+    "secrets.yaml",
+    "secrets.yml",
+];
+const DEPLOYMENT_ENDINGS: &[&str] = &[".tfstate", ".tfvars", ".tfvars.json"];
 
 #[derive(Default)]
 pub(crate) struct Files {
@@ -48,26 +73,9 @@ struct File {
     read_at: Option<Stamp>,
 }
 
-/// Differs once a file has been written, or a directory's entries have changed.
-#[derive(Clone, Copy, PartialEq)]
-struct Stamp {
-    inode: u64,
-    changed: Duration,
-}
-
-impl Stamp {
-    /// `None` while a further change could still leave the stamp as it is.
-    fn of(metadata: &Metadata) -> Option<Self> {
-        let changed = Duration::new(metadata.ctime() as u64, metadata.ctime_nsec() as u32);
-        let tick = Duration::from_millis(if changed.subsec_nanos() == 0 { 2_000 } else { 25 });
-        let is_settled = SystemTime::UNIX_EPOCH.elapsed().is_ok_and(|now| now.abs_diff(changed) > tick);
-        is_settled.then_some(Self { inode: metadata.ino(), changed })
-    }
-}
-
 impl Files {
     pub(crate) fn add_tree(&mut self, root: &Path) {
-        for name in [".git/config", ".claude/settings.json"] {
+        for name in MIXED_PATHS {
             self.add_file(root.join(name), Source::Mixed);
         }
         if !self.directories.contains_key(root) {
@@ -177,7 +185,10 @@ pub(crate) fn source_of(name: &OsStr) -> Option<Source> {
     let name = name.to_str()?;
     if nur_rule::is_secret_name(name) {
         Some(Source::Secret)
-    } else if DEPLOYMENT.contains(&name) || name.ends_with(".tfvars") || is_google_key(name) {
+    } else if DEPLOYMENT.contains(&name)
+        || DEPLOYMENT_ENDINGS.iter().any(|end| name.ends_with(end))
+        || is_google_key(name)
+    {
         Some(Source::Deployment)
     } else {
         MIXED.contains(&name).then_some(Source::Mixed)

@@ -7,12 +7,15 @@ const PASSPHRASE_BYTES: usize = 16;
 
 const SECRET_WORDS: &str = "KEY KEYS TOKEN TOKENS SECRET SECRETS PASSWORD PASSWD PASS PASSPHRASE PW PWD CREDENTIAL CREDENTIALS SALT AUTH";
 /// A name that ends in one of these says something about a secret, and does not hold one.
-const DESCRIBING_WORDS: &str = "ALG ALGO ALGORITHM AUDIENCE BACKEND CALLBACK CLASS COLUMN DIR DOMAIN DRIVER EMAIL \
-    ENABLED ENDPOINT EXPIRY FIELD FILE FORMAT HEADER HOST ID ISSUER LENGTH LIFETIME METHOD MODE MODEL NAME PATH PORT \
-    PREFIX PROVIDER REDIRECT REGION SCOPE SCOPES SEPARATOR SIZE SOCK TIMEOUT TTL TYPE URI URL USER USERNAME \
-    VERSION";
-const PUBLIC_WORDS: &str =
-    "APP BUCKET CONTAINER DATABASE DB ENV IMAGE LOGIN NAMESPACE PROJECT SCHEMA SERVICE TABLE";
+const DESCRIBING_WORDS: &str = "ADDR ADDRESS ALG ALGO ALGORITHM AUDIENCE BACKEND CALLBACK CLASS COLUMN DIR DOMAIN \
+    DRIVER DURATION EMAIL ENABLED ENDPOINT FIELD FILE FORMAT HASHER HEADER HOST ID ISSUER LENGTH LIFETIME MESSAGE \
+    METHOD MIDDLEWARE MODE MODEL NAME PATH POLICY PORT PREFIX PROVIDER REALM REDIRECT REGION SCOPE SCOPES SEPARATOR \
+    SERVER SERVICE SIZE SOCK STRATEGY SUBJECT TEMPLATE TIMEOUT TTL TYPE URI URL USER USERNAME VERSION";
+/// A value that ends in one of these is the name of a file that holds the secret.
+const FILE_SUFFIXES: &str = "cer crt der enc jks json key keystore p12 p8 pem pfx pub toml txt yaml yml";
+/// A value in small letters with one of these words in it is a sample's.
+const SAMPLE_WORDS: &str = "changeme dummy example placeholder replace sample";
+const PUBLIC_WORDS: &str = "APP BUCKET CONTAINER DATABASE DB ENV IMAGE LOGIN NAMESPACE PROJECT SCHEMA TABLE";
 /// A key of one of these kinds finds something, and opens nothing.
 const LOOKUP_KEYS: &str = "CACHE FOREIGN LOOKUP OBJECT PARTITION PROJECT RANGE ROUTING SHARD SORT";
 
@@ -20,12 +23,13 @@ const LOOKUP_KEYS: &str = "CACHE FOREIGN LOOKUP OBJECT PARTITION PROJECT RANGE R
 pub(crate) fn names_a_secret(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let words = || name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
-    let describes = words().next_back().is_some_and(|last| DESCRIBING_WORDS.split(' ').any(|it| it == last));
+    let describes = last_word(&name).is_some_and(|last| DESCRIBING_WORDS.split(' ').any(|it| it == last));
     let ending: Vec<_> = words().rev().take(2).collect();
     let is_lookup = matches!(ending[..], ["KEY", kind] if LOOKUP_KEYS.split(' ').any(|it| it == kind));
-    // These hold the names of git's settings.
     !describes
         && !is_lookup
+        && !ending.iter().any(|word| word.starts_with("EXPIR"))
+        // These hold the names of git's settings.
         && !name.starts_with("GIT_CONFIG_KEY_")
         && words().any(|word| SECRET_WORDS.split(' ').any(|secret| word.ends_with(secret)))
 }
@@ -72,7 +76,7 @@ pub(crate) fn is_surely_secret(name: &str, value: &str) -> bool {
 
 /// For a value that is called a secret: whether it is more than a word, a number or a placeholder.
 pub(crate) fn could_be_secret(value: &str) -> bool {
-    if value.len() < MIN_BYTES || is_placeholder(value) || is_path(value) {
+    if value.len() < MIN_BYTES || is_placeholder(value) || is_sample(value) || is_path(value) {
         return false;
     }
     let has_symbol = value.contains(|c: char| !c.is_alphanumeric() && !" -_.,".contains(c));
@@ -133,14 +137,24 @@ fn is_placeholder(value: &str) -> bool {
         .into_iter()
         .any(|(open, close)| is_wrapped(open, close))
         || value.strip_prefix('$').is_some_and(is_variable)
-        || (["your_", "your-"].iter().any(|start| value.starts_with(start))
+        || (["your_", "your-", "YOUR_"].iter().any(|start| value.starts_with(start))
             && !value.contains(char::is_numeric))
         || value.bytes().all(|byte| b"*xX.".contains(&byte))
+}
+
+fn is_sample(value: &str) -> bool {
+    let words = || value.split(['-', '_', ' ']);
+    words().any(|word| SAMPLE_WORDS.split(' ').any(|sample| word == sample))
+        && words().all(|word| word.len() == 1 || word.bytes().all(|byte| byte.is_ascii_lowercase()))
 }
 
 /// Base 64 may start with a slash too, but it seldom lacks a random run, or ends in a file's suffix.
 pub(crate) fn is_path(value: &str) -> bool {
     ["./", "../", "~/"].iter().any(|start| value.starts_with(start))
+        || value.rsplit_once('.').is_some_and(|(stem, suffix)| {
+            FILE_SUFFIXES.split(' ').any(|known| known == suffix)
+                && stem.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c))
+        })
         || (value.starts_with('/')
             && (value.contains('.') || !looks_random(value) || std::path::Path::new(value).exists()))
 }

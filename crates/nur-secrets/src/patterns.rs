@@ -1,4 +1,4 @@
-//! Secrets that are known by their shape: credentials in a URL, and the tokens of some services.
+//! Secrets that are known by their shape: credentials in a URL, private keys, and the tokens of some services.
 
 use std::ops::Range;
 
@@ -6,6 +6,8 @@ use crate::guess::{could_be_secret, looks_random, names_a_secret};
 
 /// What follows the scheme of a URL.
 const URL: &str = "://";
+/// What a key or a certificate starts with.
+const BLOCK: &str = "-----BEGIN ";
 /// No credential is looked for further than this from its anchor.
 pub(crate) const MAX_BYTES: usize = 4096;
 
@@ -28,7 +30,7 @@ const TOKENS: &[(&str, usize)] = &[
 
 /// The texts with which a pattern starts.
 pub(crate) fn anchors() -> impl Iterator<Item = &'static str> {
-    TOKENS.iter().map(|(start, _)| *start).chain([URL])
+    TOKENS.iter().map(|(start, _)| *start).chain([URL, BLOCK])
 }
 
 /// The secrets in `text`, which starts with an anchor.
@@ -36,6 +38,8 @@ pub(crate) fn find(text: &str) -> Vec<Range<usize>> {
     let text = &text[..text.floor_char_boundary(MAX_BYTES)];
     if text.starts_with(URL) {
         return in_url(text);
+    } else if text.starts_with(BLOCK) {
+        return in_private_key(text);
     }
     let Some((start, fewest)) = TOKENS.iter().find(|(start, _)| text.starts_with(start)) else {
         return Vec::new();
@@ -47,6 +51,34 @@ pub(crate) fn find(text: &str) -> Vec<Range<usize>> {
 
 pub(crate) fn ends_word(c: char) -> bool {
     c.is_whitespace() || c.is_control() || "\"'`<>\\".contains(c)
+}
+
+/// The base 64 of each line, be it numbered, quoted or ended by a spelled-out line break.
+fn in_private_key(text: &str) -> Vec<Range<usize>> {
+    const FEWEST_BYTES: usize = 16;
+    let mut lines = text.split_inclusive('\n').flat_map(|line| line.split_inclusive("\\n"));
+    let Some(header) = lines.next().filter(|header| header.contains("PRIVATE KEY-----")) else {
+        return Vec::new();
+    };
+    let mut start = header.len();
+    let mut spans = Vec::new();
+    for line in lines {
+        let runs = line.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c));
+        let run = runs.max_by_key(|run| run.len()).unwrap_or_default();
+        match line.find(run).filter(|_| run.len() >= FEWEST_BYTES && looks_random(run)) {
+            Some(at) => spans.push(start + at..start + at + run.len()),
+            // The end of a quoted line.
+            None if !line.contains(char::is_alphanumeric) => {}
+            None => break,
+        }
+        start += line.len();
+    }
+    spans
+}
+
+/// Whether a part of a URL is filled in by a program, as in `${key}`, `{self.key}` and `$(cat key)`.
+fn is_code(part: &str) -> bool {
+    part.contains(['{', '}']) || part.contains("$(")
 }
 
 fn in_url(text: &str) -> Vec<Range<usize>> {
@@ -67,7 +99,7 @@ fn login(url: &str) -> Option<Range<usize>> {
         return Some(URL.len()..URL.len() + login.len());
     }
     let end = URL.len() + login.len();
-    could_be_secret(password).then(|| end - password.len()..end)
+    (could_be_secret(password) && !is_code(password)).then(|| end - password.len()..end)
 }
 
 /// The values of such parameters as `access_token` and `password`.
@@ -81,7 +113,7 @@ fn parameters(url: &str) -> impl Iterator<Item = Range<usize>> {
             _ => names_a_secret(name) && could_be_secret(value),
         };
         let start = at + name.len() + 2;
-        is_secret.then(|| start..start + value.len())
+        (is_secret && !is_code(value) && !value.starts_with('$')).then(|| start..start + value.len())
     })
 }
 

@@ -84,6 +84,21 @@ impl Secrets {
         }
     }
 
+    /// Any text. What the diffs in it show of secret files counts, since a value that a file used to
+    /// hold may well still be in use.
+    pub fn add_diffs(&self, text: &str) {
+        for diff in text.split("diff --git ").skip(1) {
+            let mut lines = diff.lines();
+            let name = lines.next().and_then(|header| header.trim_end_matches('"').rsplit('/').next());
+            if let Some(source) = name.and_then(|name| files::source_of(name.as_ref())) {
+                let hunks =
+                    lines.skip_while(|line| !line.starts_with("@@")).take_while(|line| !line.is_empty());
+                let content: Vec<_> = hunks.filter_map(|line| line.strip_prefix(['-', '+', ' '])).collect();
+                self.learn(parse::in_file(&content.join("\n"), source));
+            }
+        }
+    }
+
     /// Reads the files that are new or have changed. The first call lists each tree. Later ones look
     /// at each directory, or in a large tree at those that the system reports.
     pub fn refresh(&self) {

@@ -40,6 +40,10 @@ fn a_secret_is_found_however_its_file_holds_it() {
     for (name, text, value) in [
         (".env", "\u{feff}API_KEY=abcdef12\r\n", "abcdef12"),
         (".env", "export DB_PASSWORD = \"two words 1\" # why", "two words 1"),
+        (".env~", "API_KEY=abcdef12", "abcdef12"),
+        (".codex/config.toml", "api_key = \"abcdef12\"", "abcdef12"),
+        (".cursor/mcp.json", r#"{"env": {"API_KEY": "abcdef12"}}"#, "abcdef12"),
+        ("terraform.tfstate", r#"{"password": "abcdef12"}"#, "abcdef12"),
         (".env", "# DB_PASSWORD=prod-Zq81xLp", "prod-Zq81xLp"),
         (".env", "##SECRET_KEY_BASE='p@ss#word'", "p@ss#word"),
         (".env", "TOKEN=new-value-1 # was Zq81xLpAa3", "Zq81xLpAa3"),
@@ -107,6 +111,9 @@ fn words_numbers_and_settings_are_left_alone() {
         DB=postgres://postgres:postgres@db:5432/app\n# Copy this file to production and fill it in\n\
         PARTITION_KEY=customer_account_id\nTOKEN_LIFETIME=60*60*24\nSTORAGE=S3Boto3Storage\nAPI_KEY=your_api_key_here\n\
         AUTH_USER_TABLE=application_users\nTOKEN_ENCODING=cl100k_base\nKEY_VAULT=my-company-vault-prod\n\
+        GOOGLE_APPLICATION_CREDENTIALS=service-account.json\nSSL_KEY=certs/server.key\nAUTH_SERVER=localhost:8080\n\
+        PASSWORD_RESET_SUBJECT=\"Reset your password\"\nPASSWORD_HASHER=argon2id\nTOKEN_EXPIRES_IN=\"15 minutes\"\n\
+        MAIL_PASSWORD=example_password_1\nJWT_SECRET=replace-with-a-long-random-string\n\
         REGISTRY=https://registry.test:8443/npm/@scope\n\
         -----BEGIN CERTIFICATE-----\nMIIFazCCA1OgAwIBAgIRAIIQz7DSQONZRGPgu2OCiwAw\n-----END CERTIFICATE-----\n";
     let project = Project::with(&[(".env", text), (".env.example", "API_KEY=sample-1234")]);
@@ -138,15 +145,37 @@ fn credentials_are_known_by_their_shape() {
             "https://a.test/?page=2&access_token=[masked]&x=1",
         ),
         (&format!("token: {token}."), "token: [masked]."),
+        (
+            "1\t-----BEGIN RSA PRIVATE KEY-----\n2\tMIICXgIBAAKBgQDa1B2c3D4e5F6+g7H8/i9J0\n3\t-----END RSA PRIVATE KEY-----\n9f86d081884c7d659a2f",
+            "1\t-----BEGIN RSA PRIVATE KEY-----\n2\t[masked]\n3\t-----END RSA PRIVATE KEY-----\n9f86d081884c7d659a2f",
+        ),
+        (
+            r"key: -----BEGIN PRIVATE KEY-----\nMIICXgIBAAKBgQDa1B2c3D4e5F6\n-----END",
+            r"key: -----BEGIN PRIVATE KEY-----\n[masked]\n-----END",
+        ),
     ] {
         assert_eq!(masker.mask(text), expected);
     }
     for text in [
         "ssh://git@example.test:22/x https://registry.test/@scope/name@1.2.3 https://a.test/?key=created_at",
         "postgres://user:password@db postgres://${USER}:${PASSWORD}@db https://x:$TOKEN@a.test ghp_short",
+        "`https://a.test/?api_key=${encodeURIComponent(key)}&token=${user?.token}` https://a.test/?token=$token2",
+        "f'https://a.test/?api_key={os.getenv(KEY)}' Go to https://a.test/?token={token}. amqp://me:{{pass|urlencode}}@h",
     ] {
         assert_eq!(masker.mask(text), text);
     }
+}
+
+#[test]
+fn what_a_diff_shows_of_a_secret_file_is_masked() {
+    let diff = |name: &str| {
+        format!("diff --git a/{name} b/{name}\nindex 1a2b3c4..5d6e7f8\n@@ -1 +0,0 @@\n-API_KEY=abcdef12\n")
+    };
+    let secrets = Secrets::default();
+    secrets.add_diffs(&diff("docs/setup.md"));
+    assert_eq!(secrets.masker().mask(&diff("a")), diff("a"));
+    secrets.add_diffs(&diff("app/.env.production"));
+    assert_eq!(secrets.masker().mask(&diff("a")), diff("a").replace("abcdef12", MASK));
 }
 
 #[test]
