@@ -8,7 +8,7 @@ use tokio::{
 
 use crate::{
     pty::Terminal,
-    wire::{self, Report},
+    wire::{Order, Report},
 };
 
 /// The reading end of a child's output.
@@ -80,10 +80,26 @@ impl Child {
     /// Says whether the program only waits to be given work. While it does, its processes are not
     /// counted, which takes a look every second. It starts as not idle.
     pub async fn set_idle(&mut self, is_idle: bool) {
-        let order = if is_idle { wire::IDLE } else { wire::BUSY };
+        self.send_order(if is_idle { Order::Idle } else { Order::Busy }).await;
+    }
+
+    /// Makes the program idle if it is alive and surely has left no orphan, and says whether it did.
+    /// The program's own children are not looked at.
+    pub async fn set_idle_if_alone(&mut self) -> bool {
+        self.send_order(Order::IdleIfAlone).await;
+        self.next_report().await == Some(Report::Alone(true))
+    }
+
+    /// Gives every process of the tree another [tag](crate::tag_of).
+    pub async fn retag(&mut self, tag: u32) {
+        self.send_order(Order::Retag(tag)).await;
+        while self.next_report().await.is_some_and(|report| report != Report::Retagged) {}
+    }
+
+    async fn send_order(&mut self, order: Order) {
         if let Some(keeper) = &mut self.keeper {
             // A failure means that the keeper is gone, which the next wait finds out.
-            let _ = keeper.write_all(&order.to_ne_bytes()).await;
+            let _ = keeper.write_all(&order.encode().to_ne_bytes()).await;
         }
     }
 
@@ -100,7 +116,7 @@ impl Child {
     pub(crate) async fn next_report(&mut self) -> Option<Report> {
         let report = self.read_report().await;
         match report {
-            Some(Report::Started) => {}
+            Some(Report::Started | Report::Alone(_) | Report::Retagged) => {}
             Some(Report::RanAway) => {
                 self.ran_away = true;
                 // Its keeper ends too.

@@ -5,6 +5,8 @@
 
 use std::process::Command;
 
+use rustix::process::Pid;
+
 /// Carries the tag as far as the keeper.
 pub const VARIABLE: &str = "NUR_PROCESS_TAG";
 /// Keeps the limit far above any real number of locks.
@@ -28,16 +30,21 @@ pub fn tag_of(_process: u32) -> Option<u32> {
 
 /// Gives this process the command's tag, or none, for the command to inherit.
 pub(crate) fn take_on(command: &mut Command) {
-    #[cfg(target_os = "linux")]
-    {
-        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
-        let value = command.get_envs().find(|(name, _)| *name == VARIABLE).and_then(|(_, value)| value);
-        let tag = value.and_then(|value| value.to_str()?.parse::<u32>().ok());
-        let maximum = getrlimit(Resource::Locks).maximum;
-        let current = tag.map(|tag| BASE + u64::from(tag)).or(maximum);
-        // It fails under a lower hard limit, and the child then has no tag.
-        let _ = setrlimit(Resource::Locks, Rlimit { current, maximum });
-    }
+    let value = command.get_envs().find(|(name, _)| *name == VARIABLE).and_then(|(_, value)| value);
+    set(None, value.and_then(|value| value.to_str()?.parse().ok()));
     command.env_remove(VARIABLE);
 }
+
+/// With no `process`, it is this one.
+#[cfg(target_os = "linux")]
+pub(crate) fn set(process: Option<Pid>, tag: Option<u32>) {
+    use rustix::process::{Resource, Rlimit, getrlimit, prlimit};
+
+    let maximum = getrlimit(Resource::Locks).maximum;
+    let current = tag.map(|tag| BASE + u64::from(tag)).or(maximum);
+    // It fails under a lower hard limit, and the process then has no tag.
+    let _ = prlimit(process, Resource::Locks, Rlimit { current, maximum });
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn set(_process: Option<Pid>, _tag: Option<u32>) {}

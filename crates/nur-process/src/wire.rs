@@ -1,8 +1,8 @@
 //! What a supervisor and its helpers say to each other.
 //!
 //! To the warden: one byte, with the socket for a new keeper, which answers with one. To a keeper: a
-//! length and a request, with the child's three descriptors, or [`IDLE`] or [`BUSY`] in place of a
-//! length. Closing either socket ends all that is behind it.
+//! length and a request, with the child's three descriptors, or an [`Order`] in place of the length.
+//! Closing either socket ends all that is behind it.
 
 use std::{
     ffi::OsStr,
@@ -27,9 +27,40 @@ use crate::Command;
 
 const DESCRIPTOR_SPACE: usize = rustix::cmsg_space!(ScmRights(3));
 
-/// The child waits to be given work, so its processes need not be counted.
-pub(crate) const IDLE: usize = usize::MAX;
-pub(crate) const BUSY: usize = usize::MAX - 1;
+/// For a keeper's child, which may have ended since.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Order {
+    /// The child waits to be given work, so its processes need not be counted.
+    Idle,
+    Busy,
+    /// Answered by [`Report::Alone`].
+    IdleIfAlone,
+    /// Answered by [`Report::Retagged`].
+    Retag(u32),
+}
+
+impl Order {
+    /// No length has any of its upper half set.
+    pub(crate) fn encode(self) -> u64 {
+        let (kind, value) = match self {
+            Self::Idle => (1, 0),
+            Self::Busy => (2, 0),
+            Self::IdleIfAlone => (3, 0),
+            Self::Retag(tag) => (4, tag),
+        };
+        kind << 32 | u64::from(value)
+    }
+
+    pub(crate) fn decode(header: u64) -> Option<Self> {
+        match header >> 32 {
+            1 => Some(Self::Idle),
+            2 => Some(Self::Busy),
+            3 => Some(Self::IdleIfAlone),
+            4 => Some(Self::Retag(header as u32)),
+            _ => None,
+        }
+    }
+}
 
 /// From a keeper: `Started` or `Failed`, then `Exited`, then `TreeEnded`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,6 +75,9 @@ pub(crate) enum Report {
     TreeEnded,
     /// Comes before the end of a tree that had too many processes.
     RanAway,
+    /// Whether the child is known to have left no orphan.
+    Alone(bool),
+    Retagged,
 }
 
 impl Report {
@@ -56,6 +90,8 @@ impl Report {
             Self::Exited { status } => (b'X', status),
             Self::TreeEnded => (b'T', 0),
             Self::RanAway => (b'R', 0),
+            Self::Alone(is_alone) => (b'A', is_alone.into()),
+            Self::Retagged => (b'G', 0),
         };
         let [a, b, c, d] = value.to_ne_bytes();
         [tag, a, b, c, d]
@@ -68,6 +104,8 @@ impl Report {
             (b'X', status) => Some(Self::Exited { status }),
             (b'T', _) => Some(Self::TreeEnded),
             (b'R', _) => Some(Self::RanAway),
+            (b'A', is_alone) => Some(Self::Alone(is_alone != 0)),
+            (b'G', _) => Some(Self::Retagged),
             _ => None,
         }
     }
@@ -82,7 +120,7 @@ pub(crate) fn encode_request(command: &Command) -> io::Result<Vec<u8>> {
         .into_iter()
         .chain(command.args.iter().map(AsRef::as_ref))
         .chain(command.environment.iter().flat_map(|(name, value)| [name, value]));
-    let mut request = vec![0; size_of::<usize>()];
+    let mut request = vec![0; size_of::<u64>()];
     for field in fields.map(OsStr::as_bytes) {
         if field.contains(&0) {
             return Err(io::Error::new(
@@ -93,8 +131,8 @@ pub(crate) fn encode_request(command: &Command) -> io::Result<Vec<u8>> {
         request.extend_from_slice(field);
         request.push(0);
     }
-    let length = request.len() - size_of::<usize>();
-    request[..size_of::<usize>()].copy_from_slice(&length.to_ne_bytes());
+    let length = (request.len() - size_of::<u64>()) as u64;
+    request[..size_of::<u64>()].copy_from_slice(&length.to_ne_bytes());
     Ok(request)
 }
 

@@ -14,10 +14,10 @@ use crate::{
     job::DEFAULT_ANSWER,
     jobs::{Origin, TERMINAL_SIZE},
     notes::add_note,
-    process::{self, Input, Running},
+    process::{self, Aftermath, Input, Running},
     request::{KNOWN, Request},
     shell::Shell,
-    state::{Report, State},
+    state::{Report, State, leaves_shell_clean},
     stream::TimeLimit,
 };
 
@@ -120,15 +120,24 @@ impl Bash {
         given.functions.extend(own.functions);
         let directory = self.start_directory(request);
         let reports_state = has_state && given.may_be_changed_by(&request.command, &launch.environment);
+        let aftermath = if reports_state {
+            Aftermath::ReportsState
+        } else if has_state && input == Input::None && leaves_shell_clean(&request.command) {
+            Aftermath::Stays
+        } else {
+            Aftermath::ReportsDirectory
+        };
         let start = process::Start {
             launch,
             directory: &directory,
             input,
             state: given.script(),
             command: &request.command,
-            reports_state,
+            aftermath,
+            needs_new_shell: !has_state,
         };
-        let running = Running { after, ..shell.warm.run(start).await? };
+        let mut running = shell.warm.run(start).await?;
+        running.after = after;
         Ok(Started {
             running,
             origin: Origin { command: request.command.clone(), directory, clearance, has_state },
@@ -173,7 +182,9 @@ impl Bash {
                     to_background: &shell.to_background,
                 };
                 let outcome = watch.run(&mut running, call).await;
-                shell.warm.refill(running.launch.clone());
+                if !running.is_staying() {
+                    shell.warm.refill(running.launch.clone());
+                }
                 outcome
             }
         };
@@ -208,7 +219,9 @@ impl Bash {
             ));
         }
         let mut details = Details::Command { exit_code: status.and_then(|status| status.code()) };
-        if !running.child.tree_has_ended() {
+        if running.is_staying() {
+            shell.warm.keep(running);
+        } else if !running.child.tree_has_ended() {
             let id = shell.jobs.add(origin, running, None).id;
             notes.push(Some(format!("Still running in the background as job {id}.")));
             if ending.goes_on() {

@@ -56,17 +56,33 @@ impl Watch<'_> {
                 () = &mut sent_to_background => break Ending::SentToBackground,
                 () = call.cancel.cancelled() => break Ending::Interrupted,
                 () = live.send(&*call.host) => {}
-                bytes = running.report.next() => report.extend(bytes.iter().take(MAX_REPORT_BYTES - report.len())),
+                bytes = running.report.next() => {
+                    report.extend(bytes.iter().take(MAX_REPORT_BYTES - report.len()));
+                    if let Some(status) = running.status_in(&report) {
+                        if running.child.set_idle_if_alone().await {
+                            capture.push(&running.output.rest());
+                            return Outcome::new(Ending::Exited(status), &capture, report);
+                        }
+                        running.dismiss();
+                    }
+                }
                 bytes = running.output.next() => {
                     capture.push(bytes);
                     live.push(bytes);
                 }
             }
         };
+        running.dismiss();
         ending.settle(&mut running.child).await;
         capture.push(&running.output.rest());
         report.extend(running.report.rest());
-        Outcome { ending, text: nur_output::clean(&capture.text()).into_owned(), report }
+        Outcome::new(ending, &capture, report)
+    }
+}
+
+impl Outcome {
+    fn new(ending: Ending, output: &Capture, report: Vec<u8>) -> Self {
+        Self { ending, text: nur_output::clean(&output.text()).into_owned(), report }
     }
 }
 

@@ -152,6 +152,11 @@ impl Tool for Job {
                     return Err(ToolError::Failed(why));
                 }
                 Action::Write(input) => {
+                    let launcher = &self.0.0.launcher;
+                    if let Some(tag) = launcher.tag_for_input() {
+                        job.retag(tag).await;
+                        launcher.job_was_retagged().await;
+                    }
                     write(&job, input).await?;
                     _ = timeout(limit.unwrap_or(DEFAULT_ANSWER), job.until_quiet()).await;
                 }

@@ -6,7 +6,11 @@ use nur_model::{CancellationToken, Clearance, Details, ToolOutput};
 use nur_output::Source;
 use nur_process::{Capture, TerminalSize};
 use parking_lot::Mutex;
-use tokio::{net::unix::pipe, sync::watch, time::timeout};
+use tokio::{
+    net::unix::pipe,
+    sync::{mpsc, oneshot, watch},
+    time::timeout,
+};
 
 use crate::{
     notes::{abbreviate, add_note, describe},
@@ -47,7 +51,11 @@ pub(crate) struct JobHandle {
     pub input: tokio::sync::Mutex<Option<pipe::Sender>>,
     pub progress: watch::Sender<Progress>,
     stop: CancellationToken,
+    retags: mpsc::Sender<Retag>,
 }
+
+/// A tag, and whom to tell once the job has it.
+type Retag = (u32, oneshot::Sender<()>);
 
 pub(crate) struct Progress {
     pub output: Output,
@@ -120,6 +128,7 @@ impl Jobs {
             }
             None => (Output::pipe(), running.child.stdin.take()),
         };
+        let (retags, wanted_tags) = mpsc::channel(1);
         let mut list = self.list.lock();
         list.last_id += 1;
         let job = Arc::new(JobHandle {
@@ -133,8 +142,9 @@ impl Jobs {
                 end_was_told: false,
             }),
             stop: CancellationToken::new(),
+            retags,
         });
-        let watching = job.clone().watch(running, limit);
+        let watching = job.clone().watch(running, limit, wanted_tags);
         let changed = self.changed.clone();
         tokio::spawn(async move {
             changed.notify_one();
@@ -181,8 +191,13 @@ impl Drop for Jobs {
 }
 
 impl JobHandle {
-    async fn watch(self: Arc<Self>, running: Running, limit: Option<TimeLimit>) {
-        let Running { mut child, mut output, mut report, launch, after } = running;
+    async fn watch(
+        self: Arc<Self>,
+        running: Running,
+        limit: Option<TimeLimit>,
+        mut retags: mpsc::Receiver<Retag>,
+    ) {
+        let Running { mut child, mut output, mut report, launch, after, .. } = running;
         let mut expired = std::pin::pin!(async {
             let Some(limit) = &limit else { return pending().await };
             limit.expired().await;
@@ -193,6 +208,10 @@ impl JobHandle {
                 status = child.wait_for_tree() => break (Some(status), describe(status)),
                 length = &mut expired => break (None, format!("timed out after {length:?}")),
                 () = self.stop.cancelled() => break (None, "stopped".into()),
+                Some((tag, done)) = retags.recv() => {
+                    child.retag(tag).await;
+                    let _ = done.send(());
+                }
                 _ = report.next() => {}
                 bytes = output.next() => self.receive(bytes),
             }
@@ -227,6 +246,13 @@ impl JobHandle {
         {
             let _ = rustix::io::write(keyboard, &replies);
         }
+    }
+
+    /// Returns at once if the job has ended.
+    pub(crate) async fn retag(&self, tag: u32) {
+        let (done, has_it) = oneshot::channel();
+        let _ = self.retags.send((tag, done)).await;
+        let _ = has_it.await;
     }
 
     pub(crate) fn has_terminal(&self) -> bool {

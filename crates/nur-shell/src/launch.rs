@@ -28,6 +28,15 @@ pub trait Launcher: Send + Sync {
     fn changes_programs(&self, _assignment: &str) -> bool {
         true
     }
+
+    /// The [tag](nur_process::tag_of) that a job takes on before it is given input, since what it then
+    /// does has a new cause.
+    fn tag_for_input(&self) -> Option<u32> {
+        None
+    }
+
+    /// Comes between that and the input.
+    async fn job_was_retagged(&self) {}
 }
 
 /// Runs every command the same way.

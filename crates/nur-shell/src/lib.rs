@@ -20,9 +20,10 @@
 //!
 //! # Decisions
 //!
-//! - **Each command gets a fresh process,** started while the model thinks. The directory, exported
-//!   variables and functions are carried to it as data. Options, traps and descriptors are not, so
-//!   one command cannot leave the next unable to run.
+//! - **Each command gets a shell as good as new,** which is ready while the model thinks. The directory,
+//!   exported variables and functions are carried to it as data. Options, traps and descriptors are not,
+//!   so one command cannot leave the next unable to run. On Linux, a shell is used again after a line
+//!   whose words show that it cannot have changed it.
 //! - **What is carried is declared.** A call's intent holds the definition of each name in it that
 //!   the model has redefined, so whoever judges the call judges what will really run.
 //! - **A command that leaves the sandbox gets nothing that the model made.**

@@ -1,10 +1,13 @@
 //! A shell that waits to be told its command, so that it can start before the command is known.
+//!
+//! A shell that a command has left as good as new waits for another.
 
 use std::{
     ffi::OsStr,
     fs::File,
-    os::unix::{ffi::OsStrExt, fs::FileExt},
+    os::unix::{ffi::OsStrExt, fs::FileExt, process::ExitStatusExt},
     path::{Path, PathBuf},
+    process::ExitStatus,
 };
 
 use nur_model::ToolError;
@@ -18,17 +21,23 @@ use crate::{
     stream::Chunks,
 };
 
-/// Reads a directory, the kind of input, whether to report the state, the state and a command from
-/// standard input, each ended by NUL. Both output streams go to one pipe, which frees the other for the
-/// report; an empty one means that the directory could not be entered. It is all one line, so that the
-/// line numbers in error messages are the command's own.
+/// Reads a directory, the kind of input, the kind of [`Aftermath`], the state and a command from
+/// standard input, each ended by NUL. The report goes to descriptor 19; an empty one means that the
+/// directory could not be entered. The script is all one line, so that the line numbers in error messages
+/// are the command's own.
 const PREPARE: &str = concat!(
-    "exec 19>&2 2>&1; ",
-    "IFS= read -rd '' __directory && read -rd '' __input && read -rd '' __report && ",
-    "IFS= read -rd '' __state && IFS= read -rd '' __command || exit; ",
-    r#"cd -- "$__directory" || { printf '\0\0\0\0\0\0' >&19; exit 1; }; unset OLDPWD; "#,
-    "case $__input in none) exec </dev/null;; terminal) exec <&1;; esac; ",
-    r#"[[ $__state ]] && { shopt -s extglob; eval "$__state" 2>/dev/null 19>&-; [[ $__state == *[@+]'('* ]] || builtin shopt -u extglob; }; "#,
+    "IFS= builtin read -rd '' __directory && IFS= builtin read -rd '' __input && ",
+    "IFS= builtin read -rd '' __report && IFS= builtin read -rd '' __state && ",
+    "IFS= builtin read -rd '' __command || builtin exit $__status; __status=; SECONDS=0; ",
+    r#"builtin cd -- "$__directory" || { builtin printf '\0\0\0\0\0\0' >&19; builtin exit 1; }; "#,
+    "builtin unset OLDPWD; ",
+    "[[ $__report == stay ]] || case $__input in none) exec </dev/null;; terminal) exec <&1;; esac; ",
+    r#"[[ $__state ]] && { builtin shopt -s extglob; builtin eval "$__state" 2>/dev/null 19>&-; [[ $__state == *[@+]'('* ]] || builtin shopt -u extglob; }; "#,
+);
+/// Its report starts with the exit code. A program may have moved since its path was looked up.
+const RUN_AND_STAY: &str = concat!(
+    r#"builtin eval "$__command" </dev/null 19>&-; __status=$?; "#,
+    r#"builtin printf '%s\0%s\0\0\0\0\0' $__status "${PWD-/}" >&19; builtin cd /; builtin hash -r; "#,
 );
 const RUN: &str = concat!(
     r#"builtin eval "$__command" 19>&-; { __status=$?; builtin set +exu; } 2>&-; "#,
@@ -42,6 +51,15 @@ pub(crate) enum Input {
     Terminal(TerminalSize),
 }
 
+/// What a shell does once its command has ended.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Aftermath {
+    ReportsDirectory,
+    ReportsState,
+    /// It reports the directory, and waits for another command.
+    Stays,
+}
+
 pub(crate) struct Start<'a> {
     pub launch: Launch,
     pub directory: &'a Path,
@@ -49,8 +67,9 @@ pub(crate) struct Start<'a> {
     /// Commands to run first, in silence.
     pub state: Vec<u8>,
     pub command: &'a str,
-    /// Otherwise its report has the directory alone.
-    pub reports_state: bool,
+    pub aftermath: Aftermath,
+    /// Whether it needs a shell in which no other command has run.
+    pub needs_new_shell: bool,
 }
 
 pub(crate) struct Running {
@@ -61,59 +80,103 @@ pub(crate) struct Running {
     /// Keeps the supervisor alive after the launcher has moved on to another.
     pub launch: Launch,
     pub after: Option<AfterCommand>,
+    /// The state that the shell has been given, while it may [stay](Aftermath::Stays).
+    staying: Option<Vec<u8>>,
+}
+
+impl Running {
+    /// The status of the command, if `report` is the whole report of a shell that stays.
+    pub(crate) fn status_in(&self, report: &[u8]) -> Option<ExitStatus> {
+        let code =
+            self.staying.as_ref().and(report.strip_suffix(&[0; 5]))?.split(|byte| *byte == 0).next()?;
+        Some(ExitStatus::from_raw(str::from_utf8(code).ok()?.parse::<i32>().ok()? << 8))
+    }
+
+    /// Has the shell exit with its command's status, as one that was never to stay does.
+    pub(crate) fn dismiss(&mut self) {
+        if self.staying.take().is_some() {
+            self.child.stdin = None;
+        }
+    }
+
+    pub(crate) fn is_staying(&self) -> bool {
+        self.staying.is_some()
+    }
 }
 
 /// The next shell, and what it was started with.
 #[derive(Default)]
-pub(crate) struct WarmShell(Mutex<Option<(Launch, Starting)>>);
+pub(crate) struct WarmShell(Mutex<Option<(Launch, Warm)>>);
 
-type Starting = JoinHandle<Result<Child, ToolError>>;
+enum Warm {
+    New(JoinHandle<Result<Running, ToolError>>),
+    Used(Box<Running>),
+}
 
 impl WarmShell {
     pub(crate) fn refill(&self, launch: Launch) {
         let start = async |launch| {
-            let mut child = start_shell(launch, false).await?;
-            child.set_idle(true).await;
-            Ok(child)
+            let mut shell = start_shell(launch, false).await?;
+            shell.child.set_idle(true).await;
+            Ok(shell)
         };
-        self.0.lock().get_or_insert_with(|| (launch.clone(), tokio::spawn(start(launch))));
+        self.0.lock().get_or_insert_with(|| (launch.clone(), Warm::New(tokio::spawn(start(launch)))));
+    }
+
+    /// For an idle shell that is staying.
+    pub(crate) fn keep(&self, shell: Running) {
+        let shell = Running { after: None, ..shell };
+        *self.0.lock() = Some((shell.launch.clone(), Warm::Used(Box::new(shell))));
     }
 
     /// Starts a command, in the warm shell if that suits and is alive.
     pub(crate) async fn run(&self, start: Start<'_>) -> Result<Running, ToolError> {
         let has_terminal = matches!(start.input, Input::Terminal(_));
         let warm = self.0.lock().take_if(|_| !has_terminal).filter(|(launch, _)| *launch == start.launch);
-        if let Some((_, starting)) = warm
-            && let Ok(Ok(child)) = starting.await
-            && let Some(mut running) = hand_over(child, &start).await
+        // A longer state only adds to the one that it starts with.
+        let suits = |had: &Vec<u8>| !start.needs_new_shell && start.state.starts_with(had);
+        let shell = match warm {
+            Some((_, Warm::New(starting))) => starting.await.ok().and_then(Result::ok),
+            Some((_, Warm::Used(shell))) if shell.staying.as_ref().is_some_and(suits) => Some(*shell),
+            _ => None,
+        };
+        if let Some(shell) = shell
+            && let Some(mut running) = hand_over(shell, &start).await
         {
             running.child.set_idle(false).await;
             return Ok(running);
         }
         let running = hand_over(start_shell(start.launch.clone(), has_terminal).await?, &start).await;
-        running
-            .ok_or_else(|| ToolError::Failed("bash exited before it read the command. Tell the user.".into()))
+        running.ok_or_else(exited_early)
     }
 }
 
+fn exited_early() -> ToolError {
+    ToolError::Failed("bash exited before it read the command. Tell the user.".into())
+}
+
 /// A shell runs nothing until it has the whole request, so a failure is safe to retry.
-async fn hand_over(mut child: Child, start: &Start<'_>) -> Option<Running> {
+async fn hand_over(mut shell: Running, start: &Start<'_>) -> Option<Running> {
     let input: &[u8] = match start.input {
         Input::None => b"none",
         Input::Pipe => b"pipe",
         Input::Terminal(size) => {
-            child.terminal.as_ref()?.resize(size).ok()?;
+            shell.child.terminal.as_ref()?.resize(size).ok()?;
             b"terminal"
         }
     };
+    let aftermath: &[u8] = match start.aftermath {
+        Aftermath::ReportsDirectory => b"",
+        Aftermath::ReportsState => b"state",
+        Aftermath::Stays => b"stay",
+    };
     let directory = start.directory.as_os_str().as_bytes();
-    let report: &[u8] = if start.reports_state { b"y" } else { b"" };
-    let request = [directory, input, report, &start.state, start.command.as_bytes(), b""].join(&0);
-    child.stdin.as_mut()?.write_all(&request).await.ok()?;
-    child.stdin.take_if(|_| start.input != Input::Pipe);
-    let output = Chunks::new(child.stdout.take()?);
-    let report = Chunks::new(child.stderr.take()?);
-    Some(Running { child, output, report, launch: start.launch.clone(), after: None })
+    let state = if shell.staying.as_ref() == Some(&start.state) { &[] } else { &start.state[..] };
+    let request = [directory, input, aftermath, state, start.command.as_bytes(), b""].join(&0);
+    shell.child.stdin.as_mut()?.write_all(&request).await.ok()?;
+    shell.staying = (start.aftermath == Aftermath::Stays).then(|| start.state.clone());
+    shell.child.stdin.take_if(|_| start.input != Input::Pipe && shell.staying.is_none());
+    Some(shell)
 }
 
 /// With a whole path the child is started without a fork.
@@ -137,18 +200,25 @@ pub fn bash_version(path: Option<&OsStr>) -> Option<String> {
     })
 }
 
-async fn start_shell(launch: Launch, has_terminal: bool) -> Result<Child, ToolError> {
+async fn start_shell(launch: Launch, has_terminal: bool) -> Result<Running, ToolError> {
     // A command may leave by `exit`, or by a failure under `set -e`.
     let on_exit = format!(
         "{{ builtin set +exu; builtin trap - DEBUG; builtin unset __state __command; [[ $__status ]] || {{ {REPORT}; }} >&19; }} 2>&-"
     )
     .replace('\'', r"'\''");
+    // Both output streams go to one pipe, which frees the other for the report. The last command runs
+    // outside the loop, which its `break` would otherwise end.
     let script = format!(
-        "{PREPARE}[[ $__report ]] && builtin trap '{on_exit}' EXIT; \
+        "exec 19>&2 2>&1; __status=; while {PREPARE}[[ $__report == stay ]]; do {RUN_AND_STAY}done; \
+         [[ $__report ]] && builtin trap '{on_exit}' EXIT; \
          {RUN}if [[ $__report ]]; then {REPORT}; else {DIRECTORY_REPORT}; fi >&19; builtin exit $__status"
     );
     let command = Command::new(find_bash(launch.environment.get("PATH")), "/", &launch.environment);
     let command = command.args(["--norc", "-c", &script, "bash"]).pipe_stdin();
     let child = launch.supervisor.spawn(if has_terminal { command.terminal() } else { command }).await;
-    child.map_err(|error| ToolError::Failed(format!("Nothing ran: {error}. Tell the user.")))
+    let mut child =
+        child.map_err(|error| ToolError::Failed(format!("Nothing ran: {error}. Tell the user.")))?;
+    let (output, report) = child.stdout.take().zip(child.stderr.take()).ok_or_else(exited_early)?;
+    let [output, report] = [output, report].map(Chunks::new);
+    Ok(Running { child, output, report, launch, after: None, staying: None })
 }

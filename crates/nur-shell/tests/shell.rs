@@ -112,6 +112,59 @@ async fn exports_and_functions_carry_over_byte_for_byte_and_into_another_process
     assert_eq!(resumed.shell.save().variables.len() + resumed.shell.save().functions.len(), 0);
 }
 
+/// A plain command that prints the id of its shell.
+const WHICH_SHELL: &str = "sh parent";
+
+fn seat_that_can_tell_its_shell() -> Seat {
+    Seat::with_files("bash", &[("parent", "echo $PPID")])
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn plain_commands_share_a_shell_and_cannot_tell() {
+    let seat = seat_that_can_tell_its_shell();
+    seat.run("mkdir early late; PATH=$PWD/early:$PWD/late:$PATH; read() { :; }; ln -s /bin/true late/tool")
+        .await;
+    let first = seat.run(WHICH_SHELL).await;
+    assert!(seat.run("tool").await.contains("exit code 0"));
+    seat.run("ln -s /bin/false early/tool").await;
+    assert!(seat.run("tool").await.contains("exit code 1"));
+    assert!(seat.run("echo 'unclosed").await.contains("exit code 2"));
+    assert!(seat.run("cat <<END\nunclosed").await.contains("unclosed"));
+    assert!(seat.run("true\nmissing").await.contains("line 2: missing: command not found"));
+    assert!(seat.run("cat").await.contains("no output"));
+    assert!(seat.run("cd early").await.contains("early"));
+    assert!(seat.run("cd -").await.contains("OLDPWD not set"));
+    seat.run("cd ..").await;
+    assert_eq!(seat.run(WHICH_SHELL).await, first);
+    assert_eq!(seat.run("echo $?; break 2>/dev/null; echo $$").await, format!("0\n{first}"));
+    assert_ne!(seat.run(WHICH_SHELL).await, first);
+}
+
+#[tokio::test]
+async fn a_shell_is_not_used_again_for_a_check_or_once_it_is_changed_or_has_left_a_process() {
+    let seat = seat_that_can_tell_its_shell();
+    let first = seat.run(WHICH_SHELL).await;
+    assert_ne!(call(&Bash::new(&seat.shell).without_state(), json!({"command": WHICH_SHELL})).await, first);
+
+    let mask = seat.run("umask").await;
+    seat.run("umask 077").await;
+    assert_eq!(seat.run("umask").await, mask);
+
+    fs::write(seat.home.path().join("daemon"), "sleep 300 & exit 3").unwrap();
+    let said = seat.run("sh daemon").await;
+    assert!(said.contains("exit code 3") && said.contains("as job 1"), "{said}");
+
+    let killed = seat.run(WHICH_SHELL).await;
+    std::process::Command::new("kill").args(["-KILL", killed.trim()]).output().unwrap();
+    while rustix::process::Pid::from_raw(killed.trim().parse().unwrap())
+        .is_some_and(|shell| rustix::process::test_kill_process(shell).is_ok())
+    {
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+    assert_eq!(seat.run("echo alive").await, "alive\n");
+}
+
 #[tokio::test]
 async fn a_state_larger_than_a_pipe_is_carried() {
     let seat = Seat::new();

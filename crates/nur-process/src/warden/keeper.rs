@@ -10,7 +10,7 @@ use std::{
     process::Command,
 };
 
-use rustix::process::Pid;
+use rustix::process::{Pid, getpid};
 
 use super::{
     census::Census,
@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     pty,
-    wire::{self, Report},
+    wire::{self, Order, Report},
 };
 
 pub(super) fn serve(mut socket: UnixStream) -> io::Result<()> {
@@ -36,11 +36,12 @@ pub(super) fn serve(mut socket: UnixStream) -> io::Result<()> {
         }
         let (length, stdio) = read_header(&socket)?;
         // It was meant for a child that has ended since.
-        if matches!(length, wire::IDLE | wire::BUSY) {
+        if Order::decode(length).is_some() {
             continue;
         }
         // The command holds the child's pipes, so it must not outlive this statement.
-        let started = read_request(&mut socket, length, stdio)?.and_then(|mut command| command.spawn());
+        let started =
+            read_request(&mut socket, length as usize, stdio)?.and_then(|mut command| command.spawn());
         match started {
             Ok(child) => {
                 if !watch(Pid::from_child(&child), &socket, &signals) {
@@ -54,10 +55,10 @@ pub(super) fn serve(mut socket: UnixStream) -> io::Result<()> {
     }
 }
 
-fn read_header(socket: &UnixStream) -> io::Result<(usize, Vec<OwnedFd>)> {
-    let mut length = [0; size_of::<usize>()];
+fn read_header(socket: &UnixStream) -> io::Result<(u64, Vec<OwnedFd>)> {
+    let mut length = [0; size_of::<u64>()];
     let descriptors = wire::receive(socket, &mut length)?;
-    Ok((usize::from_ne_bytes(length), descriptors))
+    Ok((u64::from_ne_bytes(length), descriptors))
 }
 
 /// The inner error is the command's own.
@@ -97,9 +98,9 @@ fn watch(child: Pid, socket: &UnixStream, signals: &Signals) -> bool {
         };
         let mut wake = signals.wait(socket.as_fd(), timeout);
         if wake == Wake::Readable
-            && let Ok((order, _)) = read_header(socket)
+            && let Some(order) = read_header(socket).ok().and_then(|(header, _)| Order::decode(header))
         {
-            census = (order == wire::BUSY).then(Census::new);
+            census = (!obey(order, child, socket)).then(Census::new);
             continue;
         }
         if wake == Wake::Child && census.as_mut().is_some_and(Census::is_too_many) {
@@ -123,6 +124,26 @@ fn watch(child: Pid, socket: &UnixStream, signals: &Signals) -> bool {
         tell(socket, &reports);
         if !alive {
             return wake == Wake::Child;
+        }
+    }
+}
+
+/// Returns whether the child is idle.
+fn obey(order: Order, child: Pid, socket: &UnixStream) -> bool {
+    match order {
+        Order::Idle => true,
+        Order::Busy => false,
+        Order::IdleIfAlone => {
+            let is_alone = tree::is_only_child(child);
+            tell(socket, &[Report::Alone(is_alone)]);
+            is_alone
+        }
+        Order::Retag(tag) => {
+            for process in tree::descendants(getpid()) {
+                crate::tag::set(Some(process), Some(tag));
+            }
+            tell(socket, &[Report::Retagged]);
+            false
         }
     }
 }

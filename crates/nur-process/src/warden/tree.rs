@@ -36,6 +36,14 @@ pub(super) fn reap(mut on_exit: impl FnMut(Pid, i32)) -> bool {
     }
 }
 
+/// False where the system does not list a process's children, or gives it no orphans.
+pub(super) fn is_only_child(child: Pid) -> bool {
+    !LOSES_ORPHANS
+        && std::fs::read_to_string("/proc/thread-self/children")
+            .is_ok_and(|children| children.split_whitespace().count() == 1)
+        && rustix::process::test_kill_process(child).is_ok()
+}
+
 /// Forgets a process group that is empty, since its id may become another's.
 pub(super) fn is_alive(group: &mut Option<Pid>) -> bool {
     *group = group.filter(|&group| test_kill_process_group(group).is_ok());

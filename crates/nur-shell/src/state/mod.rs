@@ -18,6 +18,9 @@ const OWN_VARIABLES: [&str; 9] =
 /// The builtins and keywords that can set a variable or a function, or run code that does.
 const SETTERS: &str = ". alias compgen coproc declare enable eval export fc for function getopts let local \
     mapfile printf read readarray readonly select set source trap typeset unset wait";
+/// The other builtins that change a shell, end it or depend on its past.
+const DISTURBERS: &str = "bg bind break caller complete compopt continue dirs disown exec exit fg hash history \
+    jobs logout popd pushd return shift shopt suspend times ulimit umask unalias";
 /// bash calls this one without its being named.
 const HANDLER: &str = "command_not_found_handle";
 
@@ -208,6 +211,18 @@ fn may_set_state(line: &str) -> bool {
         || words(line).is_none_or(|words| SETTERS.split(' ').any(|setter| words.contains(setter)))
 }
 
+/// Whether a line that sets no variable or function surely leaves its shell as good as new in every
+/// other way but for the directory.
+pub(crate) fn leaves_shell_clean(line: &str) -> bool {
+    const HARMLESS: [&str; 6] = ["&&", "|&", "2>&1", ">&2", ">/dev/null", "> /dev/null"];
+    let rest = HARMLESS.iter().fold(line.to_owned(), |rest, operator| rest.replace(operator, " "));
+    // A pattern may turn out to be the name of a builtin.
+    let disturbs =
+        |word: &String| word.contains(['*', '?', '~']) || DISTURBERS.split(' ').any(|it| it == word);
+    // Only its end proves to undo that a process has finished with the files that it opened itself.
+    !rest.contains(['&', '>']) && words(line).is_some_and(|words| !words.iter().any(disturbs))
+}
+
 /// Whether a line may run code that is not in it, and so call any function.
 pub(crate) fn loads_code(line: &str) -> bool {
     let mut commands =
@@ -240,6 +255,18 @@ mod tests {
         ];
         for line in setting {
             assert!(may_set_state(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_shell_is_not_clean_after_a_job_a_redirection_or_a_builtin_that_changes_it() {
+        for line in ["ls src/*.rs", "cargo test 2>&1 | tail -n 5", "cd app && git status >/dev/null"] {
+            assert!(leaves_shell_clean(line), "{line}");
+        }
+        for line in
+            ["sleep 1 &", "a &&b& c", "echo x > f", "umask 077", "command 'exec' ls", "sourc? x", "~ x"]
+        {
+            assert!(!leaves_shell_clean(line), "{line}");
         }
     }
 }
