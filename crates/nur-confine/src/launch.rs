@@ -92,13 +92,24 @@ impl Launcher for Confined {
                 .collect();
             (!notes.is_empty()).then(|| format!("sandbox: {}", notes.join(" ")))
         };
-        let environment =
-            self.plain_launch().environment.with(enclosure.env().iter().cloned()).tagged(self.pool.tag());
+        let environment = self
+            .plain_launch()
+            .environment
+            .with(enclosure.env().iter().cloned())
+            .tagged(self.pool.undo().tag());
         Ok((Launch { supervisor, environment }, Some(Box::new(after))))
     }
 
     fn changes_programs(&self, assignment: &str) -> bool {
         nur_permissions::is_loader(assignment)
+    }
+
+    fn tag_for_input(&self) -> Option<u32> {
+        self.pool.undo().tag_of_prompt()
+    }
+
+    async fn job_was_retagged(&self) {
+        self.pool.undo().adopt_open_files().await;
     }
 }
 

@@ -88,9 +88,8 @@ impl Pool {
         self.0.undo.before_unobserved(call, is_sandboxed).await
     }
 
-    /// What tells undo which prompt a process belongs to.
-    pub(crate) fn tag(&self) -> u32 {
-        self.0.undo.tag()
+    pub(crate) fn undo(&self) -> &Undo {
+        &self.0.undo
     }
 
     /// Says who decides on the connections and the unsavable writes of commands from now on, jobs of

@@ -4,10 +4,12 @@ use std::path::PathBuf;
 /// the call will resolve them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Write {
-    /// Opens a file for writing, and may create it. No further call is seen until it is truncated.
+    /// Opens a file for writing. No further call is seen until it is truncated.
     Open {
         path: PathBuf,
         append: bool,
+        /// Nothing was there when the call was made.
+        creates: bool,
     },
     Truncate(PathBuf),
     /// Makes a directory, a link or an empty file where there is nothing.

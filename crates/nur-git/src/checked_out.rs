@@ -14,9 +14,7 @@ impl CheckedOut {
     /// What it was changed from and to, as the repository in `directory` holds them. `None` is no file.
     pub fn contents(&self, directory: &Path) -> [Option<Vec<u8>>; 2] {
         let git = Git { directory, objects: &directory.join("objects") };
-        let content = |commit| {
-            git.run_for_bytes(&["cat-file", "blob", &format!("{commit}:{}", self.path.display())], "").ok()
-        };
-        self.commits.each_ref().map(content)
+        let contents = git.contents(&self.commits.each_ref().map(|commit| (commit.as_str(), &*self.path)));
+        contents.ok().and_then(|contents| contents.try_into().ok()).unwrap_or_default()
     }
 }

@@ -1,6 +1,7 @@
 //! Runs git on a repository whose config anyone may have written.
 
 use std::{
+    collections::BTreeSet,
     io::{Seek, Write},
     path::{Path, PathBuf},
     process::Command,
@@ -54,6 +55,46 @@ impl Git<'_> {
             self.run(&["rev-list", "--boundary", "--ignore-missing", "--stdin"], &range(tip, others))?;
         let bases = commits.lines().filter_map(|line| line.strip_prefix('-'));
         Ok(bases.chain(commits.is_empty().then_some(tip)).map(String::from).collect())
+    }
+
+    pub(crate) fn is_ancestor(&self, commit: &str, of: &str) -> bool {
+        self.run(&["merge-base", "--is-ancestor", commit, of], "").is_ok()
+    }
+
+    /// The merge into `base` among the commits that lead from there to `tip`.
+    pub(crate) fn merge_into(&self, base: &str, tip: &str) -> Option<String> {
+        let merges =
+            self.run(&["rev-list", "--merges", "--parents", "--stdin"], &range(tip, &[base])).ok()?;
+        let merge = merges.lines().find(|line| line.split(' ').nth(1) == Some(base))?;
+        merge.split(' ').next().map(String::from)
+    }
+
+    /// What each commit has at its path. `None` is no file.
+    pub(crate) fn contents(&self, files: &[(&str, &Path)]) -> Result<Vec<Option<Vec<u8>>>, Error> {
+        let names: String =
+            files.iter().map(|(commit, path)| format!("{commit}:{}\n", path.display())).collect();
+        let output = self.run_for_bytes(&["cat-file", "--batch=%(objecttype) %(objectsize)"], &names)?;
+        let mut rest = &output[..];
+        let next = |_| {
+            let header = rest.split_off(..=rest.iter().position(|byte| *byte == b'\n')?)?;
+            let (kind, len) = str::from_utf8(header).ok()?.trim_end().rsplit_once(' ')?;
+            let content = rest.split_off(..=len.parse().ok()?)?;
+            (kind == "blob").then(|| content[..content.len() - 1].to_vec())
+        };
+        Ok(files.iter().map(next).collect())
+    }
+
+    /// Those among some objects that are known not to be there.
+    pub(crate) fn missing<'a>(&self, objects: impl IntoIterator<Item = &'a str>) -> BTreeSet<String> {
+        let names: String = objects.into_iter().flat_map(|object| [object, "\n"]).collect();
+        let listed =
+            (!names.is_empty()).then(|| self.run(&["cat-file", "--batch-check"], &names).ok()).flatten();
+        listed
+            .iter()
+            .flat_map(|text| text.lines())
+            .filter_map(|line| line.strip_suffix(" missing"))
+            .map(String::from)
+            .collect()
     }
 
     pub(crate) fn differences(&self, arguments: &[&str], input: &str) -> Result<Vec<PathBuf>, Error> {

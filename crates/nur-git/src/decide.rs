@@ -3,7 +3,6 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
-    path::PathBuf,
 };
 
 use crate::{
@@ -11,6 +10,7 @@ use crate::{
     command::Git,
     error::Error,
     refs::{REMOTES, Refs, STASH, is_head, is_object_id},
+    revert::{IsOwnEdit, States},
     shell::is_among,
 };
 
@@ -18,28 +18,44 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Why {
     MovedSince,
+    /// It goes back only as far as someone else's move, which came after an earlier one of the change.
+    BuiltUpon,
     Pushed,
     /// A command may have pushed it and left no trace, or git could not say.
     MaybePushed,
-    /// It is a branch that would be deleted from under a work tree.
+    /// It is a branch that would be deleted or moved from under a work tree.
     CheckedOut,
     /// It is a head, and the branch that it is on stays.
     BranchStays,
+    /// It is a head, and the branch that it would go back to has moved, gone or been taken.
+    EarlierBranchChanged,
+    InUse,
+    /// The commit that it would go back to has been pruned.
+    CommitGone,
     /// Its name and another's cannot both exist, as with `a` and `a/b`.
     NameTaken,
     /// It holds work of someone else's that the work tree no longer has.
     OnlyCopy,
+    /// No other ref leads to the commits of one that someone else has deleted.
+    HoldsDeletedBranch,
 }
 
 impl fmt::Display for Why {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::MovedSince => "it has moved since",
+            Self::BuiltUpon => "it keeps the agent's earlier work, because you moved it on from there",
             Self::Pushed => "a commit that it gained has been pushed",
             Self::MaybePushed => "its commit may have been pushed",
             Self::CheckedOut => "it is checked out",
             Self::BranchStays => "the branch that it is on stays",
+            Self::EarlierBranchChanged => {
+                "the branch that it was on has since been moved, deleted or checked out elsewhere"
+            }
+            Self::InUse => "you have work under way on it",
+            Self::CommitGone => "git has since pruned a commit that it would go back to",
             Self::NameTaken => "another ref's name is in its way",
+            Self::HoldsDeletedBranch => "it holds the commits of a branch that you have since deleted",
             Self::OnlyCopy => "it may hold the only copy of changes that you had not committed",
         })
     }
@@ -49,9 +65,8 @@ pub(crate) struct Change<'a> {
     pub before: &'a Refs,
     pub after: &'a Refs,
     pub now: &'a Refs,
-    pub pushes: &'a [String],
-    pub written: Option<&'a BTreeSet<PathBuf>>,
-    pub has_conflicts: bool,
+    pub states: &'a States,
+    pub is_own_edit: Option<IsOwnEdit<'a>>,
     pub git: Git<'a>,
 }
 
@@ -63,40 +78,57 @@ impl Change<'_> {
         let mut held = BTreeMap::new();
         let mut names = before.differing(after);
         names.retain(|name| *name != STASH && now.get(name) != before.get(name));
+        let dropped =
+            before.stash.iter().filter(|entry| !now.stash.contains(entry)).map(|entry| &*entry.commit);
+        let wanted = names.iter().filter_map(|name| before.get(name)).filter(|value| is_object_id(value));
+        let gone = self.git.missing(wanted.chain(dropped).filter(|_| !self.states.lacks_objects));
         let (heads, others): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| is_head(name));
         for &name in others.iter().chain(&heads) {
+            let is_gone = before.get(name).is_some_and(|value| gone.contains(value));
             if name.starts_with(REMOTES) {
                 // Git deletes a ref's log with it, so this one was lost some other way.
-                if now.get(name).is_none() && after.get(name).is_none() && now.logged.contains(name) {
+                if now.get(name).is_none()
+                    && after.get(name).is_none()
+                    && now.logged.contains(name)
+                    && !is_gone
+                {
                     target.set(name, before.get(name));
                 }
                 continue;
             }
-            match self.reason_to_stay(name, &held) {
+            match self.reason_to_stay(name, &held).or(is_gone.then_some(Why::CommitGone)) {
                 Some(why) => drop(held.insert(name.to_owned(), why)),
                 None => target.set(name, before.get(name)),
             }
+            if self.states.built_upon.contains(name) {
+                held.entry(name.to_owned()).or_insert(Why::BuiltUpon);
+            }
         }
         for name in others {
-            let is_on_it = |refs: &Refs| refs.heads().any(|head| refs.branch(head) == Some(name));
             let why = match (now.get(name), target.get(name)) {
-                (Some(_), None) if is_on_it(&target) && !is_on_it(before) => Why::CheckedOut,
+                (Some(_), None) if target.is_checked_out(name) && !before.is_checked_out(name) => {
+                    Why::CheckedOut
+                }
                 (None, Some(_)) if target.values.keys().any(|other| clash(name, other)) => Why::NameTaken,
                 _ => continue,
             };
             target.set(name, now.get(name));
             held.insert(name.to_owned(), why);
         }
-        if self.revert_stash(&mut target) {
-            held.insert(STASH.into(), Why::OnlyCopy);
-        }
+        held.extend(self.revert_stash(&mut target, &gone).map(|why| (STASH.into(), why)));
         (target, held)
     }
 
     fn reason_to_stay(&self, name: &str, held: &BTreeMap<String, Why>) -> Option<Why> {
-        let Self { before, after, now, .. } = self;
+        let Self { after, now, .. } = self;
         if now.get(name) != after.get(name) {
             return Some(Why::MovedSince);
+        } else if self.states.in_use.contains(name) {
+            return Some(Why::InUse);
+        } else if self.is_newly_checked_out(name) {
+            return Some(Why::CheckedOut);
+        } else if self.has_lost_earlier_branch(name) {
+            return Some(Why::EarlierBranchChanged);
         }
         if let Some(branch) = now.branch(name) {
             let stays = held.contains_key(branch) || now.get(branch) != after.get(branch);
@@ -107,17 +139,21 @@ impl Change<'_> {
             return Some(Why::Pushed);
         } else if self.holds_others_work(name, tip) {
             return Some(Why::OnlyCopy);
+        } else if self.holds_deleted_branch(name, tip) {
+            return Some(Why::HoldsDeletedBranch);
         }
-        let mut known = self.commits_of_remotes();
-        known.sort_unstable();
+        let mut of_remotes = self.commits_of_remotes();
+        of_remotes.sort_unstable();
         let mut tracked: Vec<_> = now.remotes().map(|(_, value)| value).collect();
-        tracked.retain(|value| known.binary_search(value).is_err());
-        let untracked =
-            now.values.iter().filter(|(name, value)| is_among(self.pushes, name) && is_object_id(value));
+        tracked.retain(|value| of_remotes.binary_search(value).is_err());
+        let untracked = now
+            .values
+            .iter()
+            .filter(|(name, value)| is_among(&self.states.pushes, name) && is_object_id(value));
         let untracked: Vec<_> = untracked.map(|(_, value)| value.as_str()).collect();
         // A branch that is only moved to an older commit makes no commit of its own.
-        known.extend(before.objects());
-        let is_pushed_tag = name.starts_with("refs/tags/") && is_among(self.pushes, name);
+        let known = self.commits_of_others();
+        let is_pushed_tag = name.starts_with("refs/tags/") && is_among(&self.states.pushes, name);
         match self.shares_commits(tip, &tracked, &known) {
             Ok(true) => Some(Why::Pushed),
             Ok(false)
@@ -129,12 +165,32 @@ impl Change<'_> {
         }
     }
 
+    /// Whether someone else has put a work tree on a branch, whose files would not go back with it.
+    fn is_newly_checked_out(&self, branch: &str) -> bool {
+        let Self { before, after, now, .. } = self;
+        let is_on_it = |refs: &Refs, head| refs.branch(head) == Some(branch);
+        now.heads().any(|head| is_on_it(now, head) && !is_on_it(after, head) && !is_on_it(before, head))
+    }
+
+    /// Whether the files that go back would not be those of the branch that a head goes back to.
+    fn has_lost_earlier_branch(&self, head: &str) -> bool {
+        let Self { before, after, now, .. } = self;
+        let has_moved =
+            |branch| now.get(branch) != after.get(branch) && now.get(branch) != before.get(branch);
+        before.branch(head).is_some_and(|branch| has_moved(branch) || self.is_newly_checked_out(branch))
+    }
+
     /// What the remotes had already, or were found to have by a fetch, is not this change's work.
     fn commits_of_remotes(&self) -> Vec<&str> {
         let Self { before, after, .. } = self;
         let fetched = after.remotes().filter(|(name, _)| !after.pushed.contains(*name));
         let fetched = fetched.filter(|(name, value)| before.get(name) != Some(value));
         before.remotes().chain(fetched).map(|(_, value)| value).collect()
+    }
+
+    /// The tips of all that the change did not make.
+    fn commits_of_others(&self) -> Vec<&str> {
+        self.before.objects().chain(self.commits_of_remotes()).collect()
     }
 
     /// Whether a branch has been pushed with commits that it gained, even if another branch had them first.
@@ -150,28 +206,52 @@ impl Change<'_> {
         matches!(self.shares_commits(tip, &pushed, &[old]), Ok(true))
     }
 
-    /// Whether a branch was left since, with commits of files that the change itself did not write.
+    /// Whether a branch was left since, with commits of edits that the change itself did not make.
     fn holds_others_work(&self, name: &str, tip: &str) -> bool {
-        let Self { before, after, now, .. } = self;
-        let is_on_it = |refs: &Refs| refs.heads().any(|head| refs.branch(head) == Some(name));
-        let Some(written) = self.written.filter(|_| is_on_it(after) && !is_on_it(now)) else { return false };
-        let known: Vec<_> = before.objects().chain(self.commits_of_remotes()).collect();
-        !self
-            .git
-            .files_committed(tip, &known)
-            .is_ok_and(|files| files.iter().all(|file| written.contains(file)))
+        let Self { before, after, now, git, .. } = self;
+        let head = after.heads().find(|head| after.branch(head) == Some(name) && !now.is_checked_out(name));
+        let Some((head, is_own_edit)) = head.zip(self.is_own_edit) else { return false };
+        let are_all_own = || {
+            let start = before.object(head).or(before.object("HEAD")).unwrap_or("none");
+            let files = git.files_committed(tip, &self.commits_of_others())?;
+            let originals = git.contents(&files.iter().map(|file| (start, &**file)).collect::<Vec<_>>())?;
+            Ok::<_, Error>(
+                files.iter().zip(originals).all(|(file, original)| is_own_edit(file, original.as_deref())),
+            )
+        };
+        !are_all_own().unwrap_or(false)
     }
 
-    /// The files that came into the main work tree with commits that the change did not make.
-    pub(crate) fn checked_out(&self) -> Result<Vec<CheckedOut>, Error> {
-        let Self { before, after, git, .. } = self;
-        let Some((old, tip)) =
-            before.object("HEAD").zip(after.object("HEAD")).filter(|(old, tip)| old != tip)
-        else {
+    fn holds_deleted_branch(&self, name: &str, tip: &str) -> bool {
+        let Self { before, after, now, .. } = self;
+        let is_deleted = |other: &&String| after.get(other).is_some() && now.get(other).is_none();
+        let branches = before.values.keys().filter(|other| other.starts_with("refs/heads/"));
+        let deleted: Vec<_> = branches.filter(is_deleted).filter_map(|other| before.object(other)).collect();
+        let others = now.values.iter().filter(|(other, value)| *other != name && is_object_id(value));
+        let kept: Vec<_> = others.map(|(_, value)| value.as_str()).chain(before.object(name)).collect();
+        matches!(self.shares_commits(tip, &deleted, &kept), Ok(true))
+    }
+
+    /// The commit that the change brought the main work tree to, if the head stays there or beyond.
+    fn lasting_tip(&self, target: &Refs) -> Option<String> {
+        let Self { after, git, .. } = self;
+        let (left, stays) = after.object("HEAD").zip(target.object("HEAD"))?;
+        let merge = self.states.has_ended_merge.then(|| git.merge_into(left, stays)).flatten();
+        merge.or_else(|| {
+            let is_lasting = target.get("HEAD") == after.get("HEAD") || git.is_ancestor(left, stays);
+            is_lasting.then(|| left.into())
+        })
+    }
+
+    /// The files that came into the main work tree with commits that stay, and that the change did not make.
+    pub(crate) fn checked_out(&self, target: &Refs) -> Result<Vec<CheckedOut>, Error> {
+        let Self { before, git, .. } = self;
+        let old = before.object("HEAD").filter(|old| target.object("HEAD") != Some(old));
+        let tip = old.and_then(|_| self.lasting_tip(target));
+        let Some((old, tip)) = old.zip(tip.as_deref()).filter(|(old, tip)| old != tip) else {
             return Ok(Vec::new());
         };
-        let known: Vec<_> = before.objects().chain(self.commits_of_remotes()).collect();
-        let bases = git.bases(tip, &known)?;
+        let bases = git.bases(tip, &self.commits_of_others())?;
         let is_merge = bases.iter().any(|base| base == old);
         let mut files = Vec::new();
         for base in bases.iter().filter(|base| *base != old) {
@@ -195,21 +275,22 @@ impl Change<'_> {
     }
 
     /// Entries that the change added go, those that it dropped come back, and later ones stay on top.
-    /// Returns whether any that it added had to stay.
-    fn revert_stash(&self, target: &mut Refs) -> bool {
+    /// Says why, if that cannot all be done.
+    fn revert_stash(&self, target: &mut Refs, gone: &BTreeSet<String>) -> Option<Why> {
         let Self { before, after, now, .. } = self;
         if before.stash == after.stash && before.get(STASH) == after.get(STASH) {
-            return false;
+            return None;
         }
         let has = |refs: &Refs, commit: &str| refs.stash.iter().any(|entry| entry.commit == commit);
         let old = before.stash.iter().filter(|entry| has(now, &entry.commit) || !has(after, &entry.commit));
-        let stays = |commit| !has(before, commit) && (self.has_conflicts || !has(after, commit));
+        let (lost, old): (Vec<_>, Vec<_>) = old.partition(|entry| gone.contains(&entry.commit));
+        let stays = |commit| !has(before, commit) && (self.states.has_conflicts || !has(after, commit));
         let later = now.stash.iter().filter(|entry| stays(&entry.commit));
         let keeps_own = later.clone().any(|entry| has(after, &entry.commit));
-        target.stash = old.chain(later).cloned().collect();
+        target.stash = old.into_iter().chain(later).cloned().collect();
         let top = target.stash.last().map(|entry| entry.commit.clone());
         target.set(STASH, top.as_deref());
-        keeps_own
+        keeps_own.then_some(Why::OnlyCopy).or((!lost.is_empty()).then_some(Why::CommitGone))
     }
 }
 

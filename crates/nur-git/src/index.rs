@@ -1,5 +1,9 @@
 //! The index, in versions 2 to 4, with SHA-1 or SHA-256.
 
+use std::{collections::HashSet, path::Path};
+
+use crate::command::Git;
+
 /// Two times, the device and the inode come before the mode; the owner, group and size after it.
 const MODE: std::ops::Range<usize> = 24..28;
 const STAT_BYTES: usize = 40;
@@ -23,6 +27,23 @@ impl<'a> Index<'a> {
     /// Visits each entry's path, and what is staged there: its mode, object and flags.
     pub fn for_each(&self, visit: impl FnMut(&[u8], [&[u8]; 2])) {
         self.read(visit);
+    }
+
+    /// Whether the repository in `directory` lacks an object that this stages and `other` does not.
+    pub fn has_lost_objects(&self, other: Option<Self>, directory: &Path) -> bool {
+        const SUBMODULE: [u8; 4] = 0o160_000_u32.to_be_bytes();
+        let mut objects = HashSet::new();
+        self.for_each(|_, [mode, object]| {
+            objects.extend((mode != SUBMODULE).then(|| object[..self.hash_bytes].to_vec()))
+        });
+        other.inspect(|other| {
+            other.for_each(|_, [_, object]| _ = objects.remove(&object[..other.hash_bytes]))
+        });
+        let hex = |object: &Vec<u8>| object.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+        let ids: Vec<_> = objects.iter().map(hex).collect();
+        !Git { directory, objects: &directory.join("objects") }
+            .missing(ids.iter().map(String::as_str))
+            .is_empty()
     }
 
     fn read(&self, mut visit: impl FnMut(&[u8], [&[u8]; 2])) -> Option<()> {

@@ -16,7 +16,7 @@
 //!     ])
 //! };
 //! let states = States { before: at("a"), after: at("b"), now: at("b"), ..States::default() };
-//! let reverted = nur_git::revert(".git".as_ref(), &states, "undo")?;
+//! let reverted = nur_git::revert(".git".as_ref(), &states, None, "undo")?;
 //! assert_eq!(reverted.files, at("a"));
 //! assert_eq!(reverted.moved, ["refs/heads/main"]);
 //! # Ok::<(), nur_git::Error>(())
@@ -51,5 +51,5 @@ pub use index::Index;
 pub use layout::{Directories, Part, is_git_directory, ref_files, reflog_files};
 pub use loose::packed_ref;
 pub use refs::Files;
-pub use revert::{Reverted, States, revert};
+pub use revert::{IsOwnEdit, Reverted, States, revert};
 pub use shell::{may_commit, untracked_pushes};

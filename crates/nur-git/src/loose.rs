@@ -16,8 +16,8 @@ pub(crate) const PACKED: &str = "packed-refs";
 /// `None` if git could not read them either.
 pub(crate) fn read(files: &Files) -> Option<Refs> {
     let mut refs = Refs::default();
-    for line in text(files, Path::new(PACKED)).lines().filter(|line| !line.starts_with(['#', '^'])) {
-        let (object, name) = line.split_once(' ').filter(|(object, _)| is_object_id(object))?;
+    for entry in packed_entries(&text(files, Path::new(PACKED))) {
+        let (object, name) = entry?;
         refs.set(name, Some(object));
     }
     for (path, bytes) in files {
@@ -46,9 +46,14 @@ pub(crate) fn read(files: &Files) -> Option<Refs> {
 /// What the file of a ref would hold, if it had not been moved into `packed-refs`.
 pub fn packed_ref(directory: &Path, name: &Path) -> Option<Vec<u8>> {
     let packed = std::fs::read_to_string(directory.join(PACKED)).ok()?;
-    let (object, _) =
-        packed.lines().filter_map(|line| line.split_once(' ')).find(|(_, own)| name.as_os_str() == *own)?;
+    let (object, _) = packed_entries(&packed).flatten().find(|(_, own)| name.as_os_str() == *own)?;
     Some(format!("{object}\n").into())
+}
+
+/// Each object and its ref's name, or `None` for a line that is damaged.
+fn packed_entries(text: &str) -> impl Iterator<Item = Option<(&str, &str)>> {
+    let lines = text.lines().filter(|line| !line.starts_with(['#', '^']));
+    lines.map(|line| line.split_once(' ').filter(|(object, _)| is_object_id(object)))
 }
 
 /// Changes `files`, which hold `now`, to hold `target`.

@@ -45,6 +45,10 @@ impl Refs {
         self.get(head)?.strip_prefix(SYMBOLIC)
     }
 
+    pub(crate) fn is_checked_out(&self, branch: &str) -> bool {
+        self.heads().any(|head| self.branch(head) == Some(branch))
+    }
+
     pub(crate) fn object(&self, name: &str) -> Option<&str> {
         let chain = std::iter::successors(self.get(name), |value| self.get(value.strip_prefix(SYMBOLIC)?));
         chain.take(MAX_DEPTH).find(|value| is_object_id(value))

@@ -29,12 +29,21 @@ pub struct States {
     pub commands: Option<Vec<String>>,
     /// The [`untracked_pushes`](crate::untracked_pushes) since the change began.
     pub pushes: Vec<String>,
-    /// The files that the change wrote, by their paths in the work tree. With them, a branch stays if
-    /// it is no longer checked out and the change committed any other file to it.
-    pub written: Option<BTreeSet<PathBuf>>,
     /// Some files cannot be restored, so what the change stashed must stay.
     pub has_conflicts: bool,
+    /// The branches that the change had moved before someone else did. `before` has the later value.
+    pub built_upon: BTreeSet<String>,
+    /// The refs that someone has work under way on, such as a branch that they are rebasing.
+    pub in_use: BTreeSet<String>,
+    /// The change deleted objects that are yet to be put back, so any may be missing for now.
+    pub lacks_objects: bool,
+    /// The change began a merge, and someone else has ended it.
+    pub has_ended_merge: bool,
 }
+
+/// Whether the change wrote a file of the main work tree, starting from this content and with nobody
+/// else's edits in between. `None` is no file.
+pub type IsOwnEdit<'a> = &'a dyn Fn(&Path, Option<&[u8]>) -> bool;
 
 #[derive(Clone, Debug, Default)]
 pub struct Reverted {
@@ -45,8 +54,8 @@ pub struct Reverted {
     /// Those among them that go away.
     pub removed: BTreeSet<String>,
     pub held: Vec<(String, Why)>,
-    /// If `HEAD` stays, the files that came with commits which the change did not make. To take them
-    /// back would undo somebody else's work.
+    /// If `HEAD` stays and the work tree is considered, the files that came with commits which the
+    /// change did not make. To take them back would undo somebody else's work.
     pub checked_out: Vec<CheckedOut>,
     /// The change left the refs unreadable, so their files are simply put back.
     pub is_repair: bool,
@@ -57,29 +66,33 @@ pub struct Reverted {
 
 /// A ref goes back if it is still where the change left it, and no commit that the change gave it has
 /// been pushed. Remote-tracking refs never move. `message` is for the reflog.
-pub fn revert(directory: &Path, states: &States, message: &str) -> Result<Reverted, Error> {
+///
+/// With `is_own_edit`, the work tree is considered too: a branch stays if it is no longer checked out
+/// and the change committed anyone else's work to it.
+pub fn revert(
+    directory: &Path,
+    states: &States,
+    is_own_edit: Option<IsOwnEdit>,
+    message: &str,
+) -> Result<Reverted, Error> {
     let objects = directory.join("objects");
     let has_tables =
         [&states.before, &states.now].iter().any(|files| files.contains_key(Path::new(reftable::LIST)));
     let read = if has_tables { read_tables(states, &objects)? } else { read_loose(states) };
-    let Some([before, after, mut now]) = read else { return Ok(repair(states)) };
+    let Some([mut before, after, mut now]) = read else { return Ok(repair(states)) };
     if states.commands.as_ref().is_some_and(|commands| has_foreign_commit(&before, &after, commands)) {
         return Err(Error::ForeignCommit);
     }
+    // The switch to such a branch came before the part of the change that is taken back.
+    for head in
+        after.heads().filter(|head| after.branch(head).is_some_and(|on| states.built_upon.contains(on)))
+    {
+        before.set(head, after.get(head));
+    }
     let git = Git { directory, objects: &objects };
-    let change = Change {
-        before: &before,
-        after: &after,
-        now: &now,
-        pushes: &states.pushes,
-        written: states.written.as_ref(),
-        has_conflicts: states.has_conflicts,
-        git,
-    };
+    let change = Change { before: &before, after: &after, now: &now, states, is_own_edit, git };
     let (target, held) = change.revert();
-    let head_stays =
-        target.get("HEAD") == after.get("HEAD") && target.object("HEAD") != before.object("HEAD");
-    let checked_out = head_stays.then(|| change.checked_out().ok()).flatten().unwrap_or_default();
+    let checked_out = is_own_edit.and_then(|_| change.checked_out(&target).ok()).unwrap_or_default();
     let names = now.differing(&target).into_iter().filter(|name| !name.starts_with(REMOTES));
     let moved: BTreeSet<_> =
         names.chain((now.stash != target.stash).then_some(STASH)).map(String::from).collect();

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use nur_gate::{ClearedCall, Observer, Run};
 use nur_model::{CancellationToken, Effect, Start, ToolContext, ToolOutput, async_trait};
-use nur_undo::{CallKind, Error};
+use nur_undo::{CallKind, Error, Recorder};
 use tokio::time;
 
 use crate::recording::{self, NOTICEABLE, Recording, Undo};
@@ -16,10 +16,6 @@ pub struct Unobserved {
     pub read_only: Vec<PathBuf>,
     _held: Option<(Arc<Recording>, Arc<()>)>,
 }
-
-/// The observer to put inside the hooks, so that what a formatter does to a command's files is undone
-/// with them.
-pub struct BeforeHooks(pub Undo);
 
 impl Undo {
     /// Must come before a command that runs outside the sandbox, or in one that does not see writes.
@@ -36,12 +32,19 @@ impl Undo {
     }
 
     /// Returns early if the work is interrupted, and with the error if the call must not run yet.
-    async fn begin(&self, call: CallKind, cancel: &CancellationToken) -> (Arc<Recording>, Option<Error>) {
+    pub(crate) async fn begin(
+        &self,
+        call: CallKind,
+        cancel: &CancellationToken,
+    ) -> (Arc<Recording>, Option<Error>) {
         let recording =
             Arc::new(Recording { undo: self.clone(), prompt: self.tag(), running: Arc::default() });
         let running = recording.running.clone();
-        let mut begun =
-            self.worker().run(move |recorder| recorder.begin(call).map(|call| *running.lock() = Some(call)));
+        let is_quick = call == CallKind::Observed;
+        let mut begun = self.worker().run_here_if(
+            |_| is_quick,
+            move |recorder| recorder.begin(call).map(|call| *running.lock() = Some(call)),
+        );
         let begun = match time::timeout(NOTICEABLE, &mut begun).await {
             Ok(begun) => Some(begun),
             Err(_) => {
@@ -88,7 +91,10 @@ impl Observer for Undo {
         if let Ok(mut asking) = self.0.asking.try_lock() {
             asking.has_refused = false;
         }
-        if let Some(line) = call.prepared.intent.command().map(|command| command.line.clone()) {
+        if let Some(command) =
+            call.prepared.intent.command().filter(|command| Recorder::would_note(&command.line))
+        {
+            let line = command.line.clone();
             self.worker().run(move |recorder| recorder.note_command(&line));
         }
         let (mut recording, unsaved) = self.begin(recorded.clone(), call.cancel).await;
@@ -114,26 +120,6 @@ impl Observer for Undo {
             if let Ok(Err(error)) = ended.await {
                 self.warn_of(&error);
             }
-        }
-        output
-    }
-}
-
-#[async_trait]
-impl Observer for BeforeHooks {
-    async fn around(&self, call: ClearedCall<'_>, run: Run<'_>) -> ToolOutput {
-        let output = run.await;
-        let calls = &self.0.0.calls;
-        let running = calls
-            .lock()
-            .get(&call.prepared.call.id)
-            .and_then(|call| Some(call.recordings.first()?.running.clone()));
-        if let Some(running) = running.filter(|_| call.verdict.may_write) {
-            let extend = self
-                .0
-                .worker()
-                .run(move |recorder| running.lock().as_mut().map(|call| recorder.extend(call)));
-            call.cancel.run_until_cancelled(extend).await;
         }
         output
     }

@@ -8,6 +8,7 @@
 
 mod calls;
 mod history;
+mod hooks;
 mod recording;
 mod request;
 pub mod review;
@@ -16,8 +17,9 @@ pub mod wording;
 mod worker;
 mod writes;
 
-pub use calls::{BeforeHooks, Unobserved};
+pub use calls::Unobserved;
 pub use history::{history, mark_of, note_for_model, with_history};
+pub use hooks::{AroundStopHooks, BeforeHooks};
 pub use recording::Undo;
 pub use request::{Request, Reverted, Target, redo};
 pub use wording::Direction;

@@ -15,7 +15,7 @@ use nur_hub::Hub;
 use nur_model::Message;
 use nur_session::Mark;
 use nur_settings::LiveSettings;
-use nur_undo::{Error, Label, Running};
+use nur_undo::{Error, Label, Recorder, Running};
 use parking_lot::Mutex;
 use tokio::{sync::oneshot, time};
 
@@ -80,7 +80,7 @@ enum Phase {
 
 pub(crate) struct RecordedCall {
     pub may_write: bool,
-    /// The first is the call itself, and any other is a command of it that runs unobserved.
+    /// The first is the call itself, and any other is its hooks or a command of it that runs unobserved.
     pub recordings: Vec<Arc<Recording>>,
 }
 
@@ -97,7 +97,9 @@ impl Recording {
     pub(crate) fn end(&self) -> oneshot::Receiver<Result<(), Error>> {
         let running = self.running.clone();
         let is_current = self.undo.tag() == self.prompt;
-        self.undo.worker().run(move |recorder| {
+        let is_quick =
+            |recorder: &Recorder| self.running.lock().as_ref().is_none_or(|call| recorder.ends_at_once(call));
+        self.undo.worker().run_here_if(is_quick, move |recorder| {
             running.lock().take().filter(|_| is_current).map_or(Ok(()), |call| recorder.end(call))
         })
     }

@@ -85,7 +85,11 @@ impl Target {
 impl Reverted {
     /// `None` where there was nothing to do.
     pub fn of(report: Option<Report>, direction: Direction, style: Style) -> Self {
-        let is_incomplete = report.as_ref().is_some_and(|report| !report.conflicts.is_empty());
+        let is_incomplete = report.as_ref().is_some_and(|Report { changed, conflicts, refs, .. }| {
+            let has_only_refs_that_stay =
+                changed.is_empty() && !refs.is_empty() && refs.iter().all(|found| found.stays.is_some());
+            !conflicts.is_empty() || has_only_refs_that_stay
+        });
         Self { report: wording::describe(report, direction, style), is_incomplete }
     }
 }

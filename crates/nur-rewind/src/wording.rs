@@ -1,5 +1,6 @@
 //! What the person and the model are told of an undo.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use nur_model::{Content, Message, markdown::code};
@@ -66,8 +67,11 @@ pub(crate) fn describe(report: Option<Report>, direction: Direction, style: Styl
     };
     let (apart, certain): (Vec<_>, Vec<_>) =
         report.changed.iter().partition(|changed| changed.during_command && direction == Direction::Undo);
-    let changed =
-        |Changed { path, action, .. }: &Changed| format!("{} {}", outcome(*action), style.path(path));
+    let conflicting: HashSet<_> = report.conflicts.iter().map(|conflict| &conflict.path).collect();
+    let changed = |Changed { path, action, .. }: &Changed| {
+        let extent = if conflicting.contains(path) { "partly " } else { "" };
+        format!("{extent}{} {}", outcome(*action), style.path(path))
+    };
     let conflict = |Conflict { path, cause, copy }: &Conflict| {
         let copy = if *cause == Cause::OpenForWriting && direction == Direction::Undo {
             Some(format!(" Once that has closed it, run {}", style.undo(&relative(path, style.cwd))))

@@ -26,6 +26,19 @@ impl Undo {
         Arc::new(Writes { undo: Arc::downgrade(&self.0), runtime: Handle::current() })
     }
 
+    /// The [tag](Self::tag), if a prompt is being recorded.
+    pub fn tag_of_prompt(&self) -> Option<u32> {
+        Some(self.tag()).filter(|tag| *tag != NO_PROMPT)
+    }
+
+    /// For when a job has been given this prompt's tag: what it goes on to write to the files that it
+    /// has open is then the prompt's too.
+    pub async fn adopt_open_files(&self) {
+        let prompt = self.tag_of_prompt();
+        let is_prompts = move |thread| nur_process::tag_of(thread) == prompt;
+        let _ = self.worker().run(move |recorder| recorder.adopt_open_files(is_prompts)).await;
+    }
+
     /// `None` for a command of the person's.
     fn caller(&self, thread: u32) -> Option<Caller> {
         let author = match nur_process::tag_of(thread) {

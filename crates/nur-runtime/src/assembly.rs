@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use nur_gate::{Caller, Gate, Observer};
+use nur_hook_runner::{HookRunner, StopHooks};
 use nur_memory::{CodeSearch, MemoryTool};
+use nur_rewind::AroundStopHooks;
 use nur_state::{agent_state::AgentState, results::SessionResults};
 use nur_toolbox::{Entry, ImageCheck, Toolbox};
 
@@ -43,4 +45,14 @@ pub(crate) fn gate(scope: &Scope, agent: &AgentState, tools: Arc<Toolbox>) -> Ga
         has_own_window: caller != Caller::MainAgent,
     };
     Gate { tools, approver: scope.approver(), observers, results: Arc::new(results), caller }
+}
+
+/// `subagent` is its type, for a matcher.
+pub(crate) fn stop_hooks(
+    scope: &Scope,
+    runner: HookRunner,
+    subagent: Option<String>,
+) -> AroundStopHooks<StopHooks> {
+    let cancel = runner.cancel.clone();
+    AroundStopHooks { undo: scope.services.undo.clone(), hooks: StopHooks::new(runner, subagent), cancel }
 }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use nur_agent::{Agent, Ending, FinishCheck, Halt};
 use nur_checks::{ProjectChecks, Rounds, SchemaCheck};
 use nur_endpoint::Moment;
-use nur_hook_runner::StopHooks;
 use nur_memory::Recall;
 use nur_model::{Content, Message, Purpose, UserKind};
 use nur_protocol::{Input, StopReason};
@@ -124,7 +123,7 @@ async fn work(model: &Metered) -> Result<Ending, Halt> {
             activity: services.verification.activity(),
             rounds: Rounds::default(),
         }),
-        Box::new(StopHooks::new(scope.hooks(), None)),
+        Box::new(crate::assembly::stop_hooks(scope, scope.hooks(), None)),
         // After the hooks, which may change files.
         Box::new(examiner),
     ];

@@ -5,8 +5,6 @@ use std::sync::{Arc, atomic::Ordering};
 use nur_agent::{Agent, Conversation as Context, Ending, Halt, History, Transcript};
 use nur_context::{AgentDefinition, Product};
 use nur_gate::Caller;
-use nur_hook_runner::StopHooks;
-
 use nur_model::{
     Arguments, Intent, Message, OutputClass, Purpose, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
     UserKind, async_trait,
@@ -141,7 +139,7 @@ async fn work(
 
     let hooks = scope.hooks_of(&state);
     hooks.subagent_start(&definition.name).await;
-    let stop_hooks = StopHooks::new(hooks, Some(definition.name.clone()));
+    let stop_hooks = assembly::stop_hooks(scope, hooks, Some(definition.name.clone()));
     let mut agent = Agent {
         model: &model,
         history: &history,

@@ -47,6 +47,7 @@
 mod baseline;
 mod databases;
 mod history;
+mod line_counts;
 mod merge;
 mod open_files;
 mod plan;

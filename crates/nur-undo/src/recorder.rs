@@ -21,8 +21,10 @@ use crate::{
 
 /// Linux gives up on a path after as many.
 const MAX_LINKS: usize = 40;
-/// More files than this were unpacked or generated, and are not worth reading twice.
-const MAX_EXTENDED: usize = 200;
+/// Only so many of the latest are read again. The others were most likely unpacked or generated.
+const MAX_REWRITTEN: usize = 200;
+/// In a longer time than this, a person may have saved a file.
+const MOMENT: Duration = Duration::from_secs(2);
 /// The pause between checkpoints starts here, and grows by this many times what each one took.
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const BACKOFF: u32 = 20;
@@ -36,6 +38,8 @@ pub enum CallKind {
     Observed,
     /// It may change anything unannounced, so the tree is compared with a baseline afterwards.
     Unobserved,
+    /// It may rewrite, unannounced, the small texts that the prompt has changed, as a formatter does.
+    Rewrites,
 }
 
 /// A call that has begun. Give it back to [`Recorder::end`], however the call ends.
@@ -43,8 +47,9 @@ pub enum CallKind {
 #[must_use]
 pub struct Running {
     call: CallKind,
-    /// Where the prompt's recording stood when it began.
-    serial: u64,
+    /// The paths that are recorded when it ends.
+    held: Vec<PathBuf>,
+    started: Instant,
 }
 
 /// Records what calls change. Calls may overlap, and clones are the same recorder. Every method but
@@ -129,55 +134,66 @@ impl Recorder {
         }
     }
 
+    /// Counts what some jobs write from now on to the files that they have open as the prompt's.
+    /// `is_adopted` is asked about the thread that opened each.
+    pub fn adopt_open_files(&self, is_adopted: impl Fn(u32) -> bool) {
+        self.0.tracker.adopt(is_adopted);
+    }
+
     /// [`Error::Unsaved`] means that the call must not run yet. After any other error it may, but it
     /// cannot be undone.
     pub fn begin(&self, call: CallKind) -> Result<Running, Error> {
         if self.0.tracker.state.lock().prompt.is_none() {
             self.start_prompt(Label::default());
         }
-        let running = match call {
-            CallKind::Observed => call,
+        let tracker = &self.0.tracker;
+        let held = match &call {
+            CallKind::Observed => Vec::new(),
             CallKind::Files(paths) => {
                 self.record_unobserved()?;
-                CallKind::Files(self.0.tracker.hold(&affected(&paths))?)
+                tracker.hold(&affected(paths))?
             }
-            CallKind::Unobserved => self.begin_unobserved().map(|()| call)?,
+            CallKind::Unobserved => self.begin_unobserved().map(|()| Vec::new())?,
+            CallKind::Rewrites => {
+                tracker.settle_finished();
+                self.record_unobserved()?;
+                let texts = tracker.state.lock().recording(Author::Prompt).latest_texts(MAX_REWRITTEN);
+                tracker.hold(&texts).unwrap_or_default()
+            }
         };
-        Ok(Running { call: running, serial: self.0.tracker.state.lock().recording(Author::Prompt).serial })
+        Ok(Running { call, held, started: Instant::now() })
     }
 
-    /// Lets anything rewrite the small texts that an observed call has changed, as a formatter does,
-    /// and counts that as part of the call until it ends.
-    pub fn extend(&self, running: &mut Running) {
-        if running.call == CallKind::Observed {
-            self.0.tracker.settle_finished();
-            let texts = self.0.tracker.state.lock().recording(Author::Prompt).texts_since(running.serial);
-            if texts.len() <= MAX_EXTENDED
-                && let Ok(held) = self.0.tracker.hold(&texts)
-            {
-                running.call = CallKind::Files(held);
-            }
-        }
+    /// Whether [`end`](Self::end) has nothing to read or write for a call.
+    pub fn ends_at_once(&self, call: &Running) -> bool {
+        call.call == CallKind::Observed
+            && self.0.tracker.state.try_lock().is_some_and(|state| state.is_settled())
     }
 
     /// An error means that some change cannot be undone.
     pub fn end(&self, call: Running) -> Result<(), Error> {
         let tracker = &self.0.tracker;
         match call.call {
-            CallKind::Files(paths) => tracker.release(&paths),
+            CallKind::Files(_) => tracker.release(&call.held, false),
+            CallKind::Rewrites => tracker.release(&call.held, call.started.elapsed() > MOMENT),
             CallKind::Observed => tracker.settle_finished(),
             CallKind::Unobserved => self.end_unobserved()?,
         }
         tracker.state.lock().trouble.take().map_or(Ok(()), Err)
     }
 
+    /// Whether [`note_command`](Self::note_command) has any use for a command.
+    pub fn would_note(command: &str) -> bool {
+        nur_git::may_commit(command) || !nur_git::untracked_pushes(command).is_empty()
+    }
+
     /// Takes the text of a shell command that is about to run. It tells the commits of an unobserved
     /// command from a person's, and tells of pushes that leave no trace in the repository.
     pub fn note_command(&self, command: &str) {
-        let pushes = nur_git::untracked_pushes(command);
-        if pushes.is_empty() && !nur_git::may_commit(command) {
+        if !Self::would_note(command) {
             return;
         }
+        let pushes = nur_git::untracked_pushes(command);
         if self.0.tracker.state.lock().prompt.is_none() {
             self.start_prompt(Label::default());
         }

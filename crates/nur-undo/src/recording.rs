@@ -1,28 +1,26 @@
 //! The log of one prompt, or of the jobs that outlive theirs, while it is being written.
 
 use std::{
+    cmp::Reverse,
     fs,
     path::{Path, PathBuf},
     sync::Arc,
-    time::{Duration, Instant, SystemTime},
+    time::SystemTime,
 };
 
 use nur_git::Part;
 use rustc_hash::{FxHashMap, FxHashSet};
-use similar::{Algorithm, DiffOp};
 
 use crate::{
     databases,
     disk::Stamp,
     entry::{Entry, MAX_TEXT_BYTES, SMALL_BYTES, Version},
     error::{Error, Reason},
-    log::{Change, Header, Label, Limit, Log, Record, Writer},
+    line_counts::LineCounter,
+    log::{Change, Header, Label, Limit, Record, Writer},
     reach::Place,
     store::Store,
 };
-
-/// For all of a prompt's files together. Past it, the counts are of a longer diff than the shortest.
-const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Whose change it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +66,8 @@ struct Net {
     stamp: Option<Stamp>,
     /// Counts the changes of all paths, so that it tells which were recorded since when.
     serial: u64,
+    /// Of `last`.
+    len: u64,
     /// How many bytes have been read to record it.
     cost: u64,
     has_changed: bool,
@@ -180,15 +180,13 @@ impl Recording {
         self.net.get(path).filter(|net| net.serial > serial).map(|net| net.last)
     }
 
-    /// The text files whose last change came after `serial`.
-    pub(crate) fn texts_since(&self, serial: u64) -> Vec<PathBuf> {
-        if self.serial == serial {
-            return Vec::new();
-        }
+    /// The small text files that were changed last.
+    pub(crate) fn latest_texts(&self, count: usize) -> Vec<PathBuf> {
         let is_text = |net: &Net| matches!(net.last.entry, Entry::File { .. }) && net.last.lines.is_some();
-        let texts =
-            self.changed().filter(|(_, net)| net.serial > serial && is_text(net) && net.cost < SMALL_BYTES);
-        texts.map(|(path, _)| path.clone()).collect()
+        let mut texts: Vec<_> =
+            self.changed().filter(|(_, net)| is_text(net) && net.len <= SMALL_BYTES).collect();
+        texts.sort_unstable_by_key(|(_, net)| Reverse(net.serial));
+        texts.into_iter().take(count).map(|(path, _)| path.clone()).collect()
     }
 
     pub(crate) fn cost(&self, path: &Path) -> u64 {
@@ -205,6 +203,7 @@ impl Recording {
         let before = self.save_packed_branch(&step).unwrap_or(step.before);
         let net = self.update(path, &step.place, before, State::of(after));
         net.stamp = step.stamp;
+        net.len = after.extent.len;
         // A block, at least, so that rewriting an empty file over and over adds up too.
         net.cost += after.extent.len + 4096;
         if step.is_append {
@@ -260,6 +259,7 @@ impl Recording {
             base: before.entry,
             stamp: None,
             serial: 0,
+            len: 0,
             cost: 0,
             has_changed: false,
             is_interleaved: false,
@@ -413,23 +413,10 @@ impl Recording {
 
     fn summary(&self) -> Summary {
         let mut summary = Summary { files: self.changed_files(), ..Summary::default() };
-        let deadline = Instant::now() + DIFF_TIMEOUT;
-        let mut saved = None;
-        for (path, Net { first, last, .. }) in self.changed() {
-            let (added, removed) = match (first.lines, last.lines) {
-                (Some(_), Some(_)) => {
-                    let log = saved.get_or_insert_with(|| Log::read(&self.log.as_ref()?.path).ok());
-                    let versions = log
-                        .as_ref()
-                        .and_then(|log| log.version(path, first.entry).zip(log.version(path, last.entry)));
-                    versions
-                        .and_then(|(first, last)| count_changed_lines(&first, &last, deadline))
-                        .unwrap_or_default()
-                }
-                (None, Some(lines)) if first.entry.digest().is_none() => (lines, 0),
-                (Some(lines), None) if last.entry.digest().is_none() => (0, lines),
-                _ => (0, 0),
-            };
+        let counter = LineCounter::new(self.log.as_ref().map(|log| &*log.path));
+        for (path, net) in self.changed() {
+            let own = net.is_interleaved.then(|| counter.edit_by_edit(path)).flatten();
+            let (added, removed) = own.unwrap_or_else(|| counter.between(path, net.first, net.last));
             summary.lines_added += added;
             summary.lines_removed += removed;
         }
@@ -456,15 +443,4 @@ impl Net {
                 _ => true,
             }
     }
-}
-
-/// Lines added and removed.
-fn count_changed_lines(before: &Version, after: &Version, deadline: Instant) -> Option<(u64, u64)> {
-    let (before, after) = (before.bytes().ok()?, after.bytes().ok()?);
-    let [before, after] =
-        [&before, &after].map(|text| text.split_inclusive(|byte| *byte == b'\n').collect::<Vec<_>>());
-    let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, &before, &after, Some(deadline));
-    let same: usize =
-        operations.iter().map(|step| if let DiffOp::Equal { len, .. } = step { *len } else { 0 }).sum();
-    Some(((after.len() - same) as u64, (before.len() - same) as u64))
 }

@@ -87,7 +87,7 @@ impl fmt::Display for Cause {
             Self::OnlyCopy => "it may be the only copy of a file that does not come back",
             Self::Renamed => "it was renamed, and the other name has changed since",
             Self::InFormerFile => "it is in a directory that was a file before",
-            Self::RepositoryInUse => "this new repository has been pushed or changed since",
+            Self::RepositoryInUse => "this new repository or work tree has been pushed or changed since",
             Self::CheckedOut => "it came with a commit that stays checked out",
             Self::DiskFull => "the disk is full",
             Self::Failed(message) => message,

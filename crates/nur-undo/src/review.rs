@@ -13,11 +13,12 @@ use crate::{
     log::{Header, Preface},
     plan::Draft,
     report::{Action, Changed, Report, listing},
-    steps::{GitDirectories, Library, Step},
+    steps::{Edit, GitDirectories, Library, Step},
     store::is_in_use,
 };
 
-/// A file before some prompts, and now.
+/// A file without the changes of some prompts, and now. Others' edits are on both sides, unless they
+/// cannot be told apart.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Comparison {
     pub path: PathBuf,
@@ -42,12 +43,12 @@ pub struct Lines {
 }
 
 /// All that the steps did to one path.
-#[derive(Clone, Copy)]
-struct Net {
+struct Net<'a> {
     first: Entry,
     last: Entry,
     during_command: bool,
     is_renamed: bool,
+    edits: Vec<&'a Edit>,
 }
 
 impl History {
@@ -121,7 +122,7 @@ impl History {
     }
 }
 
-fn net(steps: &[Step]) -> BTreeMap<&Path, Net> {
+fn net(steps: &[Step]) -> BTreeMap<&Path, Net<'_>> {
     let mut paths = BTreeMap::new();
     for step in steps {
         let ends = match step {
@@ -132,9 +133,15 @@ fn net(steps: &[Step]) -> BTreeMap<&Path, Net> {
             ],
         };
         for (path, first, last) in ends {
-            let net =
-                paths.entry(path).or_insert(Net { first, last, during_command: false, is_renamed: false });
+            let net = paths.entry(path).or_insert(Net {
+                first,
+                last,
+                during_command: false,
+                is_renamed: false,
+                edits: Vec::new(),
+            });
             net.last = last;
+            net.edits.extend(step.edit());
             net.during_command |= step.edit().is_some_and(|edit| edit.during_command);
             net.is_renamed |= step.edit().is_none();
         }
@@ -150,10 +157,25 @@ fn compare(library: &Library, path: &Path, net: Net) -> Option<Comparison> {
         Some(_) if version.extent.len > MAX_TEXT_BYTES || net.is_renamed => Side::Unread,
         Some(_) => version.bytes().map_or(Side::Unread, |bytes| Side::Content(bytes.into())),
     };
-    let is_back = now.entry == net.first
+    let before = match without_edits(library, path, &net, &now) {
+        Some(merged) => merged,
+        None if net.first.has_content_of(now.entry) => Version { entry: net.first, ..now.clone() },
+        None => library.version(path, net.first),
+    };
+    let is_back = now.entry == before.entry
         || net.first.is_unread() && net.last == Entry::Absent && now.entry != Entry::Absent;
-    let before =
-        if net.first.has_content_of(now.entry) { now.clone() } else { library.version(path, net.first) };
     let is_file = net.first.digest().or(now.entry.digest()).is_some();
     (is_file && !is_back).then(|| Comparison { path: path.into(), before: side(&before), now: side(&now) })
+}
+
+/// What an undo would leave of a file that others have edited too.
+fn without_edits(library: &Library, path: &Path, net: &Net, now: &Version) -> Option<Version> {
+    if net.is_renamed || net.edits.len() == 1 && now.entry == net.last {
+        return None;
+    }
+    let mut draft = Draft::default();
+    for edit in net.edits.iter().rev() {
+        draft.revert_edit(edit, library);
+    }
+    draft.slots.remove(path).filter(|_| draft.conflicts.is_empty()).map(|slot| slot.target)
 }

@@ -199,3 +199,47 @@ fn random_destruction_with_kills_and_saves_is_undone() {
     });
     assert!(undo_soak::sequences(&nur_binary(), seeds.unwrap_or(0..6)).commands > 0);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn what_a_prompt_types_into_an_earlier_job_is_part_of_that_prompt() {
+    let test = Context::new();
+    test.write("data", LINES);
+    test.write("log", LINES);
+    let typed = "rm data; echo more >&3; echo typed; exit";
+    test.script([
+        job("exec 3>> log; touch first; exec sh"),
+        Reply::text("Started."),
+        Reply::call("job", json!({"id": 1, "action": "write", "input": typed})),
+        Reply::call("job", json!({"id": 1, "action": "wait"})),
+        Reply::text("Typed."),
+    ]);
+    let terminal = test.terminal(&["-y"]);
+    terminal.submit("start").wait_for_done("Started.");
+    terminal.submit("type").wait_for_done("Typed.");
+    assert!(!test.exists("data"));
+
+    terminal.submit("/undo").wait_for_done("restored data");
+    assert_eq!([test.read("data"), test.read("log")], [LINES; 2]);
+    assert!(test.exists("first"));
+}
+
+#[test]
+fn what_a_hook_does_to_any_file_of_the_prompt_is_undone_with_it() {
+    for (event, flags) in ["PostToolUse", "Stop"]
+        .into_iter()
+        .flat_map(|event| [(event, &[][..]), (event, &["--sandbox", "off"])])
+    {
+        let test = Context::new();
+        test.write("old", LINES);
+        let format = "for f in old new; do if [ -e $f ]; then echo formatted >> $f; fi; done";
+        test.write("~/.nur/hooks.toml", format!("[[hooks]]\nevent = '{event}'\ncommand = '{format}'"));
+        let write = Reply::call("write_file", json!({"path": "new", "content": LINES}));
+        test.script([Reply::bash("echo agent >> old"), write, Reply::text("Done.")]);
+        test.run(&[&["-p", "work", "-y"], flags].concat()).success();
+        assert!(test.read("new").ends_with("formatted\n"));
+
+        test.run(&["undo"]).success();
+        assert!(test.read("old") == LINES && !test.exists("new"), "{event} {flags:?}");
+    }
+}

@@ -124,7 +124,13 @@ fn bulk(binary: &Path) -> Result<()> {
     let test = Context::new().binary(binary);
     fill(&test, "tree", 0..BULK_FILES, 2_000)?;
     test.sh("tar czf tree.tgz tree");
-    compare(&test, &format!("unpack {BULK_FILES} files"), "rm -rf tree; sync", "tar xzf tree.tgz")?;
+    // These are tar's defaults for root, and for anyone else.
+    for (label, flags) in
+        [("with modes and owners", "-p --same-owner"), ("without", "--no-same-permissions --no-same-owner")]
+    {
+        let unpack = format!("tar xzf tree.tgz {flags}");
+        compare(&test, &format!("unpack {BULK_FILES} files, {label}"), "rm -rf tree; sync", &unpack)?;
+    }
     compare(&test, &format!("delete {BULK_FILES} files"), "tar xzf tree.tgz; sync", "rm -r tree")
 }
 

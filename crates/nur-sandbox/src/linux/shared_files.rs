@@ -12,7 +12,8 @@ use rustix::fs::{AtFlags, CWD, Mode, OFlags, ResolveFlags, openat, openat2, rena
 
 /// The file that a write would change under other names too.
 pub(super) fn written_by(write: &Write) -> Option<&Path> {
-    let (Write::Open { path, .. } | Write::Truncate(path) | Write::SetMode(path)) = write else {
+    let (Write::Open { path, creates: false, .. } | Write::Truncate(path) | Write::SetMode(path)) = write
+    else {
         return None;
     };
     let is_shared = || fs::symlink_metadata(path).is_ok_and(|file| file.is_file() && file.nlink() > 1);

@@ -152,7 +152,8 @@ impl Decoder<'_> {
         Ok(if will_fail {
             None
         } else if has(libc::O_WRONLY | libc::O_RDWR) {
-            Some(Write::Open { path, append: has(libc::O_APPEND) && !has(libc::O_TRUNC | libc::O_RDWR) })
+            let append = has(libc::O_APPEND) && !has(libc::O_TRUNC | libc::O_RDWR);
+            Some(Write::Open { path, append, creates: !exists })
         } else if exists {
             has(libc::O_TRUNC).then_some(Write::Truncate(path))
         } else {

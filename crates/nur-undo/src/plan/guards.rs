@@ -25,6 +25,7 @@ const NEW_DIRECTORY: Entry = Entry::Directory { mode: 0o755 };
 
 /// `left` are the steps that are not taken back.
 pub(super) fn apply(draft: &mut Draft, library: &Library, chosen: &[&Step], left: &[&Step]) {
+    hold_work_trees(draft);
     hold_unrestorable(draft);
     let open = OpenFiles::of_all();
     hold_open_files(draft, &open);
@@ -37,6 +38,27 @@ pub(super) fn apply(draft: &mut Draft, library: &Library, chosen: &[&Step], left
 fn changing(draft: &Draft, is_wanted: impl Fn(&Path, &Slot) -> bool) -> Vec<PathBuf> {
     let slots = draft.slots.iter().filter(|(path, slot)| slot.changes() && is_wanted(path, slot));
     slots.map(|(path, _)| path.clone()).collect()
+}
+
+/// A clone, a submodule or a linked work tree that the steps made keeps its files if its repository stays.
+fn hold_work_trees(draft: &mut Draft) {
+    let goes = |path: &Path| draft.slots.get(path).is_some_and(|slot| slot.target.entry == Entry::Absent);
+    let kept_work_tree = |dot_git: &PathBuf| {
+        let work_tree = dot_git.parent().filter(|_| dot_git.ends_with(".git") && goes(dot_git))?;
+        let git = nur_git::Directories::of(work_tree)?.own;
+        // A repository that was made among older files has no claim on them.
+        let is_its_own = git != *dot_git || goes(work_tree);
+        (is_its_own && !goes(&git.join("HEAD"))).then(|| work_tree.to_owned())
+    };
+    for work_tree in draft.slots.keys().filter_map(kept_work_tree).collect::<Vec<_>>() {
+        for path in
+            changing(draft, |path, slot| slot.target.entry == Entry::Absent && path.starts_with(&work_tree))
+        {
+            draft.hold(&path, Cause::RepositoryInUse);
+        }
+        draft.conflicts.retain(|path, _| !path.starts_with(&work_tree));
+        draft.conflicts.insert(work_tree, (Cause::RepositoryInUse, None));
+    }
 }
 
 fn hold_unrestorable(draft: &mut Draft) {

@@ -7,6 +7,7 @@ mod draft;
 mod guards;
 mod repository;
 mod save;
+mod since;
 
 use std::{
     collections::BTreeMap,
@@ -60,6 +61,24 @@ pub(crate) fn work_out(
     root: &Path,
     direction: Direction,
 ) -> Outcome {
+    let outcome = attempt(library, selection, root, direction, false);
+    let Draft { refs, conflicts, .. } = &outcome.draft;
+    // Whether all that was stashed comes back is known only at the end.
+    let is_whole = conflicts.is_empty()
+        && !refs.iter().any(|found| found.name.ends_with("index") && found.stays.is_some());
+    if is_whole || refs.iter().all(|found| found.name != "refs/stash") {
+        return outcome;
+    }
+    attempt(library, selection, root, direction, true)
+}
+
+fn attempt(
+    library: &Library,
+    selection: &Selection,
+    root: &Path,
+    direction: Direction,
+    keeps_stash: bool,
+) -> Outcome {
     let steps = library.steps();
     let filter = Filter::new(selection);
     let mut directories = GitDirectories::new(steps.iter().flat_map(Step::paths), root);
@@ -79,7 +98,8 @@ pub(crate) fn work_out(
     }
     let mut has_remainder = left.iter().any(|step| !is_of_directory(step));
     let mut reverted: Vec<&Path> = chosen.iter().flat_map(|step| step.paths()).collect();
-    let mut reverter = repository::Reverter::new(library, &repositories, root, direction);
+    let mut reverter = repository::Reverter::new(library, &repositories, &chosen, root, direction);
+    reverter.keeps_stash = keeps_stash;
     for (git, edits) in &repositories {
         let own = steps.iter().filter_map(Step::edit).find(|edit| edit.path.as_os_str() == git.as_os_str());
         let is_taken = filter.takes_path(git) && reverter.revert(&mut draft, git, own, filter.is_partial());

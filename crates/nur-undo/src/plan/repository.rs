@@ -1,19 +1,20 @@
 //! Git's data is not taken back file by file: objects are only ever put back, and refs go by their values.
 
 use std::{
+    cell::LazyCell,
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use nur_git::{Files, Part, Reverted, States};
+use nur_git::{Files, Index, IsOwnEdit, Part, Reverted, States};
 
-use super::{Direction, draft::Draft};
+use super::{Direction, draft::Draft, since::Since};
 use crate::{
     disk,
-    entry::{Entry, Version},
+    entry::{Digest, Entry, Version},
     report::{Cause, Ref},
-    steps::{Edit, Library},
+    steps::{Edit, Library, Step},
 };
 
 const NEW_FILE_MODE: u32 = 0o644;
@@ -23,8 +24,12 @@ const SHARED_FILES: [&str; 3] = ["packed-refs", "refs/stash", "logs/refs/stash"]
 pub(super) struct Reverter<'a> {
     library: &'a Library,
     repositories: &'a BTreeMap<Arc<Path>, Vec<&'a Edit>>,
+    /// The steps outside git's directories that are taken back.
+    chosen: &'a [&'a Step],
     root: &'a Path,
     direction: Direction,
+    /// Something will not be restored, so what the steps stashed has to stay.
+    pub keeps_stash: bool,
     /// The last one that the steps made, which goes or stays with all that is in it.
     made: Option<Arc<Path>>,
 }
@@ -33,10 +38,11 @@ impl<'a> Reverter<'a> {
     pub(super) fn new(
         library: &'a Library,
         repositories: &'a BTreeMap<Arc<Path>, Vec<&'a Edit>>,
+        chosen: &'a [&'a Step],
         root: &'a Path,
         direction: Direction,
     ) -> Self {
-        Self { library, repositories, root, direction, made: None }
+        Self { library, repositories, chosen, root, direction, keeps_stash: false, made: None }
     }
 
     /// `own` is the first edit of the git directory itself. With `only_repairs`, no ref moves. Returns
@@ -87,9 +93,9 @@ impl<'a> Reverter<'a> {
         }
         self.revert_files(draft, git, edits, &reverted);
         set_refs(draft, git, &states.now, &reverted.files);
-        for file in reverted.checked_out.iter().filter(|_| self.direction == Direction::Undo && !only_repairs)
-        {
-            draft.keep_checkout(&self.work_tree(git).join(&file.path), || file.contents(git));
+        let work_tree = self.work_tree(git);
+        for file in reverted.checked_out.iter().filter(|_| !only_repairs) {
+            draft.keep_checkout(&work_tree.join(&file.path), || file.contents(git));
         }
         let moved =
             |name: &String| Ref { is_removed: reverted.removed.contains(name), ..Ref::new(git, name, None) };
@@ -180,10 +186,13 @@ impl<'a> Reverter<'a> {
         let may_be_mixed = self.direction == Direction::Undo && edits.iter().any(|edit| edit.during_command);
         states.commands = may_be_mixed.then(commands);
         states.pushes = self.library.pushes.clone();
+        let since = Since { git, edits };
+        states.lacks_objects = since.lacks_objects();
+        states.in_use = since.refs_in_use(draft);
         if self.direction == Direction::Undo {
-            let paths = draft.slots.keys().filter_map(|path| path.strip_prefix(self.work_tree(git)).ok());
-            states.written = Some(paths.map(Path::to_owned).collect());
-            states.has_conflicts = !draft.conflicts.is_empty();
+            states.has_conflicts = self.keeps_stash;
+            states.built_upon = since.built_upon();
+            states.has_ended_merge = since.has_ended_merge();
         }
         // A table never changes, so each state may have all that were ever seen.
         let seen = edits.iter().flat_map(|edit| [(&edit.path, edit.before), (&edit.path, edit.after)]);
@@ -196,11 +205,32 @@ impl<'a> Reverter<'a> {
             }
         }
         let message = if self.direction == Direction::Undo { "nur undo" } else { "nur redo" };
-        let mut reverted = nur_git::revert(git, &states, message).map_err(|error| error.to_string())?;
+        let sole_edits = LazyCell::new(|| self.sole_edits(self.work_tree(git)));
+        let is_own_edit: IsOwnEdit = &|path, original| {
+            sole_edits
+                .get(path)
+                .copied()
+                .flatten()
+                .is_some_and(|before| before.digest() == original.map(Digest::of))
+        };
+        let is_own_edit = (self.direction == Direction::Undo).then_some(is_own_edit);
+        let mut reverted =
+            nur_git::revert(git, &states, is_own_edit, message).map_err(|error| error.to_string())?;
         if !reverted.is_repair {
             self.revert_earlier_edits(git, edits, &states, &mut reverted, message)?;
         }
         Ok((states, reverted))
+    }
+
+    /// What each edited file of a work tree was before, unless someone else's edit lies between two.
+    fn sole_edits(&self, work_tree: &Path) -> BTreeMap<&'a Path, Option<Entry>> {
+        let mut befores = BTreeMap::new();
+        for edit in self.chosen.iter().filter_map(|step| step.edit()) {
+            if let Ok(name) = edit.path.strip_prefix(work_tree) {
+                befores.entry(name).and_modify(|before| *before = None).or_insert(Some(edit.before));
+            }
+        }
+        befores
     }
 
     /// Some files hold many refs, so someone else's change to one of those does not end the others' story.
@@ -225,7 +255,7 @@ impl<'a> Reverter<'a> {
                 self.put(&mut states.before, git, &edit.path, edit.before)?;
                 self.put(&mut states.after, git, &edit.path, edit.after)?;
             }
-            let more = nur_git::revert(git, &states, message).map_err(|error| error.to_string())?;
+            let more = nur_git::revert(git, &states, None, message).map_err(|error| error.to_string())?;
             reverted.files = more.files;
             reverted.removed.extend(more.removed);
             reverted.moved.extend(more.moved);
@@ -258,11 +288,11 @@ impl<'a> Reverter<'a> {
         let worktree_of =
             |edit: &Edit| Part::split_worktree(edit.path.strip_prefix(git).unwrap_or(&edit.path)).0;
         let mut held = reverted.advanced.clone();
+        let indexes = || edits.iter().filter(|edit| part(git, edit) == Part::Index);
         let mut seen = BTreeSet::new();
-        for edit in
-            edits.iter().rev().filter(|edit| part(git, edit) == Part::Index && seen.insert(&edit.path))
-        {
+        for edit in indexes().rev().filter(|edit| seen.insert(&edit.path)) {
             let Ok(slot) = draft.slot(&edit.path) else { continue };
+            let earlier = self.earlier(edit, &slot.now);
             let stays = match slot.now.entry {
                 now if now == edit.before => continue,
                 now if now != edit.after => Some("it has changed since"),
@@ -270,15 +300,25 @@ impl<'a> Reverter<'a> {
                 Entry::File { .. } if held.contains(&worktree_of(edit)) => {
                     Some("the commit that it goes with stays")
                 }
+                Entry::File { .. }
+                    if !(Since { git, edits }).lacks_objects()
+                        && has_lost_objects(&earlier, &slot.now, git) =>
+                {
+                    Some("git has since pruned a file that was staged in it")
+                }
                 _ => None,
             };
+            let name = worktree_of(edit).join("index");
+            let told = |stays: Option<&str>| Ref::new(git, name.to_string_lossy(), stays.map(String::from));
             if stays.is_some() {
                 held.insert(worktree_of(edit));
             } else {
-                slot.target = self.earlier(edit, &slot.now);
+                slot.target = earlier;
             }
-            let name = worktree_of(edit).join("index");
-            draft.refs.push(Ref::new(git, name.to_string_lossy(), stays.map(String::from)));
+            draft.refs.push(told(stays));
+            if stays.is_none() && indexes().filter(|other| other.path == edit.path).count() > 1 {
+                draft.refs.push(told(Some("it goes back only as far as your own last change to it")));
+            }
         }
         for edit in edits.iter().rev() {
             let is_directory = edit.before.digest().or(edit.after.digest()).is_none();
@@ -322,6 +362,11 @@ impl<'a> Reverter<'a> {
             self.library.version(&edit.path, edit.before)
         }
     }
+}
+
+fn has_lost_objects(index: &Version, now: &Version, git: &Path) -> bool {
+    let [index, now] = [index, now].map(|version| version.bytes().unwrap_or_default());
+    Index::parse(&index).is_some_and(|index| index.has_lost_objects(Index::parse(&now), git))
 }
 
 fn set_refs(draft: &mut Draft, git: &Path, now: &Files, target: &Files) {

@@ -61,7 +61,7 @@ impl Tracker {
             }
             Ok(())
         });
-        touched.or_else(Stop::into_result).inspect_err(|_| self.release(&held))?;
+        touched.or_else(Stop::into_result).inspect_err(|_| self.release(&held, false))?;
         Ok(held)
     }
 
@@ -85,8 +85,10 @@ impl Tracker {
             self.settle_due(false);
         }
         match write {
-            Write::Open { path, append } => {
-                self.write(request, path, if *append { Harm::Append } else { Harm::Content }, Until::Closed)
+            Write::Open { path, append, creates } => {
+                let harm = if *append { Harm::Append } else { Harm::Content };
+                // A request that may block may have waited, and what the call found is then old news.
+                self.write_to(request, path, harm, Until::Closed, *creates && !may_block)
             }
             Write::Truncate(path) | Write::Create(path) => {
                 self.write(request, path, Harm::Content, Until::Returned)
@@ -115,12 +117,23 @@ impl Tracker {
     }
 
     pub(super) fn write(&self, request: Request, path: &Path, harm: Harm, until: Until) -> Result<(), Stop> {
+        self.write_to(request, path, harm, until, false)
+    }
+
+    fn write_to(
+        &self,
+        request: Request,
+        path: &Path,
+        harm: Harm,
+        until: Until,
+        is_absent: bool,
+    ) -> Result<(), Stop> {
         let mut place = self.place(path, false);
         if !place.is_recorded() || self.leave_out_if_marker(request, path) {
             place = self.place(path, false);
             return self.touch(request, Touch { path, place: &place, harm, until }, None);
         }
-        let metadata = disk::metadata(path).ok().flatten();
+        let metadata = if is_absent { None } else { disk::metadata(path).ok().flatten() };
         match &metadata {
             Some(directory) if directory.is_dir() => {
                 place = self.place(path, true);

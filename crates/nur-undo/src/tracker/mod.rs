@@ -108,6 +108,10 @@ impl State {
         self.pending.contains_key(path)
     }
 
+    pub(crate) fn is_settled(&self) -> bool {
+        self.pending.is_empty() && self.renames.is_empty()
+    }
+
     /// Forgets what only held for the last prompt.
     pub(crate) fn reset(&mut self) {
         self.reach.reset();

@@ -104,6 +104,10 @@ pub(super) struct Pending {
     pub stamp: Stamp,
     pub saved: Saved,
     pub activity: Activity,
+    /// It was held for so long that a person may have changed it.
+    pub may_be_others: bool,
+    /// The log tells of one quick call, which no longer holds once another write has joined it.
+    pub is_logged_as_brief: bool,
     /// Changes with every write, so that a result which was read meanwhile is not trusted.
     pub generation: u64,
     /// Paths that change with this one, of which the kernel will say nothing.

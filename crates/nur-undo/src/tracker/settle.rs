@@ -110,7 +110,7 @@ impl Tracker {
             after: &after,
             stamp,
             is_append: pending.saved == Saved::AsPrefix,
-            during_command: false,
+            during_command: pending.may_be_others && pending.before.entry != after.entry,
         });
         state.report(recorded);
         Some(pending.activity)
@@ -154,11 +154,12 @@ impl Tracker {
     }
 
     /// Ends a file tool's hold on these paths.
-    pub(crate) fn release(&self, paths: &[PathBuf]) {
+    pub(crate) fn release(&self, paths: &[PathBuf], may_be_others: bool) {
         for path in paths {
             let mut state = self.state.lock();
             let Some(pending) = state.pending.get_mut(path) else { continue };
             pending.activity.file_tools = pending.activity.file_tools.saturating_sub(1);
+            pending.may_be_others |= may_be_others;
             let (generation, Activity { opens, file_tools, is_unknown, last_call, .. }) =
                 (pending.generation, pending.activity);
             drop(state);
@@ -194,14 +195,35 @@ impl Tracker {
         };
         let summary = recording.as_mut().map(Recording::finish).unwrap_or_default();
         for (path, place, activity) in unfinished {
-            let request = Request { author: Author::Job, thread: 0, serial: 0, may_block: true };
-            let touch = Touch { path: &path, place: &place, harm: activity.harm(), until: Until::Returned };
-            if !self.state.lock().is_pending(&path) {
-                let metadata = disk::exact_metadata(&path).ok().flatten();
-                let _ = self.begin(request, touch, metadata.as_ref(), Activity { file_tools: 0, ..activity });
-            }
+            self.go_on_as(Author::Job, &path, &place, activity);
         }
         summary
+    }
+
+    /// Moves the writes that some of the jobs' threads have under way to the prompt's recording.
+    pub(crate) fn adopt(&self, is_adopted: impl Fn(u32) -> bool) {
+        let state = self.state.lock();
+        let adopted = state.pending.iter().filter(|(_, pending)| {
+            pending.author == Author::Job
+                && pending.activity.last_call.is_some_and(|call| is_adopted(call.thread))
+        });
+        let paths: Vec<_> = adopted.map(|(path, pending)| (path.clone(), pending.place.clone())).collect();
+        drop(state);
+        for (path, place) in paths {
+            if let Some(activity) = self.settle(&path, When::Now) {
+                self.go_on_as(Author::Prompt, &path, &place, activity);
+            }
+        }
+    }
+
+    /// Makes a path pending again, for the writes that were under way when it was settled.
+    fn go_on_as(&self, author: Author, path: &Path, place: &Place, activity: Activity) {
+        let request = Request { author, thread: 0, serial: 0, may_block: true };
+        let touch = Touch { path, place, harm: activity.harm(), until: Until::Returned };
+        if !self.state.lock().is_pending(path) {
+            let metadata = disk::exact_metadata(path).ok().flatten();
+            let _ = self.begin(request, touch, metadata.as_ref(), Activity { file_tools: 0, ..activity });
+        }
     }
 
     fn take_recording(&self, state: &mut State, author: Author) -> Option<Recording> {
@@ -245,7 +267,7 @@ impl State {
         self.last_serial.get(&call.thread).is_some_and(|last| *last > call.serial)
     }
 
-    fn flush(&mut self) {
+    pub(super) fn flush(&mut self) {
         let flushed = self.prompt.as_mut().map_or(Ok(()), Recording::flush).and(self.jobs.flush());
         self.report(flushed);
     }

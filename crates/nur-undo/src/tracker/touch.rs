@@ -18,8 +18,10 @@ use crate::{
     recording::{self, Author},
 };
 
-/// After a kill, how long a file that was open may still have been written to, and how long any other.
-const GRACE_MILLIS: (u32, u32) = (5_000, 100);
+/// After a kill, how long a path may still have been written to.
+const GRACE_MILLIS: u32 = 5_000;
+/// The same, for a single call that leaves no file open.
+const BRIEF_GRACE_MILLIS: u32 = 100;
 /// A file that changes each time that it is saved is being written to by something that never stops.
 const MAX_SAVES: u32 = 4;
 
@@ -218,16 +220,14 @@ impl Tracker {
         }
         let log = state.recording(request.author).log()?;
         let is_linked = is_last_name && !is_immutable && log.blob(path, version.entry).is_some();
+        let is_brief =
+            matches!(until, Until::Returned | Until::Gone) && carried.opens == 0 && saved != Saved::AsPrefix;
         let record = Record::Touch(log::Touch {
             path: path.into(),
             before: version.entry,
             prefix: (saved == Saved::AsPrefix).then_some(version.extent),
             removes: until == Until::Gone,
-            grace_millis: if matches!(until, Until::Returned | Until::Gone) {
-                GRACE_MILLIS.1
-            } else {
-                GRACE_MILLIS.0
-            },
+            grace_millis: if is_brief { BRIEF_GRACE_MILLIS } else { GRACE_MILLIS },
         });
         match log.commit(&record) {
             // Its record can wait for room, as nothing is lost if it never gets any.
@@ -241,6 +241,8 @@ impl Tracker {
             stamp: Stamp::of(metadata),
             saved: if is_linked { Saved::ByLink } else { saved },
             activity: carried,
+            may_be_others: false,
+            is_logged_as_brief: is_brief,
             generation: 0,
             followers: Vec::new(),
         };
@@ -266,6 +268,9 @@ impl State {
         if pending.author != request.author || !pending.saved.survives(touch.harm) {
             return false;
         }
+        let is_relogged = pending.is_logged_as_brief && pending.generation > 0 && touch.until != Until::Gone;
+        pending.is_logged_as_brief &= !is_relogged;
+        let before = pending.before.entry;
         self.serial += 1;
         pending.generation = self.serial;
         let activity = &mut pending.activity;
@@ -292,6 +297,14 @@ impl State {
                 stamp,
                 removes: touch.until == Until::Gone,
             });
+        }
+        if is_relogged {
+            // After a kill, what this write leaves would otherwise be taken for someone else's.
+            let path = touch.path.into();
+            let lasting =
+                log::Touch { path, before, prefix: None, removes: false, grace_millis: GRACE_MILLIS };
+            self.recording(request.author).note(&Record::Touch(lasting));
+            self.flush();
         }
         true
     }

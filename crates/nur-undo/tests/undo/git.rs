@@ -186,8 +186,8 @@ fn a_nested_repository_comes_back_whole_and_a_new_one_goes_unless_it_is_used() {
         }
         project.command("git clone -q libs/inner copy");
         project.user("cd copy; git commit -q --allow-empty -m mine");
-        assert_eq!(project.conflicts(&project.undo()), [("copy/.git".into(), Cause::RepositoryInUse)]);
-        assert_eq!(project.user("cd copy; git fsck; git log -1 --format=%s"), "mine");
+        assert_eq!(project.conflicts(&project.undo()), [("copy".into(), Cause::RepositoryInUse)]);
+        assert_eq!(project.user("cd copy; git fsck; git status --short; git log -1 --format=%s"), "mine");
     }
 }
 
@@ -337,4 +337,124 @@ fn the_users_stash_comes_back_even_if_the_agents_has_to_stay() {
     project.user("echo mine > a");
     project.undo();
     assert_eq!(project.user("for n in 2 1 0; do git show stash@{$n}:a; done | xargs"), "first second dirty");
+}
+
+#[test]
+fn a_branch_that_the_user_committed_to_in_between_stays_checked_out_and_is_named() {
+    let project = Project::new(WAYS[0], "git init -q; echo 0 > a; git add a; git commit -qm first");
+    project.command("git switch -qc feature; echo 1 > a; git commit -qam early");
+    project.recorder.finish_prompt();
+    project.user("echo mine > mine; git add mine; git commit -qm mine");
+    project.command("echo 2 > a; git commit -qam late");
+    project.recorder.finish_prompt();
+
+    let report = project.history.undo(&project.history.prompts().unwrap(), &Selection::All).unwrap();
+
+    assert!(staying(&report).contains(&"refs/heads/feature"), "{report:?}");
+    assert_eq!(
+        project.user("git branch --show-current; git log --format=%s | xargs"),
+        "feature\nmine early first"
+    );
+    assert_eq!(project.user("cat a mine; git status --short"), "0\nmine\n M a");
+}
+
+/// Undoes the agent's script after the user's, in a repository with two branches.
+fn undo_after(setup: &str, agent: &str, user: &str) -> (Project, Report) {
+    let branches = "git init -q; seq 30 | tee a > b; echo trees > .gitignore; git add .; git commit -qm first
+        git switch -qc side; sed -i.old 1s/.*/side/ a; rm a.old; echo s > s; git add .; git commit -qm side; git switch -q main";
+    let project = Project::new(WAYS[0], &format!("{branches}; {setup}"));
+    project.command(agent);
+    project.recorder.finish_prompt();
+    project.user(user);
+    let report = project.undo();
+    project.user("git fsck --no-dangling");
+    (project, report)
+}
+
+#[test]
+fn a_branch_stays_if_it_holds_the_users_edit_to_a_file_that_the_agent_edited_too() {
+    let agent = "echo agent >> b; git switch -qc fix; git commit -qam fix";
+    let (_, report) = undo_after("echo mine >> b", agent, "git switch -q main");
+    assert!(staying(&report).contains(&"refs/heads/fix"));
+    let (project, _) = undo_after("true", agent, "git switch -q main");
+    assert_eq!(project.user("git branch --list fix"), "");
+}
+
+#[test]
+fn head_stays_if_its_earlier_branch_has_moved_gone_or_been_taken() {
+    for user in ["git branch -f main side", "git branch -qD main", "git worktree add -q ../other main"] {
+        let (project, report) = undo_after("true", "git switch -qc fix", user);
+        assert!(staying(&report).contains(&"HEAD"), "{user}");
+        assert_eq!(project.user("git status --short --branch"), "## fix", "{user}");
+    }
+}
+
+#[test]
+fn a_branch_is_not_moved_from_under_a_rebase_or_another_work_tree() {
+    let agent = "echo agent > a; git commit -qam agent";
+    for user in ["! git rebase -q side 2>&1", "git switch -q side; git worktree add -q ../other main"] {
+        let (project, report) = undo_after("true", agent, user);
+        assert!(staying(&report).contains(&"refs/heads/main"), "{user}");
+        assert_eq!(project.user("git log -1 --format=%s main"), "agent");
+    }
+}
+
+#[test]
+fn a_work_tree_or_a_clone_that_the_user_has_worked_in_stays_whole() {
+    let makers = ["git worktree add -q trees/x -b x", "git clone -q . trees/x"];
+    for (agent, user) in makers
+        .into_iter()
+        .flat_map(|agent| ["git add u", "git add u; git commit -qm u"].map(|user| (agent, user)))
+    {
+        let (project, report) = undo_after("true", agent, &format!("cd trees/x; echo u > u; {user}"));
+        assert_eq!(
+            project.conflicts(&report),
+            [("trees/x".into(), Cause::RepositoryInUse)],
+            "{agent}; {user}"
+        );
+        assert_eq!(project.user("cd trees/x; git diff --stat; git ls-files | xargs"), ".gitignore a b u");
+    }
+}
+
+#[test]
+fn the_agents_stash_stays_if_anything_in_it_does_not_come_back() {
+    let cases = [
+        ("sed -i.old 2s/.*/mine/ a", "git stash -q; git switch -q side", "echo u >> b; git commit -qam u"),
+        ("echo mine >> a; git add a; seq 30 > a", "git stash -q", "echo u > u; git add u"),
+    ];
+    for (setup, agent, user) in cases {
+        assert_eq!(undo_after(setup, agent, user).0.user("git stash list | wc -l").trim(), "1", "{agent}");
+    }
+}
+
+#[test]
+fn nothing_goes_back_to_an_object_that_git_has_pruned() {
+    let prune = "git reflog expire --expire=now --all; git gc -q --prune=now";
+    let cases = [
+        ("true", "git branch -qD side", "refs/heads/side"),
+        ("echo mine >> a; git stash -q", "git stash drop -q", "refs/stash"),
+        ("echo mine >> a; git add a", "git reset -q --hard", "index"),
+    ];
+    for (setup, agent, name) in cases {
+        assert!(staying(&undo_after(setup, agent, prune).1).contains(&name), "{agent}");
+    }
+}
+
+#[test]
+fn what_came_with_a_merge_or_a_rebase_that_the_user_finished_stays() {
+    for (agent, finish) in
+        [("merge", "git commit -qm merged"), ("rebase", "GIT_EDITOR=true git rebase --continue")]
+    {
+        let setup = "echo main > a; git commit -qam main";
+        let (project, _) =
+            undo_after(setup, &format!("! git {agent} side"), &format!("echo both > a; git add a; {finish}"));
+        assert_eq!(project.user("git status --short; cat s"), "s", "{agent}");
+    }
+}
+
+#[test]
+fn a_merge_stays_once_the_user_has_deleted_the_merged_branch() {
+    let (project, report) = undo_after("true", "git merge -q --no-ff -m merge side", "git branch -qd side");
+    assert!(staying(&report).contains(&"refs/heads/main"));
+    assert_eq!(project.user("git status --short; git log -1 --format=%s HEAD^2"), "side");
 }

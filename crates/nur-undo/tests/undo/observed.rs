@@ -67,6 +67,19 @@ fn a_rename_an_append_and_a_change_of_mode_save_no_content() {
 }
 
 #[test]
+fn a_mode_that_is_set_through_a_descriptor_is_undone_however_that_was_opened() {
+    let project = Project::new(Way::Observed, "seq 9 | tee read written > appended");
+    let before = project.snapshot();
+    let opens = ["'<', 'read'", "'+<', 'written'", "'>>', 'appended'", "'>', 'new'"];
+    for open in opens {
+        project.command(&format!(r#"perl -e "open F, {open}; chmod 0700, *F or die""#));
+    }
+    assert_eq!(project.recorder.changed_files().len(), opens.len());
+    assert_eq!(project.undo().conflicts, []);
+    project.assert_is(&before, "");
+}
+
+#[test]
 fn a_call_that_fails_leaves_no_record_and_no_link_to_a_live_file() {
     let project = Project::with(Way::Observed, "mkdir -p d/e full/e; seq 90000 > d/big", |options| {
         options.max_copied_rename_bytes = 0
@@ -141,6 +154,21 @@ fn a_kill_while_a_file_is_half_written_loses_nothing() {
     assert_eq!(project.undo().conflicts, []);
     project.assert_is(&before, "");
     assert!(!project.path(".git/index.lock").exists());
+}
+
+#[test]
+fn a_kill_after_a_much_rewritten_file_is_deleted_and_made_again_loses_nothing() {
+    for remake in ["echo new >> big", "echo new > other; mv other big", "ln -s elsewhere big"] {
+        let mut project = Project::new(Way::Observed, "seq 300000 > big");
+        let before = project.snapshot();
+        project.command("sed -i s/1/x/ big");
+        let _running = project.recorder.begin(CallKind::Observed).unwrap();
+        let command = Stepped::start(&project, &format!("rm big; {remake}; pause"));
+        project.kill();
+        drop(command);
+        assert_eq!(project.undo().conflicts, [], "{remake}");
+        project.assert_is(&before, remake);
+    }
 }
 
 #[test]

@@ -20,6 +20,29 @@ fn a_summary_counts_files_and_lines() {
 }
 
 #[test]
+fn the_totals_leave_out_what_the_user_changed_between_two_edits() {
+    for way in WAYS {
+        let project = Project::new(*way, "seq 9 > shared");
+        project.command("sed -i.old s/1/one/ shared; rm shared.old");
+        project.user("seq 40 >> shared");
+        project.command("sed -i.old 5s/5/five/ shared; rm shared.old");
+        let summary = project.recorder.finish_prompt();
+        assert_eq!((summary.lines_added, summary.lines_removed), (2, 2), "{way:?}");
+    }
+}
+
+#[test]
+fn a_comparison_has_the_users_later_edits_on_both_sides() {
+    let project = Project::new(WAYS[0], "seq 5 > shared");
+    project.command("(echo agent; seq 2 5) > shared");
+    project.recorder.finish_prompt();
+    project.user("echo mine >> shared");
+    let [Comparison { before, now, .. }] = &compare(&project)[..] else { panic!("not one file") };
+    assert_eq!(*before, Side::Content("1\n2\n3\n4\n5\nmine\n".into()));
+    assert_eq!(*now, Side::Content("agent\n2\n3\n4\n5\nmine\n".into()));
+}
+
+#[test]
 fn paths_are_undone_one_at_a_time_until_the_prompt_is_spent() {
     let project = Project::new(WAYS[0], "mkdir -m 700 old; echo 0 | tee a old/x > old/y");
     let before = project.snapshot();
