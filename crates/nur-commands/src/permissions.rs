@@ -21,7 +21,7 @@ pub fn check(config: &Config, tool: &str, subject: &str) -> Result<Verdict, Halt
     } else if missing_backend(config).is_some() {
         policy.confinement = Confinement::Unavailable;
     }
-    if subject.contains("commit") {
+    if nur_settings::may_commit(subject) {
         policy = with_signed_commits(policy, config, &config.cwd);
     }
     trial.decide(policy, config)

@@ -30,7 +30,7 @@ impl Rules for SessionRules {
             }
             let Action::Command { command, cwd, .. } = action else { continue };
             policy.confinement = self.0.confinement().await;
-            if command.contains("commit") {
+            if nur_settings::may_commit(command) {
                 let resolved = self.0.settings().current();
                 let unsigned = policy.clone();
                 let cwd = cwd.clone();

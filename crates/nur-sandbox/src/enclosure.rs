@@ -9,11 +9,12 @@ use parking_lot::Mutex;
 
 use crate::{
     Backend, Error, Options, Policy, environment,
-    layout::{Layout, Stamps, is_within},
+    layout::{Layout, is_within},
     platform::Walls,
     scratch::make_dir,
     shared::Shared,
     snapshot::Snapshot,
+    stamps::Stamps,
 };
 
 /// The walls for one [`Policy`]. Keep it for as long as anything runs inside.

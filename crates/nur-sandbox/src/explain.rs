@@ -14,6 +14,7 @@ const BUSY: &[&str] = &["resource busy"];
 const ABSENT: &[&str] = &["no such file"];
 /// What git says of a file that is hidden.
 const NOT_A_FILE: &[&str] = &["unsupported file type", "can only add regular files"];
+const PORT_TAKEN: &[&str] = &["address already in use", "eaddrinuse"];
 const NO_LOOKUP: &[&str] = &["could not resolve host", "failure in name resolution", "eai_again"];
 
 /// How many lines with an error are searched for a guarded path.
@@ -53,6 +54,12 @@ impl Enclosure {
         }
         if !self.policy.open_network && says(&lower, NO_LOOKUP) {
             notes.insert("Other machines can be reached only by programs that honour $HTTPS_PROXY.".into());
+        }
+        if self.shared.backend.has_namespaces() && says(&lower, PORT_TAKEN) {
+            notes.insert(
+                "lsof, fuser and ss show no port here. If one of your jobs holds this one, stop that job."
+                    .into(),
+            );
         }
         notes
     }

@@ -1,4 +1,4 @@
-//! Puts back the protected paths that no wall covers.
+//! Puts back the protected paths that no wall covers, if a command may have changed them.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -19,9 +19,16 @@ pub(crate) struct Guard {
 #[derive(Default)]
 struct State {
     /// How things stood before each command that is still running.
-    open: BTreeMap<u64, Vec<Snapshot>>,
+    open: BTreeMap<u64, Vec<Guarded>>,
     opened: u64,
     notes: BTreeSet<String>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Guarded {
+    pub(crate) before: Snapshot,
+    /// A command has written there, or could do so unseen. Until then, any change is the user's.
+    pub(crate) is_suspect: bool,
 }
 
 impl Guard {
@@ -29,17 +36,29 @@ impl Guard {
         Self { aside, state: Mutex::default() }
     }
 
-    pub(crate) fn open(&self, mut before: Vec<Snapshot>) -> u64 {
+    pub(crate) fn open(&self, mut all: Vec<Guarded>) -> u64 {
         let state = &mut *self.state.lock();
         // A command that is still running may have changed a path just before it was copied.
-        for snapshot in &mut before {
-            if let Some(earlier) = state.open.values().flatten().find(|open| open.root == snapshot.root) {
-                snapshot.clone_from(earlier);
+        for guarded in &mut all {
+            let mut suspects = state.open.values().flatten().filter(|open| open.is_suspect);
+            if let Some(earlier) = suspects.find(|open| open.before.root == guarded.before.root) {
+                guarded.clone_from(earlier);
             }
         }
         state.opened += 1;
-        state.open.insert(state.opened, before);
+        state.open.insert(state.opened, all);
         state.opened
+    }
+
+    /// Comes just before a command writes at, below or above the paths that pass the test.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn suspect(&self, is_written: impl Fn(&Path) -> bool) {
+        for guarded in self.state.lock().open.values_mut().flatten() {
+            if !guarded.is_suspect && is_written(&guarded.before.root) {
+                guarded.is_suspect = true;
+                guarded.before.refresh();
+            }
+        }
     }
 
     pub(crate) fn close(&self, id: u64) {
@@ -58,7 +77,8 @@ impl Guard {
         let before = self.state.lock().open.get(&id).cloned().unwrap_or_default();
         let mut changes = Vec::new();
         let mut may_stay = true;
-        for before in before.iter().filter(|before| before.root.iter().all(|name| name != ".git")) {
+        let suspects = before.iter().filter(|guarded| guarded.is_suspect).map(|guarded| &guarded.before);
+        for before in suspects.filter(|before| before.root.iter().all(|name| name != ".git")) {
             let Some(now) = before.again() else { continue };
             let files = before.changed_in(&now);
             may_stay &=
@@ -70,7 +90,7 @@ impl Guard {
             return changes.into_iter().flat_map(|(_, files)| files).collect();
         }
         // A job that is still running must not put them back either.
-        for open in self.state.lock().open.values_mut().flatten() {
+        for Guarded { before: open, .. } in self.state.lock().open.values_mut().flatten() {
             for (now, files) in &changes {
                 for file in files {
                     if file.starts_with(&open.root) {
@@ -85,8 +105,9 @@ impl Guard {
     /// Puts back what changed at or around a path, and then lets it be.
     pub(crate) fn release(&self, path: &Path) {
         let state = &mut *self.state.lock();
-        let overlaps =
-            |before: &mut Snapshot| before.root.starts_with(path) || path.starts_with(&before.root);
+        let overlaps = |Guarded { before, .. }: &mut Guarded| {
+            before.root.starts_with(path) || path.starts_with(&before.root)
+        };
         let released = state.open.values_mut().flat_map(|all| all.extract_if(.., overlaps));
         state.notes.extend(released.filter_map(|before| self.restore(&before)));
     }
@@ -95,7 +116,8 @@ impl Guard {
         mem::take(&mut self.state.lock().notes)
     }
 
-    fn restore(&self, before: &Snapshot) -> Option<String> {
+    fn restore(&self, guarded: &Guarded) -> Option<String> {
+        let before = guarded.is_suspect.then_some(&guarded.before)?;
         let path = before.root.display();
         let aside = self.aside.display();
         match before.restore(&self.aside) {

@@ -1,16 +1,13 @@
 //! A policy, resolved against the disk.
 
 use std::{
-    collections::BTreeSet,
     fs,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Options, credentials, git::Repository, snapshot::Snapshot};
+use crate::{Options, credentials, git::Repository, snapshot::Snapshot, stamps::Stamps};
 
 /// What commands may touch. Paths are absolute, and each stands for all that is below it.
 ///
@@ -171,50 +168,4 @@ fn resolve_parent(path: &Path) -> PathBuf {
         (Some(parent), Some(name)) => resolve(parent).join(name),
         _ => path.to_owned(),
     }
-}
-
-/// Which file each path named when the walls were worked out.
-#[derive(Debug)]
-pub(crate) struct Stamps(Vec<Stamp>);
-
-#[derive(Debug)]
-struct Stamp {
-    path: PathBuf,
-    /// Whether a change of the directory's entries counts too.
-    listing: bool,
-    seen: Option<Identity>,
-}
-
-type Identity = (u64, Option<SystemTime>);
-
-impl Stamps {
-    fn take(paths: Vec<PathBuf>, listings: Vec<PathBuf>) -> Self {
-        let mut stamps = Self(Vec::new());
-        for path in BTreeSet::from_iter(paths.iter().map(|path| first_missing(path).to_owned())) {
-            stamps.add(path, false);
-        }
-        for path in listings {
-            stamps.add(path, true);
-        }
-        stamps
-    }
-
-    pub(crate) fn add(&mut self, path: PathBuf, listing: bool) {
-        self.0.push(Stamp { seen: identity(&path, listing), path, listing });
-    }
-
-    pub(crate) fn changed(&self) -> bool {
-        self.0.iter().any(|stamp| identity(&stamp.path, stamp.listing) != stamp.seen)
-    }
-}
-
-/// Nothing can appear below a directory that is missing, so one look at it serves for all.
-fn first_missing(path: &Path) -> &Path {
-    path.ancestors().take_while(|ancestor| ancestor.symlink_metadata().is_err()).last().unwrap_or(path)
-}
-
-/// The time of birth tells a new file from an old one whose inode number it took over.
-fn identity(path: &Path, listing: bool) -> Option<Identity> {
-    let metadata = fs::metadata(path).ok()?;
-    Some((metadata.ino(), if listing { metadata.modified() } else { metadata.created() }.ok()))
 }

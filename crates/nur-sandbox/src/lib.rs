@@ -47,6 +47,7 @@ mod scratch;
 mod seatbelt;
 mod shared;
 mod snapshot;
+mod stamps;
 mod tmp;
 mod watch;
 

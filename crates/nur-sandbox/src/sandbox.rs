@@ -34,7 +34,7 @@ impl Sandbox {
         let caches = Caches::new(&options, backend)?;
         let (listener, port) = Proxy::bind().doing("start its proxy")?;
         let traffic = Arc::new(Traffic::new(decide, port));
-        let guard = Guard::new(options.state_dir.join("set-aside"));
+        let guard = Arc::new(Guard::new(options.state_dir.join("set-aside")));
         let observer = Arc::new(OnceLock::new());
         let state_dir = options.state_dir.clone();
         // What a killed process left may be large, and a failure only leaves it for the next.
@@ -51,6 +51,7 @@ impl Sandbox {
             scratch.path(),
             options.clone(),
             traffic.clone(),
+            guard.clone(),
             observer.clone(),
             private_network.clone(),
         )?);

@@ -13,7 +13,7 @@ pub(crate) struct Shared {
     pub(crate) scratch: Scratch,
     pub(crate) tmp: PrivateTmp,
     pub(crate) caches: Caches,
-    pub(crate) guard: Guard,
+    pub(crate) guard: Arc<Guard>,
     pub(crate) traffic: Arc<Traffic>,
     pub(crate) observer: Arc<OnceLock<Arc<dyn Observer>>>,
     #[cfg(target_os = "linux")]

@@ -9,7 +9,9 @@ use std::{
     sync::Arc,
 };
 
-use crate::git::{differs_only_in_records, is_made_by_init};
+use nur_rule::PLAIN_GIT_SETTINGS;
+
+use crate::git::{differs_only_in_records, has_let_go_of, is_made_by_init, is_sound_submodule};
 
 /// The most that is copied of one protected path.
 const MAX_BYTES: u64 = 16 << 20;
@@ -67,6 +69,13 @@ impl Snapshot {
             None => self.entries.remove(path),
         };
         self.existed = !self.entries.is_empty() || (self.existed && now.existed);
+    }
+
+    /// It stays as it was if the path has come to hold too much.
+    pub(crate) fn refresh(&mut self) {
+        if let Some(now) = self.again() {
+            *self = now;
+        }
     }
 
     /// The same path as it is now. Only files that changed are read.
@@ -139,12 +148,21 @@ impl Snapshot {
     }
 
     fn differs_only_in_git_records(&self, now: &Self) -> bool {
+        let before = self.content(&self.root).unwrap_or_default();
+        if self.root.ends_with(".git") {
+            return !now.existed && has_let_go_of(&self.root, before);
+        }
         let is_config =
             self.in_git() && (self.root.ends_with("config") || self.root.ends_with("config.worktree"));
-        let before = self.content(&self.root).unwrap_or_default();
-        let is_same_but_for_records =
-            |after| before != after && differs_only_in_records(before, after, self.is_new);
-        is_config && !self.root.is_symlink() && now.content(&self.root).is_some_and(is_same_but_for_records)
+        let is_same_but_for_records = |after| {
+            let mut other_keys = if self.is_new { PLAIN_GIT_SETTINGS.to_vec() } else { Vec::new() };
+            let is_submodules =
+                self.root.ends_with("config") && self.root.parent().is_some_and(is_sound_submodule);
+            other_keys.extend(is_submodules.then_some("core.worktree"));
+            differs_only_in_records(before, after, &other_keys)
+        };
+        let after = now.content(&self.root).filter(|after| *after != before);
+        is_config && !self.root.is_symlink() && after.is_some_and(is_same_but_for_records)
     }
 
     fn in_git(&self) -> bool {

@@ -2,7 +2,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::{Blocked, Enclosure, Lending, caches::Loan, git::Checkout};
+use crate::{
+    Blocked, Enclosure, Lending, caches::Loan, git::Checkout, guard::Guarded, layout::is_within,
+    snapshot::Snapshot,
+};
 
 /// What git prints when a wall keeps it from a file, after which it goes on with the others.
 const GIT_WAS_STOPPED: [&str; 2] = ["unable to unlink", "unable to create file"];
@@ -35,7 +38,16 @@ impl Enclosure {
         }
         self.walls.refresh();
         let mut guarded = self.guarded.lock();
-        *guarded = guarded.iter().map(|last| last.again().unwrap_or_else(|| last.clone())).collect();
+        let guard = |before: &mut Snapshot| {
+            // No person makes a `commondir`, and with one git would read another config.
+            let is_suspect = !shared.backend.sees_writes()
+                || is_within(&before.root, &self.layout.hidden)
+                || before.root.ends_with(".git/commondir");
+            if is_suspect {
+                before.refresh();
+            }
+            Guarded { before: before.clone(), is_suspect }
+        };
         shared.traffic.forget_answers();
         #[cfg(target_os = "macos")]
         shared.traffic.servers.command_started();
@@ -44,7 +56,7 @@ impl Enclosure {
         }
         Watch {
             enclosure: self.clone(),
-            id: shared.guard.open(guarded.clone()),
+            id: shared.guard.open(guarded.iter_mut().map(guard).collect()),
             git_loan: Mutex::new(is_lent.then_some(GitLoan { checkout })),
             _store_loan: (!self.policy.read_only)
                 .then(|| shared.caches.lend(&self.policy.project, command))

@@ -29,6 +29,6 @@ pub use inventory::Inventory;
 pub use live::{Changes, LiveSettings};
 pub use mode::{all_efforts, all_modes, policy_mode, session_mode};
 pub use resolved::Resolved;
-pub use rules::{policy, policy_rule, warnings, with_signed_commits};
+pub use rules::{may_commit, policy, policy_rule, warnings, with_signed_commits};
 
 pub use workspace::Workspace;

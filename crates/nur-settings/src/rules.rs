@@ -98,7 +98,16 @@ fn spellings(config: &Config, rule: &nur_config::Rule) -> Vec<nur_config::Rule> 
     rules
 }
 
-/// Where git is set to sign every commit, a plain `git commit` needs the user's keys too. This blocks.
+/// The subcommands of git that make commits.
+const COMMITTING: [&str; 6] = ["am", "cherry-pick", "commit", "merge", "rebase", "revert"];
+
+/// A quick test of whether [`with_signed_commits`] could matter to a command.
+pub fn may_commit(command: &str) -> bool {
+    command.contains("git")
+        && command.split(|c: char| !c.is_alphabetic() && c != '-').any(|word| COMMITTING.contains(&word))
+}
+
+/// Where git is set to sign every commit, whatever makes one needs the user's keys too. This blocks.
 pub fn with_signed_commits(mut policy: Policy, config: &Config, cwd: &Path) -> Policy {
     let mut git = Command::new("git");
     git.args(["config", "--type=bool", "commit.gpgsign"])
@@ -108,7 +117,9 @@ pub fn with_signed_commits(mut policy: Policy, config: &Config, cwd: &Path) -> P
     if config.settings.sandbox.outside.is_none()
         && git.output().is_ok_and(|output| output.stdout.starts_with(b"true"))
     {
-        policy.add_outside("git commit");
+        for subcommand in COMMITTING {
+            policy.add_outside(&format!("git {subcommand}"));
+        }
     }
     policy
 }

@@ -64,6 +64,35 @@ fn a_stash_and_a_sparse_checkout_work() {
 }
 
 #[test]
+fn untracked_settings_are_stashed_and_popped_whole() {
+    everywhere(|setup| {
+        let test = with_two_branches();
+        test.write(".claude/settings.local.json", "{ }\n");
+        test.write("notes", "mine\n");
+        let lines = ["git stash -qu", "git status --short", "git stash pop >/dev/null", "git stash list"];
+        assert_eq!(results(setup, &test, lines), ["[exit code 0, no output]"; 4]);
+        assert_eq!(test.read(".claude/settings.local.json") + &test.read("notes"), "{ }\nmine\n");
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_switch_that_outlives_its_command_is_stopped_before_it_changes_anything() {
+    for system in [System::Full, System::NoNamespaces] {
+        let test = with_two_branches();
+        test.script([
+            Reply::bash(
+                "(until [ -e $TMPDIR/go ]; do sleep 0.01; done; git switch other; : > $TMPDIR/over) &",
+            ),
+            Reply::bash(": > $TMPDIR/go; until [ -e $TMPDIR/over ]; do sleep 0.01; done"),
+            Reply::text("Done."),
+        ]);
+        system.run(|| test.run(&["-p", "go", "-y"]).success());
+        assert_eq!(state(&test), "## main\n{}\nmain\n");
+    }
+}
+
+#[test]
 fn a_stash_from_before_the_session_is_popped_whole() {
     everywhere(|setup| {
         let test = with_two_branches();
@@ -175,4 +204,47 @@ fn a_switch_by_an_alias_is_whole() {
         assert_eq!(results(setup, &test, ["git co -q other"]), ["[exit code 0, no output]"]);
         assert_eq!(state(&test), "## other\n{ }\nother\n");
     });
+}
+
+#[test]
+fn a_commit_hook_can_set_unstaged_settings_aside_and_put_them_back() {
+    everywhere(|setup| {
+        let test = with_two_branches();
+        let hook = "#!/bin/sh -e\ngit diff > $TMPDIR/patch; git checkout -q -- .; git apply $TMPDIR/patch\n";
+        test.write(".husky/pre-commit", hook);
+        test.sh("chmod +x .husky/pre-commit; echo '{  }' > .mcp.json; echo mine > src/a");
+        let [said] = results(setup, &test, ["touch new && git add new && git commit -qm new"]);
+        assert_eq!(said, "[exit code 0, no output]");
+        assert_eq!(test.sh("cat .mcp.json src/a; git log -1 --format=%s"), "{  }\nmine\nnew\n");
+    });
+}
+
+#[test]
+fn a_submodule_is_moved_removed_and_brought_back_whole() {
+    everywhere(|setup| {
+        let test = with_two_branches();
+        test.sh("git clone -q . ~/library; git -c protocol.file.allow=always submodule add -q ~/library lib
+                 git commit -qm lib");
+        let lines = ["git submodule deinit -q -f lib", "git submodule update -q --init", "git mv lib moved"];
+        assert_eq!(results(setup, &test, lines), ["[exit code 0, no output]"; 3]);
+        assert_has(
+            &test.sh("git status --short; cd moved; git rev-parse --show-toplevel; cat src/a"),
+            "/moved\nmain",
+        );
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn what_the_user_does_to_protected_files_while_a_command_runs_stays() {
+    for system in [System::Full, System::NoNamespaces] {
+        let test = with_two_branches();
+        let command = "git stash list; touch began; until [ -e go ]; do sleep 0.01; done; rm began go";
+        test.script([Reply::bash(command), Reply::text("Done.")]);
+        let run = system.run(|| test.spawn(&["-p", "go", "-y"]));
+        nur_testkit::wait_until("the command", || test.exists("began"));
+        test.sh("git remote add up ../up; mkdir .nur; echo '# mine' > .nur/permissions.toml; echo '{   }' > .mcp.json; touch go");
+        run.wait().success();
+        assert_eq!(test.sh("git remote; cat .nur/permissions.toml .mcp.json"), "up\n# mine\n{   }\n");
+    }
 }

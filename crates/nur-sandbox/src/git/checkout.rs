@@ -72,6 +72,7 @@ impl Checkout {
                     || history.had(path, &after)
                     || history.displaced.lock().contains(&(file.into(), Some(after)))
             }
+            None if before.is_some() && before == self.newly_stashed(path) => true,
             None if before != history.object(&format!("{}:./{path}", self.commit)) => false,
             None if staged.is_some() => self.is_left_out(path),
             None => {
@@ -89,6 +90,12 @@ impl Checkout {
             history.displaced.lock().insert((file.into(), before));
         }
         may_stay
+    }
+
+    /// An untracked file's content, if the command has put it in the stash.
+    fn newly_stashed(&self, path: &str) -> Option<String> {
+        let stash = self.history.object(STASH).filter(|now| self.refs.get(STASH) != Some(now))?;
+        self.history.object(&format!("{stash}^3:./{path}"))
     }
 
     fn is_in_conflict(&self, path: &str) -> bool {

@@ -1,7 +1,5 @@
 //! Tells git's own records in a config file from settings that could make it run a program.
 
-use nur_rule::PLAIN_GIT_SETTINGS;
-
 /// What `git sparse-checkout` and Git LFS note of a repository.
 const STATE: &[&str] = &[
     "core.repositoryformatversion",
@@ -13,14 +11,14 @@ const STATE: &[&str] = &[
 ];
 
 /// Whether two versions differ only in which remote branch each branch follows, which submodules
-/// are in use, and how sparse the checkout is. In a repository that `is_new`, a name and other
-/// plain settings may differ too. Whatever is not plainly one of those counts as a difference.
-pub(crate) fn differs_only_in_records(before: &[u8], after: &[u8], is_new: bool) -> bool {
-    settings(before, is_new).is_some_and(|before| Some(before) == settings(after, is_new))
+/// are in use, how sparse the checkout is, and the `other_keys`. Whatever is not plainly one of those
+/// counts as a difference.
+pub(crate) fn differs_only_in_records(before: &[u8], after: &[u8], other_keys: &[&str]) -> bool {
+    settings(before, other_keys).is_some_and(|before| Some(before) == settings(after, other_keys))
 }
 
 /// Every other line, with the header that it stands under.
-fn settings(config: &[u8], is_new: bool) -> Option<Vec<(&str, &str)>> {
+fn settings<'a>(config: &'a [u8], other_keys: &[&str]) -> Option<Vec<(&'a str, &'a str)>> {
     let config = str::from_utf8(config).ok()?;
     let lines = || config.lines().map(str::trim_ascii).filter(|line| !line.is_empty());
     if lines().any(|line| line.ends_with('\\')) {
@@ -39,9 +37,7 @@ fn settings(config: &[u8], is_new: bool) -> Option<Vec<(&str, &str)>> {
             .filter(|name| name.chars().all(|c| c.is_ascii_alphabetic()));
         let is_plain = plain_section.is_some_and(|section| {
             let key = format!("{section}.{}", line.split(" = ").next().unwrap_or(line)).to_lowercase();
-            is_header
-                || STATE.contains(&key.as_str())
-                || (is_new && PLAIN_GIT_SETTINGS.contains(&key.as_str()))
+            is_header || STATE.contains(&key.as_str()) || other_keys.contains(&key.as_str())
         });
         if !is_plain && !section.is_some_and(|section| is_header || is_record(section, line, &remotes)) {
             settings.push((header, line));
@@ -90,7 +86,7 @@ mod tests {
         ] {
             let after = format!("{before}{added}");
             assert_eq!(
-                super::differs_only_in_records(before.as_bytes(), after.as_bytes(), false),
+                super::differs_only_in_records(before.as_bytes(), after.as_bytes(), &[]),
                 is_record,
                 "{added}"
             );

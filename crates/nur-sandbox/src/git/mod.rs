@@ -11,7 +11,7 @@ pub(crate) use checkout::{Checkout, foresee};
 pub(crate) use config::differs_only_in_records;
 pub(crate) use history::History;
 pub use history::Past;
-pub(crate) use repository::{Repository, is_made_by_init};
+pub(crate) use repository::{Repository, has_let_go_of, is_made_by_init, is_sound_submodule};
 #[cfg(target_os = "linux")]
 pub(crate) use steps::checks_out_whole;
 pub use steps::tends_repository;

@@ -63,11 +63,36 @@ pub(crate) fn is_made_by_init(path: &Path) -> bool {
     is_sample || (path.ends_with(".git/hooks") && path.symlink_metadata().is_err())
 }
 
+/// Whether a submodule's store names no work tree, or one that leads back to it, as after git has
+/// removed or moved the submodule.
+pub(crate) fn is_sound_submodule(store: &Path) -> bool {
+    let leads_back = |tree: PathBuf| linked_store(&tree.join(".git")).is_some_and(|found| found == store);
+    store.parent().is_some_and(|parent| parent.iter().any(|name| name == "modules"))
+        && setting(store, "worktree").is_none_or(|tree| store.join(tree).canonicalize().is_ok_and(leads_back))
+}
+
+/// Whether the submodule that a `.git` file led to, with this text, no longer has its work tree there.
+pub(crate) fn has_let_go_of(dot_git: &Path, text: &[u8]) -> bool {
+    let store = dot_git.parent().and_then(|tree| led_to(tree, str::from_utf8(text).ok()?));
+    store.is_some_and(|store| is_sound_submodule(&store))
+}
+
+/// Whether a commit in the repository around a directory runs a hook first.
+pub(super) fn has_commit_hook(directory: &Path) -> bool {
+    let work_tree = directory.ancestors().find(|tree| tree.join(".git").exists());
+    work_tree.is_some_and(|tree| {
+        Repository::of(tree).protected.iter().any(|hooks| hooks.join("pre-commit").exists())
+    })
+}
+
+fn led_to(work_tree: &Path, dot_git: &str) -> Option<PathBuf> {
+    work_tree.join(dot_git.strip_prefix("gitdir:")?.trim()).canonicalize().ok()
+}
+
 /// Follows a `.git` file. Anyone can put one in an archive, so the store has to point back.
 fn linked_store(dot_git: &Path) -> Option<PathBuf> {
     let project = dot_git.parent()?;
-    let text = fs::read_to_string(dot_git).ok()?;
-    let dir = project.join(text.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
+    let dir = led_to(project, &fs::read_to_string(dot_git).ok()?)?;
     if let Some(common) = pointer(&dir, "commondir") {
         let is_its_worktree =
             dir.parent()? == common.join("worktrees") && pointer(&dir, "gitdir")? == dot_git;

@@ -3,6 +3,8 @@
 
 use std::{collections::HashSet, ffi::OsStr, fs, path::Path};
 
+use super::repository::has_commit_hook;
+
 /// They write a commit's files into the work tree.
 const CHECKS_OUT: &str = "am apply bisect checkout cherry-pick merge pull read-tree rebase reset restore revert sparse-checkout stash switch";
 /// They write git's config.
@@ -11,6 +13,8 @@ const KEEPS_RECORDS: &str = "branch config mv rm submodule worktree";
 const LEAVES_ALONE: &str = "add archive blame cat-file check-attr check-ignore clean clone commit describe diff \
     fetch for-each-ref format-patch fsck gc grep help init lfs log ls-files ls-remote ls-tree merge-base push reflog \
     remote rev-list rev-parse shortlog show show-ref status symbolic-ref tag update-index update-ref version";
+/// They set unstaged edits aside through git, and lose them all if one file cannot be written.
+const HOOK_RUNNERS: &str = "lefthook lint-staged pre-commit prek";
 const SEPARATORS: [char; 7] = ['\n', ';', '&', '|', '(', ')', '`'];
 const TAKES_A_VALUE: &str = "-C -c --git-dir --work-tree";
 const SCRIPT_EXTENSIONS: &str = "bash mk sh zsh";
@@ -31,7 +35,14 @@ pub fn tends_repository(command: &str, cwd: &Path) -> bool {
     let mut seen = HashSet::new();
     let mut scripts_left = MAX_SCRIPTS;
     while let Some(text) = pending.pop() {
-        if steps(&text).any(|step| is_in(CHECKS_OUT, step[0]) || is_in(KEEPS_RECORDS, step[0])) {
+        let writes = |step: Vec<&str>| {
+            is_in(CHECKS_OUT, step[0])
+                || is_in(KEEPS_RECORDS, step[0])
+                || step[0] == "commit" && has_commit_hook(cwd)
+        };
+        if steps(&text).any(writes)
+            || words(&text).any(|word| is_in(HOOK_RUNNERS, word.rsplit('/').next().unwrap_or(word)))
+        {
             return true;
         }
         let names = words(&text).take(MAX_WORDS).flat_map(scripts_behind);
@@ -117,6 +128,7 @@ mod tests {
             ("make && /usr/bin/git -C . --no-pager switch other", true),
             ("sh ./sync.sh", true),
             ("git co other", true),
+            (".venv/bin/pre-commit run --all-files", true),
             ("which git python3", false),
             ("git commit -m 'merge the two'", false),
             ("git status; reset", false),

@@ -11,6 +11,7 @@ use rustix::io::Errno;
 
 use super::{
     notification::Syscall,
+    plan::Rights,
     resolve::{Naming, Resolver, Target, is_within},
 };
 
@@ -58,6 +59,17 @@ pub(super) const CALLS: &[(c_long, Naming, Follow)] = &[
     #[cfg(target_arch = "x86_64")]
     (libc::SYS_futimesat, Naming::At(0), Follow::Always),
 ];
+
+/// Whether a call only sets the mode, owner or times of a file that its caller has open for writing.
+/// The open was checked, and what the file is at its close is recorded, so this needs neither.
+pub(super) fn is_part_of_a_write(call: &Syscall, resolver: &Resolver, rights: &Rights) -> bool {
+    let is_by_descriptor = matches!(call.number(), libc::SYS_fchmod | libc::SYS_fchown)
+        || call.number() == libc::SYS_utimensat && call.is_null(1);
+    // Landlock lets a command write to the host's `/dev/null`.
+    is_by_descriptor
+        && resolver.is_open_for_writing(call)
+        && (!rights.checks_attributes || resolver.is_file(call))
+}
 
 /// Fails a call that would change a file outside what is writable.
 pub(super) fn check(call: &Syscall, resolver: &Resolver, writable: &[PathBuf]) -> io::Result<()> {

@@ -1,5 +1,6 @@
-//! Stops a git that was lent nothing before it starts on a checkout that the walls would leave half
-//! done. Git takes the index's lock before it changes any file, so that is what it is refused.
+//! Stops a git that was lent nothing, or has outlived its loan, before it starts on a checkout that the
+//! walls would leave half done. Git takes the index's lock before it changes any file, so that is what it
+//! is refused.
 
 use std::{
     fs,

@@ -36,6 +36,7 @@ use super::{
 use crate::{
     Destination, Error, Options,
     error::Doing,
+    guard::Guard,
     net::{Owner, PrivateNetwork, Traffic},
     observer::Observer,
 };
@@ -48,6 +49,7 @@ pub(crate) fn mediate(
     dir: &Path,
     options: Options,
     traffic: Arc<Traffic>,
+    guard: Arc<Guard>,
     observer: Arc<OnceLock<Arc<dyn Observer>>>,
     private_network: Arc<OnceLock<PrivateNetwork>>,
 ) -> Result<impl Future<Output = ()> + use<>, Error> {
@@ -57,6 +59,7 @@ pub(crate) fn mediate(
         while let Ok((launcher, _)) = socket.accept().await {
             let options = options.clone();
             let traffic = traffic.clone();
+            let guard = guard.clone();
             let observer = observer.get().cloned();
             let private_network = private_network.clone();
             let scratch = scratch.clone();
@@ -70,6 +73,7 @@ pub(crate) fn mediate(
                     rights,
                     options,
                     traffic,
+                    guard,
                     observer,
                     private_network,
                     scratch,
@@ -87,6 +91,7 @@ struct Mediator {
     rights: Rights,
     options: Options,
     traffic: Arc<Traffic>,
+    guard: Arc<Guard>,
     observer: Option<Arc<dyn Observer>>,
     private_network: Arc<OnceLock<PrivateNetwork>>,
     /// Never observed, even where it lies in the project.
@@ -104,6 +109,9 @@ impl Mediator {
                 libc::SYS_listen => call.answer(self.listen(&call)),
                 // A connection may wait for a person or a slow server.
                 libc::SYS_connect => self.answer_later(call, Self::connect),
+                _ if attributes::is_part_of_a_write(&call, &self.resolver, &self.rights) => {
+                    call.answer(Ok(Answer::Proceed))
+                }
                 _ => self.change_file(call),
             }
         }
@@ -132,8 +140,9 @@ impl Mediator {
             is_within(path, &self.rights.observed) && !resolve::starts_with(path, &self.scratch)
         };
         let write = writes::decode(&call, &self.resolver, &is_observed);
-        if is_suspect.get()
-            && let Err(error) = protect::check(&call, &self.resolver, &self.rights, &self.traffic)
+        if (is_suspect.get() || write == Some(Write::Unknown))
+            && let Err(error) =
+                protect::check(&call, &self.resolver, &self.rights, &self.traffic, &self.guard)
         {
             return call.answer(Err(error));
         }
@@ -144,9 +153,9 @@ impl Mediator {
         {
             return call.answer(Err(error));
         }
-        if let Some(unlent) = &self.rights.unlent
-            && locks_index.get()
-            && let Some(objection) = unlent.objection(&call, &self.options)
+        if locks_index.get()
+            && (self.rights.lent.is_empty() || !self.traffic.is_lending())
+            && let Some(objection) = self.rights.unlent.objection(&call, &self.options)
         {
             self.traffic.stopped(objection);
             return call.answer(Err(Errno::ROFS.into()));

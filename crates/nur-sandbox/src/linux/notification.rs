@@ -79,6 +79,10 @@ impl Syscall {
         self.notification.data.args[index] as i32
     }
 
+    pub(super) fn is_null(&self, index: usize) -> bool {
+        self.notification.data.args[index] == 0
+    }
+
     pub(super) fn thread(&self) -> u32 {
         self.notification.pid
     }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{checkouts::Unlent, host_sockets, launch::PLAN_VARIABLE, returns::Returns};
 use crate::{
-    Backend, Error, Lending, Options, Policy,
+    Backend, Error, Options, Policy,
     error::Doing,
     layout::{Layout, around, is_within},
     scratch::{SCRATCH_PREFIX, Scratch, make_dir},
@@ -88,7 +88,7 @@ pub(super) struct Rights {
     /// The same, except while the command that they are lent to runs.
     pub(super) lent: Vec<PathBuf>,
     /// Set where git is lent nothing.
-    pub(super) unlent: Option<Unlent>,
+    pub(super) unlent: Unlent,
     /// Outside `writable`, where a write is not worth telling of.
     pub(super) unnoted: Vec<PathBuf>,
     /// The read-only entries of `/tmp`, if the rest of it is private.
@@ -159,8 +159,7 @@ impl Walls {
                 .cloned()
                 .collect(),
             lent: layout.lent.clone(),
-            unlent: (policy.lending == Lending::Nothing)
-                .then(|| Unlent { project: policy.project.clone(), paths: Layout::lendable(policy) }),
+            unlent: Unlent { project: policy.project.clone(), paths: Layout::lendable(policy) },
             unnoted: ["/dev", "/proc", "/sys"].map(PathBuf::from).into(),
             shown_in_tmp: None,
         };

@@ -1,7 +1,7 @@
 //! Refuses writes to protected paths, and notes those that a wall will refuse.
 
 use std::{
-    io,
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -13,7 +13,7 @@ use super::{
     resolve::{Resolver, is_within, starts_with},
     writes,
 };
-use crate::{Write, git::is_made_by_init, net::Traffic};
+use crate::{Write, git::is_made_by_init, guard::Guard, net::Traffic};
 
 /// The starts of names that programs try to write, and do without.
 const OPTIONAL: &[&str] = &[
@@ -29,8 +29,16 @@ const OPTIONAL: &[&str] = &[
 
 /// A quick test of whether a write to this path needs a [`check`].
 pub(super) fn concerns(rights: &Rights, path: &Path) -> bool {
-    let overlaps = |guarded: &PathBuf| starts_with(path, guarded) || starts_with(guarded, path);
-    rights.guarded.iter().chain(&rights.lent).any(overlaps) || is_outside(rights, path)
+    rights.guarded.iter().chain(&rights.lent).any(|guarded| may_overlap(path, guarded))
+        || is_outside(rights, path)
+}
+
+/// Whether one is at or below the other, on a file system that may ignore letter case.
+fn may_overlap(one: &Path, other: &Path) -> bool {
+    let [one, other] = [one, other].map(|path| path.as_os_str().as_encoded_bytes());
+    let len = one.len().min(other.len());
+    one.get(len).or(other.get(len)).is_none_or(|next| *next == b'/')
+        && one[..len].eq_ignore_ascii_case(&other[..len])
 }
 
 pub(super) fn check(
@@ -38,17 +46,30 @@ pub(super) fn check(
     resolver: &Resolver,
     rights: &Rights,
     traffic: &Traffic,
+    guard: &Guard,
 ) -> io::Result<()> {
     let Some(write) = writes::decode(call, resolver, &|_| true) else { return Ok(()) };
     let lent = if traffic.is_lending() { &[][..] } else { &rights.lent };
     if let Some(path) = rights.guarded.iter().chain(lent).find(|guarded| changes(&write, guarded)) {
-        traffic.stopped(format!("{} is protected, so it is read-only for commands.", path.display()));
+        traffic.stopped(refusal(call, path));
         return Err(Errno::ROFS.into());
     }
+    guard.suspect(|root| write == Write::Unknown || targets(&write).any(|path| may_overlap(path, root)));
     for path in targets(&write).filter(|path| is_outside(rights, path) && would_matter(path)) {
         traffic.note_refused_write(path);
     }
     Ok(())
+}
+
+fn refusal(call: &Syscall, protected: &Path) -> String {
+    let path = protected.display();
+    if fs::read(call.proc("comm")).is_ok_and(|name| name == b"git-lfs\n") {
+        return format!(
+            "Git LFS could not install its hooks, since {path} is protected, and without them a push uploads no \
+             large file. Before any push, run `git lfs update` outside the sandbox, or tell the user to."
+        );
+    }
+    format!("{path} is protected, so it is read-only for commands.")
 }
 
 fn targets(write: &Write) -> impl Iterator<Item = &Path> {

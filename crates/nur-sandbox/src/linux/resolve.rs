@@ -5,15 +5,20 @@ use std::{
     fs, io,
     os::{
         fd::OwnedFd,
-        unix::{ffi::OsStrExt, fs::MetadataExt},
+        unix::{
+            ffi::{OsStrExt, OsStringExt},
+            fs::MetadataExt,
+        },
     },
     path::{Component, Path, PathBuf},
     sync::OnceLock,
 };
 
+use parking_lot::Mutex;
 use rustix::{
-    fs::{Mode, OFlags, ResolveFlags},
+    fs::{AtFlags, FileType, Mode, OFlags, RawMode, ResolveFlags, readlinkat, statat},
     io::Errno,
+    path::DecInt,
 };
 
 use super::{notification::Syscall, path_of};
@@ -43,6 +48,52 @@ pub(super) struct Target {
 #[derive(Default)]
 pub(super) struct Resolver {
     root: OnceLock<OwnedFd>,
+    last_caller: Mutex<Option<ProcDirectories>>,
+}
+
+/// A thread's directories under `/proc`, kept open because finding them is a good part of a call's
+/// cost. They never pass to another thread that gets the same id.
+struct ProcDirectories {
+    thread: u32,
+    own: OwnedFd,
+    descriptors: OwnedFd,
+}
+
+/// Where a path starts.
+#[derive(Clone, Copy)]
+enum Start {
+    Root,
+    WorkingDirectory,
+    Descriptor(i32),
+}
+
+impl Start {
+    fn link(self, call: &Syscall) -> PathBuf {
+        match self {
+            Self::Root => call.proc("root"),
+            Self::WorkingDirectory => call.proc("cwd"),
+            Self::Descriptor(descriptor) => call.proc(&format!("fd/{descriptor}")),
+        }
+    }
+}
+
+impl ProcDirectories {
+    fn of(call: &Syscall) -> io::Result<Self> {
+        let own = open(&call.proc(""))?;
+        let descriptors = rustix::fs::openat(&own, "fd", HANDLE, Mode::empty())?;
+        Ok(Self { thread: call.thread(), own, descriptors })
+    }
+
+    fn name_of(&self, start: Start) -> rustix::io::Result<PathBuf> {
+        let name = match start {
+            Start::Root => readlinkat(&self.own, c"root", Vec::new()),
+            Start::WorkingDirectory => readlinkat(&self.own, c"cwd", Vec::new()),
+            Start::Descriptor(descriptor) => {
+                readlinkat(&self.descriptors, DecInt::new(descriptor), Vec::new())
+            }
+        };
+        Ok(OsString::from_vec(name?.into_bytes()).into())
+    }
 }
 
 impl Resolver {
@@ -58,11 +109,11 @@ impl Resolver {
             return Ok(Target { path, exists: true });
         }
         let start = match directory {
-            _ if path.is_absolute() => call.proc("root"),
-            libc::AT_FDCWD => call.proc("cwd"),
-            descriptor => call.proc(&format!("fd/{descriptor}")),
+            _ if path.is_absolute() => Start::Root,
+            libc::AT_FDCWD => Start::WorkingDirectory,
+            descriptor => Start::Descriptor(descriptor),
         };
-        let start_name = name_of(&start)?;
+        let start_name = self.name_of(call, start)?;
         if text.is_empty() {
             return Ok(Target { path: start_name, exists: true });
         }
@@ -75,8 +126,43 @@ impl Resolver {
         match rustix::fs::openat2(root, &whole, flags, Mode::empty(), rules) {
             Ok(_) => Ok(Target { path: without_dots(&whole), exists: true }),
             Err(Errno::NOENT) => Ok(Target { path: without_dots(&whole), exists: false }),
-            Err(_) => walk(call, open(&start)?, start_name, &path, follow),
+            Err(_) => walk(call, open(&start.link(call))?, start_name, &path, follow),
         }
+    }
+
+    /// Whether the descriptor in the call's first argument is open for writing.
+    pub(super) fn is_open_for_writing(&self, call: &Syscall) -> bool {
+        let link = self.mode_of_descriptor(call, AtFlags::SYMLINK_NOFOLLOW);
+        link.is_some_and(|mode| Mode::from_raw_mode(mode).contains(Mode::WUSR))
+    }
+
+    /// Whether that descriptor is of an ordinary file.
+    pub(super) fn is_file(&self, call: &Syscall) -> bool {
+        self.mode_of_descriptor(call, AtFlags::empty())
+            .is_some_and(|mode| FileType::from_raw_mode(mode).is_file())
+    }
+
+    fn mode_of_descriptor(&self, call: &Syscall, flags: AtFlags) -> Option<RawMode> {
+        let found =
+            self.with_caller(call, |caller| statat(&caller.descriptors, DecInt::new(call.int(0)), flags));
+        found.map(|found| found.st_mode)
+    }
+
+    fn name_of(&self, call: &Syscall, start: Start) -> io::Result<PathBuf> {
+        self.with_caller(call, |caller| caller.name_of(start)).map_or_else(|| name_of(&start.link(call)), Ok)
+    }
+
+    fn with_caller<T>(
+        &self,
+        call: &Syscall,
+        look: impl Fn(&ProcDirectories) -> rustix::io::Result<T>,
+    ) -> Option<T> {
+        let last_caller = &mut *self.last_caller.lock();
+        let caller = last_caller.take().filter(|last| last.thread == call.thread());
+        let caller = caller.or_else(|| ProcDirectories::of(call).ok())?;
+        let found = look(&caller).ok()?;
+        *last_caller = Some(caller);
+        Some(found)
     }
 
     fn root(&self, call: &Syscall) -> io::Result<&OwnedFd> {
@@ -139,7 +225,7 @@ fn walk(
             continue;
         }
         if (follow || !remaining.is_empty())
-            && let Ok(target) = rustix::fs::readlinkat(&here, &step, Vec::new())
+            && let Ok(target) = readlinkat(&here, &step, Vec::new())
         {
             let target = Path::new(OsStr::from_bytes(target.as_bytes()));
             links += 1;
