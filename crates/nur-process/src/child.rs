@@ -83,11 +83,11 @@ impl Child {
         self.send_order(if is_idle { Order::Idle } else { Order::Busy }).await;
     }
 
-    /// Makes the program idle if it is alive and surely has left no orphan, and says whether it did.
-    /// The program's own children are not looked at.
-    pub async fn set_idle_if_alone(&mut self) -> bool {
-        self.send_order(Order::IdleIfAlone).await;
-        self.next_report().await == Some(Report::Alone(true))
+    /// Makes the program idle if it is alive, surely has left no orphan, and has a standard error that
+    /// still blocks. Says whether it did. The program's own children are not looked at.
+    pub async fn set_idle_if_clean(&mut self) -> bool {
+        self.send_order(Order::IdleIfClean).await;
+        self.next_report().await == Some(Report::Clean(true))
     }
 
     /// Gives every process of the tree another [tag](crate::tag_of).
@@ -116,7 +116,7 @@ impl Child {
     pub(crate) async fn next_report(&mut self) -> Option<Report> {
         let report = self.read_report().await;
         match report {
-            Some(Report::Started | Report::Alone(_) | Report::Retagged) => {}
+            Some(Report::Started | Report::Clean(_) | Report::Retagged) => {}
             Some(Report::RanAway) => {
                 self.ran_away = true;
                 // Its keeper ends too.

@@ -33,8 +33,8 @@ pub(crate) enum Order {
     /// The child waits to be given work, so its processes need not be counted.
     Idle,
     Busy,
-    /// Answered by [`Report::Alone`].
-    IdleIfAlone,
+    /// Answered by [`Report::Clean`].
+    IdleIfClean,
     /// Answered by [`Report::Retagged`].
     Retag(u32),
 }
@@ -45,7 +45,7 @@ impl Order {
         let (kind, value) = match self {
             Self::Idle => (1, 0),
             Self::Busy => (2, 0),
-            Self::IdleIfAlone => (3, 0),
+            Self::IdleIfClean => (3, 0),
             Self::Retag(tag) => (4, tag),
         };
         kind << 32 | u64::from(value)
@@ -55,7 +55,7 @@ impl Order {
         match header >> 32 {
             1 => Some(Self::Idle),
             2 => Some(Self::Busy),
-            3 => Some(Self::IdleIfAlone),
+            3 => Some(Self::IdleIfClean),
             4 => Some(Self::Retag(header as u32)),
             _ => None,
         }
@@ -75,8 +75,8 @@ pub(crate) enum Report {
     TreeEnded,
     /// Comes before the end of a tree that had too many processes.
     RanAway,
-    /// Whether the child is known to have left no orphan.
-    Alone(bool),
+    /// Whether the child is known to have left no orphan, and its output as it was.
+    Clean(bool),
     Retagged,
 }
 
@@ -90,7 +90,7 @@ impl Report {
             Self::Exited { status } => (b'X', status),
             Self::TreeEnded => (b'T', 0),
             Self::RanAway => (b'R', 0),
-            Self::Alone(is_alone) => (b'A', is_alone.into()),
+            Self::Clean(is_clean) => (b'A', is_clean.into()),
             Self::Retagged => (b'G', 0),
         };
         let [a, b, c, d] = value.to_ne_bytes();
@@ -104,7 +104,7 @@ impl Report {
             (b'X', status) => Some(Self::Exited { status }),
             (b'T', _) => Some(Self::TreeEnded),
             (b'R', _) => Some(Self::RanAway),
-            (b'A', is_alone) => Some(Self::Alone(is_alone != 0)),
+            (b'A', is_clean) => Some(Self::Clean(is_clean != 0)),
             (b'G', _) => Some(Self::Retagged),
             _ => None,
         }

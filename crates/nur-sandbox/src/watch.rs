@@ -100,7 +100,7 @@ impl Watch {
             return None;
         }
         shared.guard.put_back();
-        checkout.take_back(&refused)
+        checkout.take_back(&refused).or_else(|| checkout.explain_stash(&refused))
     }
 }
 

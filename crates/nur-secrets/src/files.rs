@@ -46,9 +46,9 @@ const MIXED_PATHS: &[&str] = &[
     ".codex/config.toml",
     ".gemini/settings.json",
     ".git/config",
+    "auth.json",
 ];
 const DEPLOYMENT: &[&str] = &[
-    "auth.json",
     "credentials",
     "credentials.json",
     "secret.yaml",

@@ -10,12 +10,13 @@ const SECRET_WORDS: &str = "KEY KEYS TOKEN TOKENS SECRET SECRETS PASSWORD PASSWD
 const DESCRIBING_WORDS: &str = "ADDR ADDRESS ALG ALGO ALGORITHM AUDIENCE BACKEND CALLBACK CLASS COLUMN DIR DOMAIN \
     DRIVER DURATION EMAIL ENABLED ENDPOINT FIELD FILE FORMAT HASHER HEADER HOST ID ISSUER LENGTH LIFETIME MESSAGE \
     METHOD MIDDLEWARE MODE MODEL NAME PATH POLICY PORT PREFIX PROVIDER REALM REDIRECT REGION SCOPE SCOPES SEPARATOR \
-    SERVER SERVICE SIZE SOCK STRATEGY SUBJECT TEMPLATE TIMEOUT TTL TYPE URI URL USER USERNAME VERSION";
+    SIZE SOCK STRATEGY SUBJECT TEMPLATE TIMEOUT TTL TYPE URI URL USER USERNAME VERSION";
 /// A value that ends in one of these is the name of a file that holds the secret.
 const FILE_SUFFIXES: &str = "cer crt der enc jks json key keystore p12 p8 pem pfx pub toml txt yaml yml";
 /// A value in small letters with one of these words in it is a sample's.
 const SAMPLE_WORDS: &str = "changeme dummy example placeholder replace sample";
-const PUBLIC_WORDS: &str = "APP BUCKET CONTAINER DATABASE DB ENV IMAGE LOGIN NAMESPACE PROJECT SCHEMA TABLE";
+const PUBLIC_WORDS: &str =
+    "APP BUCKET CONTAINER DATABASE DB ENV IMAGE LOGIN NAMESPACE PROJECT SCHEMA SERVICE TABLE";
 /// A key of one of these kinds finds something, and opens nothing.
 const LOOKUP_KEYS: &str = "CACHE FOREIGN LOOKUP OBJECT PARTITION PROJECT RANGE ROUTING SHARD SORT";
 
@@ -76,7 +77,12 @@ pub(crate) fn is_surely_secret(name: &str, value: &str) -> bool {
 
 /// For a value that is called a secret: whether it is more than a word, a number or a placeholder.
 pub(crate) fn could_be_secret(value: &str) -> bool {
-    if value.len() < MIN_BYTES || is_placeholder(value) || is_sample(value) || is_path(value) {
+    if value.len() < MIN_BYTES
+        || is_placeholder(value)
+        || is_sample(value)
+        || is_path(value)
+        || is_address(value)
+    {
         return false;
     }
     let has_symbol = value.contains(|c: char| !c.is_alphanumeric() && !" -_.,".contains(c));
@@ -140,6 +146,17 @@ fn is_placeholder(value: &str) -> bool {
         || (["your_", "your-", "YOUR_"].iter().any(|start| value.starts_with(start))
             && !value.contains(char::is_numeric))
         || value.bytes().all(|byte| b"*xX.".contains(&byte))
+}
+
+/// As `localhost:8080` and `auth.internal:443` are.
+fn is_address(value: &str) -> bool {
+    value.rsplit_once(':').is_some_and(|(host, port)| {
+        port.parse::<u16>().is_ok()
+            && (host == "localhost" || host.contains('.'))
+            && host
+                .bytes()
+                .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b".-".contains(&byte))
+    })
 }
 
 fn is_sample(value: &str) -> bool {

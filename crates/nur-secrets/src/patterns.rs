@@ -78,7 +78,10 @@ fn in_private_key(text: &str) -> Vec<Range<usize>> {
 
 /// Whether a part of a URL is filled in by a program, as in `${key}`, `{self.key}` and `$(cat key)`.
 fn is_code(part: &str) -> bool {
-    part.contains(['{', '}']) || part.contains("$(")
+    part.starts_with('{')
+        || ["${", "#{", "$("].iter().any(|start| part.contains(start))
+        || part.split_once('{').is_some_and(|(_, rest)| rest.contains('}') && !looks_random(part))
+        || part.strip_prefix('$').is_some_and(|name| !looks_random(name))
 }
 
 fn in_url(text: &str) -> Vec<Range<usize>> {
@@ -113,7 +116,7 @@ fn parameters(url: &str) -> impl Iterator<Item = Range<usize>> {
             _ => names_a_secret(name) && could_be_secret(value),
         };
         let start = at + name.len() + 2;
-        (is_secret && !is_code(value) && !value.starts_with('$')).then(|| start..start + value.len())
+        (is_secret && !is_code(value)).then(|| start..start + value.len())
     })
 }
 

@@ -120,6 +120,9 @@ fn words_numbers_and_settings_are_left_alone() {
     let deployment = "secretKey: DATABASE_PASSWORD\nkey: prod/app/db\npassword: <%= ENV[\"PASSWORD\"] %>\n";
     project.write("secrets.yaml", deployment);
     assert_eq!(project.masker().mask(deployment), deployment);
+    let translations = r#"{"forgotPassword": "Forgot password?"}"#;
+    project.write("locales/en/auth.json", translations);
+    assert_eq!(project.masker().mask(translations), translations);
     project.secrets.add_key("ollama");
     project.secrets.add_variable("PWD", "/home/me/project2024");
     project.secrets.add_variable("BUILD", "9f86d081884c7d659a2f");
@@ -138,6 +141,7 @@ fn credentials_are_known_by_their_shape() {
             "origin https://me:hunter22@example.test/x (push)",
             "origin https://me:[masked]@example.test/x (push)",
         ),
+        ("postgres://app:aB3{x9Qz7Lm@db?password=$ecr3tPw99", "postgres://app:[masked]@db?password=[masked]"),
         ("redis://:p@ssw0rd@cache", "redis://:[masked]@cache"),
         ("https://9f86d081884c7d659a2f@example.test", "https://[masked]@example.test"),
         (

@@ -100,11 +100,18 @@ fn spellings(config: &Config, rule: &nur_config::Rule) -> Vec<nur_config::Rule> 
 
 /// The subcommands of git that make commits.
 const COMMITTING: [&str; 6] = ["am", "cherry-pick", "commit", "merge", "rebase", "revert"];
+const MAKING_NO_COMMIT: [&str; 5] = ["--abort", "--ff-only", "--no-commit", "--quit", "--squash"];
 
 /// A quick test of whether [`with_signed_commits`] could matter to a command.
 pub fn may_commit(command: &str) -> bool {
-    command.contains("git")
-        && command.split(|c: char| !c.is_alphabetic() && c != '-').any(|word| COMMITTING.contains(&word))
+    command.split(['\n', ';', '&', '|']).any(|simple| {
+        let words: Vec<_> = simple.split(|c: char| !c.is_alphabetic() && c != '-').collect();
+        let has_any = |known: &[&str]| words.iter().any(|word| known.contains(word));
+        // For `git commit`, `-n` skips the hooks.
+        let makes_none =
+            has_any(&MAKING_NO_COMMIT) || has_any(&["-n"]) && has_any(&["cherry-pick", "revert"]);
+        has_any(&["git"]) && (has_any(&["commit"]) || has_any(&COMMITTING) && !makes_none)
+    })
 }
 
 /// Where git is set to sign every commit, whatever makes one needs the user's keys too. This blocks.

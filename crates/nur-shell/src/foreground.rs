@@ -59,7 +59,7 @@ impl Watch<'_> {
                 bytes = running.report.next() => {
                     report.extend(bytes.iter().take(MAX_REPORT_BYTES - report.len()));
                     if let Some(status) = running.status_in(&report) {
-                        if running.child.set_idle_if_alone().await {
+                        if running.child.set_idle_if_clean().await {
                             capture.push(&running.output.rest());
                             return Outcome::new(Ending::Exited(status), &capture, report);
                         }

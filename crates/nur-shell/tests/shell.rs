@@ -151,6 +151,11 @@ async fn a_shell_is_not_used_again_for_a_check_or_once_it_is_changed_or_has_left
     seat.run("umask 077").await;
     assert_eq!(seat.run("umask").await, mask);
 
+    fs::write(seat.home.path().join("unblock"), "use Fcntl; fcntl STDOUT, F_SETFL, O_NONBLOCK").unwrap();
+    let before = seat.run(WHICH_SHELL).await;
+    seat.run("perl unblock").await;
+    assert_ne!(seat.run(WHICH_SHELL).await, before);
+
     fs::write(seat.home.path().join("daemon"), "sleep 300 & exit 3").unwrap();
     let said = seat.run("sh daemon").await;
     assert!(said.contains("exit code 3") && said.contains("as job 1"), "{said}");

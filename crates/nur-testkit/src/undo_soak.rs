@@ -49,6 +49,8 @@ const COMMANDS: &[&str] = &[
     "git switch -qc other",
     "git stash -q",
     "git gc -q",
+    "rm -f .git/packed-refs .git/index",
+    "find .git/refs .git/logs -type f -delete",
 ];
 const PATHS: &[&str] = &[
     ".env",

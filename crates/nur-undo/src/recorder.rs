@@ -24,7 +24,7 @@ const MAX_LINKS: usize = 40;
 /// Only so many of the latest are read again. The others were most likely unpacked or generated.
 const MAX_REWRITTEN: usize = 200;
 /// In a longer time than this, a person may have saved a file.
-const MOMENT: Duration = Duration::from_secs(2);
+const MOMENT: Duration = Duration::from_millis(500);
 /// The pause between checkpoints starts here, and grows by this many times what each one took.
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const BACKOFF: u32 = 20;

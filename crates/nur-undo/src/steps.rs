@@ -80,6 +80,22 @@ impl Library {
             .unwrap_or(Version::bare(entry))
     }
 
+    /// What each of the wanted paths was before its first change.
+    pub(crate) fn first_entries(&self, is_wanted: impl Fn(&Path) -> bool) -> FxHashMap<&Path, Entry> {
+        let mut first = FxHashMap::default();
+        for (_, event) in self.logs().flat_map(|log| &log.events) {
+            let (path, before) = match event {
+                Event::Change { change, .. } | Event::Provisional(change) => (&change.path, change.before),
+                Event::Touch(touch) => (&touch.path, touch.before),
+                Event::Rename(_) => continue,
+            };
+            if is_wanted(path.as_ref()) {
+                first.entry(Path::new(path)).or_insert(before);
+            }
+        }
+        first
+    }
+
     /// Oldest first. Steps that came to nothing are left out.
     pub(crate) fn steps(&self) -> Vec<Step> {
         let mut builder = Builder::default();

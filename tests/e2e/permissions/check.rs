@@ -58,6 +58,8 @@ fn a_commit_leaves_the_sandbox_only_when_it_is_signed() {
     test.sh("git config commit.gpgsign true");
 
     assert_eq!(check(&test, &["bash", "git commit -m x", "-y"]), "ask");
+    assert_eq!(check(&test, &["bash", "git rebase main", "-y"]), "ask");
+    assert_eq!(check(&test, &["bash", "git merge --abort", "-y"]), "allow");
 }
 
 #[test]

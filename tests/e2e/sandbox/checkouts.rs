@@ -64,14 +64,16 @@ fn a_stash_and_a_sparse_checkout_work() {
 }
 
 #[test]
-fn untracked_settings_are_stashed_and_popped_whole() {
+fn untracked_settings_stay_through_a_stash_and_the_rest_comes_back() {
     everywhere(|setup| {
         let test = with_two_branches();
         test.write(".claude/settings.local.json", "{ }\n");
-        test.write("notes", "mine\n");
-        let lines = ["git stash -qu", "git status --short", "git stash pop >/dev/null", "git stash list"];
-        assert_eq!(results(setup, &test, lines), ["[exit code 0, no output]"; 4]);
-        assert_eq!(test.read(".claude/settings.local.json") + &test.read("notes"), "{ }\nmine\n");
+        test.sh("echo mine | tee notes > src/a");
+        let [stashed, status, _] =
+            results(setup, &test, ["git stash -qu", "git status --short", "git stash pop"]);
+        assert_has(&stashed, "both in place and in the stash");
+        assert_eq!(status, "?? .claude/settings.local.json\n");
+        assert_eq!(test.sh("cat .claude/settings.local.json notes src/a"), "{ }\nmine\nmine\n");
     });
 }
 

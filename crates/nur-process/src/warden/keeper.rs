@@ -1,7 +1,7 @@
 //! Starts one child at a time, and answers for everything below it.
 
 use std::{
-    fs::File,
+    fs::{self, File},
     io::{self, Read, Write},
     os::{
         fd::{AsFd, OwnedFd},
@@ -133,10 +133,10 @@ fn obey(order: Order, child: Pid, socket: &UnixStream) -> bool {
     match order {
         Order::Idle => true,
         Order::Busy => false,
-        Order::IdleIfAlone => {
-            let is_alone = tree::is_only_child(child);
-            tell(socket, &[Report::Alone(is_alone)]);
-            is_alone
+        Order::IdleIfClean => {
+            let is_clean = tree::is_only_child(child) && has_blocking_stderr(child);
+            tell(socket, &[Report::Clean(is_clean)]);
+            is_clean
         }
         Order::Retag(tag) => {
             for process in tree::descendants(getpid()) {
@@ -146,6 +146,14 @@ fn obey(order: Order, child: Pid, socket: &UnixStream) -> bool {
             false
         }
     }
+}
+
+/// A program such as Node may leave the pipe that it shares non-blocking, and later writers then fail.
+fn has_blocking_stderr(process: Pid) -> bool {
+    let info = fs::read_to_string(format!("/proc/{process}/fdinfo/2")).unwrap_or_default();
+    let flags =
+        info.lines().find_map(|line| i32::from_str_radix(line.strip_prefix("flags:")?.trim(), 8).ok());
+    flags.is_some_and(|flags| flags & libc::O_NONBLOCK == 0)
 }
 
 /// A failure means that the supervisor is gone, which the next wait finds out.

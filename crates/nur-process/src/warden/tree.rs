@@ -40,8 +40,7 @@ pub(super) fn reap(mut on_exit: impl FnMut(Pid, i32)) -> bool {
 pub(super) fn is_only_child(child: Pid) -> bool {
     !LOSES_ORPHANS
         && std::fs::read_to_string("/proc/thread-self/children")
-            .is_ok_and(|children| children.split_whitespace().count() == 1)
-        && rustix::process::test_kill_process(child).is_ok()
+            .is_ok_and(|children| children.trim_end() == child.to_string())
 }
 
 /// Forgets a process group that is empty, since its id may become another's.

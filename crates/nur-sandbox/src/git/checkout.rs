@@ -72,7 +72,6 @@ impl Checkout {
                     || history.had(path, &after)
                     || history.displaced.lock().contains(&(file.into(), Some(after)))
             }
-            None if before.is_some() && before == self.newly_stashed(path) => true,
             None if before != history.object(&format!("{}:./{path}", self.commit)) => false,
             None if staged.is_some() => self.is_left_out(path),
             None => {
@@ -92,10 +91,17 @@ impl Checkout {
         may_stay
     }
 
-    /// An untracked file's content, if the command has put it in the stash.
-    fn newly_stashed(&self, path: &str) -> Option<String> {
-        let stash = self.history.object(STASH).filter(|now| self.refs.get(STASH) != Some(now))?;
-        self.history.object(&format!("{stash}^3:./{path}"))
+    /// A sentence if the command stashed any of these as an untracked file. It has been put back, since
+    /// the rules in it must hold whether or not the stash is ever popped.
+    pub(crate) fn explain_stash(&self, files: &[PathBuf]) -> Option<String> {
+        let history = &self.history;
+        let stash = history.object(STASH).filter(|now| self.refs.get(STASH) != Some(now))?;
+        let mut paths = files.iter().filter_map(|file| relative(history, file));
+        let path = paths.find(|path| history.object(&format!("{stash}^3:./{path}")).is_some())?;
+        Some(format!(
+            "So {path} is both in place and in the stash. `git stash pop` will restore everything else, fail with \
+             \"already exists\" and keep the entry, which can then be dropped."
+        ))
     }
 
     fn is_in_conflict(&self, path: &str) -> bool {

@@ -77,12 +77,11 @@ pub(crate) fn has_let_go_of(dot_git: &Path, text: &[u8]) -> bool {
     store.is_some_and(|store| is_sound_submodule(&store))
 }
 
-/// Whether a commit in the repository around a directory runs a hook first.
-pub(super) fn has_commit_hook(directory: &Path) -> bool {
+/// Where the hook may be that a commit in the repository around a directory runs first.
+pub(super) fn commit_hooks(directory: &Path) -> Vec<PathBuf> {
     let work_tree = directory.ancestors().find(|tree| tree.join(".git").exists());
-    work_tree.is_some_and(|tree| {
-        Repository::of(tree).protected.iter().any(|hooks| hooks.join("pre-commit").exists())
-    })
+    let protected = work_tree.map(|tree| Repository::of(tree).protected).unwrap_or_default();
+    protected.iter().map(|hooks| hooks.join("pre-commit")).collect()
 }
 
 fn led_to(work_tree: &Path, dot_git: &str) -> Option<PathBuf> {

@@ -3,7 +3,7 @@
 
 use std::{collections::HashSet, ffi::OsStr, fs, path::Path};
 
-use super::repository::has_commit_hook;
+use super::repository::commit_hooks;
 
 /// They write a commit's files into the work tree.
 const CHECKS_OUT: &str = "am apply bisect checkout cherry-pick merge pull read-tree rebase reset restore revert sparse-checkout stash switch";
@@ -23,7 +23,7 @@ const MAX_WORDS: usize = 200;
 const MAX_SCRIPT_BYTES: u64 = 256 << 10;
 
 /// Whether a command runs a git that has to write protected files. That may be in a script that it
-/// names, in the file of a task runner that it starts, or in a script that those name.
+/// names, in the file of a task runner that it starts, in a commit's hook, or in a script that those name.
 pub fn tends_repository(command: &str, cwd: &Path) -> bool {
     let direct = command
         .split(SEPARATORS)
@@ -35,19 +35,16 @@ pub fn tends_repository(command: &str, cwd: &Path) -> bool {
     let mut seen = HashSet::new();
     let mut scripts_left = MAX_SCRIPTS;
     while let Some(text) = pending.pop() {
-        let writes = |step: Vec<&str>| {
-            is_in(CHECKS_OUT, step[0])
-                || is_in(KEEPS_RECORDS, step[0])
-                || step[0] == "commit" && has_commit_hook(cwd)
-        };
-        if steps(&text).any(writes)
-            || words(&text).any(|word| is_in(HOOK_RUNNERS, word.rsplit('/').next().unwrap_or(word)))
+        let runs_hooks = |word: &str| is_in(HOOK_RUNNERS, word.rsplit('/').next().unwrap_or(word));
+        if steps(&text).any(|step| is_in(CHECKS_OUT, step[0]) || is_in(KEEPS_RECORDS, step[0]))
+            || words(&text).any(runs_hooks)
         {
             return true;
         }
+        let hooks = if steps(&text).any(|step| step[0] == "commit") { commit_hooks(cwd) } else { Vec::new() };
         let names = words(&text).take(MAX_WORDS).flat_map(scripts_behind);
-        let new = names.filter(|name| seen.insert(name.to_string()));
-        for script in new.filter_map(|name| read_script(&cwd.join(name))).take(scripts_left) {
+        let new = names.map(|name| cwd.join(name)).chain(hooks).filter(|path| seen.insert(path.clone()));
+        for script in new.filter_map(|path| read_script(&path)).take(scripts_left) {
             scripts_left -= 1;
             pending.push(script);
         }

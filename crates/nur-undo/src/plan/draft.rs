@@ -39,6 +39,8 @@ pub(crate) struct Draft {
     pub conflicts: BTreeMap<PathBuf, (Cause, Option<Version>)>,
     pub refs: Vec<Ref>,
     pub git_directories: BTreeSet<Arc<Path>>,
+    /// The git directories of the new repositories and linked work trees that stay.
+    pub kept_repositories: BTreeSet<PathBuf>,
 }
 
 impl Draft {

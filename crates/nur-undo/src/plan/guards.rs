@@ -40,6 +40,11 @@ fn changing(draft: &Draft, is_wanted: impl Fn(&Path, &Slot) -> bool) -> Vec<Path
     slots.map(|(path, _)| path.clone()).collect()
 }
 
+/// The paths whose files go back to an earlier name.
+fn origins(draft: &Draft) -> HashSet<PathBuf> {
+    draft.slots.values().filter_map(|slot| slot.origin.clone()).collect()
+}
+
 /// A clone, a submodule or a linked work tree that the steps made keeps its files if its repository stays.
 fn hold_work_trees(draft: &mut Draft) {
     let goes = |path: &Path| draft.slots.get(path).is_some_and(|slot| slot.target.entry == Entry::Absent);
@@ -48,12 +53,14 @@ fn hold_work_trees(draft: &mut Draft) {
         let git = nur_git::Directories::of(work_tree)?.own;
         // A repository that was made among older files has no claim on them.
         let is_its_own = git != *dot_git || goes(work_tree);
-        (is_its_own && !goes(&git.join("HEAD"))).then(|| work_tree.to_owned())
+        (is_its_own && draft.kept_repositories.contains(&git)).then(|| work_tree.to_owned())
     };
+    let origins = origins(draft);
     for work_tree in draft.slots.keys().filter_map(kept_work_tree).collect::<Vec<_>>() {
-        for path in
-            changing(draft, |path, slot| slot.target.entry == Entry::Absent && path.starts_with(&work_tree))
-        {
+        let is_removed = |path: &Path, slot: &Slot| {
+            slot.target.entry == Entry::Absent && path.starts_with(&work_tree) && !origins.contains(path)
+        };
+        for path in changing(draft, is_removed) {
             draft.hold(&path, Cause::RepositoryInUse);
         }
         draft.conflicts.retain(|path, _| !path.starts_with(&work_tree));
@@ -165,7 +172,7 @@ fn hold_only_copies(draft: &mut Draft, library: &Library, chosen: &[&Step], left
             && len > 0
             && (gone.contains(&content) || least.is_some_and(|least| len >= least))
     };
-    let origins: HashSet<_> = draft.slots.values().filter_map(|slot| slot.origin.clone()).collect();
+    let origins = origins(draft);
     for path in changing(draft, is_copy) {
         if !origins.contains(&path) && !draft.git_directories.iter().any(|git| path.starts_with(git)) {
             draft.hold(&path, Cause::OnlyCopy);

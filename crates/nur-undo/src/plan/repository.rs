@@ -91,6 +91,10 @@ impl<'a> Reverter<'a> {
         if only_repairs && !reverted.is_repair && reverted.files != states.now {
             return false;
         }
+        let held_heads = reverted.held.iter().filter_map(|(name, _)| name.strip_suffix("/HEAD"));
+        draft.kept_repositories.extend(
+            held_heads.filter(|worktree| is_new(&format!("{worktree}/gitdir"))).map(|it| git.join(it)),
+        );
         self.revert_files(draft, git, edits, &reverted);
         set_refs(draft, git, &states.now, &reverted.files);
         let work_tree = self.work_tree(git);
@@ -143,6 +147,7 @@ impl<'a> Reverter<'a> {
         });
         if is_used {
             draft.conflicts.insert(git.into(), (Cause::RepositoryInUse, None));
+            draft.kept_repositories.insert(git.into());
             return;
         }
         for path in paths {
@@ -174,6 +179,13 @@ impl<'a> Reverter<'a> {
             for (path, entry) in context {
                 self.put(&mut states.before, git, path, *entry)?;
             }
+        }
+        let edited: BTreeSet<_> = edits.iter().map(|edit| &*edit.path).collect();
+        // A file whose changes came to nothing has no edit, and may have been saved halfway through them.
+        let is_unedited =
+            |path: &Path| is_ref_of(git, path) && !is_table(git, path) && !edited.contains(path);
+        for (path, entry) in self.library.first_entries(is_unedited) {
+            self.put(&mut states.before, git, path, entry)?;
         }
         states.after = states.before.clone();
         // Of several edits to a file the last counts, since what came before it was someone else's.
@@ -207,11 +219,7 @@ impl<'a> Reverter<'a> {
         let message = if self.direction == Direction::Undo { "nur undo" } else { "nur redo" };
         let sole_edits = LazyCell::new(|| self.sole_edits(self.work_tree(git)));
         let is_own_edit: IsOwnEdit = &|path, original| {
-            sole_edits
-                .get(path)
-                .copied()
-                .flatten()
-                .is_some_and(|before| before.digest() == original.map(Digest::of))
+            sole_edits.get(path).copied().flatten().is_some_and(|before| is_checkout_of(before, original))
         };
         let is_own_edit = (self.direction == Direction::Undo).then_some(is_own_edit);
         let mut reverted =
@@ -362,6 +370,13 @@ impl<'a> Reverter<'a> {
             self.library.version(&edit.path, edit.before)
         }
     }
+}
+
+/// Whether a file is what git makes of a blob, with either kind of line ending. `None` is no file.
+fn is_checkout_of(entry: Entry, blob: Option<&[u8]>) -> bool {
+    let with_crlf =
+        |blob: &[u8]| Digest::of(&blob.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..]));
+    entry.digest() == blob.map(Digest::of) || entry.digest() == blob.map(with_crlf)
 }
 
 fn has_lost_objects(index: &Version, now: &Version, git: &Path) -> bool {

@@ -45,6 +45,7 @@ fn refs_the_index_and_the_stash_go_back_and_forth() {
         "git reset -q --hard; git merge -q --no-edit side",
         "git reset -q --hard; git stash apply -q; git commit -qam x; git revert --no-edit HEAD~1 || true",
         "git worktree add -q tree side",
+        "git gc -q; rm -f .git/packed-refs",
         "rm .git/index",
         "echo junk > .git/HEAD",
         "rm -rf .git/objects",
@@ -179,7 +180,12 @@ fn a_nested_repository_comes_back_whole_and_a_new_one_goes_unless_it_is_used() {
     for &way in WAYS {
         let project = Project::with(way, make, |options| options.max_copied_rename_bytes = 0);
         let before = crate::snapshot(&project.options.root);
-        for script in ["rm -rf libs", "mv libs vendor", "git clone -q libs/inner copy"] {
+        for script in [
+            "rm -rf libs",
+            "mv libs vendor",
+            "rm libs/inner/.git/HEAD; mv libs vendor",
+            "git clone -q libs/inner copy",
+        ] {
             project.command(script);
             assert_eq!(project.undo().conflicts, []);
             assert!(crate::snapshot(&project.options.root) == before, "{way:?}, {script}");
@@ -376,8 +382,10 @@ fn a_branch_stays_if_it_holds_the_users_edit_to_a_file_that_the_agent_edited_too
     let agent = "echo agent >> b; git switch -qc fix; git commit -qam fix";
     let (_, report) = undo_after("echo mine >> b", agent, "git switch -q main");
     assert!(staying(&report).contains(&"refs/heads/fix"));
-    let (project, _) = undo_after("true", agent, "git switch -q main");
-    assert_eq!(project.user("git branch --list fix"), "");
+    for setup in ["true", "git config core.autocrlf true; rm b; git checkout -q b"] {
+        let (project, _) = undo_after(setup, agent, "git switch -q main");
+        assert_eq!(project.user("git branch --list fix"), "", "{setup}");
+    }
 }
 
 #[test]
@@ -457,4 +465,14 @@ fn a_merge_stays_once_the_user_has_deleted_the_merged_branch() {
     let (project, report) = undo_after("true", "git merge -q --no-ff -m merge side", "git branch -qd side");
     assert!(staying(&report).contains(&"refs/heads/main"));
     assert_eq!(project.user("git status --short; git log -1 --format=%s HEAD^2"), "side");
+}
+
+#[test]
+fn a_work_tree_that_the_agent_only_moved_goes_back() {
+    let (project, report) =
+        undo_after("git worktree add -q trees/x side", "mv trees/x trees/y", "true");
+    assert_eq!(
+        (report.conflicts, project.user("ls trees; git -C trees/x status --short")),
+        (vec![], "x".into())
+    );
 }
