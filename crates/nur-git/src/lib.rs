@@ -43,13 +43,16 @@ mod refs;
 mod reftable;
 mod revert;
 mod shell;
+mod states;
+mod why;
 
 pub use checked_out::CheckedOut;
-pub use decide::Why;
 pub use error::Error;
 pub use index::Index;
 pub use layout::{Directories, Part, is_git_directory, ref_files, reflog_files};
 pub use loose::packed_ref;
 pub use refs::Files;
-pub use revert::{IsOwnEdit, Reverted, States, revert};
+pub use revert::{Reverted, revert};
 pub use shell::{may_commit, untracked_pushes};
+pub use states::{IsOwnEdit, States};
+pub use why::Why;

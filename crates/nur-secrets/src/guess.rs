@@ -13,7 +13,7 @@ const DESCRIBING_WORDS: &str = "ADDR ADDRESS ALG ALGO ALGORITHM AUDIENCE BACKEND
     SIZE SOCK STRATEGY SUBJECT TEMPLATE TIMEOUT TTL TYPE URI URL USER USERNAME VERSION";
 /// A value that ends in one of these is the name of a file that holds the secret.
 const FILE_SUFFIXES: &str = "cer crt der enc jks json key keystore p12 p8 pem pfx pub toml txt yaml yml";
-/// A value in small letters with one of these words in it is a sample's.
+/// A value in small letters with one of these as its first or second word is a sample's.
 const SAMPLE_WORDS: &str = "changeme dummy example placeholder replace sample";
 const PUBLIC_WORDS: &str =
     "APP BUCKET CONTAINER DATABASE DB ENV IMAGE LOGIN NAMESPACE PROJECT SCHEMA SERVICE TABLE";
@@ -161,7 +161,7 @@ fn is_address(value: &str) -> bool {
 
 fn is_sample(value: &str) -> bool {
     let words = || value.split(['-', '_', ' ']);
-    words().any(|word| SAMPLE_WORDS.split(' ').any(|sample| word == sample))
+    words().take(2).any(|word| SAMPLE_WORDS.split(' ').any(|sample| word == sample))
         && words().all(|word| word.len() == 1 || word.bytes().all(|byte| byte.is_ascii_lowercase()))
 }
 
@@ -171,6 +171,8 @@ pub(crate) fn is_path(value: &str) -> bool {
         || value.rsplit_once('.').is_some_and(|(stem, suffix)| {
             FILE_SUFFIXES.split(' ').any(|known| known == suffix)
                 && stem.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c))
+                // `Summer2024.key` may well be a password.
+                && (stem.contains(['/', '_', '-']) || !stem.contains(char::is_numeric))
         })
         || (value.starts_with('/')
             && (value.contains('.') || !looks_random(value) || std::path::Path::new(value).exists()))

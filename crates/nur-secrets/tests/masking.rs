@@ -40,6 +40,8 @@ fn a_secret_is_found_however_its_file_holds_it() {
     for (name, text, value) in [
         (".env", "\u{feff}API_KEY=abcdef12\r\n", "abcdef12"),
         (".env", "export DB_PASSWORD = \"two words 1\" # why", "two words 1"),
+        (".env", "DB_PASSWORD=Summer2024.key", "Summer2024.key"),
+        (".env", "DB_PASSWORD=correct-horse-sample-staple", "correct-horse-sample-staple"),
         (".env~", "API_KEY=abcdef12", "abcdef12"),
         (".codex/config.toml", "api_key = \"abcdef12\"", "abcdef12"),
         (".cursor/mcp.json", r#"{"env": {"API_KEY": "abcdef12"}}"#, "abcdef12"),

@@ -12,7 +12,6 @@ use similar::{Algorithm, DiffOp};
 use crate::{
     entry::Entry,
     log::Log,
-    recording::State,
     steps::{Library, Source, Step},
 };
 
@@ -37,11 +36,12 @@ impl<'a> LineCounter<'a> {
         }
     }
 
-    pub(crate) fn between(&self, path: &Path, first: State, last: State) -> (u64, u64) {
-        match (first.lines, last.lines) {
-            (Some(_), Some(_)) => self.compare(path, [first.entry, last.entry]).unwrap_or_default(),
-            (None, Some(lines)) if first.entry.digest().is_none() => (lines, 0),
-            (Some(lines), None) if last.entry.digest().is_none() => (0, lines),
+    /// `lines` are those of each entry that is text.
+    pub(crate) fn between(&self, path: &Path, entries: [Entry; 2], lines: [Option<u64>; 2]) -> (u64, u64) {
+        match (lines, entries.map(Entry::digest)) {
+            ([Some(_), Some(_)], _) => self.compare(path, entries).unwrap_or_default(),
+            ([None, Some(lines)], [None, _]) => (lines, 0),
+            ([Some(lines), None], [_, None]) => (0, lines),
             _ => (0, 0),
         }
     }

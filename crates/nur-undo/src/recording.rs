@@ -416,7 +416,10 @@ impl Recording {
         let counter = LineCounter::new(self.log.as_ref().map(|log| &*log.path));
         for (path, net) in self.changed() {
             let own = net.is_interleaved.then(|| counter.edit_by_edit(path)).flatten();
-            let (added, removed) = own.unwrap_or_else(|| counter.between(path, net.first, net.last));
+            let whole = || {
+                counter.between(path, [net.first.entry, net.last.entry], [net.first.lines, net.last.lines])
+            };
+            let (added, removed) = own.unwrap_or_else(whole);
             summary.lines_added += added;
             summary.lines_removed += removed;
         }

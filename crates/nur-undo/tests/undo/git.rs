@@ -469,8 +469,7 @@ fn a_merge_stays_once_the_user_has_deleted_the_merged_branch() {
 
 #[test]
 fn a_work_tree_that_the_agent_only_moved_goes_back() {
-    let (project, report) =
-        undo_after("git worktree add -q trees/x side", "mv trees/x trees/y", "true");
+    let (project, report) = undo_after("git worktree add -q trees/x side", "mv trees/x trees/y", "true");
     assert_eq!(
         (report.conflicts, project.user("ls trees; git -C trees/x status --short")),
         (vec![], "x".into())
