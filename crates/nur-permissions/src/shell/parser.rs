@@ -14,7 +14,7 @@ use std::{
 
 use tree_sitter::{LogType, ParseOptions, ParseState, Tree};
 
-use super::{MAX_COMMAND_BYTES, TooComplex};
+use super::{MAX_COMMAND_BYTES, MAX_NESTING, TooComplex};
 
 /// The parser reports progress every hundred operations. Sound input needs under one a byte.
 const BYTES_PER_REPORT: usize = 16;
@@ -28,7 +28,9 @@ const MAX_REPORTS_IN_ERROR: usize = 80;
 const NODES_PER_REPORT: usize = 128;
 /// The text is handed over in pieces, to count how often the lexer goes back over it.
 const PIECE_BYTES: usize = 512;
-const MAX_PIECES: usize = 10 * MAX_COMMAND_BYTES / PIECE_BYTES;
+const MAX_PIECES: usize = 16 * MAX_COMMAND_BYTES / PIECE_BYTES;
+/// Far above the limit on nesting, since a quoted one is counted too.
+const MAX_OPEN_SUBSTITUTIONS: usize = 16 * MAX_NESTING;
 
 /// Parses a line, and the code that is nested in it.
 pub(super) struct Parser {
@@ -51,6 +53,9 @@ impl Parser {
     }
 
     pub(super) fn parse(&self, source: &str) -> Result<Tree, TooComplex> {
+        if opens_too_many_substitutions(source) {
+            return Err(TooComplex::Deep);
+        }
         // Or a parse that was given up would go on.
         self.parser.borrow_mut().reset();
         for _ in 0..(SPARE_REPORTS + source.len() / BYTES_PER_REPORT) / REPORTS_PER_SAMPLE {
@@ -101,5 +106,29 @@ impl Parser {
         };
         let options = ParseOptions::new().progress_callback(&mut spend);
         self.parser.borrow_mut().parse_with_options(&mut read, None, Some(options))
+    }
+}
+
+/// The parser finds nothing wrong with substitutions that never close until it reaches the end.
+fn opens_too_many_substitutions(source: &str) -> bool {
+    let mut open = 0_usize;
+    source.as_bytes().windows(2).any(|pair| {
+        match pair {
+            b"$(" => open += 1,
+            [_, b')'] => open = open.saturating_sub(1),
+            _ => {}
+        }
+        open > MAX_OPEN_SUBSTITUTIONS
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_substitutions_that_are_open_at_once_count_as_nesting() {
+        assert!(Parser::new().parse(&"echo $(date); ".repeat(2_000)).is_ok());
+        assert_eq!(Parser::new().parse(&"echo \"a $( 'b ".repeat(2_000)).err(), Some(TooComplex::Deep));
     }
 }
