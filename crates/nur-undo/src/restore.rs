@@ -46,8 +46,9 @@ pub(crate) fn apply(plan: &Log, library: &Library) -> (Vec<Changed>, Vec<Conflic
     let mut outcomes = Vec::new();
     let is_new_directory = |change: &Change| change.before == Entry::Absent && change.after.is_directory();
     if !renames.is_empty() {
-        for (change, outcome) in changes.iter_mut().filter(|(change, _)| is_new_directory(change)) {
-            *outcome = place(change, library);
+        for (change, _) in changes.iter().filter(|(change, _)| is_new_directory(change)) {
+            // One below a file that is yet to be cleared away is made later.
+            let _ = place(change, library);
         }
     }
     for (from, to) in renames {

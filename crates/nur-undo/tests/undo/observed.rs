@@ -80,6 +80,18 @@ fn a_mode_that_is_set_through_a_descriptor_is_undone_however_that_was_opened() {
 }
 
 #[test]
+fn a_tree_that_a_link_or_a_file_has_replaced_comes_back_beside_a_rename() {
+    for replace in ["ln -s moved libs", "touch libs"] {
+        let setup = "mkdir -p libs/inner; echo n > libs/inner/n; echo 1 > data";
+        let project = Project::with(Way::Observed, setup, |options| options.max_copied_rename_bytes = 0);
+        let before = project.snapshot();
+        project.command(&format!("rm -r libs; {replace}; mv data moved"));
+        assert_eq!(project.undo().conflicts, [], "{replace}");
+        project.assert_is(&before, replace);
+    }
+}
+
+#[test]
 fn a_call_that_fails_leaves_no_record_and_no_link_to_a_live_file() {
     let project = Project::with(Way::Observed, "mkdir -p d/e full/e; seq 90000 > d/big", |options| {
         options.max_copied_rename_bytes = 0
