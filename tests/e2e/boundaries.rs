@@ -5,7 +5,8 @@ use std::{fs::File, process::Stdio};
 use nur_testkit::{Context, Reply, wait_until};
 use serde_json::json;
 
-const KEY: &str = "sk-live-0123456789abcdef";
+/// No part of it can turn up in a time or a port by chance.
+const KEY: &str = "sk-live-q7Zx4Wk9Jv2Ym8Rb";
 
 fn everything_stored(test: &Context) -> String {
     test.sh("cat ~/.nur/sessions/* ~/.nur/*.log ~/.nur/*.jsonl")
