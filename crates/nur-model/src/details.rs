@@ -96,6 +96,7 @@ impl FileDiff {
             let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&hunk.before, &hunk.after);
             for change in diff.iter_all_changes() {
                 lines.push(format!("{}{}", change.tag(), change.value().trim_end_matches(['\r', '\n'])));
+                lines.extend(change.missing_newline().then(|| r"\ No newline at end of file".into()));
             }
         }
         lines

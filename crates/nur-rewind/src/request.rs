@@ -48,14 +48,13 @@ impl Request {
                 unchanged: Vec::new(),
             });
         }
-        candidates.extend(history.left_in_use()?);
+        candidates.extend(history.retryable()?);
         candidates.sort_by(|one, other| one.id().cmp(other.id()));
         let selection = Selection::Only(self.paths.clone());
         while let Some(prompt) = candidates.pop() {
             let prompts = vec![prompt];
             let changed = history.changed(&prompts)?;
-            let is_unchanged =
-                |path: &&PathBuf| !changed.iter().any(|changed| changed.path.starts_with(path));
+            let is_unchanged = |path: &&PathBuf| !changed.iter().any(|changed| changed.belongs_to(path));
             let unchanged: Vec<_> = self.paths.iter().filter(is_unchanged).cloned().collect();
             if unchanged.len() < self.paths.len() {
                 return Ok(Target { prompts, selection, unchanged });
@@ -76,7 +75,7 @@ impl Target {
                 && self.prompts.first().is_none_or(|first| later.id() > first.id())
         });
         let kept: Vec<Changed> = history.changed(&later)?;
-        reverted.report.extend(wording::leftovers(&self.unchanged, &kept, style));
+        reverted.report.extend(wording::leftovers(&self.unchanged, &kept, reverted.is_incomplete, style));
         reverted.is_incomplete |= !self.unchanged.is_empty();
         Ok(reverted)
     }

@@ -139,6 +139,7 @@ fn caveat(gap: &Gap) -> Option<&'static str> {
 pub(crate) fn leftovers(
     unchanged: &[PathBuf],
     by_jobs: &[Changed],
+    is_incomplete: bool,
     style: Style,
 ) -> impl Iterator<Item = String> {
     let command = style.undo("--jobs");
@@ -153,6 +154,8 @@ pub(crate) fn leftovers(
             by_jobs.iter().map(|changed| style.path(&changed.path)).collect(),
             MAX_LISTED,
         ),
+        (is_incomplete && !by_jobs.is_empty())
+            .then(|| format!("After that, {} tries again with a file that was left.", style.undo("PATH"))),
         (!style.is_session && unchanged.len() > 1 && !unchanged.iter().any(|path| path.exists()))
             .then(|| "If you meant that as a prompt, put it in quotes.".into()),
     ];

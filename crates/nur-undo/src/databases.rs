@@ -39,9 +39,14 @@ pub(crate) fn behind_log(path: &Path) -> Option<&Path> {
     without(WRITE_AHEAD_LOGS, path)
 }
 
+/// The database that a path would belong to, and what the path adds to that name.
+pub(crate) fn split(path: &Path) -> (&Path, &'static str) {
+    JOURNALS.iter().find_map(|suffix| Some((without(&[suffix], path)?, *suffix))).unwrap_or((path, ""))
+}
+
 /// A path with all that would belong to it, were it a database or a database's journal.
 pub(crate) fn files(path: &Path) -> Vec<PathBuf> {
-    let base = without(JOURNALS, path).unwrap_or(path);
+    let (base, _) = split(path);
     let with = |suffix: &&str| OsString::from_iter([base.as_os_str(), suffix.as_ref()]).into();
     [""].iter().chain(JOURNALS).map(with).collect()
 }

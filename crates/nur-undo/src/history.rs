@@ -47,8 +47,8 @@ impl Prompt {
 #[derive(Default)]
 pub(crate) struct Undone {
     pub whole: HashSet<OsString>,
-    /// Those among them that left files which were in use.
-    pub left_in_use: HashSet<OsString>,
+    /// Those among them that left files for a cause that may pass.
+    pub retryable: HashSet<OsString>,
     parts: HashMap<OsString, HashSet<OsString>>,
 }
 
@@ -69,12 +69,12 @@ impl History {
         self.list(&["jobs", "later"])
     }
 
-    /// Those that have been undone but for files that a program was using, which
+    /// Those that have been undone but for files that were in use or in conflict, which
     /// [`Selection::Only`](crate::Selection::Only) can still take back.
-    pub fn left_in_use(&self) -> Result<Vec<Prompt>, Error> {
+    pub fn retryable(&self) -> Result<Vec<Prompt>, Error> {
         let undone = self.undone()?;
         let paths = self.store.list(&["open", "prompt", "jobs", "later"])?.into_iter();
-        Ok(paths.filter(|path| undone.left_in_use.contains(id(path))).filter_map(Prompt::read).collect())
+        Ok(paths.filter(|path| undone.retryable.contains(id(path))).filter_map(Prompt::read).collect())
     }
 
     fn list(&self, extensions: &[&str; 2]) -> Result<Vec<Prompt>, Error> {
@@ -105,7 +105,7 @@ impl History {
         {
             undone.whole.extend(header.reverts.iter().map(|name| id(name.as_ref()).to_owned()));
             let logs = coverage.logs.iter().map(|name| id(name.as_ref()).to_owned());
-            undone.left_in_use.extend(logs.filter(|_| coverage.left_in_use));
+            undone.retryable.extend(logs.filter(|_| coverage.can_be_retried));
             for name in coverage.logs.iter().filter(|_| !coverage.paths.is_empty()) {
                 undone
                     .parts

@@ -48,6 +48,7 @@ mod baseline;
 mod databases;
 mod history;
 mod line_counts;
+mod lineage;
 mod merge;
 mod open_files;
 mod plan;

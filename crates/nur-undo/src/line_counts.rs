@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffOp};
 
 use crate::{
-    entry::Entry,
+    entry::{Entry, MAX_TEXT_BYTES, Version, count_lines},
+    lineage::Lineage,
     log::Log,
     steps::{Library, Source, Step},
 };
@@ -23,6 +24,7 @@ pub(crate) struct LineCounter<'a> {
     log: Option<&'a Path>,
     library: OnceCell<Library>,
     edits: OnceCell<FxHashMap<PathBuf, Vec<[Entry; 2]>>>,
+    lineage: OnceCell<Lineage>,
     deadline: Instant,
 }
 
@@ -32,6 +34,7 @@ impl<'a> LineCounter<'a> {
             log,
             library: OnceCell::new(),
             edits: OnceCell::new(),
+            lineage: OnceCell::new(),
             deadline: Instant::now() + DIFF_TIMEOUT,
         }
     }
@@ -60,6 +63,17 @@ impl<'a> LineCounter<'a> {
         })
     }
 
+    /// For a path that a rename left or reached. `None` if there is no text to compare.
+    pub(crate) fn through_renames(&self, path: &Path) -> Option<(u64, u64)> {
+        let lineage = self.lineage.get_or_init(|| Lineage::of(&self.library().steps()));
+        let versions = [lineage.earlier(self.library(), path)?, Version::at(path).ok()?];
+        let is_text = |version: &Version| {
+            version.extent.len <= MAX_TEXT_BYTES
+                && version.bytes().is_ok_and(|bytes| count_lines(&bytes).is_some())
+        };
+        versions.iter().all(is_text).then(|| self.count(versions))?
+    }
+
     fn library(&self) -> &Library {
         self.library.get_or_init(|| {
             let log = self.log.and_then(|path| Log::read(path).ok());
@@ -69,7 +83,10 @@ impl<'a> LineCounter<'a> {
     }
 
     fn compare(&self, path: &Path, entries: [Entry; 2]) -> Option<(u64, u64)> {
-        let [before, after] = entries.map(|entry| self.library().version(path, entry));
+        self.count(entries.map(|entry| self.library().version(path, entry)))
+    }
+
+    fn count(&self, [before, after]: [Version; 2]) -> Option<(u64, u64)> {
         let texts = [before.bytes().ok()?, after.bytes().ok()?];
         let [before, after] =
             texts.each_ref().map(|text| text.split_inclusive(|byte| *byte == b'\n').collect::<Vec<_>>());

@@ -4,9 +4,10 @@
 //! Since that write has not happened yet, the verdict is the one that held at the prompt's start.
 
 use std::{
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs,
     hash::BuildHasher,
+    io::Read,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -16,8 +17,6 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::{disk, options::Options};
 
-/// A file that marks its directory as a cache or a virtual environment.
-pub(crate) const MARKERS: &[&str] = &[CACHE_MARKER, ENVIRONMENT_MARKER];
 const CACHE_MARKER: &str = "CACHEDIR.TAG";
 const ENVIRONMENT_MARKER: &str = "pyvenv.cfg";
 /// What else a virtual environment holds.
@@ -216,11 +215,7 @@ pub(crate) fn looks_rebuildable(directory: &Path) -> bool {
         true
     } else if directory.join(ENVIRONMENT_MARKER).is_file() {
         // One can be made in a directory that has sources, and pip checks repositories out into one.
-        let is_its_own = |name: &OsString| ENVIRONMENT.iter().chain(MARKERS).any(|own| name == own);
-        let is_interpreters = |name: &OsString| name.as_encoded_bytes().starts_with(b"py");
-        disk::list(directory).is_ok_and(|names| names.iter().all(is_its_own))
-            && (is_named_as_environment(directory)
-                || disk::list(&directory.join("lib")).unwrap_or_default().iter().all(is_interpreters))
+        holds_only_an_environment(directory)
     } else {
         // In one that holds other things too, only its own directories are left out.
         let is_environment =
@@ -229,6 +224,38 @@ pub(crate) fn looks_rebuildable(directory: &Path) -> bool {
             || directory.parent().is_some_and(is_environment)
                 && ENVIRONMENT.iter().any(|own| directory.ends_with(own))
     }
+}
+
+/// Whether a directory may be left out as a whole when this file is made in it.
+pub(crate) fn is_marked_by(directory: &Path, name: &OsStr) -> bool {
+    name == CACHE_MARKER || name == ENVIRONMENT_MARKER && holds_only_an_environment(directory)
+}
+
+fn holds_only_an_environment(directory: &Path) -> bool {
+    let all_in = |part: &str, test: &dyn Fn(&OsString) -> bool| {
+        disk::list(&directory.join(part)).is_ok_and(|names| names.iter().all(test))
+    };
+    all_in("", &|name| ENVIRONMENT.iter().chain(&[CACHE_MARKER, ENVIRONMENT_MARKER]).any(|own| name == own))
+        && (is_named_as_environment(directory)
+            || all_in("lib", &|name| name.as_encoded_bytes().starts_with(b"py"))
+                && all_in("etc", &|name| name == "jupyter")
+                && all_in("bin", &|name| is_installed_program(directory, name)))
+}
+
+/// An installer makes links, binaries, and scripts that name the environment's own interpreter.
+fn is_installed_program(environment: &Path, name: &OsStr) -> bool {
+    const HEAD_BYTES: u64 = 1024;
+    let path = environment.join("bin").join(name);
+    let is_binary_or_its_own = || {
+        let mut head = Vec::new();
+        let _ = disk::open(&path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
+        head.contains(&0) || memchr::memmem::find(&head, environment.as_os_str().as_encoded_bytes()).is_some()
+    };
+    let name = name.to_string_lossy().to_lowercase();
+    name.contains("activate")
+        || ["__pycache__", "pydoc.bat"].contains(&&*name)
+        || path.is_symlink()
+        || is_binary_or_its_own()
 }
 
 fn is_named_as_environment(directory: &Path) -> bool {

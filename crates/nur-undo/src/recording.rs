@@ -73,6 +73,7 @@ struct Net {
     has_changed: bool,
     /// Someone else changed it between two recorded changes.
     is_interleaved: bool,
+    is_renamed: bool,
 }
 
 /// One recorded change.
@@ -263,6 +264,7 @@ impl Recording {
             cost: 0,
             has_changed: false,
             is_interleaved: false,
+            is_renamed: false,
         };
         let net = self.net.entry(path.into()).or_insert_with(new);
         if net.last.entry != before.entry {
@@ -290,8 +292,14 @@ impl Recording {
             .map(|net| net.last)
             .filter(|last| last.entry != Entry::Absent)
             .unwrap_or(unread);
-        self.update(from, &Place::Tree, moved, State::of(&Version::ABSENT)).base = Entry::Absent;
-        self.update(to, &Place::Tree, State { entry: replaced, lines: None }, moved).base = unread.entry;
+        let replaced = State { entry: replaced, lines: None };
+        for (path, before, after, base) in
+            [(from, moved, State::of(&Version::ABSENT), Entry::Absent), (to, replaced, moved, unread.entry)]
+        {
+            let net = self.update(path, &Place::Tree, before, after);
+            net.base = base;
+            net.is_renamed = true;
+        }
     }
 
     /// What a ref meant depends on the other files of its repository, which may be repacked later.
@@ -415,7 +423,11 @@ impl Recording {
         let mut summary = Summary { files: self.changed_files(), ..Summary::default() };
         let counter = LineCounter::new(self.log.as_ref().map(|log| &*log.path));
         for (path, net) in self.changed() {
-            let own = net.is_interleaved.then(|| counter.edit_by_edit(path)).flatten();
+            let own = if net.is_renamed {
+                Some(counter.through_renames(path).unwrap_or_default())
+            } else {
+                net.is_interleaved.then(|| counter.edit_by_edit(path)).flatten()
+            };
             let whole = || {
                 counter.between(path, [net.first.entry, net.last.entry], [net.first.lines, net.last.lines])
             };

@@ -4,7 +4,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{entry::Entry, error::Reason, log::Label};
+use crate::{databases, entry::Entry, error::Reason, log::Label};
 
 /// What an undo or a redo did.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,6 +28,13 @@ pub struct Changed {
     pub action: Action,
     /// It changed while an unobserved command ran, so the change may have been a person's.
     pub during_command: bool,
+}
+
+impl Changed {
+    /// Whether an undo of that path alone takes this back.
+    pub fn belongs_to(&self, path: &Path) -> bool {
+        self.path.starts_with(path) || databases::split(&self.path).0 == databases::split(path).0
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,18 +69,37 @@ pub enum Cause {
     Deleted,
     Unreadable(Reason),
     OpenForWriting,
+    /// A program has its write-ahead log open.
+    DatabaseInUse,
     /// Another file of the same database stays.
     Database,
     OnlyCopy,
     /// It was renamed, and the other name is not as the prompt left it.
     Renamed,
     InFormerFile,
+    BelowFile,
     /// It is a repository that the prompt made, and that has been used since.
     RepositoryInUse,
     /// It came with a checkout or a merge that stays.
     CheckedOut,
     DiskFull,
     Failed(String),
+}
+
+impl Cause {
+    /// Whether the path can go back once a person, or a program, has let go of it.
+    pub(crate) fn may_pass(&self) -> bool {
+        matches!(
+            self,
+            Self::Edited
+                | Self::Deleted
+                | Self::OpenForWriting
+                | Self::DatabaseInUse
+                | Self::Database
+                | Self::Renamed
+                | Self::BelowFile
+        )
+    }
 }
 
 impl fmt::Display for Cause {
@@ -83,10 +109,12 @@ impl fmt::Display for Cause {
             Self::Deleted => "it has been deleted since",
             Self::Unreadable(reason) => return write!(formatter, "it is now {reason}"),
             Self::OpenForWriting => "a program has it open for writing",
+            Self::DatabaseInUse => "a program has the database open",
             Self::Database => "a database and its journal go back together or not at all",
             Self::OnlyCopy => "it may be the only copy of a file that does not come back",
             Self::Renamed => "it was renamed, and the other name has changed since",
             Self::InFormerFile => "it is in a directory that was a file before",
+            Self::BelowFile => "a file or a link has taken the place of its directory",
             Self::RepositoryInUse => "this new repository or work tree has been pushed or changed since",
             Self::CheckedOut => "it came with a commit that stays checked out",
             Self::DiskFull => "the disk is full",

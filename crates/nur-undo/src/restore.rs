@@ -51,9 +51,12 @@ pub(crate) fn apply(plan: &Log, library: &Library) -> (Vec<Changed>, Vec<Conflic
             let _ = place(change, library);
         }
     }
+    let refilled: BTreeSet<_> = (changes.iter().filter(|(change, _)| change.after != Entry::Absent))
+        .map(|(change, _)| Path::new(&change.path))
+        .collect();
     for (from, to) in renames {
         let renamed = rename(from, to);
-        if renamed.is_ok() {
+        if renamed.is_ok() && !refilled.contains(from) {
             outcomes.push((
                 Changed { path: from.into(), action: Action::Deleted, during_command: false },
                 Ok(()),

@@ -1,6 +1,7 @@
 //! What prompts changed, for a person to look at and to take back in part.
 
 use std::{
+    cell::LazyCell,
     collections::BTreeMap,
     ops::Range,
     path::{Path, PathBuf},
@@ -10,6 +11,7 @@ use crate::{
     entry::{Entry, MAX_TEXT_BYTES, Version},
     error::{At, Error},
     history::{History, Prompt},
+    lineage::Lineage,
     log::{Header, Preface},
     plan::Draft,
     report::{Action, Changed, Report, listing},
@@ -74,11 +76,13 @@ impl History {
         let library = self.library(prompts)?;
         let steps = library.steps();
         let mut directories = GitDirectories::new(steps.iter().flat_map(Step::paths), &self.root);
+        let lineage = LazyCell::new(|| Lineage::of(&steps));
         for (path, net) in net(&steps) {
-            if only.is_none_or(|only| only == path)
-                && directories.of(path).is_none()
-                && let Some(comparison) = compare(&library, path, net)
-            {
+            if only.is_some_and(|only| only != path) || directories.of(path).is_some() {
+                continue;
+            }
+            let earlier = net.is_renamed.then(|| lineage.earlier(&library, path)).flatten();
+            if let Some(comparison) = compare(&library, path, net, earlier) {
                 visit(comparison);
             }
         }
@@ -150,15 +154,19 @@ fn net(steps: &[Step]) -> BTreeMap<&Path, Net<'_>> {
     paths
 }
 
-fn compare(library: &Library, path: &Path, net: Net) -> Option<Comparison> {
+/// `earlier` is from the [`Lineage`] of a path that a rename left or reached.
+fn compare(library: &Library, path: &Path, net: Net, earlier: Option<Version>) -> Option<Comparison> {
     let now = Version::at(path).ok()?;
+    // A new name is still a change when the edits under it have been taken back.
+    let earlier = earlier.filter(|earlier| net.first != Entry::Absent || earlier.entry != now.entry);
+    let is_only_renamed = net.is_renamed && earlier.is_none();
     let side = |version: &Version| match version.entry.digest() {
         None => Side::Absent,
-        Some(_) if version.extent.len > MAX_TEXT_BYTES || net.is_renamed => Side::Unread,
+        Some(_) if version.extent.len > MAX_TEXT_BYTES || is_only_renamed => Side::Unread,
         Some(_) => version.bytes().map_or(Side::Unread, |bytes| Side::Content(bytes.into())),
     };
-    let before = match without_edits(library, path, &net, &now) {
-        Some(merged) => merged,
+    let before = match earlier.or_else(|| without_edits(library, path, &net, &now)) {
+        Some(version) => version,
         None if net.first.has_content_of(now.entry) => Version { entry: net.first, ..now.clone() },
         None => library.version(path, net.first),
     };

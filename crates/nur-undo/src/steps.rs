@@ -11,6 +11,7 @@ use std::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
+    databases,
     disk::{self, below},
     entry::{Entry, Extent, Version},
     log::{Event, Log, Rename, Touch},
@@ -186,7 +187,7 @@ impl Builder {
     fn rename(&mut self, rename: &Rename, reverted: &HashSet<OsString>) {
         for name in &rename.names {
             let [from, to] = [&rename.from, &rename.to].map(|top| below(top.as_ref(), name.as_ref()));
-            if reverted.contains(from.as_os_str()) {
+            if reverted.contains(to.as_os_str()) {
                 continue;
             }
             self.edit(Edit {
@@ -196,6 +197,9 @@ impl Builder {
                 prefix: None,
                 during_command: false,
             });
+            if reverted.contains(from.as_os_str()) {
+                continue;
+            }
             self.open.remove(&from);
             self.open.remove(&to);
             self.steps.push(Some(Step::Move { from, to }));
@@ -213,7 +217,12 @@ impl Builder {
                 now.ok().filter(|now| !is_later || *now == edit.before).unwrap_or(Entry::unread(&path));
             self.edit(Edit { after, ..edit });
         }
-        self.steps.into_iter().flatten().collect()
+        let is_edited = |path: &PathBuf| self.open.get(path).is_some_and(|edits| !edits.is_empty());
+        let is_of_a_reader = |Edit { path, .. }: &Edit| {
+            databases::is_shared_memory(path)
+                && !databases::files(path).iter().any(|other| other != path && is_edited(other))
+        };
+        self.steps.into_iter().flatten().filter(|step| !step.edit().is_some_and(is_of_a_reader)).collect()
     }
 }
 

@@ -26,7 +26,7 @@ impl History {
         self.finish_pending()?;
         let undone = self.undone()?;
         let may_try_again = |prompt: &Prompt| {
-            matches!(selection, Selection::Only(_)) && undone.left_in_use.contains(prompt.id())
+            matches!(selection, Selection::Only(_)) && undone.retryable.contains(prompt.id())
         };
         if prompts.iter().any(|prompt| undone.whole.contains(prompt.id()) && !may_try_again(prompt)) {
             return Err(Error::AlreadyUndone);
@@ -41,7 +41,7 @@ impl History {
             Event::Change { change, .. } => Some(Path::new(&change.path)),
             Event::Provisional(_) | Event::Rename(_) | Event::Touch(_) => None,
         }));
-        let plan::Outcome { draft, reverted, has_remainder, left_in_use } =
+        let plan::Outcome { draft, reverted, has_remainder, can_be_retried } =
             plan::work_out(&library, selection, &self.root, plan::Direction::Undo);
         let logs: Vec<_> = library.logs().filter_map(|log| Some(log.path.file_name()?.to_owned())).collect();
         let header = Header {
@@ -49,7 +49,8 @@ impl History {
             reverts: if has_remainder { Vec::new() } else { logs.clone() },
             ..Header::default()
         };
-        let coverage = Coverage { logs, paths: reverted.into_iter().map(Into::into).collect(), left_in_use };
+        let coverage =
+            Coverage { logs, paths: reverted.into_iter().map(Into::into).collect(), can_be_retried };
         let mut report = self.carry_out(draft, &Preface { header, coverage })?;
         report.is_partial = matches!(selection, Selection::Only(_));
         if !report.is_partial {

@@ -43,8 +43,8 @@ pub struct Coverage {
     pub logs: Vec<OsString>,
     /// The paths that it takes back, where that is only a part.
     pub paths: Vec<OsString>,
-    /// The other paths were in use, and can still be taken back by name.
-    pub left_in_use: bool,
+    /// The other paths were in use or in conflict, and can still be taken back by name.
+    pub can_be_retried: bool,
 }
 
 /// Paths are absolute. They are not `PathBuf`s, which serde refuses unless they are UTF-8.

@@ -27,6 +27,7 @@ const NEW_DIRECTORY: Entry = Entry::Directory { mode: 0o755 };
 pub(super) fn apply(draft: &mut Draft, library: &Library, chosen: &[&Step], left: &[&Step]) {
     hold_work_trees(draft);
     hold_unrestorable(draft);
+    hold_below_files(draft);
     let open = OpenFiles::of_all();
     hold_open_files(draft, &open);
     offer_earlier_databases(draft, library, chosen, &open);
@@ -88,6 +89,17 @@ fn hold_unrestorable(draft: &mut Draft) {
     }
 }
 
+/// Nothing can come back where a file or a link stays in place of its directory.
+fn hold_below_files(draft: &mut Draft) {
+    for path in changing(draft, |_, slot| slot.target.entry != Entry::Absent) {
+        let mut parents =
+            path.ancestors().skip(1).map_while(|parent| Some(draft.slot(parent).ok()?.target.entry));
+        if parents.find(|entry| *entry != Entry::Absent).is_some_and(|entry| !entry.is_directory()) {
+            draft.hold(&path, Cause::BelowFile);
+        }
+    }
+}
+
 fn is_open(path: &Path, open: &OpenFiles) -> bool {
     !open.is_empty() && disk::metadata(path).is_ok_and(|file| file.is_some_and(|file| open.contains(&file)))
 }
@@ -96,7 +108,11 @@ fn hold_open_files(draft: &mut Draft, open: &OpenFiles) {
     for path in
         changing(draft, |path, slot| matches!(slot.now.entry, Entry::File { .. }) && is_open(path, open))
     {
-        draft.hold(&path, Cause::OpenForWriting);
+        // Such a log is gone once it is closed, so waiting for that would not help.
+        let is_live_log = databases::files(&path).iter().any(|log| {
+            databases::behind_log(log).is_some_and(|database| database != path) && is_open(log, open)
+        });
+        draft.hold(&path, if is_live_log { Cause::DatabaseInUse } else { Cause::OpenForWriting });
     }
 }
 

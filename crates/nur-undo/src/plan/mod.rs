@@ -17,13 +17,12 @@ use std::{
 
 pub(crate) use draft::Draft;
 pub(crate) use guards::add_parents;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use save::save;
 
 use crate::{
-    databases,
-    entry::Entry,
-    report::Cause,
+    databases, disk,
+    entry::{Entry, Version},
     steps::{Edit, GitDirectories, Library, Step},
 };
 
@@ -32,7 +31,8 @@ use crate::{
 pub enum Selection {
     #[default]
     All,
-    /// These and what is below them. No ref moves, and the rest can still be undone.
+    /// These and what is below them, with the other names of a file whose rename was saved by name
+    /// alone. No ref moves, and the rest can still be undone.
     Only(Vec<PathBuf>),
     /// All but these, which stay for good.
     Except(Vec<PathBuf>),
@@ -51,8 +51,8 @@ pub(crate) struct Outcome {
     pub reverted: Vec<PathBuf>,
     /// Whether a later undo of the same logs would have anything to do.
     pub has_remainder: bool,
-    /// Some files stay only because a program is using them.
-    pub left_in_use: bool,
+    /// Some files stay for a cause that may pass.
+    pub can_be_retried: bool,
 }
 
 pub(crate) fn work_out(
@@ -80,7 +80,7 @@ fn attempt(
     keeps_stash: bool,
 ) -> Outcome {
     let steps = library.steps();
-    let filter = Filter::new(selection);
+    let filter = Filter::new(selection, &steps);
     let mut directories = GitDirectories::new(steps.iter().flat_map(Step::paths), root);
     let mut repositories = BTreeMap::<Arc<Path>, Vec<&Edit>>::new();
     let mut chosen = Vec::new();
@@ -96,7 +96,7 @@ fn attempt(
     for step in chosen.iter().rev() {
         draft.revert(step, library);
     }
-    let mut has_remainder = left.iter().any(|step| !is_of_directory(step));
+    let mut has_remainder = left.iter().any(|step| is_outstanding(step));
     let mut reverted: Vec<&Path> = chosen.iter().flat_map(|step| step.paths()).collect();
     let mut reverter = repository::Reverter::new(library, &repositories, &chosen, root, direction);
     reverter.keeps_stash = keeps_stash;
@@ -108,18 +108,26 @@ fn attempt(
     }
     guards::apply(&mut draft, library, &chosen, &left);
     has_remainder |= !draft.conflicts.is_empty();
-    let is_in_use =
-        |path: &Path| matches!(draft.conflicts.get(path), Some((Cause::OpenForWriting | Cause::Database, _)));
-    let left_in_use = !filter.is_partial() && reverted.iter().any(|path| is_in_use(path));
-    if left_in_use {
-        reverted = steps.iter().flat_map(Step::paths).filter(|path| !is_in_use(path)).collect();
+    let passing = draft.conflicts.iter().filter(|(_, (cause, _))| cause.may_pass());
+    let passing: FxHashSet<_> = passing.flat_map(|(path, _)| databases::files(path)).collect();
+    let may_pass = |path: &Path| passing.contains(path);
+    let can_be_retried = !filter.is_partial() && reverted.iter().any(|path| may_pass(path));
+    if can_be_retried {
+        reverted = steps.iter().flat_map(Step::paths).filter(|path| !may_pass(path)).collect();
     } else {
-        reverted.retain(|path| {
-            filter.is_partial() && filter.takes_path(path) && !draft.conflicts.contains_key(*path)
-        });
+        // A new directory cannot go before the file that stays in it.
+        let held: FxHashSet<_> = draft.conflicts.keys().flat_map(|path| path.ancestors()).collect();
+        reverted.retain(|path| filter.is_partial() && filter.takes_path(path) && !held.contains(path));
     }
     let reverted = reverted.into_iter().map(Path::to_owned).collect();
-    Outcome { draft, reverted, has_remainder: has_remainder && filter.is_partial(), left_in_use }
+    Outcome { draft, reverted, has_remainder: has_remainder && filter.is_partial(), can_be_retried }
+}
+
+/// False for a directory that has gone back with its files, or that is new and stays for what is in it.
+fn is_outstanding(step: &Step) -> bool {
+    let Some(Edit { path, before, .. }) = step.edit().filter(|_| is_of_directory(step)) else { return true };
+    let is_needed = || *before == Entry::Absent && disk::list(path).is_ok_and(|names| !names.is_empty());
+    Version::at(path).is_ok_and(|now| now.entry != *before) && !is_needed()
 }
 
 fn is_of_directory(step: &Step) -> bool {
@@ -134,15 +142,39 @@ struct Filter<'a> {
 }
 
 impl<'a> Filter<'a> {
-    fn new(selection: &'a Selection) -> Self {
+    fn new(selection: &'a Selection, steps: &'a [Step]) -> Self {
         let paths = match selection {
             Selection::All => &[][..],
             Selection::Only(paths) | Selection::Except(paths) => paths,
         };
-        Self {
-            selection,
-            paths: paths.iter().flat_map(|path| databases::files(path)).collect(),
-            ancestors: paths.iter().flat_map(|path| path.ancestors().skip(1)).collect(),
+        let mut filter = Self { selection, paths: FxHashSet::default(), ancestors: FxHashSet::default() };
+        paths.iter().for_each(|path| filter.add(path));
+        if filter.is_partial() {
+            filter.add_other_names(steps);
+        }
+        filter
+    }
+
+    fn add(&mut self, path: &'a Path) {
+        self.paths.extend(databases::files(path));
+        self.ancestors.extend(path.ancestors().skip(1));
+    }
+
+    /// A moved file is its own only copy, so what was done under one of its names goes back with the rest.
+    fn add_other_names(&mut self, steps: &'a [Step]) {
+        let mut others = FxHashMap::<&Path, Vec<&Path>>::default();
+        for step in steps {
+            if let Step::Move { from, to } = step {
+                others.entry(from).or_default().push(to);
+                others.entry(to).or_default().push(from);
+            }
+        }
+        let mut reached: Vec<_> = others.keys().copied().filter(|path| self.takes_path(path)).collect();
+        while let Some(path) = reached.pop() {
+            for other in others.remove(path).unwrap_or_default() {
+                self.add(other);
+                reached.push(other);
+            }
         }
     }
 

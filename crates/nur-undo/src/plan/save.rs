@@ -1,7 +1,8 @@
 //! Writes a draft as a log, with all that it will replace, before any file is touched.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
+    ffi::OsString,
     fs::{self, File},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
@@ -9,7 +10,7 @@ use std::{
 
 use super::draft::{Draft, Slot};
 use crate::{
-    disk,
+    databases, disk,
     entry::{Entry, SMALL_BYTES, Source, Version},
     error::{At, Error, Reason},
     log::{Blob, Change, Limit, Method, Preface, Record, Rename, Writer},
@@ -72,11 +73,21 @@ pub(crate) fn save(
     }
     writer.finish(&path)?;
     File::open(&store.directory).and_then(|directory| directory.sync_all()).at(&path)?;
+    Ok(Saved { path, conflicts: conflicts_with_copies(store, draft), lacks_redo })
+}
+
+/// The copy of a journal is named after that of its database, so that the two can be opened as they are.
+fn conflicts_with_copies(store: &Store, draft: &Draft) -> Vec<Conflict> {
+    let mut names = HashMap::new();
     let conflict = |(path, (cause, wanted)): (&PathBuf, &(Cause, Option<Version>))| {
-        let copy = wanted.as_ref().and_then(|wanted| copy(store, wanted));
+        let copy = wanted.as_ref().and_then(|wanted| {
+            let (database, suffix) = databases::split(path);
+            let name: &PathBuf = names.entry(database.to_owned()).or_insert_with(|| store.new_path("copy"));
+            copy(store, wanted, OsString::from_iter([name.as_os_str(), suffix.as_ref()]).into())
+        });
         Conflict { path: path.clone(), cause: cause.clone(), copy }
     };
-    Ok(Saved { path, conflicts: draft.conflicts.iter().map(conflict).collect(), lacks_redo })
+    draft.conflicts.iter().map(conflict).collect()
 }
 
 /// The files that can simply be renamed back, as pairs sorted by the second path.
@@ -158,9 +169,9 @@ fn write_steps(writer: &mut Writer, draft: &Draft, renames: &[(PathBuf, PathBuf)
     }
 }
 
-fn copy(store: &Store, version: &Version) -> Option<PathBuf> {
+fn copy(store: &Store, version: &Version, path: PathBuf) -> Option<PathBuf> {
     let is_saved = matches!(version.entry, Entry::File { .. }) && !matches!(version.source, Source::Live(_));
-    let path = is_saved.then(|| store.new_path("copy"))?;
+    is_saved.then_some(())?;
     let link = || matches!(&version.source, Source::Blob(blob) if fs::hard_link(blob, &path).is_ok());
     (store.has_disk_for(version.extent.len) && version.write_to(&path).is_ok() || link())
         .then(|| path.clone())

@@ -18,7 +18,7 @@ use crate::{
     disk::{self, is_well_before},
     entry::Entry,
     error::{Error, Reason},
-    reach::{MARKERS, Place},
+    reach::{Place, is_marked_by},
     recording::Author,
 };
 
@@ -166,8 +166,8 @@ impl Tracker {
     /// A tool makes its directory first and marks it next. Nothing in it is older than the prompt,
     /// unless it was moved there.
     fn leave_out_if_marker(&self, request: Request, path: &Path) -> bool {
-        let is_marker = path.file_name().is_some_and(|name| MARKERS.iter().any(|marker| name == *marker));
-        let Some(directory) = path.parent().filter(|_| is_marker) else { return false };
+        let marked = path.parent().zip(path.file_name()).filter(|(parent, name)| is_marked_by(parent, name));
+        let Some((directory, _)) = marked else { return false };
         let state = &mut *self.state.lock();
         let pending = state.pending.get(directory).map(|pending| pending.before.entry);
         let holds_older =

@@ -177,7 +177,7 @@ fn an_open_file_is_left_and_takes_the_rest_of_its_database_with_it() {
         project.user("echo later > other.db-wal");
         let expected = [
             ("app.db".into(), Cause::Database),
-            ("app.db-wal".into(), Cause::OpenForWriting),
+            ("app.db-wal".into(), Cause::DatabaseInUse),
             ("log".into(), Cause::OpenForWriting),
             ("other.db".into(), Cause::Database),
         ];
@@ -255,10 +255,37 @@ fn a_database_whose_log_was_moved_into_it_later_has_its_earlier_version_named() 
 #[test]
 fn sources_beside_a_virtual_environment_are_saved() {
     for &way in WAYS {
-        let project = Project::new(way, "mkdir -p api/bin; touch api/pyvenv.cfg; echo mine > api/main.py");
-        project.command("rm -r api");
-        project.undo();
-        assert_eq!(project.read("api/main.py"), "mine\n", "{way:?}");
+        for name in ["api/main.py", "api/bin/deploy", "api/etc/settings"] {
+            let project = Project::new(
+                way,
+                &format!("mkdir -p api/bin api/etc; touch api/pyvenv.cfg; echo mine > {name}"),
+            );
+            project.command("rm -r api; mkdir app; echo new > app/main.py; touch app/pyvenv.cfg");
+            project.undo();
+            assert_eq!(project.user(&format!("ls; cat {name}")), "api\nmine", "{way:?}");
+        }
+    }
+}
+
+#[test]
+fn a_virtual_environment_of_any_name_is_left_out() {
+    for &way in WAYS {
+        let setup = "mkdir -p tools/bin tools/lib/python3; touch tools/pyvenv.cfg tools/bin/activate
+            ln -s /bin/sh tools/bin/python; echo \"#!$PWD/tools/bin/python\" > tools/bin/pip";
+        let project = Project::new(way, setup);
+        project.command("echo changed > tools/lib/python3/a.py; touch made");
+        assert_eq!(project.recorder.finish_prompt().files, [project.path("made")], "{way:?}");
+    }
+}
+
+#[test]
+fn reading_a_database_is_no_change_to_take_back() {
+    for &way in WAYS {
+        let project = Project::new(way, "printf 'SQLite format 3\\0' > app.db; echo 1 > app.db-shm");
+        project.command("echo 2 > app.db-shm; touch made");
+        project.recorder.finish_prompt();
+        project.user("rm app.db-shm");
+        assert_eq!(project.undo().conflicts, [], "{way:?}");
     }
 }
 

@@ -109,3 +109,26 @@ fn the_users_lines_survive_among_the_agents() {
         assert_eq!(project.read("file"), expected.concat(), "seed {seed}");
     }
 }
+
+#[test]
+fn undoing_some_paths_first_changes_nothing_about_where_undo_ends() {
+    for seed in 0..48 {
+        let rng = &mut Rng::with_seed(seed);
+        let project =
+            Project::with(WAYS[0], &script(rng, 60), |options| options.max_copied_rename_bytes *= seed % 2);
+        let before = project.snapshot();
+        let script = script(rng, 20);
+        project.command(&script);
+        project.recorder.finish_prompt();
+        let mut selections: Vec<_> =
+            (0..3).map(|_| Selection::Only(vec![project.path(&path(rng))])).collect();
+        selections.push(Selection::All);
+        let mut context = format!("seed {seed}: {script}");
+        for selection in selections {
+            if !project.history.prompts().unwrap().is_empty() {
+                context += &format!("\n{selection:?}: {:?}", project.undo_some(&selection).conflicts);
+            }
+        }
+        project.assert_is(&before, &context);
+    }
+}

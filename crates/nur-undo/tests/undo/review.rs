@@ -103,3 +103,81 @@ fn changes_that_are_written_through_the_history_are_one_step() {
     project.undo();
     project.assert_is(&before, "");
 }
+
+#[cfg(target_os = "linux")]
+fn with_renames_by_name(setup: &str) -> Project {
+    Project::with(WAYS[0], setup, |options| options.max_copied_rename_bytes = 0)
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_renamed_file_goes_back_under_all_of_its_names() {
+    for (command, names) in [
+        ("mv a b", ["a", "b"]),
+        ("mv a c; sed -i s/3/x/ c", ["a", "c"]),
+        ("mv a c; head -1 c > a; rm c", ["a", "c"]),
+        ("mv b c; mv a b", ["a", "c"]),
+    ] {
+        for name in names {
+            let project = with_renames_by_name("seq 5 > a; echo precious > b");
+            let before = project.snapshot();
+            project.command(command);
+            let report = project.undo_some(&Selection::Only(vec![project.path(name)]));
+            project.assert_is(&before, command);
+            assert!(
+                report.changed.iter().all(|it| it.path.exists() == (it.action != nur_undo::Action::Deleted)),
+                "{command}"
+            );
+        }
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_edits_of_a_renamed_file_are_compared_and_counted() {
+    for (command, name, before, totals) in [
+        ("mv a c; sed -i s/3/x/ c", "c", "1\n2\n3\n", (1, 1)),
+        ("echo 4 >> a; mv a c", "c", "1\n2\n3\n", (1, 0)),
+        ("mv a c; head -1 c > a", "a", "1\n2\n3\n", (0, 2)),
+        ("mv a b", "b", "1\n", (2, 0)),
+    ] {
+        let project = with_renames_by_name("seq 3 > a; seq 1 > b");
+        project.command(command);
+        let summary = project.recorder.finish_prompt();
+        assert_eq!((summary.lines_added, summary.lines_removed), totals, "{command}");
+        let file = compare(&project).into_iter().find(|file| file.path == project.path(name)).unwrap();
+        assert_eq!(
+            [file.before, file.now],
+            [before.into(), project.read(name).into()].map(Side::Content),
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn a_file_in_conflict_goes_back_by_name_once_the_conflict_has_gone() {
+    let project = Project::new(WAYS[0], "echo old > a");
+    project.command("echo agent > a");
+    project.recorder.finish_prompt();
+    project.user("echo mine > a");
+    assert_eq!(project.undo().conflicts.len(), 1);
+    project.user("echo agent > a");
+    let prompts = project.history.retryable().unwrap();
+    project.history.undo(&prompts, &Selection::Only(vec![project.path("a")])).unwrap();
+    assert_eq!(project.read("a"), "old\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_write_ahead_log_goes_back_once_its_database_is_as_it_was() {
+    let project = Project::new(WAYS[0], "printf 'old\\0' > app.db");
+    project.command(": >> app.db; echo drop > app.db-wal");
+    project.recorder.finish_prompt();
+    project.user("mv app.db ../old; mv app.db-wal ../log; printf 'new\\0' > app.db");
+    assert_eq!(project.undo().conflicts.len(), 1);
+    project.user("mv ../old app.db; mv ../log app.db-wal");
+    let prompts = project.history.retryable().unwrap();
+    assert!(project.history.changed(&prompts).unwrap()[0].belongs_to(&project.path("app.db")));
+    project.history.undo(&prompts, &Selection::Only(vec![project.path("app.db")])).unwrap();
+    assert_eq!(project.user("ls"), "app.db");
+}

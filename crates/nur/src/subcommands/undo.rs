@@ -36,6 +36,7 @@ impl Undo {
         let history = history(&places);
         let style = Style::plain(&places.cwd);
         if let Some(finished) = history.resume()? {
+            note("An earlier undo was cut short, so this run goes on with that one and starts no other.");
             return finish(Reverted::of(Some(finished), Direction::Undo, style));
         }
         let target =
