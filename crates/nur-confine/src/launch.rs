@@ -104,6 +104,10 @@ impl Launcher for Confined {
         nur_permissions::is_loader(assignment)
     }
 
+    fn variable_was_loaded(&self, name: &str, value: &str) {
+        self.pool.settings().current().secrets().add_variable(name, value);
+    }
+
     fn tag_for_input(&self) -> Option<u32> {
         self.pool.undo().tag_of_prompt()
     }

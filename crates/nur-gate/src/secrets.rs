@@ -119,7 +119,7 @@ impl CallOutput {
     pub(crate) async fn finish(&self, output: &ToolOutput) -> Masker {
         let rest = mem::take(&mut *self.waiting.lock());
         if let Some(secrets) = &self.secrets {
-            output.content.iter().filter_map(Content::as_text).for_each(|text| secrets.add_diffs(text));
+            output.content.iter().filter_map(Content::as_text).for_each(|text| secrets.add_output(text));
         }
         let is_echo = |text| self.is_echo(Details::output_lines(output.details.as_ref(), text));
         let is_echo =

@@ -8,8 +8,8 @@ const PASSPHRASE_BYTES: usize = 16;
 const SECRET_WORDS: &str = "KEY KEYS TOKEN TOKENS SECRET SECRETS PASSWORD PASSWD PASS PASSPHRASE PW PWD CREDENTIAL CREDENTIALS SALT AUTH";
 /// A name that ends in one of these says something about a secret, and does not hold one.
 const DESCRIBING_WORDS: &str = "ADDR ADDRESS ALG ALGO ALGORITHM AUDIENCE BACKEND CALLBACK CLASS COLUMN DIR DOMAIN \
-    DRIVER DURATION EMAIL ENABLED ENDPOINT FIELD FILE FORMAT HASHER HEADER HOST ID ISSUER LENGTH LIFETIME MESSAGE \
-    METHOD MIDDLEWARE MODE MODEL NAME PATH POLICY PORT PREFIX PROVIDER REALM REDIRECT REGION SCOPE SCOPES SEPARATOR \
+    DRIVER DURATION EMAIL ENABLED ENDPOINT FIELD FILE FORMAT HASHER HASHERS HEADER HOST ID ISSUER LENGTH LIFETIME MESSAGE \
+    METHOD MIDDLEWARE MODE MODEL MODULE NAME PATH POLICY PORT PREFIX PROVIDER REALM REDIRECT REGION SCOPE SCOPES SEPARATOR \
     SIZE SOCK STRATEGY SUBJECT TEMPLATE TIMEOUT TTL TYPE URI URL USER USERNAME VERSION";
 /// A value that ends in one of these is the name of a file that holds the secret.
 const FILE_SUFFIXES: &str = "cer crt der enc jks json key keystore p12 p8 pem pfx pub toml txt yaml yml";
@@ -32,7 +32,7 @@ pub(crate) fn names_a_secret(name: &str) -> bool {
         && !ending.iter().any(|word| word.starts_with("EXPIR"))
         // These hold the names of git's settings.
         && !name.starts_with("GIT_CONFIG_KEY_")
-        && words().any(|word| SECRET_WORDS.split(' ').any(|secret| word.ends_with(secret)))
+        && words().any(|word| word == "PAT" || SECRET_WORDS.split(' ').any(|secret| word.ends_with(secret)))
 }
 
 /// As `TOKEN_ENCODING=cl100k_base` is: the name only mentions a secret, and the value is an identifier.
@@ -40,10 +40,10 @@ pub(crate) fn is_setting_about_one(name: &str, value: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let is_secret = ["PASSW", "PASSPHRASE", "PASS_", "SECRET"].iter().any(|word| name.contains(word))
         || last_word(&name).is_some_and(|last| SECRET_WORDS.split(' ').any(|secret| last.ends_with(secret)));
-    let is_identifier = value.contains(['_', '-'])
+    let is_identifier = value.contains(['_', '-', '.', ','])
         && value
             .bytes()
-            .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"_-.".contains(&byte));
+            .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"_-.,".contains(&byte));
     !is_secret && is_identifier && !value.starts_with("sk-") && !looks_random(value)
 }
 
@@ -174,6 +174,9 @@ pub(crate) fn is_path(value: &str) -> bool {
                 // `Summer2024.key` may well be a password.
                 && (stem.contains(['/', '_', '-']) || !stem.contains(char::is_numeric))
         })
+        || (value.contains('/')
+            && value.bytes().all(|byte| byte.is_ascii_lowercase() || b"/_-.".contains(&byte)))
         || (value.starts_with('/')
+            && !value.contains(['!', '#', '%', '^', '&', '*'])
             && (value.contains('.') || !looks_random(value) || std::path::Path::new(value).exists()))
 }

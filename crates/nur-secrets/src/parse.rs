@@ -37,6 +37,7 @@ pub(crate) fn in_assignment(name: &str, value: &str, source: Source) -> Vec<Stri
         return in_assignment(name, default, source);
     }
     let mut found = in_json(value, source);
+    found.extend(in_authorization(value).map(String::from));
     // The MySQL driver for Go takes a login with no scheme before it.
     found.extend(unescaped_password(value).filter(|_| value.contains("@tcp(")).map(String::from));
     if let Some((_, address)) = value.split_once("://") {
@@ -44,14 +45,21 @@ pub(crate) fn in_assignment(name: &str, value: &str, source: Source) -> Vec<Stri
             found.extend([credential.into(), percent_decode_str(credential).decode_utf8_lossy().into()]);
         }
         // A webhook's secret is a part of its path.
-        let parts = address.split(['/', '?']).skip(1).filter(|_| source == Source::Secret);
-        found.extend(parts.filter(|part| part.len() >= 16 && looks_random(part)).map(String::from));
+        let may_be_webhook = source == Source::Secret || name.to_ascii_uppercase().contains("WEBHOOK");
+        let parts = address.split(';').take(1).flat_map(|url| url.split(['/', '?']).skip(1));
+        found.extend(parts.filter(|part| may_be_webhook && is_token(part)).map(String::from));
+        // The rest of a connection string.
+        for (name, value) in
+            value.split(';').filter(|part| !part.contains("://")).filter_map(split_assignment)
+        {
+            found.extend(in_assignment(name, value, source));
+        }
     } else if source == Source::Deployment {
         found.extend(is_surely_secret(name, value).then(|| value.into()));
     } else if names_a_secret(name) && !is_setting_about_one(name, value) {
         found.extend(value.lines().map(str::trim).filter(|line| could_be_secret(line)).map(String::from));
     } else if value.contains([';', ' ']) {
-        // A connection string, or a header such as `Bearer TOKEN`.
+        // A connection string, or a list.
         for part in value.split([';', ' ']) {
             let (name, value) = split_assignment(part).unwrap_or(("", part));
             found.extend(in_assignment(name, value, source));
@@ -60,6 +68,19 @@ pub(crate) fn in_assignment(name: &str, value: &str, source: Source) -> Vec<Stri
         found.push(value.into());
     }
     found
+}
+
+fn is_token(word: &str) -> bool {
+    word.len() >= 16 && looks_random(word)
+}
+
+/// The credentials in the value of an `Authorization` header, wherever that stands in `text`.
+fn in_authorization(text: &str) -> impl Iterator<Item = &str> {
+    text.split(' ').zip(text.split(' ').skip(1)).filter_map(|(before, after)| {
+        let scheme = before.rsplit(|c: char| !c.is_ascii_alphabetic()).next()?;
+        ["Basic", "Bearer"].iter().find(|known| scheme.eq_ignore_ascii_case(known))?;
+        after.split(|c| patterns::ends_word(c) || ",;".contains(c)).next().filter(|word| is_token(word))
+    })
 }
 
 /// A password with a `/` or a `?` in it makes no valid URL, yet many programs take one.
@@ -97,6 +118,7 @@ pub(crate) fn in_file(text: &str, source: Source) -> Vec<String> {
     let has_blocks = text.contains("-----BEGIN ");
     for line in text.split(['\n', '\r']).flat_map(|line| line.splitn(if has_blocks { 999 } else { 1 }, "\\n"))
     {
+        let is_comment = line.trim_start().starts_with(['#', ';']);
         let line = line.trim().trim_start_matches(['#', ';']).trim_start();
         if line.contains("-----BEGIN ") {
             block = Some(if line.contains("PRIVATE") { Block::Private } else { Block::Public });
@@ -108,7 +130,13 @@ pub(crate) fn in_file(text: &str, source: Source) -> Vec<String> {
         } else {
             let (own_name, rest) = split_line(line);
             let (value, comment) = unquote(rest.trim());
-            let name = if own_name.is_empty() { open_name } else { own_name };
+            // As in `# Secret key: signs the session cookies`.
+            let is_prose = is_comment && !line.contains(['=', '"', '\'']) && value.split(' ').count() > 2;
+            let name = match own_name {
+                _ if is_prose => "",
+                "" => open_name,
+                name => name,
+            };
             let goes_on = ["[", ">", ">-", "|", "|-"].contains(&value);
             if !own_name.is_empty() || line.starts_with(']') || line.ends_with(':') {
                 open_name = if goes_on { own_name } else { "" };

@@ -8,6 +8,8 @@ use crate::guess::{could_be_secret, looks_random, names_a_secret};
 const URL: &str = "://";
 /// What a key or a certificate starts with.
 const BLOCK: &str = "-----BEGIN ";
+/// How the first and the last line of a private key end.
+const PRIVATE_KEY: &str = "PRIVATE KEY-----";
 /// No credential is looked for further than this from its anchor.
 pub(crate) const MAX_BYTES: usize = 4096;
 
@@ -55,18 +57,15 @@ pub(crate) fn ends_word(c: char) -> bool {
 
 /// The base 64 of each line, be it numbered, quoted or ended by a spelled-out line break.
 fn in_private_key(text: &str) -> Vec<Range<usize>> {
-    const FEWEST_BYTES: usize = 16;
     let mut lines = text.split_inclusive('\n').flat_map(|line| line.split_inclusive("\\n"));
-    let Some(header) = lines.next().filter(|header| header.contains("PRIVATE KEY-----")) else {
+    let Some(header) = lines.next().filter(|header| header.contains(PRIVATE_KEY)) else {
         return Vec::new();
     };
     let mut start = header.len();
     let mut spans = Vec::new();
     for line in lines {
-        let runs = line.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c));
-        let run = runs.max_by_key(|run| run.len()).unwrap_or_default();
-        match line.find(run).filter(|_| run.len() >= FEWEST_BYTES && looks_random(run)) {
-            Some(at) => spans.push(start + at..start + at + run.len()),
+        match base_64_in(line).and_then(|run| Some((line.find(run)?, run))) {
+            Some((at, run)) => spans.push(start + at..start + at + run.len()),
             // The end of a quoted line.
             None if !line.contains(char::is_alphanumeric) => {}
             None => break,
@@ -76,12 +75,40 @@ fn in_private_key(text: &str) -> Vec<Range<usize>> {
     spans
 }
 
-/// Whether a part of a URL is filled in by a program, as in `${key}`, `{self.key}` and `$(cat key)`.
+fn base_64_in(line: &str) -> Option<&str> {
+    const FEWEST_BYTES: usize = 16;
+    let runs = line.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c));
+    runs.max_by_key(|run| run.len()).filter(|run| run.len() >= FEWEST_BYTES && looks_random(run))
+}
+
+/// The lines of each private key whose start or end is in `text`.
+pub(crate) fn in_private_keys(text: &str) -> Vec<&str> {
+    // PEM and OpenSSH wrap at 64 and 70. A diff puts a sign in front.
+    let is_whole_line = |run: &&str| (64..=71).contains(&run.len());
+    let mut found = Vec::new();
+    for (at, _) in text.match_indices(PRIVATE_KEY) {
+        let above = &text[text.ceil_char_boundary(at.saturating_sub(MAX_BYTES))..at];
+        let Some((above, kind)) = above.rsplit_once("-----") else { continue };
+        if kind.starts_with("END ") {
+            let mut lines = above.rsplit('\n').skip(1);
+            let last = lines.next().and_then(base_64_in);
+            let body: Vec<_> = lines.map_while(|line| base_64_in(line).filter(is_whole_line)).collect();
+            found.extend(last.filter(|last| !body.is_empty() || is_whole_line(last)).into_iter().chain(body));
+        } else if kind.starts_with("BEGIN ") {
+            let key = &text[at - kind.len() - "-----".len()..];
+            found.extend(find(key).into_iter().map(|span| &key[span]));
+        }
+    }
+    found.into_iter().map(|line| line.trim_start_matches('+')).collect()
+}
+
+/// Whether a part of a URL is filled in by a program, as in `${key}`, `{self.key}`, `:key` and `$(cat key)`.
 fn is_code(part: &str) -> bool {
     part.starts_with('{')
-        || ["${", "#{", "$("].iter().any(|start| part.contains(start))
+        || ["${", "#{", "$(", "%("].iter().any(|start| part.contains(start))
         || part.split_once('{').is_some_and(|(_, rest)| rest.contains('}') && !looks_random(part))
-        || part.strip_prefix('$').is_some_and(|name| !looks_random(name))
+        || part.strip_prefix(['$', ':']).is_some_and(|name| !looks_random(name))
+        || part.contains('_') && part.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
 }
 
 fn in_url(text: &str) -> Vec<Range<usize>> {
@@ -96,7 +123,8 @@ fn in_url(text: &str) -> Vec<Range<usize>> {
 fn login(url: &str) -> Option<Range<usize>> {
     let rest = &url[URL.len()..];
     let authority = rest.split(['/', '?']).next()?;
-    let login = &authority[..authority.rfind('@')?];
+    // An image's tag and digest have the same shape.
+    let (login, _) = authority.rsplit_once('@').filter(|(_, host)| !host.starts_with("sha256:"))?;
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
     if user.len() >= 16 && looks_random(user) {
         return Some(URL.len()..URL.len() + login.len());

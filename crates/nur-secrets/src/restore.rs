@@ -127,11 +127,17 @@ struct Originals<'a> {
 impl<'a> Originals<'a> {
     fn of(text: &'a str, masker: &Masker) -> Self {
         let mut originals = Self::default();
-        for line in text.lines().map(str::trim) {
+        // A private key is known only by the line above it, so the text is searched as a whole.
+        let mut spans = masker.spans(text).into_iter().peekable();
+        let mut end = 0;
+        for line in text.split_inclusive('\n') {
+            let start = end;
+            end += line.len();
             let mut masked = String::new();
             let mut secrets = Vec::new();
             let mut done = 0;
-            for span in masker.spans(line) {
+            while let Some(span) = spans.next_if(|span| span.end <= end) {
+                let span = span.start.saturating_sub(start)..span.end - start;
                 masked.push_str(&line[done..span.start]);
                 done = span.end;
                 if let Some(label) = label_before(&masked) {
@@ -141,9 +147,9 @@ impl<'a> Originals<'a> {
                 secrets.push(&line[span]);
             }
             if !secrets.is_empty() {
-                originals.by_line.entry(masked + &line[done..]).or_default().insert(secrets);
+                originals.by_line.entry((masked + &line[done..]).trim().into()).or_default().insert(secrets);
             } else if line.contains(MASK) {
-                originals.literal.insert(line);
+                originals.literal.insert(line.trim());
             }
         }
         // Such a line may be either, so it must not pass for plain text.

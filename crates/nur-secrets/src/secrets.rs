@@ -11,6 +11,7 @@ use crate::{
     guess::could_be_secret,
     masker::{Labels, Masker},
     parse::{self, Source},
+    patterns,
 };
 
 /// Far above what a project has. Past it, files add no more.
@@ -84,9 +85,10 @@ impl Secrets {
         }
     }
 
-    /// Any text. What the diffs in it show of secret files counts, since a value that a file used to
-    /// hold may well still be in use.
-    pub fn add_diffs(&self, text: &str) {
+    /// Any text that is about to be shown. A private key in it counts, since a later text may show
+    /// only a part of it. So does what its diffs show of secret files, which may well still be in use.
+    pub fn add_output(&self, text: &str) {
+        self.learn(patterns::in_private_keys(text).into_iter().map(String::from).collect());
         for diff in text.split("diff --git ").skip(1) {
             let mut lines = diff.lines();
             let name = lines.next().and_then(|header| header.trim_end_matches('"').rsplit('/').next());

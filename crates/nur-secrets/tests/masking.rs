@@ -40,6 +40,12 @@ fn a_secret_is_found_however_its_file_holds_it() {
     for (name, text, value) in [
         (".env", "\u{feff}API_KEY=abcdef12\r\n", "abcdef12"),
         (".env", "export DB_PASSWORD = \"two words 1\" # why", "two words 1"),
+        (".env", "DB_PASSWORD=/x9.Kq2!zP", "/x9.Kq2!zP"),
+        (".env", "BLOB=Endpoint=https://a.test/;AccountKey=Zm9vYmFy/YmF6MTIz==;", "Zm9vYmFy/YmF6MTIz=="),
+        (".mcp.json", "{\n\"Authorization\": \"Bearer zQ1x8Kp3Lm9Vb2Nc\"\n}", "zQ1x8Kp3Lm9Vb2Nc"),
+        (".git/config", "extraheader = AUTHORIZATION: basic eC1hY2Nlc3MtdG9rZW4=", "eC1hY2Nlc3MtdG9rZW4="),
+        (".npmrc", "GH_PAT=zQ1x8Kp3Lm9Vb2Nc", "zQ1x8Kp3Lm9Vb2Nc"),
+        (".npmrc", "WEBHOOK_URL=https://hooks.example.test/T1/a8Hk2LmQ9xZp4Rt7", "a8Hk2LmQ9xZp4Rt7"),
         (".env", "DB_PASSWORD=Summer2024.key", "Summer2024.key"),
         (".env", "DB_PASSWORD=correct-horse-sample-staple", "correct-horse-sample-staple"),
         (".env~", "API_KEY=abcdef12", "abcdef12"),
@@ -116,6 +122,8 @@ fn words_numbers_and_settings_are_left_alone() {
         GOOGLE_APPLICATION_CREDENTIALS=service-account.json\nSSL_KEY=certs/server.key\nAUTH_SERVER=localhost:8080\n\
         PASSWORD_RESET_SUBJECT=\"Reset your password\"\nPASSWORD_HASHER=argon2id\nTOKEN_EXPIRES_IN=\"15 minutes\"\n\
         MAIL_PASSWORD=example_password_1\nJWT_SECRET=replace-with-a-long-random-string\n\
+        AUTH_MODULE=app.auth.backends\nS3_KEY=uploads/images\nOAUTH_PROVIDERS=google,github,facebook\n\
+        PASSWORD_HASHERS=argon2id\n# Secret key: used to sign the session cookies\n\
         REGISTRY=https://registry.test:8443/npm/@scope\n\
         -----BEGIN CERTIFICATE-----\nMIIFazCCA1OgAwIBAgIRAIIQz7DSQONZRGPgu2OCiwAw\n-----END CERTIFICATE-----\n";
     let project = Project::with(&[(".env", text), (".env.example", "API_KEY=sample-1234")]);
@@ -164,6 +172,7 @@ fn credentials_are_known_by_their_shape() {
     }
     for text in [
         "ssh://git@example.test:22/x https://registry.test/@scope/name@1.2.3 https://a.test/?key=created_at",
+        "https://a.test/?api_key=%(api_key)s&token=:reset_token&secret=YOUR_APP_SECRET_HERE docker://node:20-alpine3.19@sha256:ab",
         "postgres://user:password@db postgres://${USER}:${PASSWORD}@db https://x:$TOKEN@a.test ghp_short",
         "`https://a.test/?api_key=${encodeURIComponent(key)}&token=${user?.token}` https://a.test/?token=$token2",
         "f'https://a.test/?api_key={os.getenv(KEY)}' Go to https://a.test/?token={token}. amqp://me:{{pass|urlencode}}@h",
@@ -178,10 +187,35 @@ fn what_a_diff_shows_of_a_secret_file_is_masked() {
         format!("diff --git a/{name} b/{name}\nindex 1a2b3c4..5d6e7f8\n@@ -1 +0,0 @@\n-API_KEY=abcdef12\n")
     };
     let secrets = Secrets::default();
-    secrets.add_diffs(&diff("docs/setup.md"));
+    secrets.add_output(&diff("docs/setup.md"));
     assert_eq!(secrets.masker().mask(&diff("a")), diff("a"));
-    secrets.add_diffs(&diff("app/.env.production"));
+    secrets.add_output(&diff("app/.env.production"));
     assert_eq!(secrets.masker().mask(&diff("a")), diff("a").replace("abcdef12", MASK));
+}
+
+fn private_key() -> (String, Vec<String>) {
+    let lines: Vec<_> = (1..5).map(|number| format!("MII{number}").repeat(16)).collect();
+    (format!("-----BEGIN PRIVATE KEY-----\n{}\nAQ==\n-----END PRIVATE KEY-----\n", lines.join("\n")), lines)
+}
+
+#[test]
+fn a_private_key_is_masked_once_either_of_its_ends_has_been_shown() {
+    let (key, lines) = private_key();
+    let (head, tail) = key.split_at(key.find(&lines[2]).unwrap());
+    let added: String = key.lines().map(|line| format!("+{line}\n")).collect();
+    for (shown, hidden) in [(head, &lines[..2]), (tail, &lines[2..]), (&added, &lines[..])] {
+        let secrets = Secrets::default();
+        secrets.add_output(&format!("commit 9f86d081884c7d659a2f\n{shown}"));
+        assert!(hidden.iter().all(|line| secrets.masker().mask(line) == MASK), "{shown}");
+        assert_ne!(secrets.masker().mask("9f86d081884c7d659a2f"), MASK);
+    }
+}
+
+#[test]
+fn a_private_key_that_an_earlier_run_masked_is_not_written_over() {
+    let before = format!("KEY = `{}`\nDEBUG = False\n", private_key().0);
+    let after = Secrets::default().masker().mask(&before).replace("False", "True");
+    assert!(Secrets::default().masker().restore(&before, &after).is_err());
 }
 
 #[test]

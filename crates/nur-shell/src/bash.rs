@@ -202,7 +202,11 @@ impl Bash {
         let moved_to =
             report.as_ref().map(|report| report.directory.clone()).filter(|to| *to != origin.directory);
         if let Some((report, given)) = report.filter(|report| report.directory.is_absolute()).zip(given) {
-            shell.state.lock().absorb(&running.launch.environment, &given, report);
+            shell.state.lock().absorb(&running.launch.environment, &given, report, |name, value| {
+                if !request.command.contains(value) {
+                    shell.launcher.variable_was_loaded(name, value);
+                }
+            });
         }
         notes.push(match moved_to {
             _ if request.directory.is_some() => None,

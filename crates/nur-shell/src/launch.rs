@@ -29,6 +29,9 @@ pub trait Launcher: Send + Sync {
         true
     }
 
+    /// Hears of a variable that a command has exported, with a value that the command did not spell out.
+    fn variable_was_loaded(&self, _name: &str, _value: &str) {}
+
     /// The [tag](nur_process::tag_of) that a job takes on before it is given input, since what it then
     /// does has a new cause.
     fn tag_for_input(&self) -> Option<u32> {

@@ -56,4 +56,4 @@ pub use jobs::JobSummary;
 pub use launch::{AfterCommand, Launch, Launcher};
 pub use process::bash_version;
 pub use shell::{BackgroundSignal, SavedShell, Shell, ShellOptions};
-pub use startup::{StartupFiles, StartupOptions};
+pub use startup::{StartupFiles, StartupOptions, StartupVariables};

@@ -47,8 +47,14 @@ pub struct StartupOptions {
     pub copy: Option<(PathBuf, PathBuf)>,
     /// Is told of a slow or broken file.
     pub warn: Box<dyn Fn(String) + Send + Sync>,
-    /// Is given the variables that `filter` kept from commands.
-    pub on_withheld: Box<dyn Fn(Environment) + Send + Sync>,
+    pub on_variables: Box<dyn Fn(&StartupVariables) + Send + Sync>,
+}
+
+/// What the start-up files leave exported.
+pub struct StartupVariables {
+    pub passed: Environment,
+    /// Those that the filter keeps from commands.
+    pub withheld: Environment,
 }
 
 /// Runs nothing until [`Self::start`] or the first command. Clones share one capture.
@@ -199,8 +205,10 @@ impl Setup {
                 Variable::Unset => {}
             }
         }
-        let (variables, withheld) = options.filter.apply(exported);
-        (options.on_withheld)(withheld);
+        let (passed, withheld) = options.filter.apply(exported);
+        let exported = StartupVariables { passed, withheld };
+        (options.on_variables)(&exported);
+        let variables = exported.passed;
         let (_, secret) = options.filter.apply(private.clone());
         let private = private.into_iter().filter(|(name, _)| secret.get(name).is_none());
 

@@ -45,7 +45,7 @@ impl Seat {
             launch: launch.clone(),
             filter: EnvironmentFilter::default(),
             warn: Box::new(move |warning| heard.lock().push(warning)),
-            on_withheld: Box::new(drop),
+            on_variables: Box::new(|_| {}),
         };
         let options =
             ShellOptions { startup: Some(StartupFiles::new(|| options)), ..ShellOptions::default() };

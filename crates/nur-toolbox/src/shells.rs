@@ -73,8 +73,11 @@ fn startup_options(confined: &Confined) -> StartupOptions {
         filter: resolved.environment_filter(),
         copy: resolved.config.overrides.copy.clone().map(|copy| (copy.project, copy.root)),
         warn: Box::new(move |warning| hub.warn(warning)),
-        on_withheld: Box::new(move |withheld| {
-            for (name, value) in withheld.iter() {
+        on_variables: Box::new(move |variables| {
+            for (name, value) in variables.passed.iter() {
+                secrets.add_variable(&name.to_string_lossy(), &value.to_string_lossy());
+            }
+            for (name, value) in variables.withheld.iter() {
                 secrets.add_withheld_variable(&name.to_string_lossy(), &value.to_string_lossy());
             }
         }),

@@ -132,3 +132,18 @@ fn a_mask_is_not_written_as_a_value_anywhere_even_after_a_resume() {
 
     assert!(!test.exists("new.py") && test.read("app/keys.py") == before);
 }
+
+#[test]
+fn a_password_that_the_shell_loads_is_masked_and_one_that_the_model_makes_up_is_not() {
+    let test = Context::new();
+    test.write("~/.bashrc", "export PGPASSWORD=canary-startup-1\n");
+    test.write("setup.sh", "export API_TOKEN=canary-sourced-2\n");
+    let show = "echo $PGPASSWORD $API_TOKEN $TEST_TOKEN";
+    test.write("show.sh", show);
+    let load = Reply::bash(". ./setup.sh; export TEST_TOKEN=made-up-1234; sh show.sh");
+
+    let (results, _) = call(&test, &["-y"], [load, Reply::bash("sh show.sh")]);
+
+    assert!(results.iter().all(|result| result.trim() == "[masked] [masked] made-up-1234"), "{results:?}");
+    assert!(!test.sh("cat ~/.nur/sessions/*.jsonl").contains("canary-"));
+}

@@ -91,8 +91,14 @@ impl State {
     }
 
     /// Takes up what one command changed. It started with `environment` and then `started`, and
-    /// others may have run beside it.
-    pub(crate) fn absorb(&mut self, environment: &Environment, started: &Self, report: Report) {
+    /// others may have run beside it. `on_exported` hears of each new value.
+    pub(crate) fn absorb(
+        &mut self,
+        environment: &Environment,
+        started: &Self,
+        report: Report,
+        on_exported: impl Fn(&str, &str),
+    ) {
         let inherited = environment.iter().filter_map(|(name, _)| name.to_str());
         let names =
             inherited.chain(started.variables.keys().chain(report.variables.keys()).map(String::as_str));
@@ -102,6 +108,9 @@ impl State {
             let now = report.variables.get(name).unwrap_or(&Variable::Unset);
             if now == started.variables.get(name).unwrap_or(&original) {
                 continue;
+            }
+            if let Variable::Exported(value) = now {
+                on_exported(name, &value.to_string_lossy());
             }
             if *now == original {
                 self.variables.remove(name);
