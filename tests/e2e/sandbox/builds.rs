@@ -160,3 +160,34 @@ fn bun_is_told_the_users_registry_unless_the_project_has_its_own() {
         assert_eq!(test.last_request().last_result().trim(), expected);
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_tool_can_attach_to_the_jvm_as_mockito_does() {
+    let source = r#"class A { public static void main(String[] a) throws Exception {
+        var own = com.sun.tools.attach.VirtualMachine.attach("" + ProcessHandle.current().pid());
+        System.out.println("attached " + own.getSystemProperties().containsKey("java.home")); } }"#;
+    for system in [System::Full, System::NoNamespaces] {
+        let test = Context::new();
+        test.write("A.java", source);
+        let [ran] = Setup::on(system)
+            .results(&test, ["java -XX:TieredStopAtLevel=1 -Djdk.attach.allowAttachSelf A.java"]);
+        assert_has(&ran, "attached true");
+        assert_lacks(&ran, "[sandbox");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn under_landlock_a_command_tends_its_own_socket_in_tmp_and_no_other() {
+    let bind = |path: &std::path::Path| std::os::unix::net::UnixListener::bind(path);
+    let hosts = tempfile::Builder::new().make_in("/tmp", bind).unwrap();
+    let name = hosts.path().display();
+    let script = format!(
+        r#"perl -MIO::Socket::UNIX -e '$host = shift; $own = IO::Socket::UNIX->new(Local => "$host.a", Listen => 1);
+        print join " ", map {{ $_ ? "yes" : "no" }} rename("$host.a", "$host.b"), scalar IO::Socket::UNIX->new(Peer => "$host.b"),
+            rename("$host.b", $host), rename($host, "$host.c"), chmod(0, $host), unlink($host), unlink("$host.b")' {name}"#
+    );
+    let [result] = Setup::on(System::NoNamespaces).results(&Context::new(), [&script]);
+    assert_has(&result, "yes yes no no no no yes");
+}

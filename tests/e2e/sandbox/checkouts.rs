@@ -250,3 +250,48 @@ fn what_the_user_does_to_protected_files_while_a_command_runs_stays() {
         assert_eq!(test.sh("git remote; cat .nur/permissions.toml .mcp.json"), "up\n# mine\n{   }\n");
     }
 }
+
+#[test]
+fn a_switch_from_a_branch_with_no_commit_is_whole() {
+    everywhere(|setup| {
+        let test = with_two_branches();
+        let lines = ["git switch -q --orphan pages", "git switch -q other"];
+        assert_lacks(&results(setup, &test, lines).concat(), "sandbox");
+        assert_eq!(state(&test), "## other\n{ }\nother\n");
+
+        test.script([
+            hidden_from_rules(&test, &format!("{MAKE_NEW}\ngit switch -q --orphan pages")),
+            hidden_from_rules(&test, "git merge -q new"),
+            Reply::text("done"),
+        ]);
+        setup.start(&test, "auto").wait().success();
+        assert_has(&test.last_request().last_result(), "was taken back");
+        assert_eq!(test.sh("git status --short --branch"), "## No commits yet on pages\n");
+    });
+}
+
+#[test]
+fn a_merge_that_is_taken_back_leaves_only_what_the_command_had_committed() {
+    everywhere(|setup| {
+        let test = with_two_branches();
+        let script = format!(
+            "{MAKE_NEW}\necho work > work; git add work; git commit -qm work; git merge -q --no-edit new"
+        );
+        test.script([hidden_from_rules(&test, &script), Reply::text("done")]);
+        setup.start(&test, "auto").wait().success();
+        assert_has(&test.last_request().last_result(), "in the work tree again");
+        assert_eq!(state(&test), "## main\n?? work\n{}\nmain\n");
+    });
+}
+
+#[test]
+fn the_users_own_edit_comes_back_with_the_branch_that_it_was_committed_to() {
+    everywhere(|setup| {
+        let test = with_two_branches();
+        test.write(".mcp.json", "{    }\n");
+        let lines =
+            ["git switch -qc work && git commit -qam work && git switch -q main", "git switch -q work"];
+        assert_eq!(results(setup, &test, lines), ["[exit code 0, no output]"; 2]);
+        assert_eq!(state(&test), "## work\n{    }\nmain\n");
+    });
+}

@@ -28,7 +28,9 @@ pub(crate) struct Checkout {
     history: Arc<History>,
     is_approved: bool,
     git_dir: PathBuf,
+    /// The empty tree on a branch that has no commit yet.
     commit: String,
+    is_unborn: bool,
     /// `HEAD` where that is detached.
     branch: String,
     /// Each branch, and the stash, with its commit.
@@ -38,17 +40,28 @@ pub(crate) struct Checkout {
 }
 
 impl Checkout {
-    /// `None` in a repository with no commit.
+    /// `None` where there is no repository that git may be run in.
     pub(crate) fn begin(history: Arc<History>, is_approved: bool) -> Option<Self> {
-        let facts =
-            history.git(&["rev-parse", "--absolute-git-dir", "HEAD", "--symbolic-full-name", "HEAD"])?;
+        let facts = history.git(&["rev-parse", "--absolute-git-dir", "HEAD", "--symbolic-full-name", "HEAD"]);
+        let is_unborn = facts.is_none();
+        let facts = facts.or_else(|| {
+            let git_dir = history.git(&["rev-parse", "--absolute-git-dir"])?;
+            let empty = history.git(&["hash-object", "-t", "tree", "--stdin"])?;
+            Some([git_dir, empty, history.git(&["symbolic-ref", "HEAD"])?].join("\n"))
+        })?;
         let [git_dir, commit, branch] = facts.lines().collect::<Vec<_>>().try_into().ok()?;
         let git_dir = PathBuf::from(git_dir);
+        let refs = local_refs(&history);
+        // Git failed for some other reason, and a branch with commits must never be deleted as a new one.
+        if is_unborn && refs.contains_key(branch) {
+            return None;
+        }
         Some(Self {
-            refs: local_refs(&history),
+            refs,
             history,
             is_approved,
             commit: commit.into(),
+            is_unborn,
             branch: branch.into(),
             reflog_bytes: git_dir.join("logs/HEAD").metadata().map_or(0, |log| log.len()),
             was_unfinished: unfinished(&git_dir).is_some(),
@@ -123,12 +136,15 @@ impl Checkout {
         let changed = changed.filter(|names| !names.is_empty() && !paths.is_empty())?;
         let reached = history.object("HEAD")?;
         with_paths(&["reset", "--quiet", &self.commit]);
-        let was_taken_back = self.abort().and_then(|()| self.move_back()).is_some();
+        let uncommitted =
+            self.last_commit().map(|_| " What the command had committed is in the work tree again.");
+        let was_taken_back = self.abort().and_then(|()| self.move_back(&paths)).is_some();
         let changed = changed.replace('\n', ", ");
         Some(if was_taken_back {
             format!(
                 "Git would have changed {changed}, which is protected, with content from no commit that is older than \
-                 this session. So the checkout was taken back, and HEAD is where it was (it had reached {reached:.12}).{}",
+                 this session. So the checkout was taken back, and HEAD is where it was (it had reached {reached:.12}).{}{}",
+                uncommitted.unwrap_or_default(),
                 self.take_back_other_refs()
             )
         } else {
@@ -182,18 +198,33 @@ impl Checkout {
         }
     }
 
-    fn move_back(&self) -> Option<()> {
+    /// The last commit that the command made from the work tree.
+    fn last_commit(&self) -> Option<String> {
+        if !self.git_dir.join("logs/HEAD").exists() {
+            let last = self.history.git(&["reflog", "-1", "--format=%gs"])?;
+            return last.starts_with("commit").then(|| "HEAD".into());
+        }
+        let moves = self.moves_of_head();
+        moves.lines().rfind(|line| line.contains("\tcommit"))?.split(' ').nth(1).map(String::from)
+    }
+
+    /// `protected` are the paths that have been put back already.
+    fn move_back(&self, protected: &[&str]) -> Option<()> {
         let git = |arguments: &[&str]| self.history.git(arguments).map(drop);
         // A commit that the command made holds work from the tree, which must stay there.
-        if self.moves_of_head().contains("\tcommit")
-            || !self.git_dir.join("logs/HEAD").exists()
-                && self.history.git(&["reflog", "-1", "--format=%gs"])?.starts_with("commit")
-        {
-            git(&["read-tree", "--reset", &self.commit])?;
+        if let Some(work) = self.last_commit() {
+            git(&[&["reset", "--quiet", &work, "--"], protected].concat());
+            let is_back = git(&["read-tree", "-m", "-u", "HEAD", &work]);
+            git(&[&["reset", "--quiet", &self.commit, "--"], protected].concat());
+            is_back.and_then(|()| git(&["read-tree", "--reset", &self.commit]))?;
         } else {
             git(&["read-tree", "-m", "-u", "HEAD", &self.commit])?;
         }
-        git(&["update-ref", "--no-deref", "-m", TAKEN_BACK, &self.branch, &self.commit])?;
+        if self.is_unborn {
+            git(&["update-ref", "--no-deref", "-d", &self.branch])?;
+        } else {
+            git(&["update-ref", "--no-deref", "-m", TAKEN_BACK, &self.branch, &self.commit])?;
+        }
         if self.branch == "HEAD" { Some(()) } else { git(&["symbolic-ref", "HEAD", &self.branch]) }
     }
 }
@@ -201,7 +232,7 @@ impl Checkout {
 /// A protected file that git is about to change.
 pub(crate) struct Change {
     pub(crate) file: PathBuf,
-    /// Whether its new content is in a commit that is older than the session.
+    /// Whether its new content is in a commit that is older than the session, or was in the file before.
     pub(crate) is_old: bool,
 }
 
@@ -232,7 +263,8 @@ pub(crate) fn foresee(history: &History, protected: &[PathBuf], command: &str) -
                     [from, "HEAD", to].map(|commit| history.object(&format!("{commit}:./{path}")));
                 let is_old = new
                     .as_ref()
-                    .map_or_else(|| history.is_untouched(path, to), |blob| history.had(path, blob));
+                    .map_or_else(|| history.is_untouched(path, to), |blob| history.had(path, blob))
+                    || history.displaced.lock().contains(&(history.project.join(path), new.clone()));
                 if ours != new {
                     // Where both sides changed it, the result is in no commit yet.
                     *found.entry(history.project.join(path)).or_insert(true) &= is_old && ours == old;

@@ -12,9 +12,20 @@ const STATE: &[&str] = &[
 
 /// Whether two versions differ only in which remote branch each branch follows, which submodules
 /// are in use, how sparse the checkout is, and the `other_keys`. Whatever is not plainly one of those
-/// counts as a difference.
+/// counts as a difference, unless it is a branch's setting that has gone or moved with its branch.
 pub(crate) fn differs_only_in_records(before: &[u8], after: &[u8], other_keys: &[&str]) -> bool {
-    settings(before, other_keys).is_some_and(|before| Some(before) == settings(after, other_keys))
+    let split = |config| -> Option<(Vec<_>, Vec<_>)> {
+        Some(
+            settings(config, other_keys)?
+                .into_iter()
+                .partition(|(header, _)| name_in(header, "branch").is_some()),
+        )
+    };
+    let Some(((of_branches, others), (now_of_branches, now_others))) = split(before).zip(split(after)) else {
+        return false;
+    };
+    let was_there = |(_, line): &(&str, &str)| of_branches.iter().any(|(_, old)| old == line);
+    others == now_others && now_of_branches.iter().all(was_there)
 }
 
 /// Every other line, with the header that it stands under.
@@ -89,6 +100,21 @@ mod tests {
                 super::differs_only_in_records(before.as_bytes(), after.as_bytes(), &[]),
                 is_record,
                 "{added}"
+            );
+        }
+    }
+
+    #[test]
+    fn any_setting_of_a_branch_may_follow_a_rename_or_go() {
+        let of = |branch: &str, remote: &str| format!("[branch \"{branch}\"]\n\tpushRemote = {remote}\n");
+        for (after, is_record) in
+            [(of("b", "fork"), true), (String::new(), true), (of("b", "./other"), false)]
+        {
+            let before = of("a", "fork");
+            assert_eq!(
+                super::differs_only_in_records(before.as_bytes(), after.as_bytes(), &[]),
+                is_record,
+                "{after}"
             );
         }
     }

@@ -13,7 +13,9 @@ use super::{
     notification::Syscall,
     plan::Rights,
     resolve::{Naming, Resolver, Target, is_within},
+    tmp_sockets,
 };
+use crate::net::Servers;
 
 /// Whether a call follows a link in the last place of its path.
 #[derive(Clone, Copy)]
@@ -72,7 +74,12 @@ pub(super) fn is_part_of_a_write(call: &Syscall, resolver: &Resolver, rights: &R
 }
 
 /// Fails a call that would change a file outside what is writable.
-pub(super) fn check(call: &Syscall, resolver: &Resolver, writable: &[PathBuf]) -> io::Result<()> {
+pub(super) fn check(
+    call: &Syscall,
+    resolver: &Resolver,
+    writable: &[PathBuf],
+    servers: &Servers,
+) -> io::Result<()> {
     let Some((_, naming, follow)) = CALLS.iter().find(|(number, ..)| *number == call.number()) else {
         return Ok(());
     };
@@ -85,7 +92,7 @@ pub(super) fn check(call: &Syscall, resolver: &Resolver, writable: &[PathBuf]) -
     let is_nameless = path.is_relative() || path.as_os_str().as_encoded_bytes().starts_with(b"/memfd:");
     let is_shared =
         || path.parent().is_some_and(|dir| dir.starts_with("/dev/shm") || dir == Path::new("/dev/pts"));
-    if is_within(&path, writable) || is_nameless || is_shared() {
+    if is_within(&path, writable) || is_nameless || is_shared() || tmp_sockets::is_own(&path, servers) {
         Ok(())
     } else {
         Err(if exists { Errno::ACCESS } else { Errno::NOENT }.into())

@@ -68,7 +68,7 @@ fn enter(plan: &Path) -> Result<(), Error> {
                 proxy.and_then(|proxy| returns.send(Kind::Proxy, proxy)).doing("open its proxy's port")?;
             }
         }
-        Files::Landlock { readable } => rules::restrict(&plan.layout, readable)?,
+        Files::Landlock { readable } => rules::restrict(&plan.layout, readable, plan.rights.checks_writes)?,
     }
     let network = match (is_open, has_namespaces) {
         _ if plan.rights.has_own_ports => Network::Private,

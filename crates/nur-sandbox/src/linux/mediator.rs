@@ -31,7 +31,7 @@ use super::{
     plan::Rights,
     protect,
     resolve::{self, Resolver, is_within},
-    shared_files, writes,
+    shared_files, tmp_sockets, writes,
 };
 use crate::{
     Destination, Error, Options,
@@ -140,6 +140,13 @@ impl Mediator {
             is_within(path, &self.rights.observed) && !resolve::starts_with(path, &self.scratch)
         };
         let write = writes::decode(&call, &self.resolver, &is_observed);
+        let servers = &self.traffic.servers;
+        if is_suspect.get()
+            && self.rights.checks_attributes
+            && let Some(answer) = tmp_sockets::tend(&call, &self.resolver, servers)
+        {
+            return call.answer(answer);
+        }
         if (is_suspect.get() || write == Some(Write::Unknown))
             && let Err(error) =
                 protect::check(&call, &self.resolver, &self.rights, &self.traffic, &self.guard)
@@ -149,7 +156,7 @@ impl Mediator {
         // What is observed is writable.
         if self.rights.checks_attributes
             && !matches!(write, Some(Write::SetMode(_)))
-            && let Err(error) = attributes::check(&call, &self.resolver, &self.rights.writable)
+            && let Err(error) = attributes::check(&call, &self.resolver, &self.rights.writable, servers)
         {
             return call.answer(Err(error));
         }
@@ -184,11 +191,16 @@ impl Mediator {
     }
 
     fn listen(&self, call: &Syscall) -> io::Result<Answer> {
-        self.traffic.servers.add(call.descriptor())?;
-        if let Some(socket) = call.socket().filter(|_| !self.rights.open_network && call.is_waiting())
-            && sockopt::socket_domain(&socket)? != AddressFamily::UNIX
-        {
-            keep_to_loopback(&socket);
+        let inode = self.traffic.servers.add(call.descriptor())?;
+        match call.socket() {
+            Some(socket) if sockopt::socket_domain(&socket)? != AddressFamily::UNIX => {
+                if !self.rights.open_network && call.is_waiting() {
+                    keep_to_loopback(&socket);
+                }
+            }
+            _ => self.traffic.servers.add_file(inode, &call.proc("net/unix"), |name| {
+                File::from(open_as_caller(call, name, OFlags::NOFOLLOW).ok()?).metadata().ok()
+            }),
         }
         Ok(Answer::Proceed)
     }
@@ -265,12 +277,12 @@ impl Mediator {
 
     /// Opens a socket's file as the caller sees it, if it is one of the sandbox's own.
     fn check_file(&self, call: &Syscall, path: &Path) -> io::Result<OwnedFd> {
-        let root = File::open(call.proc("root"))?;
-        let path = fs::read_link(call.proc("cwd"))?.join(path);
-        let flags = OFlags::PATH | OFlags::CLOEXEC;
-        let file = rustix::fs::openat2(root, &path, flags, Mode::empty(), ResolveFlags::IN_ROOT)?;
+        let file = open_as_caller(call, path, OFlags::empty())?;
         let real = fs::read_link(path_of(&file))?;
-        let has_its_name = |name: &str| Path::new(name).file_name() == real.file_name();
+        let first_name = self.traffic.servers.first_name(&fs::metadata(path_of(&file))?);
+        let has_its_name = |name: &str| {
+            Path::new(name).file_name() == real.file_name() || first_name.as_deref() == Some(name)
+        };
         let is_ours = is_within(&real, &self.rights.open_sockets)
             || is_within(&real, &self.rights.shared_sockets)
                 && self.traffic.servers.has_unix(&call.proc("net/unix"), has_its_name);
@@ -290,6 +302,13 @@ impl Mediator {
         let is_ours = self.traffic.servers.has_unix(&call.proc("net/unix"), |name| name == listed);
         if is_ours { Ok(()) } else { Err(Errno::CONNREFUSED.into()) }
     }
+}
+
+fn open_as_caller(call: &Syscall, path: &Path, flags: OFlags) -> io::Result<OwnedFd> {
+    let root = File::open(call.proc("root"))?;
+    let path = fs::read_link(call.proc("cwd"))?.join(path);
+    let flags = flags | OFlags::PATH | OFlags::CLOEXEC;
+    Ok(rustix::fs::openat2(root, &path, flags, Mode::empty(), ResolveFlags::IN_ROOT)?)
 }
 
 fn make_socket(call: &Syscall, private_network: Option<&PrivateNetwork>) -> io::Result<Answer> {

@@ -16,6 +16,7 @@ mod returns;
 mod rules;
 mod seccomp;
 mod shared_files;
+mod tmp_sockets;
 mod writes;
 
 use std::{os::fd::AsRawFd, path::PathBuf, process::Stdio};

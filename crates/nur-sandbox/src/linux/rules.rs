@@ -11,6 +11,7 @@ use landlock::{
     path_beneath_rules,
 };
 
+use super::tmp_sockets::TMP;
 use crate::{Error, error::Doing, layout::Layout};
 
 const DEVICES: &[&str] = &["null", "zero", "full", "random", "urandom", "tty", "dri", "kfd", "dxg"];
@@ -33,15 +34,16 @@ pub(super) fn devices() -> Vec<PathBuf> {
         .collect()
 }
 
-pub(super) fn restrict(layout: &Layout, readable: &[PathBuf]) -> Result<(), Error> {
-    let result = match apply(layout, readable) {
+/// `sees_writes` is whether the mediator does, and so can tend sockets in `/tmp`.
+pub(super) fn restrict(layout: &Layout, readable: &[PathBuf], sees_writes: bool) -> Result<(), Error> {
+    let result = match apply(layout, readable, sees_writes) {
         Ok(RulesetStatus::NotEnforced) => Err(io::ErrorKind::Unsupported.into()),
         result => result.map(drop).map_err(io::Error::other),
     };
     result.doing("apply Landlock")
 }
 
-fn apply(layout: &Layout, readable: &[PathBuf]) -> Result<RulesetStatus, RulesetError> {
+fn apply(layout: &Layout, readable: &[PathBuf], sees_writes: bool) -> Result<RulesetStatus, RulesetError> {
     let all = AccessFs::from_all(ABI::V9);
     let write = all & !(AccessFs::MakeChar | AccessFs::MakeBlock);
     let shared = ["/dev/shm", "/dev/ptmx", "/dev/pts"].map(PathBuf::from);
@@ -50,6 +52,7 @@ fn apply(layout: &Layout, readable: &[PathBuf]) -> Result<RulesetStatus, Ruleset
     let ruleset = (Ruleset::default().handle_access(all)?.scope(Scope::from_all(ABI::V9))?.create()?)
         .add_rules(path_beneath_rules([Path::new("/")], AccessFs::ReadDir))?
         .add_rules(path_beneath_rules(readable, AccessFs::ReadFile | AccessFs::Execute))?
+        .add_rules(path_beneath_rules(sees_writes.then_some(TMP), AccessFs::MakeSock))?
         .add_rules(path_beneath_rules(writable, write))?;
     Ok(ruleset.restrict_self()?.ruleset)
 }

@@ -27,7 +27,7 @@ use ports::Servers;
 pub(crate) use private_network::{PrivateNetwork, raise_loopback};
 pub(crate) use proxy::Proxy;
 #[cfg(target_os = "linux")]
-use servers::Servers;
+pub(crate) use servers::Servers;
 use tokio::sync::OnceCell;
 
 use crate::Blocked;

@@ -2,10 +2,11 @@
 
 use std::{
     collections::HashMap,
-    fs::{self, File},
+    fs::{self, File, Metadata},
     io::{self, BufRead, BufReader},
-    os::unix::fs::MetadataExt,
+    os::unix::fs::{FileTypeExt, MetadataExt},
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use parking_lot::Mutex;
@@ -21,13 +22,34 @@ struct Known {
     sockets: HashMap<u64, PathBuf>,
     /// The socket that each port was last found to have. The kernel's tables take milliseconds.
     ports: HashMap<u16, u64>,
+    /// The name that each socket's file was bound under. The file may have been renamed since.
+    files: HashMap<FileId, String>,
+}
+
+/// With the time of its birth, since an inode's number soon passes to another file.
+type FileId = (u64, u64, Option<SystemTime>);
+
+fn socket_file(metadata: &Metadata) -> Option<FileId> {
+    metadata.file_type().is_socket().then(|| (metadata.dev(), metadata.ino(), metadata.created().ok()))
 }
 
 impl Servers {
-    pub(crate) fn add(&self, descriptor: PathBuf) -> io::Result<()> {
+    /// Returns the socket's inode.
+    pub(crate) fn add(&self, descriptor: PathBuf) -> io::Result<u64> {
         let inode = fs::metadata(&descriptor)?.ino();
         self.0.lock().sockets.insert(inode, descriptor);
-        Ok(())
+        Ok(inode)
+    }
+
+    /// Notes the file of a Unix socket, which `find` looks up by the name that `table` lists.
+    pub(crate) fn add_file(&self, inode: u64, table: &Path, find: impl Fn(&Path) -> Option<Metadata>) {
+        let name = unix_sockets(table).into_iter().find(|(listed, _)| *listed == inode).map(|(_, name)| name);
+        self.0.lock().files.extend(name.and_then(|name| Some((socket_file(&find(name.as_ref())?)?, name))));
+    }
+
+    /// `None` unless it is the file of a socket that a command has listened on.
+    pub(crate) fn first_name(&self, file: &Metadata) -> Option<String> {
+        self.0.lock().files.get(&socket_file(file)?).cloned()
     }
 
     pub(crate) fn owner(&self, port: u16) -> Owner {
@@ -56,16 +78,19 @@ impl Servers {
 
     /// Whether a command listens on a Unix socket whose name, as `table` lists it, passes the test.
     pub(crate) fn has_unix(&self, table: &Path, test: impl Fn(&str) -> bool) -> bool {
-        let table = fs::read(table).unwrap_or_default();
-        String::from_utf8_lossy(&table).lines().any(|row| {
-            let mut fields = row.split_whitespace().skip(6);
-            let is_ours = fields
-                .next()
-                .and_then(|inode| inode.parse().ok())
-                .is_some_and(|n| self.0.lock().sockets.contains_key(&n));
-            is_ours && test(&fields.collect::<Vec<_>>().join(" "))
-        })
+        unix_sockets(table)
+            .iter()
+            .any(|(inode, name)| self.0.lock().sockets.contains_key(inode) && test(name))
     }
+}
+
+/// The inode and the name of each.
+fn unix_sockets(table: &Path) -> Vec<(u64, String)> {
+    let socket = |row: &str| {
+        let mut fields = row.split_whitespace().skip(6);
+        Some((fields.next()?.parse().ok()?, fields.collect::<Vec<_>>().join(" ")))
+    };
+    String::from_utf8_lossy(&fs::read(table).unwrap_or_default()).lines().filter_map(socket).collect()
 }
 
 /// The port and inode of each listening socket. The kernel lists those first.
