@@ -13,7 +13,9 @@ use super::median;
 use crate::shell::nur_binary;
 
 const STEPS: usize = 40;
-const ROUNDS: usize = 5;
+const BULK_ROUNDS: usize = 5;
+/// A build's own time varies by more than nur adds to it.
+const BUILD_ROUNDS: usize = 11;
 const BULK_FILES: usize = 20_000;
 
 /// A name, the program that it needs, a script that makes the project, and one that builds and tests
@@ -129,9 +131,15 @@ fn bulk(binary: &Path) -> Result<()> {
         [("with modes and owners", "-p --same-owner"), ("without", "--no-same-permissions --no-same-owner")]
     {
         let unpack = format!("tar xzf tree.tgz {flags}");
-        compare(&test, &format!("unpack {BULK_FILES} files, {label}"), "rm -rf tree; sync", &unpack)?;
+        compare(
+            &test,
+            &format!("unpack {BULK_FILES} files, {label}"),
+            "rm -rf tree; sync",
+            &unpack,
+            BULK_ROUNDS,
+        )?;
     }
-    compare(&test, &format!("delete {BULK_FILES} files"), "tar xzf tree.tgz; sync", "rm -r tree")
+    compare(&test, &format!("delete {BULK_FILES} files"), "tar xzf tree.tgz; sync", "rm -r tree", BULK_ROUNDS)
 }
 
 fn builds(binary: &Path) -> Result<()> {
@@ -147,7 +155,7 @@ fn builds(binary: &Path) -> Result<()> {
             continue;
         }
         test.sh(make);
-        compare(&test, name, "true", build)?;
+        compare(&test, name, "true", build, BUILD_ROUNDS)?;
     }
     Ok(())
 }
@@ -166,10 +174,10 @@ fn interruptions(binary: &Path) -> Result<()> {
 }
 
 /// Runs a script bare and as a step of nur's, by turns. A step includes all that undo does after it.
-fn compare(test: &Context, label: &str, prepare: &str, script: &str) -> Result<()> {
+fn compare(test: &Context, label: &str, prepare: &str, script: &str, rounds: usize) -> Result<()> {
     let (mut bare, mut recorded) = (Vec::new(), Vec::new());
     // The first round only fills the caches.
-    for _ in 0..=ROUNDS {
+    for _ in 0..=rounds {
         test.sh(prepare);
         let start = Instant::now();
         test.sh(&format!("({script}) 2>&1"));
