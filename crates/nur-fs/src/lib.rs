@@ -4,6 +4,7 @@
 //! - [`replace`] and [`Replacement`] write a file so that a reader sees the old content or the new.
 //! - [`replace_path`] makes a text that names one directory name another.
 //! - [`files_below`] finds the files of one kind in a folder and its subfolders.
+//! - [`OpenFiles`] tells which files a program has open for writing.
 //! - [`Stamp`] tells whether a file or a directory has changed since the last look.
 //! - [`Watcher`] tells which paths have changed, when asked, without a thread.
 //! - [`Write`] is how a sandbox tells a recorder what is about to change.
@@ -20,6 +21,7 @@
 
 mod home;
 mod mentions;
+mod open_files;
 mod packages;
 mod replace;
 mod stamp;
@@ -30,6 +32,7 @@ mod write;
 
 pub use home::absolute;
 pub use mentions::replace_path;
+pub use open_files::OpenFiles;
 pub use packages::is_among_packages;
 pub use replace::{Replacement, replace};
 pub use stamp::Stamp;

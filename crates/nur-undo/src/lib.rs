@@ -50,7 +50,6 @@ mod history;
 mod line_counts;
 mod lineage;
 mod merge;
-mod open_files;
 mod plan;
 mod reach;
 mod recorder;

@@ -7,12 +7,13 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use nur_fs::OpenFiles;
+
 use super::draft::{Draft, Slot};
 use crate::{
     databases, disk,
     entry::{Digest, Entry, Source, Version},
     error::Reason,
-    open_files::OpenFiles,
     report::Cause,
     steps::{Library, Step},
 };

@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use nur_fs::OpenFiles;
+
 use super::{
     State, Tracker,
     pending::{Activity, Saved, SystemCall, Until, is_alive},
@@ -14,7 +16,6 @@ use crate::{
     disk::{self, Stamp},
     entry::{Entry, SMALL_BYTES, Version},
     error::Reason,
-    open_files::OpenFiles,
     reach::Place,
     recording::{Author, Recording, Step, Summary},
 };

@@ -1,41 +1,39 @@
 //! Which files processes have open for writing.
 
-use std::{fs::Metadata, os::unix::fs::MetadataExt};
+use std::{collections::HashSet, fs::Metadata, os::unix::fs::MetadataExt};
 
-use rustc_hash::FxHashSet;
-
-/// By device and inode. The processes of other users are not seen.
+/// The files that were open for writing at one moment, by device and inode.
+/// The processes of other users are not seen.
 #[derive(Debug, Default)]
-pub(crate) struct OpenFiles(FxHashSet<(u64, u64)>);
+pub struct OpenFiles(HashSet<(u64, u64)>);
 
 impl OpenFiles {
-    pub(crate) fn contains(&self, metadata: &Metadata) -> bool {
+    pub fn contains(&self, metadata: &Metadata) -> bool {
         self.0.contains(&(metadata.dev(), metadata.ino()))
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 }
 
 #[cfg(target_os = "linux")]
 mod proc {
-    use std::{fs, os::unix::fs::MetadataExt, path::Path};
-
-    use rustc_hash::FxHashMap;
+    use std::{collections::HashMap, fs, os::unix::fs::MetadataExt, path::Path};
 
     use super::OpenFiles;
 
     const OWNER_WRITE: u32 = 0o200;
 
     impl OpenFiles {
-        pub(crate) fn of_all() -> Self {
+        /// Those of every process.
+        pub fn of_all() -> Self {
             Self::of(processes())
         }
 
         /// Those of the processes that this one started, at any remove.
-        pub(crate) fn of_descendants() -> Self {
-            let mut children = FxHashMap::<u32, Vec<u32>>::default();
+        pub fn of_descendants() -> Self {
+            let mut children = HashMap::<u32, Vec<u32>>::default();
             for process in processes() {
                 children.entry(parent(process).unwrap_or(0)).or_default().push(process);
             }
@@ -88,8 +86,9 @@ mod proc {
 
 #[cfg(not(target_os = "linux"))]
 impl OpenFiles {
-    /// `lsof` gives a line for each field of a file: `a` and its access, then `n` and its name.
-    pub(crate) fn of_all() -> Self {
+    /// Those of every process.
+    pub fn of_all() -> Self {
+        // `lsof` gives a line for each field of a file: `a` and its access, then `n` and its name.
         let listing = std::process::Command::new("/usr/sbin/lsof").args(["-nPw", "-F", "an"]).output();
         let listing = listing.map(|output| output.stdout).unwrap_or_default();
         let mut open = Self::default();
@@ -106,8 +105,8 @@ impl OpenFiles {
         open
     }
 
-    /// No write is observed here, so none is waited for.
-    pub(crate) fn of_descendants() -> Self {
+    /// Always empty: only Linux is asked about descendants.
+    pub fn of_descendants() -> Self {
         Self::default()
     }
 }
