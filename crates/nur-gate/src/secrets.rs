@@ -108,6 +108,7 @@ impl CallOutput {
             let started = Instant::now();
             let length = self.waiting.lock().len();
             let is_echo = self.is_echo(self.waiting.lock().lines());
+            self.learn_from(&self.waiting.lock());
             let masker = self.masker(is_echo).await;
             let text: String = self.waiting.lock().drain(..length).collect();
             self.show(&text, masker);
@@ -118,9 +119,8 @@ impl CallOutput {
     /// Shows the rest of the live output, and returns the masker for the result.
     pub(crate) async fn finish(&self, output: &ToolOutput) -> Masker {
         let rest = mem::take(&mut *self.waiting.lock());
-        if let Some(secrets) = &self.secrets {
-            output.content.iter().filter_map(Content::as_text).for_each(|text| secrets.add_output(text));
-        }
+        self.learn_from(&rest);
+        output.content.iter().filter_map(Content::as_text).for_each(|text| self.learn_from(text));
         let is_echo = |text| self.is_echo(Details::output_lines(output.details.as_ref(), text));
         let is_echo =
             output.content.iter().filter_map(Content::as_text).all(is_echo) && self.is_echo(rest.lines());
@@ -128,6 +128,12 @@ impl CallOutput {
         self.show(&rest, masker.clone());
         self.emit(self.stream.lock().finish());
         masker
+    }
+
+    fn learn_from(&self, output: &str) {
+        if let Some(secrets) = &self.secrets {
+            secrets.add_output(output);
+        }
     }
 
     /// Whether a command has printed nothing but what its own line says. That gives nothing away, so

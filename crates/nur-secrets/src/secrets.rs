@@ -86,9 +86,11 @@ impl Secrets {
     }
 
     /// Any text that is about to be shown. A private key in it counts, since a later text may show
-    /// only a part of it. So does what its diffs show of secret files, which may well still be in use.
+    /// only a part of it. So do a line that sets a secret variable, and what its diffs show of secret
+    /// files, which may well still be in use.
     pub fn add_output(&self, text: &str) {
-        self.learn(patterns::in_private_keys(text).into_iter().map(String::from).collect());
+        let variables = text.lines().filter_map(parse::in_shown_line);
+        self.learn(variables.chain(patterns::in_private_keys(text)).map(String::from).collect());
         for diff in text.split("diff --git ").skip(1) {
             let mut lines = diff.lines();
             let name = lines.next().and_then(|header| header.trim_end_matches('"').rsplit('/').next());

@@ -193,6 +193,33 @@ fn what_a_diff_shows_of_a_secret_file_is_masked() {
     assert_eq!(secrets.masker().mask(&diff("a")), diff("a").replace("abcdef12", MASK));
 }
 
+#[test]
+fn a_shown_line_that_only_sets_a_secret_variable_gives_its_value() {
+    const VALUE: &str = "q7Lm2Xv9+Tb4Rz8Kc";
+    for (line, is_secret) in [
+        ("STRIPE_KEY=VALUE", true),
+        ("-STRIPE_KEY=VALUE\r", true),
+        ("+# OLD_TOKEN='VALUE'", true),
+        ("12\texport AWS_SECRET_ACCESS_KEY=\"VALUE\" # work", true),
+        ("1a2b3c4:deploy.sh:7:  DB_PASSWORD=VALUE", true),
+        ("CACHE_KEY=VALUE", false),
+        ("STRIPE_PUBLIC_KEY=VALUE", false),
+        ("BUILD=VALUE", false),
+        ("JWT_SECRET=VALUE npm test", false),
+        ("JWT_SECRET='VALUE' npm test", false),
+        ("> cross-env JWT_SECRET=VALUE", false),
+        ("API_KEY=decode(VALUE)", false),
+        ("API_KEY=$VALUE", false),
+        ("SSH_KEY=~/.ssh/VALUE", false),
+    ] {
+        let secrets = Secrets::default();
+        let line = line.replace("VALUE", VALUE);
+        secrets.add_output(&format!("first\n{line}\nlast\n"));
+        let expected = if is_secret { line.replace(VALUE, MASK) } else { line.clone() };
+        assert_eq!(secrets.masker().mask(&line), expected);
+    }
+}
+
 fn private_key() -> (String, Vec<String>) {
     let lines: Vec<_> = (1..5).map(|number| format!("MII{number}").repeat(16)).collect();
     (format!("-----BEGIN PRIVATE KEY-----\n{}\nAQ==\n-----END PRIVATE KEY-----\n", lines.join("\n")), lines)

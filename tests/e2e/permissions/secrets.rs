@@ -82,6 +82,30 @@ fn a_command_cannot_write_the_mask_over_a_secret_and_the_models_own_text_is_writ
 }
 
 #[test]
+fn a_key_that_is_only_in_history_or_a_script_is_masked_and_survives_a_rewrite() {
+    let test = Context::new().git();
+    test.write(".env", "STRIPE_KEY=canary7Lm2Xv9Tb4\n");
+    test.sh("git add -f .env; git commit -qm add; git rm -q .env; git commit -qm remove");
+    test.write("deploy.sh", "export DEPLOY_TOKEN=canary4Rz8Kc1Wd\n");
+    let rewrite = json!({ "path": "deploy.sh", "content": "set -e\nexport DEPLOY_TOKEN=[masked]\n" });
+    test.script([
+        Reply::bash("git log -p | grep KEY; sleep 0.2"),
+        read("deploy.sh"),
+        Reply::call("write_file", rewrite),
+        Reply::text("Bye"),
+    ]);
+
+    let output = test.run(&["-p", "go", "-y", "--output", "ndjson"]).success();
+
+    assert!(test.last_request().results()[0].contains("-STRIPE_KEY=[masked]"));
+    assert_eq!(test.read("deploy.sh"), "set -e\nexport DEPLOY_TOKEN=canary4Rz8Kc1Wd\n");
+    let journal = test.sh("cat ~/.nur/sessions/*.jsonl");
+    for text in [output.stdout, journal, test.last_request().body().to_string()] {
+        assert!(!text.contains("canary"), "{text}");
+    }
+}
+
+#[test]
 fn a_search_cannot_reach_into_undos_store() {
     let test = Context::new();
     test.write("~/.nur/undo/project/copy", "CANARY");
