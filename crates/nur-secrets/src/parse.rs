@@ -90,7 +90,7 @@ pub(crate) fn in_shown_line(line: &str) -> Option<&str> {
         && !value.contains([' ', '(', '[', '{'])
         && !value.contains("://");
     let is_secret = value.len() >= FEWEST_BYTES && looks_random(value) && could_be_secret(value);
-    (is_alone && is_literal && is_secret && !is_setting_about_one(name, value)).then_some(value)
+    (is_alone && is_literal && is_secret).then_some(value)
 }
 
 fn is_token(word: &str) -> bool {
