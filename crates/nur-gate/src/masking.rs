@@ -115,7 +115,7 @@ impl Mask for Message {
     fn mask(&mut self, masker: &Masker) -> bool {
         match self {
             Self::User(message) => message.content.mask(masker),
-            Self::Assistant(reply) => reply.parts.mask(masker),
+            Self::Assistant(reply) => reply.parts.mask(&masker.for_reply()),
             Self::Tool(result) => each!(masker: result.content, result.details),
         }
     }
@@ -158,7 +158,8 @@ impl Mask for Question {
 
 impl Mask for Outcome {
     fn mask(&mut self, masker: &Masker) -> bool {
-        let found = each!(masker: self.result, self.structured_output, self.error, self.todos);
+        let reply = &masker.for_reply();
+        let found = each!(reply: self.result, self.structured_output) | each!(masker: self.error, self.todos);
         let found =
             self.receipt.iter_mut().fold(found, |found, receipt| receipt.as_mut().mask(masker) | found);
         self.denied.iter_mut().fold(found, |found, denial| denial.mask(masker) | found)
@@ -181,14 +182,14 @@ impl Mask for Receipt {
 impl Mask for Event {
     fn mask(&mut self, masker: &Masker) -> bool {
         match self {
+            Self::Text { text } | Self::Reasoning { text } | Self::Copy { text } => {
+                text.mask(&masker.for_reply())
+            }
             Self::User { text }
             | Self::Activity { text }
-            | Self::Text { text }
-            | Self::Reasoning { text }
             | Self::ToolOutput { text, .. }
             | Self::TerminalOutput { text }
             | Self::Notice { text, .. }
-            | Self::Copy { text }
             | Self::Draft { text }
             | Self::Report { markdown: text }
             | Self::Retry { reason: text, .. }

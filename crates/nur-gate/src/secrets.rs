@@ -8,7 +8,7 @@ use std::{
 use nur_hub::Hub;
 use nur_model::{Content, Details, Effect, ToolError, ToolOutput};
 use nur_protocol::Event;
-use nur_secrets::{MASK, MaskedStream, Masker, Secrets};
+use nur_secrets::{MASK, MaskedStream, Masker, OutputScanner, Secrets};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::Notify;
@@ -80,12 +80,17 @@ pub(crate) struct CallOutput {
     /// Not yet looked at.
     waiting: Mutex<String>,
     has_news: Notify,
+    scanner: Mutex<OutputScanner>,
+    /// Looked at, and waiting for the files to be.
+    scanned: Mutex<String>,
     stream: Mutex<MaskedStream>,
 }
 
 impl CallOutput {
     pub(crate) fn new(secrets: Option<Secrets>, hub: Hub, prepared: &PreparedCall) -> Self {
         Self {
+            scanner: Mutex::new(secrets.clone().unwrap_or_default().scanner()),
+            scanned: Mutex::default(),
             secrets,
             hub,
             call_id: prepared.call.id.clone(),
@@ -106,11 +111,10 @@ impl CallOutput {
         loop {
             self.has_news.notified().await;
             let started = Instant::now();
-            let length = self.waiting.lock().len();
-            let is_echo = self.is_echo(self.waiting.lock().lines());
-            self.learn_from(&self.waiting.lock());
+            self.scan();
+            let is_echo = self.is_echo(self.scanned.lock().lines());
             let masker = self.masker(is_echo).await;
-            let text: String = self.waiting.lock().drain(..length).collect();
+            let text = mem::take(&mut *self.scanned.lock());
             self.show(&text, masker);
             tokio::time::sleep(LIVE_INTERVAL.max(started.elapsed() * 10).min(Duration::from_secs(1))).await;
         }
@@ -118,9 +122,11 @@ impl CallOutput {
 
     /// Shows the rest of the live output, and returns the masker for the result.
     pub(crate) async fn finish(&self, output: &ToolOutput) -> Masker {
-        let rest = mem::take(&mut *self.waiting.lock());
-        self.learn_from(&rest);
-        output.content.iter().filter_map(Content::as_text).for_each(|text| self.learn_from(text));
+        self.scan();
+        let rest = mem::take(&mut *self.scanned.lock()) + &self.scanner.lock().finish();
+        if let Some(secrets) = &self.secrets {
+            output.content.iter().filter_map(Content::as_text).for_each(|text| secrets.add_output(text));
+        }
         let is_echo = |text| self.is_echo(Details::output_lines(output.details.as_ref(), text));
         let is_echo =
             output.content.iter().filter_map(Content::as_text).all(is_echo) && self.is_echo(rest.lines());
@@ -130,10 +136,9 @@ impl CallOutput {
         masker
     }
 
-    fn learn_from(&self, output: &str) {
-        if let Some(secrets) = &self.secrets {
-            secrets.add_output(output);
-        }
+    fn scan(&self) {
+        let text = mem::take(&mut *self.waiting.lock());
+        self.scanned.lock().push_str(&self.scanner.lock().push(&text));
     }
 
     /// Whether a command has printed nothing but what its own line says. That gives nothing away, so

@@ -17,6 +17,7 @@ const FILE_SUFFIXES: &str = "cer crt der enc jks json key keystore p12 p8 pem pf
 const SAMPLE_WORDS: &str = "changeme dummy example placeholder replace sample";
 const PUBLIC_WORDS: &str =
     "APP BUCKET CONTAINER DATABASE DB ENV IMAGE LOGIN NAMESPACE PROJECT SCHEMA SERVICE TABLE";
+const VERSION_WORDS: &str = "CHECKSUM COMMIT DIGEST EXCHANGE FINGERPRINT IMAGE REF REVISION SHA TAG";
 /// A key of one of these kinds finds something, and opens nothing.
 const LOOKUP_KEYS: &str = "CACHE FOREIGN LOOKUP OBJECT PARTITION PROJECT RANGE ROUTING SHARD SORT";
 
@@ -51,6 +52,17 @@ pub(crate) fn is_setting_about_one(name: &str, value: &str) -> bool {
 pub(crate) fn is_plainly_public(name: &str) -> bool {
     let mut words = DESCRIBING_WORDS.split(' ').chain(PUBLIC_WORDS.split(' '));
     last_word(&name.to_ascii_uppercase()).is_some_and(|last| words.any(|word| last.ends_with(word)))
+}
+
+/// As `AUTH_IMAGE` and `KEY_SHA256` do, whose values look random and are public.
+pub(crate) fn names_a_version(name: &str) -> bool {
+    last_word(name).is_some_and(|last| VERSION_WORDS.split(' ').any(|word| word == last))
+}
+
+/// As the sample `0123456789abcdef` does.
+pub(crate) fn counts_up(value: &str) -> bool {
+    value.as_bytes().windows(2).filter(|pair| pair[0].wrapping_add(1) == pair[1]).count() * 4
+        >= value.len() * 3
 }
 
 fn last_word(name: &str) -> Option<&str> {

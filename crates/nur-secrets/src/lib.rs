@@ -29,10 +29,13 @@ mod masker;
 mod parse;
 mod patterns;
 mod restore;
+mod scanner;
 mod secrets;
+mod shown;
 mod stream;
 
 pub use masker::{MASK, Masker};
 pub use restore::{WouldLoseSecret, has_mask};
+pub use scanner::OutputScanner;
 pub use secrets::Secrets;
 pub use stream::MaskedStream;

@@ -8,7 +8,7 @@ use std::{
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use parking_lot::Mutex;
 
-use crate::{guess::MIN_BYTES, patterns};
+use crate::{guess::MIN_BYTES, patterns, shown};
 
 /// What stands in place of a secret.
 pub const MASK: &str = "[masked]";
@@ -24,6 +24,7 @@ pub(crate) type Labels = Arc<Mutex<HashSet<String>>>;
 #[derive(Clone, Default)]
 pub struct Masker {
     needles: Arc<Needles>,
+    masks_variables: bool,
     pub(crate) labels: Labels,
 }
 
@@ -49,9 +50,14 @@ impl Masker {
         Self::build(values, [], Labels::default())
     }
 
-    /// Also masks the credentials in URLs, and tokens of well-known shapes.
+    /// Also masks the credentials in URLs, tokens of well-known shapes, and lines that set a secret.
     pub(crate) fn with_patterns<'a>(values: impl IntoIterator<Item = &'a str>, labels: Labels) -> Self {
-        Self::build(values, patterns::anchors(), labels)
+        Self { masks_variables: true, ..Self::build(values, patterns::anchors(), labels) }
+    }
+
+    /// For what a model wrote. A line of it that sets a variable to an unknown value is its own work.
+    pub fn for_reply(&self) -> Self {
+        Self { masks_variables: false, ..self.clone() }
     }
 
     fn build<'a>(
@@ -67,7 +73,8 @@ impl Masker {
         sorted.sort_unstable();
         sorted.dedup();
         let longest = sorted.iter().map(|needle| needle.text.len()).max().unwrap_or(0);
-        Self { needles: Arc::new(Needles { sorted, longest, searcher: OnceLock::new() }), labels }
+        let needles = Arc::new(Needles { sorted, longest, searcher: OnceLock::new() });
+        Self { needles, masks_variables: false, labels }
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -106,7 +113,7 @@ impl Masker {
 
     /// Where the secrets are, in order, with those that overlap joined.
     pub(crate) fn spans(&self, text: &str) -> Vec<Range<usize>> {
-        let mut spans = Vec::new();
+        let mut spans = if self.masks_variables { shown::variables(text).collect() } else { Vec::new() };
         for (start, needle) in self.needles_in(text) {
             if needle.is_anchor {
                 spans

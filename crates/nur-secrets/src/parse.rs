@@ -70,29 +70,6 @@ pub(crate) fn in_assignment(name: &str, value: &str, source: Source) -> Vec<Stri
     found
 }
 
-/// The secret in a line that sets one variable and does nothing else, as a diff, a search or a numbered
-/// listing shows it. The line may be from any file, so both the name and the value must look the part.
-pub(crate) fn in_shown_line(line: &str) -> Option<&str> {
-    const FEWEST_BYTES: usize = 8;
-    let (start, rest) = line.split_once('=')?;
-    let margin = start.trim_end_matches(|c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
-    let name = &start[margin.len()..];
-    let margin = margin.strip_suffix("export ").unwrap_or(margin).trim_end_matches(' ');
-    let starts_line = margin.is_empty() || margin.ends_with(['+', '-', ':', '#', '\t']);
-    if !starts_line || !names_a_secret(name) || name.contains("PUBLIC") {
-        return None;
-    }
-    let (value, after) = unquote(rest.trim_end());
-    let is_quoted = rest.starts_with(['"', '\'']);
-    let is_alone = !is_quoted || after.is_empty() || after.trim_start().starts_with('#');
-    let is_literal = !rest.starts_with('`')
-        && !value.starts_with('$')
-        && !value.contains([' ', '(', '[', '{'])
-        && !value.contains("://");
-    let is_secret = value.len() >= FEWEST_BYTES && looks_random(value) && could_be_secret(value);
-    (is_alone && is_literal && is_secret).then_some(value)
-}
-
 fn is_token(word: &str) -> bool {
     word.len() >= 16 && looks_random(word)
 }
@@ -230,7 +207,7 @@ fn split_assignment(text: &str) -> Option<(&str, &str)> {
 }
 
 /// The value, and the comment after it.
-fn unquote(text: &str) -> (&str, &str) {
+pub(crate) fn unquote(text: &str) -> (&str, &str) {
     let Some(quote) = text.chars().next().filter(|first| "\"'`".contains(*first)) else {
         let (value, comment) = text.split_once(" #").or_else(|| text.split_once("\t#")).unwrap_or((text, ""));
         return (value.trim_end(), comment);

@@ -102,6 +102,14 @@ pub(crate) fn in_private_keys(text: &str) -> Vec<&str> {
     found.into_iter().map(|line| line.trim_start_matches('+')).collect()
 }
 
+/// The private key that `text` ends in the middle of.
+pub(crate) fn open_private_key(text: &str) -> Option<&str> {
+    let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_BYTES))..];
+    let key = &tail[tail.rfind(BLOCK)?..];
+    let mut lines = key.lines();
+    (lines.next()?.ends_with(PRIVATE_KEY) && lines.all(|line| base_64_in(line).is_some())).then_some(key)
+}
+
 /// Whether a part of a URL is filled in by a program, as in `${key}`, `{self.key}`, `:key` and `$(cat key)`.
 fn is_code(part: &str) -> bool {
     part.starts_with('{')

@@ -11,11 +11,15 @@ use crate::{
     guess::could_be_secret,
     masker::{Labels, Masker},
     parse::{self, Source},
-    patterns,
+    patterns, shown,
 };
 
 /// Far above what a project has. Past it, files add no more.
 const MAX_VALUES: usize = 100_000;
+/// Output gets a small share, so that a flood of it leaves room for the files.
+const MAX_SHOWN_VALUES: usize = 10_000;
+/// Past it, a variable's value is still masked on the line that sets it.
+const MAX_SHOWN_VARIABLES: usize = 1_000;
 /// Of a longer value only the start is kept.
 const MAX_VALUE_BYTES: usize = 16 << 10;
 
@@ -40,6 +44,8 @@ enum Place {
 struct Values {
     all: BTreeSet<String>,
     keys: BTreeSet<String>,
+    /// How many came from output.
+    shown: usize,
     masker: Option<Masker>,
     key_masker: Option<Masker>,
 }
@@ -89,18 +95,9 @@ impl Secrets {
     /// only a part of it. So do a line that sets a secret variable, and what its diffs show of secret
     /// files, which may well still be in use.
     pub fn add_output(&self, text: &str) {
-        let variables = text.lines().filter_map(parse::in_shown_line);
-        self.learn(variables.chain(patterns::in_private_keys(text)).map(String::from).collect());
-        for diff in text.split("diff --git ").skip(1) {
-            let mut lines = diff.lines();
-            let name = lines.next().and_then(|header| header.trim_end_matches('"').rsplit('/').next());
-            if let Some(source) = name.and_then(|name| files::source_of(name.as_ref())) {
-                let hunks =
-                    lines.skip_while(|line| !line.starts_with("@@")).take_while(|line| !line.is_empty());
-                let content: Vec<_> = hunks.filter_map(|line| line.strip_prefix(['-', '+', ' '])).collect();
-                self.learn(parse::in_file(&content.join("\n"), source));
-            }
-        }
+        self.learn_shown(shown::variables(text).map(|span| text[span].into()), MAX_SHOWN_VARIABLES);
+        let keys = patterns::in_private_keys(text).into_iter().map(String::from);
+        self.learn_shown(keys.chain(shown::in_diffs(text)), MAX_SHOWN_VALUES);
     }
 
     /// Reads the files that are new or have changed. The first call lists each tree. Later ones look
@@ -116,7 +113,8 @@ impl Secrets {
         self.learn(files.new_values());
     }
 
-    /// Masks every value that is known now, the credentials in URLs, and well-known tokens.
+    /// Masks every value that is known now, the credentials in URLs, well-known tokens, and the value on
+    /// a line that sets a secret variable.
     pub fn masker(&self) -> Masker {
         let Values { all, masker, .. } = &mut *self.values.lock();
         let build = || Masker::with_patterns(all.iter().map(String::as_str), self.labels.clone());
@@ -136,6 +134,15 @@ impl Secrets {
         values.key_masker = None;
         drop(values);
         self.learn(found);
+    }
+
+    fn learn_shown(&self, found: impl Iterator<Item = String>, limit: usize) {
+        let mut values = self.values.lock();
+        let room = limit.saturating_sub(values.shown);
+        let new: BTreeSet<_> = found.filter(|value| !values.all.contains(value)).take(room).collect();
+        values.shown += new.len();
+        drop(values);
+        self.learn(Vec::from_iter(new));
     }
 
     fn learn(&self, found: Vec<String>) {

@@ -2,7 +2,8 @@ use std::mem;
 
 use crate::masker::Masker;
 
-/// Masks text that arrives in pieces, where a secret may be cut in two.
+/// Masks text that arrives in pieces, where a secret may be cut in two. A piece is no whole line, so
+/// it is masked as a [reply](Masker::for_reply) is. A [scanner](crate::OutputScanner) finds the rest.
 pub struct MaskedStream {
     masker: Masker,
     held: String,
@@ -10,14 +11,14 @@ pub struct MaskedStream {
 
 impl Masker {
     pub fn stream(&self) -> MaskedStream {
-        MaskedStream { masker: self.clone(), held: String::new() }
+        MaskedStream { masker: self.for_reply(), held: String::new() }
     }
 }
 
 impl MaskedStream {
     /// Goes on with a masker that knows more.
     pub fn set_masker(&mut self, masker: Masker) {
-        self.masker = masker;
+        self.masker = masker.for_reply();
     }
 
     /// Returns what is now safe to show, and holds back an end that may be the start of a secret.

@@ -202,6 +202,12 @@ fn a_shown_line_that_only_sets_a_secret_variable_gives_its_value() {
         ("+# OLD_TOKEN='VALUE'", true),
         ("12\texport AWS_SECRET_ACCESS_KEY=\"VALUE\" # work", true),
         ("1a2b3c4:deploy.sh:7:  DB_PASSWORD=VALUE", true),
+        ("declare -x API_TOKEN=\"VALUE\"", true),
+        ("< ENV API_TOKEN=VALUE", true),
+        ("1a2b3c4 (Ann 2020-01-01 7) readonly API_TOKEN=VALUE;", true),
+        ("AUTH_COMMIT=VALUE", false),
+        ("KEY_SHA256=VALUE", false),
+        ("SECRET_KEY=0123456789abcdef", false),
         ("CACHE_KEY=VALUE", false),
         ("STRIPE_PUBLIC_KEY=VALUE", false),
         ("BUILD=VALUE", false),
@@ -214,9 +220,30 @@ fn a_shown_line_that_only_sets_a_secret_variable_gives_its_value() {
     ] {
         let secrets = Secrets::default();
         let line = line.replace("VALUE", VALUE);
-        secrets.add_output(&format!("first\n{line}\nlast\n"));
         let expected = if is_secret { line.replace(VALUE, MASK) } else { line.clone() };
         assert_eq!(secrets.masker().mask(&line), expected);
+        assert_eq!(secrets.masker().for_reply().mask(&line), line);
+        secrets.add_output(&format!("first\n{line}\nlast\n"));
+        assert_eq!(secrets.masker().mask(VALUE) == MASK, is_secret, "{line}");
+    }
+}
+
+#[test]
+fn a_flood_of_shown_variables_leaves_room_for_other_secrets() {
+    let secrets = Secrets::default();
+    secrets.add_output(&(0..110_000).map(|n| format!("API_KEY=q7Lm2Xv9{n}\n")).collect::<String>());
+    let (key, lines) = private_key();
+    secrets.add_output(&key);
+    secrets.add_variable("PGPASSWORD", "hunter22");
+    let shown = secrets.masker().mask(&format!("hunter22 {}\nAPI_KEY=Zt5Gq9Vb3Nk7", lines[1])).into_owned();
+    assert_eq!(shown, "[masked] [masked]\nAPI_KEY=[masked]");
+}
+
+#[test]
+fn a_question_or_a_progress_line_does_not_wait_for_its_end() {
+    let mut scanner = Secrets::default().scanner();
+    for piece in ["Choose: 1=install 2=quit > ", "\ntest_sort: N=1000 ...", "\nPassword: "] {
+        assert_eq!(scanner.push(piece), piece);
     }
 }
 
@@ -342,6 +369,35 @@ proptest! {
         let streamed = chunks.iter().map(|chunk| stream.push(chunk)).collect::<String>() + &stream.finish();
         prop_assert!(!streamed.contains("sécret-one1") && !streamed.contains("one1-and-two"));
         prop_assert_eq!(streamed, masker.mask(&chunks.concat()).into_owned());
+    }
+
+    #[test]
+    fn output_gives_up_no_new_secret_wherever_it_is_cut(sizes in vec(1..40usize, 1..9), filler in 0..2usize) {
+        let (key, mut values) = private_key();
+        values.extend(["q7Lm2Xv9Tb4Rz8Kc", "Hx4Pn8Ws2Jd6Yf1B", "Kw3Rd7Mc5Vt1", "Zt5Gq9Vb3Nk7"].map(String::from));
+        let start = "diff --git a/.env b/.env\n@@ -1 +0,0 @@\n".to_owned() + &" # é\n".repeat(filler * 1500);
+        let diff = "-SIGNING=Hx4Pn8Ws2Jd6Yf1B\r\n-db_password: Kw3Rd7Mc5Vt1\n\n";
+        let end = [diff, "é\nexport API_KEY=q7Lm2Xv9Tb4Rz8Kc\n", &key, "A_TOKEN=Zt5Gq9Vb3Nk7"].concat();
+        let secrets = Secrets::default();
+        let mut scanner = secrets.scanner();
+        let mut stream = secrets.masker().stream();
+        let mut show = |text: String| {
+            stream.set_masker(secrets.masker());
+            stream.push(&text)
+        };
+        let mut rest = end.as_str();
+        let mut shown = show(scanner.push(&start));
+        for size in sizes.into_iter().cycle() {
+            let (piece, after) = rest.split_at(rest.ceil_char_boundary(size));
+            shown += &show(scanner.push(piece));
+            rest = after;
+            if rest.is_empty() {
+                break;
+            }
+        }
+        shown += &show(scanner.finish());
+        shown += &stream.finish();
+        prop_assert_eq!(shown, values.iter().fold(start + &end, |text, value| text.replace(value, MASK)));
     }
 
     #[test]

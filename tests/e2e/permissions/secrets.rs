@@ -106,6 +106,46 @@ fn a_key_that_is_only_in_history_or_a_script_is_masked_and_survives_a_rewrite() 
 }
 
 #[test]
+fn a_new_key_that_is_printed_in_two_pieces_is_in_no_event() {
+    let test = Context::new();
+    test.write("show.sh", "printf 'API_TOKEN=can'; sleep 0.3; echo ary7Lm2Xv9Tb4; sleep 0.1\n");
+    test.script([Reply::bash("sh show.sh"), Reply::text("Bye")]);
+
+    let events = test.run(&["-p", "go", "-y", "--output", "ndjson"]).success().stdout;
+
+    assert!(test.last_request().last_result().contains("API_TOKEN=[masked]"));
+    assert!(
+        events.contains("tool_output") && !events.contains("=can") && !events.contains("7Lm2"),
+        "{events}"
+    );
+}
+
+#[test]
+fn a_scripts_key_is_masked_in_a_diff_and_a_jobs_news_but_one_that_the_model_made_up_is_shown() {
+    let test = Context::new().git();
+    test.write("deploy.sh", "export API_TOKEN=canary7Lm2Xv9Tb4\necho one\n");
+    test.write("job.sh", "sleep 1.2; echo JOB_TOKEN=canary4Rz8Kc1Wd; touch ended\n");
+    test.script([
+        Reply::bash("grep -n echo deploy.sh"),
+        Reply::call("edit_file", json!({ "path": "deploy.sh", "old_string": "one", "new_string": "two" })),
+        Reply::call("bash", json!({ "command": "sh job.sh", "background": true })),
+        Reply::bash("until [ -e ended ]; do sleep 0.1; done; sleep 0.5"),
+        Reply::text("Set this:\nNEW_SECRET=Zt5Gq9Vb3Nk7"),
+    ]);
+
+    let events = test.run(&["-p", "go", "-y", "--output", "ndjson"]).success().stdout;
+
+    let request = test.last_request().body().to_string();
+    assert!(request.contains("JOB_TOKEN=[masked]"), "{request}");
+    assert!(events.contains("API_TOKEN=[masked]") && events.contains("NEW_SECRET=Zt5Gq9Vb3Nk7"), "{events}");
+    for text in
+        [events, request, test.sh("cat ~/.nur/sessions/*.jsonl"), test.run(&["diff"]).success().stdout]
+    {
+        assert!(!text.contains("canary"), "{text}");
+    }
+}
+
+#[test]
 fn a_search_cannot_reach_into_undos_store() {
     let test = Context::new();
     test.write("~/.nur/undo/project/copy", "CANARY");
