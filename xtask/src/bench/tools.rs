@@ -5,12 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use nur_testkit::{Context, Reply};
 use serde_json::json;
 
 use super::median_ms;
-use crate::shell::nur_binary;
+use crate::{interop::install, shell::nur_binary};
 
 const ROUNDS: usize = 7;
 const GOAL: f64 = 1.2;
@@ -33,12 +33,12 @@ fn search(binary: &Path, files: usize) -> Result<f64> {
         let needle = if n % 1000 == 0 { "fn needle_here() {}\n" } else { "" };
         test.write(format!("pkg{}/mod{}/file{n}.rs", n / 1000, n / 20), LINE.repeat(30) + needle);
     }
+    let rg = install::ripgrep()?;
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
         ours.extend(steps(&test, vec![Reply::call("grep", json!({"pattern": r"needle_\w+"}))]));
         let started = Instant::now();
-        let found =
-            test.program("rg").args(["-n", r"needle_\w+", "."]).output().context("is ripgrep installed?")?;
+        let found = test.program(&rg).args(["-n", r"needle_\w+", "."]).output()?;
         theirs.push(started.elapsed());
         let counts = [test.last_request().last_result(), String::from_utf8(found.stdout)?]
             .map(|text| text.matches("needle_here").count());

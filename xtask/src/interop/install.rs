@@ -33,6 +33,11 @@ pub(crate) fn conda(name: &str, packages: &[&str]) -> Result<PathBuf> {
     once(name, packages, |prefix| run(Command::new("micromamba").args(create).arg(prefix).args(packages)))
 }
 
+/// The `rg` that nur's searches are compared with.
+pub(crate) fn ripgrep() -> Result<PathBuf> {
+    Ok(conda("ripgrep", &["ripgrep"])?.join("bin/rg"))
+}
+
 /// Packages from PyPI. Returns the directory of their programs, and of their `python`.
 pub(crate) fn pip(name: &str, packages: &[&str]) -> Result<PathBuf> {
     let prefix = once(name, packages, |prefix| {

@@ -6,6 +6,7 @@ use std::{cmp::Reverse, collections::BTreeMap, path::Path, process::Command};
 use anyhow::{Context, Result, ensure};
 
 use super::Place;
+use crate::interop::install;
 
 const WINDOW: usize = 30;
 const FILLER: &[&str] = &[
@@ -14,18 +15,15 @@ const FILLER: &[&str] = &[
 ];
 
 pub(super) fn search(project: &Path, question: &str, limit: usize) -> Result<Vec<Place>> {
+    let program = install::ripgrep()?;
     let keywords = question
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| word.len() > 2 && !FILLER.contains(word));
     // For each window, how many of the keywords it has, and how many lines match.
     let mut windows = BTreeMap::<(String, usize), (usize, usize)>::new();
     for keyword in keywords {
-        let mut rg = Command::new("rg");
-        let found = rg
-            .args(["--no-config", "-in", keyword, "."])
-            .current_dir(project)
-            .output()
-            .context("rg is not installed")?;
+        let mut rg = Command::new(&program);
+        let found = rg.args(["--no-config", "-in", keyword, "."]).current_dir(project).output()?;
         ensure!(matches!(found.status.code(), Some(0 | 1)), "{rg:?} failed");
         let mut last = None;
         for line in String::from_utf8(found.stdout)?.lines() {
