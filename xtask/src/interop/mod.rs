@@ -1,5 +1,5 @@
 //! nur against programs that other people wrote. Each part installs what it needs under
-//! `target/interop`, and fails if it cannot run.
+//! `target/interop`, except for the system's browser, and fails if it cannot run.
 
 #[cfg(target_os = "linux")]
 mod chromium;
