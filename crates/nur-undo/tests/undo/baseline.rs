@@ -80,10 +80,13 @@ fn what_another_session_has_recorded_is_not_claimed() {
     });
     assert_eq!(project.recorder.finish_prompt().files, ["both", "ours"].map(|name| project.path(name)));
     let prompts = project.history.prompts().unwrap();
-    assert!(matches!(project.history.undo(&prompts, &Default::default()), Err(Error::Busy)));
-    project.history.undo(&prompts[..1], &Default::default()).unwrap();
+    assert!(matches!(project.idle_history().undo(&prompts, &Default::default()), Err(Error::Busy)));
+    project.idle_history().undo(&prompts[..1], &Default::default()).unwrap();
     project.user("seq 9 | cmp - ours; (echo theirs; seq 9) | cmp - both; grep theirs theirs");
-    assert!(matches!(project.history.undo(&prompts[..1], &Default::default()), Err(Error::AlreadyUndone)));
+    assert!(matches!(
+        project.idle_history().undo(&prompts[..1], &Default::default()),
+        Err(Error::AlreadyUndone)
+    ));
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn awkward_changes_are_undone_and_redone() {
             let context = format!("{script}, by name {by_name}");
             assert_eq!(project.undo().conflicts, [], "{way:?}, {context}");
             project.assert_is(&before, &context);
-            assert_eq!(project.history.redo().unwrap().unwrap().conflicts, [], "{way:?}, {context}");
+            assert_eq!(project.idle_history().redo().unwrap().unwrap().conflicts, [], "{way:?}, {context}");
             project.assert_is(&after, &context);
             assert_eq!(project.undo().conflicts, [], "{way:?}, {context}");
             project.assert_is(&before, &context);
@@ -75,10 +75,10 @@ fn a_huge_file_comes_back_with_its_holes_through_several_prompts() {
         }
         assert_eq!(state(), before);
         assert_eq!(project.user("test $(du -k huge | cut -f1) -lt 1000; ls"), "huge");
-        while project.history.redo().unwrap().is_some() {}
+        while project.idle_history().redo().unwrap().is_some() {}
         assert_eq!(project.user("ls"), "");
         let prompts = project.history.prompts().unwrap();
-        assert_eq!(project.history.undo(&prompts, &Default::default()).unwrap().conflicts, []);
+        assert_eq!(project.idle_history().undo(&prompts, &Default::default()).unwrap().conflicts, []);
         assert_eq!(state(), before);
     }
 }

@@ -68,7 +68,7 @@ fn refs_the_index_and_the_stash_go_back_and_forth() {
             assert_eq!(state(&project), before, "{:?}, {script}", project.way);
             project.assert_is(&files, script);
             if let Some(after) = after {
-                project.history.redo().unwrap();
+                project.idle_history().redo().unwrap();
                 assert_eq!(state(&project), after, "{:?}, {script}", project.way);
                 project.undo();
                 assert_eq!(state(&project), before, "{:?}, {script}", project.way);
@@ -231,8 +231,10 @@ fn a_push_that_moves_no_remote_tracking_ref_holds_its_refs_even_from_a_later_pro
             project.recorder.finish_prompt();
             project.command(push);
             project.recorder.finish_prompt();
-            let report =
-                project.history.undo(&project.history.prompts().unwrap()[..1], &Selection::All).unwrap();
+            let report = project
+                .idle_history()
+                .undo(&project.history.prompts().unwrap()[..1], &Selection::All)
+                .unwrap();
             assert_eq!(staying(&report), stays, "{:?}, {push}", project.way);
         }
     }
@@ -354,7 +356,7 @@ fn a_branch_that_the_user_committed_to_in_between_stays_checked_out_and_is_named
     project.command("echo 2 > a; git commit -qam late");
     project.recorder.finish_prompt();
 
-    let report = project.history.undo(&project.history.prompts().unwrap(), &Selection::All).unwrap();
+    let report = project.idle_history().undo(&project.history.prompts().unwrap(), &Selection::All).unwrap();
 
     assert!(staying(&report).contains(&"refs/heads/feature"), "{report:?}");
     assert_eq!(

@@ -14,8 +14,11 @@ use std::{
     os::unix::{ffi::OsStringExt, fs::MetadataExt},
     path::{Path, PathBuf},
     process::Command,
+    thread,
+    time::{Duration, Instant},
 };
 
+use nur_fs::OpenFiles;
 use nur_undo::{CallKind, Cause, History, Label, Options, Recorder, Report, Selection};
 use tempfile::TempDir;
 
@@ -135,6 +138,17 @@ impl Project {
         self.recorder.start_prompt(Label::default());
     }
 
+    /// A child that another test has just forked holds copies of this one's descriptors until it starts
+    /// its program. Undo would take it for a program that is writing to those files.
+    fn idle_history(&self) -> &History {
+        // Some tests keep a file open on purpose.
+        let deadline = Instant::now() + Duration::from_secs(2);
+        while has_any(&self.options.root, &OpenFiles::of_descendants()) && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(5));
+        }
+        &self.history
+    }
+
     /// Ends the prompt and undoes it.
     fn undo(&self) -> Report {
         self.undo_some(&Selection::All)
@@ -143,7 +157,7 @@ impl Project {
     fn undo_some(&self, selection: &Selection) -> Report {
         self.recorder.finish_prompt();
         let last = self.history.prompts().unwrap().pop().expect("a prompt to undo");
-        self.history.undo(&[last], selection).unwrap()
+        self.idle_history().undo(&[last], selection).unwrap()
     }
 
     /// Leaves the store as a kill at this moment would.
@@ -184,6 +198,11 @@ fn run(mut command: Command) -> String {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8_lossy(&output.stdout).trim_end().into()
+}
+
+fn has_any(directory: &Path, open: &OpenFiles) -> bool {
+    let files = ignore::WalkBuilder::new(directory).standard_filters(false).build().flatten();
+    !open.is_empty() && files.filter_map(|file| file.metadata().ok()).any(|file| open.contains(&file))
 }
 
 fn snapshot(directory: &Path) -> Snapshot {

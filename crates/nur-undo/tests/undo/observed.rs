@@ -148,7 +148,7 @@ fn a_jobs_later_changes_are_kept_apart_even_through_a_file_that_it_holds_open() 
 
     assert_eq!(project.history.prompts().unwrap().len(), 1);
     let later = project.history.later_changes().unwrap();
-    assert_eq!(project.history.undo(&later, &Selection::All).unwrap().changed.len(), 2);
+    assert_eq!(project.idle_history().undo(&later, &Selection::All).unwrap().changed.len(), 2);
     assert_eq!(project.user("cat db data | xargs"), "0 1 0");
     project.undo();
     assert_eq!(project.read("db"), "0\n");

@@ -65,10 +65,10 @@ fn undo_and_redo_walk_through_every_state_byte_for_byte() {
             project.assert_is(state, &context);
         }
         for state in &states[1..] {
-            project.history.redo().unwrap();
+            project.idle_history().redo().unwrap();
             project.assert_is(state, &context);
         }
-        project.history.undo(&project.history.prompts().unwrap(), &Selection::All).unwrap();
+        project.idle_history().undo(&project.history.prompts().unwrap(), &Selection::All).unwrap();
         project.assert_is(&states[0], &context);
     }
 }
@@ -85,7 +85,7 @@ fn whatever_the_user_does_in_between_redo_brings_back_all_that_undo_replaced() {
         }
         let before = project.snapshot();
         project.undo();
-        project.history.redo().unwrap();
+        project.idle_history().redo().unwrap();
         project.assert_is(&before, &format!("seed {seed}"));
     }
 }

@@ -57,7 +57,7 @@ fn paths_are_undone_one_at_a_time_until_the_prompt_is_spent() {
     undo("new/deep/z");
     undo("a");
     assert_eq!(tree(), "1\n./a ./old ./old/x");
-    project.history.redo_path(&project.path("old/x")).unwrap().unwrap();
+    project.idle_history().redo_path(&project.path("old/x")).unwrap().unwrap();
     assert_eq!(tree(), "1\n./a");
     undo("old");
     assert_eq!(project.history.prompts().unwrap().len(), 1);
@@ -78,7 +78,7 @@ fn a_hunk_is_reverted_and_redone_unless_the_file_has_changed() {
     project.history.revert_lines(&prompts, &seen, &lines).unwrap();
     assert_eq!(compare(&project)[0].now, Side::Content(b"1\n2\xe9\n3\n4\nz".into()));
     assert!(matches!(project.history.revert_lines(&prompts, &seen, &lines), Err(Error::StaleDiff { .. })));
-    project.history.redo().unwrap();
+    project.idle_history().redo().unwrap();
     assert_eq!(compare(&project), std::slice::from_ref(&seen));
 
     project.history.revert_lines(&prompts, &seen, &lines).unwrap();
@@ -163,7 +163,7 @@ fn a_file_in_conflict_goes_back_by_name_once_the_conflict_has_gone() {
     assert_eq!(project.undo().conflicts.len(), 1);
     project.user("echo agent > a");
     let prompts = project.history.retryable().unwrap();
-    project.history.undo(&prompts, &Selection::Only(vec![project.path("a")])).unwrap();
+    project.idle_history().undo(&prompts, &Selection::Only(vec![project.path("a")])).unwrap();
     assert_eq!(project.read("a"), "old\n");
 }
 
@@ -178,6 +178,6 @@ fn a_write_ahead_log_goes_back_once_its_database_is_as_it_was() {
     project.user("mv ../old app.db; mv ../log app.db-wal");
     let prompts = project.history.retryable().unwrap();
     assert!(project.history.changed(&prompts).unwrap()[0].belongs_to(&project.path("app.db")));
-    project.history.undo(&prompts, &Selection::Only(vec![project.path("app.db")])).unwrap();
+    project.idle_history().undo(&prompts, &Selection::Only(vec![project.path("app.db")])).unwrap();
     assert_eq!(project.user("ls"), "app.db");
 }
