@@ -111,7 +111,7 @@ struct Local {
 impl Local {
     fn context(&self, wire: Wire) -> Context {
         let test = Context::new().binary(&self.binary).wire(wire);
-        // Ollama's Chat Completions samples at random unless the request says otherwise.
+        // On OpenAI's wires, Ollama ignores the temperature in its Modelfile.
         test.config("allowed_tools = ['read_file']\nmax_turns = 4\ntemperature = 0.0");
         test
     }
