@@ -80,7 +80,7 @@ pub(crate) struct CallOutput {
     /// Not yet looked at.
     waiting: Mutex<String>,
     has_news: Notify,
-    scanner: Mutex<OutputScanner>,
+    scanner: Option<Mutex<OutputScanner>>,
     /// Looked at, and waiting for the files to be.
     scanned: Mutex<String>,
     stream: Mutex<MaskedStream>,
@@ -89,7 +89,7 @@ pub(crate) struct CallOutput {
 impl CallOutput {
     pub(crate) fn new(secrets: Option<Secrets>, hub: Hub, prepared: &PreparedCall) -> Self {
         Self {
-            scanner: Mutex::new(secrets.clone().unwrap_or_default().scanner()),
+            scanner: secrets.as_ref().map(|secrets| Mutex::new(secrets.scanner())),
             scanned: Mutex::default(),
             secrets,
             hub,
@@ -123,7 +123,8 @@ impl CallOutput {
     /// Shows the rest of the live output, and returns the masker for the result.
     pub(crate) async fn finish(&self, output: &ToolOutput) -> Masker {
         self.scan();
-        let rest = mem::take(&mut *self.scanned.lock()) + &self.scanner.lock().finish();
+        let mut rest = mem::take(&mut *self.scanned.lock());
+        rest.extend(self.scanner.as_ref().map(|scanner| scanner.lock().finish()));
         if let Some(secrets) = &self.secrets {
             output.content.iter().filter_map(Content::as_text).for_each(|text| secrets.add_output(text));
         }
@@ -138,7 +139,8 @@ impl CallOutput {
 
     fn scan(&self) {
         let text = mem::take(&mut *self.waiting.lock());
-        self.scanned.lock().push_str(&self.scanner.lock().push(&text));
+        let scanned = self.scanner.as_ref().map(|scanner| scanner.lock().push(&text));
+        self.scanned.lock().push_str(&scanned.unwrap_or(text));
     }
 
     /// Whether a command has printed nothing but what its own line says. That gives nothing away, so

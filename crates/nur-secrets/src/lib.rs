@@ -23,6 +23,7 @@
 
 #![forbid(unsafe_code)]
 
+mod diff;
 mod files;
 mod guess;
 mod masker;

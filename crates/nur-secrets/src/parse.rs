@@ -10,7 +10,7 @@ use crate::{
         could_be_secret, is_path, is_plainly_public, is_setting_about_one, is_surely_secret, looks_random,
         names_a_secret,
     },
-    patterns,
+    patterns::{self, BLOCK, BLOCK_END},
 };
 
 /// How far the place where a value was found speaks for its being secret.
@@ -24,19 +24,35 @@ pub(crate) enum Source {
     Deployment,
 }
 
+/// How many values may be inside one another, as a URL in a list in an object is.
+const MAX_DEPTH: usize = 6;
+
 /// The secrets in one `NAME=value`.
 pub(crate) fn in_assignment(name: &str, value: &str, source: Source) -> Vec<String> {
+    in_value(name, value, source, 0)
+}
+
+/// The secrets in a file, those that are commented out included.
+pub(crate) fn in_file(text: &str, source: Source) -> Vec<String> {
+    in_lines(text, source, 0)
+}
+
+fn in_value(name: &str, value: &str, source: Source, depth: usize) -> Vec<String> {
+    if depth > MAX_DEPTH {
+        return Vec::new();
+    }
+    let depth = depth + 1;
     // Only a whole variable has a block in it, since a file's blocks are taken line by line.
-    if value.contains("-----BEGIN ") {
-        return in_file(value, source);
+    if value.contains(BLOCK) {
+        return in_lines(value, source, depth);
     }
     // `${NAME:-value}`
     if let Some((_, default)) =
         value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')?.split_once(":-"))
     {
-        return in_assignment(name, default, source);
+        return in_value(name, default, source, depth);
     }
-    let mut found = in_json(value, source);
+    let mut found = in_json(value, source, depth);
     found.extend(in_authorization(value).map(String::from));
     // The MySQL driver for Go takes a login with no scheme before it.
     found.extend(unescaped_password(value).filter(|_| value.contains("@tcp(")).map(String::from));
@@ -52,7 +68,7 @@ pub(crate) fn in_assignment(name: &str, value: &str, source: Source) -> Vec<Stri
         for (name, value) in
             value.split(';').filter(|part| !part.contains("://")).filter_map(split_assignment)
         {
-            found.extend(in_assignment(name, value, source));
+            found.extend(in_value(name, value, source, depth));
         }
     } else if source == Source::Deployment {
         found.extend(is_surely_secret(name, value).then(|| value.into()));
@@ -62,7 +78,7 @@ pub(crate) fn in_assignment(name: &str, value: &str, source: Source) -> Vec<Stri
         // A connection string, or a list.
         for part in value.split([';', ' ']) {
             let (name, value) = split_assignment(part).unwrap_or(("", part));
-            found.extend(in_assignment(name, value, source));
+            found.extend(in_value(name, value, source, depth));
         }
     } else if source == Source::Secret && looks_random(value) && !is_path(value) {
         found.push(value.into());
@@ -91,14 +107,14 @@ fn unescaped_password(address: &str) -> Option<&str> {
 }
 
 /// The secrets among the members of an object that is written on one line.
-fn in_json(line: &str, source: Source) -> Vec<String> {
+fn in_json(line: &str, source: Source, depth: usize) -> Vec<String> {
     let object = line.find('{').and_then(|start| line.get(start..=line.rfind('}')?));
     let Some(Ok(object)) = object.map(serde_json::from_str::<Value>) else { return Vec::new() };
     let mut found = Vec::new();
     let mut pending = vec![("", &object)];
     while let Some((name, value)) = pending.pop() {
         match value {
-            Value::String(text) => found.extend(in_assignment(name, text, source)),
+            Value::String(text) => found.extend(in_value(name, text, source, depth)),
             Value::Array(items) => pending.extend(items.iter().map(|item| (name, item))),
             Value::Object(members) => pending.extend(members.iter().map(|(name, it)| (name.as_str(), it))),
             _ => {}
@@ -107,26 +123,26 @@ fn in_json(line: &str, source: Source) -> Vec<String> {
     found
 }
 
-/// The secrets in a file, those that are commented out included.
-pub(crate) fn in_file(text: &str, source: Source) -> Vec<String> {
-    let mut found: Vec<_> = text.lines().flat_map(|line| in_json(line, source)).collect();
+fn in_lines(text: &str, source: Source, depth: usize) -> Vec<String> {
+    let mut found: Vec<_> = text.lines().flat_map(|line| in_json(line, source, depth)).collect();
     let mut public = HashSet::new();
     let mut block = None;
     // The name of a list, or of a YAML value, that goes on in the lines after its own.
     let mut open_name = "";
     // A key that is kept on one line has its line breaks spelled out.
-    let has_blocks = text.contains("-----BEGIN ");
+    let has_blocks = text.contains(BLOCK);
     for line in text.split(['\n', '\r']).flat_map(|line| line.splitn(if has_blocks { 999 } else { 1 }, "\\n"))
     {
         let is_comment = line.trim_start().starts_with(['#', ';']);
         let line = line.trim().trim_start_matches(['#', ';']).trim_start();
-        if line.contains("-----BEGIN ") {
-            block = Some(if line.contains("PRIVATE") { Block::Private } else { Block::Public });
-        } else if line.contains("-----END ") {
+        if let Some((_, rest)) = line.rsplit_once(BLOCK) {
+            found.extend(patterns::in_private_keys(line).into_iter().map(String::from));
+            let kind = if rest.contains("PRIVATE") { Block::Private } else { Block::Public };
+            block = (!rest.contains(BLOCK_END)).then_some(kind);
+        } else if line.contains(BLOCK_END) {
             block = None;
-        } else if let Some(block) = block {
-            let is_key = block == Block::Private && line.len() >= 16 && !line.contains(' ');
-            found.extend(is_key.then(|| line.to_owned()));
+        } else if let Some((block, data)) = block.zip(as_base_64(line)) {
+            found.extend((block == Block::Private && data.len() >= 16).then(|| data.to_owned()));
         } else {
             let (own_name, rest) = split_line(line);
             let (value, comment) = unquote(rest.trim());
@@ -141,20 +157,29 @@ pub(crate) fn in_file(text: &str, source: Source) -> Vec<String> {
             if !own_name.is_empty() || line.starts_with(']') || line.ends_with(':') {
                 open_name = if goes_on { own_name } else { "" };
             }
-            let secrets = in_assignment(name, value, source);
+            let secrets = in_value(name, value, source, depth);
             if secrets.is_empty() && is_plainly_public(name) {
                 public.insert(value);
             }
             found
                 .extend(secrets.iter().filter(|secret| secret.contains('\\')).map(|secret| unescape(secret)));
             found.extend(secrets);
-            found.extend(in_assignment("", comment, source));
+            found.extend(in_value("", comment, source, depth));
             found.extend(in_markup(line).map(String::from));
         }
     }
     // A password that is also the name of the database or its user is in plain sight.
     found.retain(|value| !public.contains(value.as_str()));
     found
+}
+
+/// A line that is nothing else, but for quotes. A block that was only mentioned has other lines after it.
+fn as_base_64(line: &str) -> Option<&str> {
+    let data = line.trim_end_matches(" +").trim_matches(['"', '\'', '\\', ',', ' ']);
+    data.trim_matches('=')
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"+/\\".contains(&byte))
+        .then_some(data)
 }
 
 /// As a shell, or a reader of JSON, takes a quoted value.

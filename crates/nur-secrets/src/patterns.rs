@@ -7,9 +7,11 @@ use crate::guess::{could_be_secret, looks_random, names_a_secret};
 /// What follows the scheme of a URL.
 const URL: &str = "://";
 /// What a key or a certificate starts with.
-const BLOCK: &str = "-----BEGIN ";
-/// How the first and the last line of a private key end.
-const PRIVATE_KEY: &str = "PRIVATE KEY-----";
+pub(crate) const BLOCK: &str = "-----BEGIN ";
+pub(crate) const BLOCK_END: &str = "-----END ";
+const DASHES: &str = "-----";
+/// What the first and the last line of a private key say.
+const PRIVATE_KEY: &str = "PRIVATE KEY";
 /// No credential is looked for further than this from its anchor.
 pub(crate) const MAX_BYTES: usize = 4096;
 
@@ -55,17 +57,27 @@ pub(crate) fn ends_word(c: char) -> bool {
     c.is_whitespace() || c.is_control() || "\"'`<>\\".contains(c)
 }
 
-/// The base 64 of each line, be it numbered, quoted or ended by a spelled-out line break.
+/// What follows the header, if `text` starts with a private key's.
+fn after_private_header(text: &str) -> Option<&str> {
+    let (kind, rest) = text.strip_prefix(BLOCK)?.split_once(DASHES)?;
+    (kind.contains(PRIVATE_KEY) && !kind.contains('\n')).then_some(rest)
+}
+
+/// The base 64 of each line, be it numbered, quoted, ended by a spelled-out line break, or joined to the header.
 fn in_private_key(text: &str) -> Vec<Range<usize>> {
-    let mut lines = text.split_inclusive('\n').flat_map(|line| line.split_inclusive("\\n"));
-    let Some(header) = lines.next().filter(|header| header.contains(PRIVATE_KEY)) else {
-        return Vec::new();
-    };
-    let mut start = header.len();
+    let Some(body) = after_private_header(text) else { return Vec::new() };
+    let mut start = text.len() - body.len();
+    let body = body.split_once(BLOCK_END).map_or(body, |(body, _)| body);
+    let mut lines = body.split_inclusive('\n').flat_map(|line| line.split_inclusive("\\n"));
     let mut spans = Vec::new();
+    for word in lines.next().unwrap_or_default().split_inclusive(' ') {
+        spans.extend(span_of_base_64(word, start));
+        start += word.len();
+    }
     for line in lines {
-        match base_64_in(line).and_then(|run| Some((line.find(run)?, run))) {
-            Some((at, run)) => spans.push(start + at..start + at + run.len()),
+        match span_of_base_64(line, start) {
+            _ if is_armour_header(line) => {}
+            Some(span) => spans.push(span),
             // The end of a quoted line.
             None if !line.contains(char::is_alphanumeric) => {}
             None => break,
@@ -73,6 +85,18 @@ fn in_private_key(text: &str) -> Vec<Range<usize>> {
         start += line.len();
     }
     spans
+}
+
+/// What PGP and an encrypted PEM key put before their data.
+fn is_armour_header(line: &str) -> bool {
+    ["Comment: ", "DEK-Info: ", "Proc-Type: ", "Version: "].iter().any(|name| line.contains(name))
+}
+
+/// `start` is where `line` is.
+fn span_of_base_64(line: &str, start: usize) -> Option<Range<usize>> {
+    let run = base_64_in(line)?;
+    let at = start + line.find(run)?;
+    Some(at..at + run.len())
 }
 
 fn base_64_in(line: &str) -> Option<&str> {
@@ -88,14 +112,16 @@ pub(crate) fn in_private_keys(text: &str) -> Vec<&str> {
     let mut found = Vec::new();
     for (at, _) in text.match_indices(PRIVATE_KEY) {
         let above = &text[text.ceil_char_boundary(at.saturating_sub(MAX_BYTES))..at];
-        let Some((above, kind)) = above.rsplit_once("-----") else { continue };
-        if kind.starts_with("END ") {
+        let Some((above, kind)) = above.rsplit_once(DASHES) else { continue };
+        if kind.contains('\n') {
+            continue;
+        } else if kind.starts_with("END ") {
             let mut lines = above.rsplit('\n').skip(1);
             let last = lines.next().and_then(base_64_in);
             let body: Vec<_> = lines.map_while(|line| base_64_in(line).filter(is_whole_line)).collect();
             found.extend(last.filter(|last| !body.is_empty() || is_whole_line(last)).into_iter().chain(body));
         } else if kind.starts_with("BEGIN ") {
-            let key = &text[at - kind.len() - "-----".len()..];
+            let key = &text[at - kind.len() - DASHES.len()..];
             found.extend(find(key).into_iter().map(|span| &key[span]));
         }
     }
@@ -106,8 +132,9 @@ pub(crate) fn in_private_keys(text: &str) -> Vec<&str> {
 pub(crate) fn open_private_key(text: &str) -> Option<&str> {
     let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_BYTES))..];
     let key = &tail[tail.rfind(BLOCK)?..];
-    let mut lines = key.lines();
-    (lines.next()?.ends_with(PRIVATE_KEY) && lines.all(|line| base_64_in(line).is_some())).then_some(key)
+    let mut lines = after_private_header(key)?.lines();
+    let is_body = |line: &str| line.trim().is_empty() || is_armour_header(line) || base_64_in(line).is_some();
+    (!key.contains(BLOCK_END) && lines.all(is_body)).then_some(key)
 }
 
 /// Whether a part of a URL is filled in by a program, as in `${key}`, `{self.key}`, `:key` and `$(cat key)`.

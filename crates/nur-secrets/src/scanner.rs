@@ -1,10 +1,6 @@
-use std::mem;
+use std::{mem, ops::Range};
 
-use crate::{
-    patterns,
-    secrets::Secrets,
-    shown::{self, DIFF},
-};
+use crate::{diff::DiffReader, masker::MASK, patterns, secrets::Secrets, shown};
 
 /// A longer line is not waited for.
 const MAX_LINE_BYTES: usize = 16 << 10;
@@ -12,8 +8,7 @@ const MAX_LINE_BYTES: usize = 16 << 10;
 /// Learns the secrets in output that arrives in pieces, where a line, a key or a diff may be cut in two.
 pub struct OutputScanner {
     secrets: Secrets,
-    /// The header of the secret file's diff that the output is in, if any.
-    diff: String,
+    diffs: DiffReader,
     /// The private key that the output is in, if any, from its start.
     key: String,
     /// The line that has not ended yet.
@@ -24,13 +19,13 @@ pub struct OutputScanner {
 
 impl Secrets {
     pub fn scanner(&self) -> OutputScanner {
-        let [diff, key, line] = Default::default();
-        OutputScanner { secrets: self.clone(), diff, key, line, returned: 0 }
+        let [key, line] = Default::default();
+        OutputScanner { secrets: self.clone(), diffs: DiffReader::default(), key, line, returned: 0 }
     }
 }
 
 impl OutputScanner {
-    /// Returns the text whose secrets are now known. What may be a secret waits for the end of its line.
+    /// Returns the text whose secrets are now known or masked. What may be one waits for the end of its line.
     pub fn push(&mut self, chunk: &str) -> String {
         let (ended, rest) = chunk.split_at(chunk.rfind('\n').map_or(0, |at| at + 1));
         self.line.push_str(ended);
@@ -39,9 +34,10 @@ impl OutputScanner {
         if self.line.len() > MAX_LINE_BYTES {
             return ready + &self.finish();
         }
-        if self.diff.is_empty() && self.key.is_empty() {
+        if !self.diffs.is_open() && self.key.is_empty() {
             let value = shown::after_secret_name(&self.line).unwrap_or_default();
-            let end = self.returned.max(self.line.len() - value.len());
+            let key = self.line.find(patterns::BLOCK).unwrap_or(self.line.len());
+            let end = self.returned.max(key.min(self.line.len() - value.len()));
             ready.push_str(&self.line[mem::replace(&mut self.returned, end)..end]);
         }
         ready
@@ -49,17 +45,20 @@ impl OutputScanner {
 
     /// Returns what was held back.
     pub fn finish(&mut self) -> String {
-        let text = [mem::take(&mut self.diff), mem::take(&mut self.key), mem::take(&mut self.line)];
-        let start = text[0].len() + text[1].len() + mem::take(&mut self.returned);
-        let mut text = text.concat();
-        self.secrets.add_output(&text);
-        let last_diff = text.rfind(DIFF).map(|at| &text[at..]).filter(|diff| !diff.contains("\n\n"));
-        if let Some(header) = last_diff.and_then(|diff| diff.lines().next())
-            && shown::source_of_diff(header).is_some()
-        {
-            self.diff = format!("{header}\n@@\n");
-        }
+        let lines = mem::take(&mut self.line);
+        let start = self.key.len() + mem::take(&mut self.returned);
+        let text = mem::take(&mut self.key) + &lines;
+        self.secrets.add_output_with(&text, self.diffs.secrets_in(&lines));
         self.key = patterns::open_private_key(&text).unwrap_or_default().into();
-        text.split_off(start)
+        // Only so many variables are learned, and no later step sees the whole line.
+        let mut ready = String::new();
+        let mut done = start;
+        let is_unknown =
+            |value: &Range<usize>| value.start >= start && !self.secrets.knows(&text[value.clone()]);
+        for value in shown::variables(&text).filter(is_unknown) {
+            ready.extend([&text[done..value.start], MASK]);
+            done = value.end;
+        }
+        ready + &text[done..]
     }
 }

@@ -7,6 +7,7 @@ use std::{
 use parking_lot::Mutex;
 
 use crate::{
+    diff::DiffReader,
     files::{self, Files},
     guess::could_be_secret,
     masker::{Labels, Masker},
@@ -44,7 +45,8 @@ enum Place {
 struct Values {
     all: BTreeSet<String>,
     keys: BTreeSet<String>,
-    /// How many came from output.
+    /// How many came from lines of output that set a variable, and how many from other output.
+    shown_variables: usize,
     shown: usize,
     masker: Option<Masker>,
     key_masker: Option<Masker>,
@@ -95,9 +97,14 @@ impl Secrets {
     /// only a part of it. So do a line that sets a secret variable, and what its diffs show of secret
     /// files, which may well still be in use.
     pub fn add_output(&self, text: &str) {
-        self.learn_shown(shown::variables(text).map(|span| text[span].into()), MAX_SHOWN_VARIABLES);
+        self.add_output_with(text, DiffReader::default().secrets_in(text));
+    }
+
+    pub(crate) fn add_output_with(&self, text: &str, in_diffs: Vec<String>) {
+        let variables = shown::variables(text).map(|span| text[span].into());
+        self.learn_shown(variables, |values| &mut values.shown_variables, MAX_SHOWN_VARIABLES);
         let keys = patterns::in_private_keys(text).into_iter().map(String::from);
-        self.learn_shown(keys.chain(shown::in_diffs(text)), MAX_SHOWN_VALUES);
+        self.learn_shown(keys.chain(in_diffs), |values| &mut values.shown, MAX_SHOWN_VALUES);
     }
 
     /// Reads the files that are new or have changed. The first call lists each tree. Later ones look
@@ -128,6 +135,10 @@ impl Secrets {
         key_masker.get_or_insert_with(|| Masker::new(keys.iter().map(String::as_str))).clone()
     }
 
+    pub(crate) fn knows(&self, value: &str) -> bool {
+        self.values.lock().all.contains(value)
+    }
+
     fn learn_keys(&self, found: Vec<String>) {
         let mut values = self.values.lock();
         values.keys.extend(found.iter().cloned());
@@ -136,11 +147,16 @@ impl Secrets {
         self.learn(found);
     }
 
-    fn learn_shown(&self, found: impl Iterator<Item = String>, limit: usize) {
+    fn learn_shown(
+        &self,
+        found: impl Iterator<Item = String>,
+        count: fn(&mut Values) -> &mut usize,
+        limit: usize,
+    ) {
         let mut values = self.values.lock();
-        let room = limit.saturating_sub(values.shown);
+        let room = limit.saturating_sub(*count(&mut values));
         let new: BTreeSet<_> = found.filter(|value| !values.all.contains(value)).take(room).collect();
-        values.shown += new.len();
+        *count(&mut values) += new.len();
         drop(values);
         self.learn(Vec::from_iter(new));
     }

@@ -1,21 +1,28 @@
-//! Secrets in what a tool shows of some file: a line that sets a variable, and a secret file's diff.
+//! Secrets on a line that sets a variable, in what a tool shows of some file.
 
 use std::ops::Range;
 
 use crate::{
-    files,
     guess::{could_be_secret, counts_up, looks_random, names_a_secret, names_a_version},
-    parse::{self, Source},
+    parse,
 };
 
-/// What the header of a file's diff starts with.
-pub(crate) const DIFF: &str = "diff --git ";
-/// What may stand before a variable's name, in a shell script or a Dockerfile.
-const KEYWORDS: [&str; 8] = ["ARG", "ENV", "declare -x", "export", "local", "readonly", "set", "typeset -x"];
+/// What may stand before a variable's name, in a script or a Dockerfile.
+const KEYWORDS: [&str; 10] =
+    ["ARG", "ENV", "export const", "const", "declare -x", "export", "local", "readonly", "set", "typeset -x"];
 
 /// The rest of a line that sets a secret variable, as a diff, a search or a numbered listing shows it.
 pub(crate) fn after_secret_name(line: &str) -> Option<&str> {
     let (start, rest) = line.split_once('=')?;
+    // `:=` and `?=` are make's. After a plain `=` with spaces, a word without quotes is code.
+    let (start, rest) = match start.strip_suffix([':', '?']) {
+        Some(start) => (start.trim_end_matches(' '), rest.trim_start_matches(' ')),
+        None if start.ends_with(' ') => {
+            let is_string = |rest: &&str| rest.is_empty() || rest.starts_with(['"', '\'']);
+            (start.trim_end_matches(' '), Some(rest.trim_start_matches(' ')).filter(is_string)?)
+        }
+        None => (start, rest),
+    };
     let margin = start.trim_end_matches(|c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     let name = Some(&start[margin.len()..]).filter(|name| !name.is_empty())?;
     let without_keyword = |keyword: &&str| margin.strip_suffix(' ')?.strip_suffix(keyword);
@@ -40,31 +47,15 @@ pub(crate) fn variables(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 fn secret_at_start(rest: &str) -> Option<&str> {
     const FEWEST_BYTES: usize = 8;
-    let (value, after) = parse::unquote(rest.trim_end().trim_end_matches(';'));
+    let (value, after) = parse::unquote(rest.trim_end().trim_end_matches(';').trim_end_matches(" \\"));
     let is_quoted = rest.starts_with(['"', '\'']);
     let is_alone = !is_quoted || after.is_empty() || after.trim_start().starts_with('#');
     let is_literal = !rest.starts_with('`')
         && !value.starts_with('$')
-        && !value.contains([' ', '(', '[', '{'])
+        && !value.contains([' ', '[', '{'])
+        && (rest.starts_with('\'') || !value.contains(if is_quoted { "$(" } else { "(" }))
         && !value.contains("://");
     let is_secret =
         || value.len() >= FEWEST_BYTES && looks_random(value) && could_be_secret(value) && !counts_up(value);
     (is_alone && is_literal && is_secret()).then_some(value)
-}
-
-/// The kind of secret file that a diff with this first line is of.
-pub(crate) fn source_of_diff(header: &str) -> Option<Source> {
-    files::source_of(header.trim_end_matches('"').rsplit('/').next()?.as_ref())
-}
-
-/// The secrets on either side of each diff of a secret file.
-pub(crate) fn in_diffs(text: &str) -> impl Iterator<Item = String> {
-    let in_diff = |diff: &str| {
-        let mut lines = diff.lines();
-        let source = source_of_diff(lines.next()?)?;
-        let hunks = lines.skip_while(|line| !line.starts_with("@@")).take_while(|line| !line.is_empty());
-        let content: Vec<_> = hunks.filter_map(|line| line.strip_prefix(['-', '+', ' '])).collect();
-        Some(parse::in_file(&content.join("\n"), source))
-    };
-    text.split(DIFF).skip(1).filter_map(in_diff).flatten()
 }

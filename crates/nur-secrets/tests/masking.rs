@@ -182,18 +182,6 @@ fn credentials_are_known_by_their_shape() {
 }
 
 #[test]
-fn what_a_diff_shows_of_a_secret_file_is_masked() {
-    let diff = |name: &str| {
-        format!("diff --git a/{name} b/{name}\nindex 1a2b3c4..5d6e7f8\n@@ -1 +0,0 @@\n-API_KEY=abcdef12\n")
-    };
-    let secrets = Secrets::default();
-    secrets.add_output(&diff("docs/setup.md"));
-    assert_eq!(secrets.masker().mask(&diff("a")), diff("a"));
-    secrets.add_output(&diff("app/.env.production"));
-    assert_eq!(secrets.masker().mask(&diff("a")), diff("a").replace("abcdef12", MASK));
-}
-
-#[test]
 fn a_shown_line_that_only_sets_a_secret_variable_gives_its_value() {
     const VALUE: &str = "q7Lm2Xv9+Tb4Rz8Kc";
     for (line, is_secret) in [
@@ -205,6 +193,13 @@ fn a_shown_line_that_only_sets_a_secret_variable_gives_its_value() {
         ("declare -x API_TOKEN=\"VALUE\"", true),
         ("< ENV API_TOKEN=VALUE", true),
         ("1a2b3c4 (Ann 2020-01-01 7) readonly API_TOKEN=VALUE;", true),
+        ("SECRET_KEY = 'VALUE'", true),
+        ("export const API_KEY = \"VALUE\";", true),
+        ("API_TOKEN := VALUE", true),
+        ("ENV API_TOKEN=VALUE \\", true),
+        ("API_KEY = VALUE", false),
+        ("API_KEY == 'VALUE'", false),
+        ("API_KEY=\"x$(VALUE)\"", false),
         ("AUTH_COMMIT=VALUE", false),
         ("KEY_SHA256=VALUE", false),
         ("SECRET_KEY=0123456789abcdef", false),
@@ -237,6 +232,70 @@ fn a_flood_of_shown_variables_leaves_room_for_other_secrets() {
     secrets.add_variable("PGPASSWORD", "hunter22");
     let shown = secrets.masker().mask(&format!("hunter22 {}\nAPI_KEY=Zt5Gq9Vb3Nk7", lines[1])).into_owned();
     assert_eq!(shown, "[masked] [masked]\nAPI_KEY=[masked]");
+}
+
+#[test]
+fn live_output_hides_a_variable_that_there_is_no_room_to_learn() {
+    let secrets = Secrets::default();
+    secrets.add_output(&(0..2_000).map(|n| format!("API_KEY=q7Lm2Xv9{n}\n")).collect::<String>());
+    let mut scanner = secrets.scanner();
+    let pieces = ["A_TOKEN=Hx4Pn8Ws2Jd6\nB_TOKEN=", "Kw3Rd7", "Mc5Vt1\nexport C_TOKEN='Zt5Gq9Vb3Nk7'"];
+    let shown = pieces.map(|piece| scanner.push(piece)).concat() + &scanner.finish();
+    assert_eq!(shown, "A_TOKEN=[masked]\nB_TOKEN=[masked]\nexport C_TOKEN='[masked]'");
+}
+
+#[test]
+fn live_output_keeps_a_known_value_whole_for_the_masker() {
+    let secrets = Secrets::default();
+    secrets.add_variable("DB_PASSWORD", "Hx4Pn8Ws2 #Jd6Kw3");
+    let line = secrets.scanner().push("DB_PASSWORD=Hx4Pn8Ws2 #Jd6Kw3\n");
+    assert_eq!(secrets.masker().for_reply().mask(&line), "DB_PASSWORD=[masked]\n");
+}
+
+#[test]
+fn a_block_hides_none_of_the_variables_after_it() {
+    let (key, lines) = private_key();
+    let [joined, certificate] = [key.replace('\n', " "), key.replace("PRIVATE KEY", "CERTIFICATE")];
+    for (above, hides_key) in [
+        ("# It starts with -----BEGIN PRIVATE KEY-----".to_owned(), false),
+        ("# It starts with -----BEGIN CERTIFICATE-----".to_owned(), false),
+        (format!("CA=\"{}\"", certificate.replace('\n', " ")), false),
+        (format!("CA=\"{certificate}\""), false),
+        (format!("SIGNING=\"{joined}\""), true),
+        (format!("SIGNING=\"{key}\""), true),
+    ] {
+        let file = format!("{above}\nDB_PASSWORD=correct-horse-battery\nNODE_ENV=development\n");
+        let masker = Project::with(&[(".env", &file)]).masker();
+        assert_eq!(
+            masker.mask("correct-horse-battery NODE_ENV=development"),
+            "[masked] NODE_ENV=development"
+        );
+        assert!(lines.iter().all(|line| (masker.mask(line) == MASK) == hides_key), "{above}");
+    }
+}
+
+#[test]
+fn a_private_key_is_masked_however_its_lines_are_joined() {
+    let (key, _) = private_key();
+    let armoured =
+        key.replace("PRIVATE KEY-----", "PGP PRIVATE KEY BLOCK-----").replacen('\n', "\nVersion: 2\n\n", 1);
+    for key in [key.replace('\n', " "), key.replace('\n', ""), key.replace('\n', "\r\n"), armoured] {
+        let text = format!("{key} 9f86d081884c7d659a2f");
+        let shown = Secrets::default().masker().mask(&text).into_owned();
+        assert!(!shown.contains("MII") && shown.ends_with(" 9f86d081884c7d659a2f"), "{shown}");
+    }
+}
+
+#[test]
+fn values_inside_values_are_followed_only_so_far() {
+    let wrap = |inner: String| {
+        let escaped = inner.replace('\\', "\\u005c").replace('"', "\\u0022").replace(' ', "\\u0020");
+        format!("x {{\"a\":\"{escaped}\"}}")
+    };
+    let nested = |depth| (0..depth).fold("Hx4Pn8Ws2Jd6Kw3".to_owned(), |inner, _| wrap(inner));
+    let defaults = format!("{}x{}", "${a:-".repeat(100_000), "}".repeat(100_000));
+    let file = format!("A={}\nB={defaults}\nC={}\n", nested(40).replace("Hx4", "Zt5"), nested(2));
+    assert_eq!(Project::with(&[(".env", &file)]).masker().mask("Hx4Pn8Ws2Jd6Kw3"), MASK);
 }
 
 #[test]
@@ -374,10 +433,13 @@ proptest! {
     #[test]
     fn output_gives_up_no_new_secret_wherever_it_is_cut(sizes in vec(1..40usize, 1..9), filler in 0..2usize) {
         let (key, mut values) = private_key();
+        let joined_key = key.replace("MII", "NII").replace('\n', " ") + "\n";
+        values.extend(values.clone().iter().map(|line| line.replace("MII", "NII")));
         values.extend(["q7Lm2Xv9Tb4Rz8Kc", "Hx4Pn8Ws2Jd6Yf1B", "Kw3Rd7Mc5Vt1", "Zt5Gq9Vb3Nk7"].map(String::from));
-        let start = "diff --git a/.env b/.env\n@@ -1 +0,0 @@\n".to_owned() + &" # é\n".repeat(filler * 1500);
+        let context = " # é\n".repeat(filler * 1500);
+        let start = format!("diff --git a/.env b/.env\n@@ -1,{} +1,{} @@\n{context}", filler * 1500 + 2, filler * 1500);
         let diff = "-SIGNING=Hx4Pn8Ws2Jd6Yf1B\r\n-db_password: Kw3Rd7Mc5Vt1\n\n";
-        let end = [diff, "é\nexport API_KEY=q7Lm2Xv9Tb4Rz8Kc\n", &key, "A_TOKEN=Zt5Gq9Vb3Nk7"].concat();
+        let end = [diff, "é\nexport API_KEY=q7Lm2Xv9Tb4Rz8Kc\n", &key, &joined_key, "A_TOKEN=Zt5Gq9Vb3Nk7"].concat();
         let secrets = Secrets::default();
         let mut scanner = secrets.scanner();
         let mut stream = secrets.masker().stream();
