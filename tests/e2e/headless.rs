@@ -1,11 +1,14 @@
 //! The command line without the UI: prompts, output forms and exit codes.
 
 use std::{
-    io::{BufRead, BufReader},
+    io::{BufRead, BufReader, Write},
+    os::{fd::OwnedFd, unix::net::UnixStream},
     process::Stdio,
+    thread,
+    time::Duration,
 };
 
-use nur_testkit::{Context, Reply, Wire, wait_until};
+use nur_testkit::{Context, Reply, Running, Wire, wait_until};
 use serde_json::json;
 
 #[test]
@@ -59,6 +62,23 @@ fn a_pipe_that_stays_silent_is_skipped_with_a_note() {
     let output = test.command(&["-p", "hi"]).stdin(reader).output().unwrap();
     assert_eq!(output.stdout, b"ok\n");
     assert!(String::from_utf8_lossy(&output.stderr).contains("Skipped standard input"));
+}
+
+#[test]
+fn input_that_does_not_block_is_read_to_its_end() {
+    let test = Context::new();
+    test.config("context_window = 1000000\n");
+    test.script([Reply::text("ok")]);
+    let (reader, mut writer) = UnixStream::pair().unwrap();
+    reader.set_nonblocking(true).unwrap();
+    let nur = Running::start(test.command(&["-p", "hi"]).stdin(OwnedFd::from(reader)), None);
+    // More than a socket holds, so that nur is reading by the time it is written.
+    writer.write_all("a".repeat(300_000).as_bytes()).unwrap();
+    thread::sleep(Duration::from_millis(100));
+    writer.write_all(b"the end").unwrap();
+    drop(writer);
+    nur.wait().success();
+    assert!(test.last_request().contains("the end"));
 }
 
 #[test]

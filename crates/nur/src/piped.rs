@@ -1,42 +1,46 @@
 //! Standard input as part of a headless prompt.
 
-use std::{
-    io::{self, BufRead, IsTerminal, Read},
-    sync::mpsc,
-    thread,
-    time::Duration,
-};
+use std::io::{self, IsTerminal, Read};
 
 use anyhow::{Context, Result};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    io::retry_on_intr,
+};
 
 use crate::{exit::Misuse, output::note};
 
-const PATIENCE: Duration = Duration::from_secs(3);
+const PATIENCE: Timespec = Timespec { tv_sec: 3, tv_nsec: 0 };
+const UNREADABLE: &str = "could not read standard input";
 /// Several times the largest context window.
 const MAX_BYTES: u64 = 32_000_000;
 
 /// All that is piped in. A caller that leaves the pipe open by accident must not hang the run, so
 /// one that stays silent is given up on, unless the prompt has to come from it.
 pub(crate) fn read(is_needed: bool) -> Result<String> {
-    if io::stdin().is_terminal() {
+    let stdin = io::stdin();
+    if stdin.is_terminal() {
         return Ok(String::new());
     }
-    let (spoke, heard) = mpsc::channel();
-    let reader = thread::spawn(move || {
-        let mut stdin = io::stdin().lock();
-        let mut bytes = Vec::new();
-        stdin.fill_buf()?;
-        let _ = spoke.send(());
-        stdin.take(MAX_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
-    });
-    if heard.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+    let wait = |timeout| {
+        retry_on_intr(|| poll(&mut [PollFd::new(&stdin, PollFlags::IN)], timeout)).context(UNREADABLE)
+    };
+    if wait(Some(&PATIENCE))? == 0 {
         if !is_needed {
             note("Skipped standard input, which was still silent after 3 s.");
             return Ok(String::new());
         }
         note("Waiting for a prompt on standard input.");
     }
-    let bytes = reader.join().expect("reading does not panic").context("could not read standard input")?;
+    let mut bytes = Vec::new();
+    let mut rest = stdin.lock().take(MAX_BYTES + 1);
+    while let Err(error) = rest.read_to_end(&mut bytes) {
+        // Some callers hand over a pipe that does not block.
+        if error.kind() != io::ErrorKind::WouldBlock {
+            return Err(error).context(UNREADABLE);
+        }
+        wait(None)?;
+    }
     if bytes.len() as u64 > MAX_BYTES {
         let limit = MAX_BYTES / 1_000_000;
         return Err(
