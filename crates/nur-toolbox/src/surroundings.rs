@@ -31,7 +31,8 @@ const MAX_BRANCH_CHARS: usize = 80;
 /// Lines for the system prompt, each `Topic: fact`.
 pub fn surroundings(places: &Places, confined: &Confined) -> Vec<String> {
     let path = confined.pool.settings().current().config.env.get("PATH").map(String::from);
-    let project = kinds(&places.cwd).or_else(|| kinds(places.project.as_ref()?));
+    let project =
+        kinds(&places.cwd).or_else(|| kinds(places.project.as_ref().filter(|root| **root != places.cwd)?));
     let facts = [
         (
             "Shell",
