@@ -8,9 +8,6 @@ use crate::{
 /// What the first line of a file's diff starts with. The last two kinds are a merge's.
 const HEADER: &str = "diff --";
 const KINDS: [&str; 3] = ["git ", "cc ", "combined "];
-/// The first words of the lines between that one and the first hunk.
-const PREAMBLE: [&str; 11] =
-    ["---", "+++", "copy", "deleted", "dissimilarity", "index", "mode", "new", "old", "rename", "similarity"];
 
 /// Follows the diffs in a text, which may come in pieces.
 #[derive(Default)]
@@ -26,8 +23,8 @@ struct Diff {
     margin: usize,
     /// How many signs a line starts with. It is zero until the first hunk.
     parents: usize,
-    /// What the hunk still has to show, summed over its sides.
-    lines_left: usize,
+    /// What the hunk still has to show, summed over its sides. If that is not known, an empty line ends it.
+    lines_left: Option<usize>,
 }
 
 enum Line<'a> {
@@ -82,38 +79,47 @@ impl DiffReader {
 impl Diff {
     fn starting_at(line: &str) -> Option<Self> {
         let (before, paths) = after_header(line)?;
-        let name = paths.trim_end().trim_end_matches('"').rsplit(['/', ' ']).next()?;
-        let is_margin = before.bytes().all(|byte| b"|/\\*_ +->".contains(&byte));
-        let margin = if is_margin { before.len() } else { 0 };
-        Some(Self { source: files::source_of(name.as_ref())?, margin, parents: 0, lines_left: 0 })
+        let paths = paths.trim_end().trim_end_matches('"');
+        let source_after = |ends: &[char]| files::source_of(paths.rsplit(ends).next()?.as_ref());
+        let source = source_after(&['/']).or_else(|| source_after(&['/', ' ']))?;
+        Some(Self { source, margin: before.len(), parents: 0, lines_left: None })
     }
 
     fn read<'a>(&mut self, line: &'a str) -> Line<'a> {
+        if !line.bytes().take(self.margin).all(|byte| b"|/\\*_ +->\r\n".contains(&byte)) {
+            self.margin = 0;
+        }
         let line = line.get(self.margin..).unwrap_or_default();
-        let mut words = line.split(' ');
-        let first_word = words.next().unwrap_or_default();
-        if first_word.starts_with("@@") {
-            self.parents = first_word.len() - 1;
-            let length =
-                |range: &str| range.split_once(',').map_or(1, |(_, lines)| lines.parse().unwrap_or(0));
-            self.lines_left = words.take(self.parents + 1).map(length).fold(0, usize::saturating_add);
+        let is_empty = line.trim_end_matches(['\r', '\n']).is_empty();
+        if line.starts_with("@@") {
+            self.start_hunk(line);
             return Line::Syntax;
+        } else if line.starts_with('[') {
+            // A remark that lines were left out.
+            (self.parents, self.lines_left) = (self.parents.max(1), None);
+            return Line::Syntax;
+        } else if line.starts_with("commit ") || self.lines_left.map_or(is_empty, |lines| lines == 0) {
+            return Line::Outside;
         }
-        if self.lines_left == 0 {
-            let goes_on = if self.parents == 0 { PREAMBLE.contains(&first_word) } else { first_word == "\\" };
-            return if goes_on { Line::Syntax } else { Line::Outside };
-        }
-        let are_signs = |(signs, _): &(&str, &str)| signs.bytes().all(|sign| b"+- ".contains(&sign));
+        let are_signs =
+            |(signs, _): &(&str, &str)| self.parents > 0 && signs.bytes().all(|sign| b"+- ".contains(&sign));
         let (sides, text) = match line.split_at_checked(self.parents).filter(are_signs) {
             Some((signs, text)) if signs.contains('-') => (signs.matches('-').count(), text),
             Some((signs, text)) => (1 + signs.matches(' ').count(), text),
-            // An empty line that has lost its signs.
-            None if line.trim().is_empty() => (self.parents + 1, line),
-            // A remark, such as that lines were left out.
+            // Its signs were spaces, and have been trimmed.
+            None if is_empty => (self.parents + 1, line),
             None => return Line::Syntax,
         };
-        self.lines_left = self.lines_left.saturating_sub(sides);
+        self.lines_left = self.lines_left.map(|lines| lines.saturating_sub(sides));
         Line::Content(text)
+    }
+
+    /// From a line such as `@@ -1,3 +1 @@`, which has one more `@` and one more range for each further parent.
+    fn start_hunk(&mut self, line: &str) {
+        self.parents = line.bytes().take_while(|byte| *byte == b'@').count() - 1;
+        let length = |range: &str| range.split_once(',').map_or(1, |(_, lines)| lines.parse().unwrap_or(0));
+        self.lines_left =
+            line.split(' ').skip(1).take(self.parents + 1).map(length).reduce(usize::saturating_add);
     }
 }
 

@@ -19,7 +19,7 @@ const PUBLIC_WORDS: &str =
     "APP BUCKET CONTAINER DATABASE DB ENV IMAGE LOGIN NAMESPACE PROJECT SCHEMA SERVICE TABLE";
 const VERSION_WORDS: &str = "CHECKSUM COMMIT DIGEST EXCHANGE FINGERPRINT IMAGE REF REVISION SHA TAG";
 /// A key of one of these kinds finds something, and opens nothing.
-const LOOKUP_KEYS: &str = "CACHE FOREIGN LOOKUP OBJECT PARTITION PROJECT RANGE ROUTING SHARD SORT";
+const LOOKUP_KEYS: &str = "CACHE FOREIGN LOOKUP OBJECT PARTITION PROJECT RANGE ROUTING SHARD SORT STORAGE";
 
 /// As `GITHUB_TOKEN` and `PGPASSWORD` do, and `KEYCLOAK_URL` and `TOKEN_FILE` do not.
 pub(crate) fn names_a_secret(name: &str) -> bool {
@@ -121,6 +121,12 @@ pub(crate) fn looks_random(value: &str) -> bool {
         }
     };
     !is_placeholder(value) && value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
+}
+
+/// As Django's keys are, whose symbols leave no long run of letters and digits.
+pub(crate) fn is_random_with_symbols(value: &str) -> bool {
+    let count = |test: fn(char) -> bool| value.matches(test).count();
+    value.len() >= 32 && count(|c| "!@#%^&*".contains(c)) >= 3 && count(|c| c.is_ascii_digit()) >= 3
 }
 
 /// As a class's name is, such as `S3Boto3Storage`.

@@ -176,10 +176,7 @@ fn in_lines(text: &str, source: Source, depth: usize) -> Vec<String> {
 /// A line that is nothing else, but for quotes. A block that was only mentioned has other lines after it.
 fn as_base_64(line: &str) -> Option<&str> {
     let data = line.trim_end_matches(" +").trim_matches(['"', '\'', '\\', ',', ' ']);
-    data.trim_matches('=')
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"+/\\".contains(&byte))
-        .then_some(data)
+    data.trim_matches('=').chars().all(|c| c != '=' && (c == '\\' || patterns::is_base_64(c))).then_some(data)
 }
 
 /// As a shell, or a reader of JSON, takes a quoted value.

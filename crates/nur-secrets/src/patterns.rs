@@ -70,10 +70,15 @@ fn in_private_key(text: &str) -> Vec<Range<usize>> {
     let body = body.split_once(BLOCK_END).map_or(body, |(body, _)| body);
     let mut lines = body.split_inclusive('\n').flat_map(|line| line.split_inclusive("\\n"));
     let mut spans = Vec::new();
-    for word in lines.next().unwrap_or_default().split_inclusive(' ') {
-        spans.extend(span_of_base_64(word, start));
-        start += word.len();
+    let joined = lines.next().unwrap_or_default();
+    let is_data =
+        |word: &&str| word.trim_end_matches("\\n").trim().trim_matches(['"', '\'']).chars().all(is_base_64);
+    let mut at = start;
+    for word in joined.split_inclusive(' ').take_while(is_data) {
+        spans.extend(span_of_base_64(word, at));
+        at += word.len();
     }
+    start += joined.len();
     for line in lines {
         match span_of_base_64(line, start) {
             _ if is_armour_header(line) => {}
@@ -99,9 +104,13 @@ fn span_of_base_64(line: &str, start: usize) -> Option<Range<usize>> {
     Some(at..at + run.len())
 }
 
+pub(crate) fn is_base_64(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "+/=".contains(c)
+}
+
 fn base_64_in(line: &str) -> Option<&str> {
     const FEWEST_BYTES: usize = 16;
-    let runs = line.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c));
+    let runs = line.split(|c| !is_base_64(c));
     runs.max_by_key(|run| run.len()).filter(|run| run.len() >= FEWEST_BYTES && looks_random(run))
 }
 

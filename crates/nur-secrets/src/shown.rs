@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use crate::{
-    guess::{could_be_secret, counts_up, looks_random, names_a_secret, names_a_version},
+    guess::{
+        could_be_secret, counts_up, is_random_with_symbols, looks_random, names_a_secret, names_a_version,
+    },
     parse,
 };
 
@@ -39,14 +41,15 @@ pub(crate) fn variables(text: &str) -> impl Iterator<Item = Range<usize>> {
     text.split_inclusive('\n').filter_map(move |line| {
         end += line.len();
         let rest = after_secret_name(line)?;
-        let value = secret_at_start(rest)?;
+        // A constant in code is as often the name of something, such as `i18nextLng`.
+        let is_code = line[..line.len() - rest.len()].ends_with(" = ");
+        let value = secret_at_start(rest, if is_code { 20 } else { 8 })?;
         let start = end - rest.len() + rest.find(value)?;
         Some(start..start + value.len())
     })
 }
 
-fn secret_at_start(rest: &str) -> Option<&str> {
-    const FEWEST_BYTES: usize = 8;
+fn secret_at_start(rest: &str, fewest_bytes: usize) -> Option<&str> {
     let (value, after) = parse::unquote(rest.trim_end().trim_end_matches(';').trim_end_matches(" \\"));
     let is_quoted = rest.starts_with(['"', '\'']);
     let is_alone = !is_quoted || after.is_empty() || after.trim_start().starts_with('#');
@@ -55,7 +58,8 @@ fn secret_at_start(rest: &str) -> Option<&str> {
         && !value.contains([' ', '[', '{'])
         && (rest.starts_with('\'') || !value.contains(if is_quoted { "$(" } else { "(" }))
         && !value.contains("://");
+    let is_random = || looks_random(value) || is_random_with_symbols(value);
     let is_secret =
-        || value.len() >= FEWEST_BYTES && looks_random(value) && could_be_secret(value) && !counts_up(value);
+        || value.len() >= fewest_bytes && is_random() && could_be_secret(value) && !counts_up(value);
     (is_alone && is_literal && is_secret()).then_some(value)
 }

@@ -152,6 +152,7 @@ fn credentials_are_known_by_their_shape() {
             "origin https://me:[masked]@example.test/x (push)",
         ),
         ("postgres://app:aB3{x9Qz7Lm@db?password=$ecr3tPw99", "postgres://app:[masked]@db?password=[masked]"),
+        ("SECRET_KEY = 'django-insecure-a8#k2(x9$zq!7m@w3^v_5t=0p&r1n+6b4c*e'", "SECRET_KEY = '[masked]'"),
         ("redis://:p@ssw0rd@cache", "redis://:[masked]@cache"),
         ("https://9f86d081884c7d659a2f@example.test", "https://[masked]@example.test"),
         (
@@ -171,6 +172,7 @@ fn credentials_are_known_by_their_shape() {
         assert_eq!(masker.mask(text), expected);
     }
     for text in [
+        r#"if (pem.startsWith("-----BEGIN PRIVATE KEY-----")) return new PKCS8EncodedKeySpec(der);"#,
         "ssh://git@example.test:22/x https://registry.test/@scope/name@1.2.3 https://a.test/?key=created_at",
         "https://a.test/?api_key=%(api_key)s&token=:reset_token&secret=YOUR_APP_SECRET_HERE docker://node:20-alpine3.19@sha256:ab",
         "postgres://user:password@db postgres://${USER}:${PASSWORD}@db https://x:$TOKEN@a.test ghp_short",
@@ -183,7 +185,7 @@ fn credentials_are_known_by_their_shape() {
 
 #[test]
 fn a_shown_line_that_only_sets_a_secret_variable_gives_its_value() {
-    const VALUE: &str = "q7Lm2Xv9+Tb4Rz8Kc";
+    const VALUE: &str = "q7Lm2Xv9+Tb4Rz8Kc3Nk";
     for (line, is_secret) in [
         ("STRIPE_KEY=VALUE", true),
         ("-STRIPE_KEY=VALUE\r", true),
@@ -198,6 +200,7 @@ fn a_shown_line_that_only_sets_a_secret_variable_gives_its_value() {
         ("API_TOKEN := VALUE", true),
         ("ENV API_TOKEN=VALUE \\", true),
         ("API_KEY = VALUE", false),
+        ("const TOKEN_KEY = 'auth0AccessToken';", false),
         ("API_KEY == 'VALUE'", false),
         ("API_KEY=\"x$(VALUE)\"", false),
         ("AUTH_COMMIT=VALUE", false),
