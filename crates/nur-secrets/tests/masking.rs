@@ -143,6 +143,15 @@ fn words_numbers_and_settings_are_left_alone() {
 }
 
 #[test]
+fn a_storage_key_is_a_credential() {
+    let secrets = Secrets::default();
+    secrets.add_variable("AZURE_STORAGE_KEY", "Hx4Pn8Ws2Jd6Kw3Rd7Mc5Vt1==");
+    assert_eq!(secrets.masker().mask("Hx4Pn8Ws2Jd6Kw3Rd7Mc5Vt1=="), MASK);
+    let constant = "const STORAGE_KEY = 'i18nextLng';";
+    assert_eq!(secrets.masker().mask(constant), constant);
+}
+
+#[test]
 fn credentials_are_known_by_their_shape() {
     let token = format!("ghp_{}", "a1B2".repeat(9));
     let masker = Secrets::default().masker();
