@@ -50,9 +50,9 @@ impl DiffReader {
                 content.push_str(line);
             } else {
                 let line = without_number(line);
-                let is_header = after_header(line).is_some();
-                match self.open.as_mut().filter(|_| !is_header).map_or(Line::Outside, |diff| diff.read(line))
-                {
+                let header = after_header(line);
+                let open = self.open.as_mut().filter(|_| header.is_none());
+                match open.map_or(Line::Outside, |diff| diff.read(line)) {
                     Line::Content(text) => {
                         content.push_str(text);
                         self.is_in_content = true;
@@ -60,7 +60,7 @@ impl DiffReader {
                     Line::Syntax => {}
                     Line::Outside => {
                         found.extend(self.take_secrets(&mut content));
-                        self.open = Diff::starting_at(line);
+                        self.open = header.and_then(|(margin, paths)| Diff::new(margin, paths));
                     }
                 }
             }
@@ -77,12 +77,12 @@ impl DiffReader {
 }
 
 impl Diff {
-    fn starting_at(line: &str) -> Option<Self> {
-        let (before, paths) = after_header(line)?;
+    /// Only a secret file has one.
+    fn new(margin: &str, paths: &str) -> Option<Self> {
         let paths = paths.trim_end().trim_end_matches('"');
         let source_after = |ends: &[char]| files::source_of(paths.rsplit(ends).next()?.as_ref());
         let source = source_after(&['/']).or_else(|| source_after(&['/', ' ']))?;
-        Some(Self { source, margin: before.len(), parents: 0, lines_left: None })
+        Some(Self { source, margin: margin.len(), parents: 0, lines_left: None })
     }
 
     fn read<'a>(&mut self, line: &'a str) -> Line<'a> {

@@ -19,21 +19,32 @@ const PUBLIC_WORDS: &str =
     "APP BUCKET CONTAINER DATABASE DB ENV IMAGE LOGIN NAMESPACE PROJECT SCHEMA SERVICE TABLE";
 const VERSION_WORDS: &str = "CHECKSUM COMMIT DIGEST EXCHANGE FINGERPRINT IMAGE REF REVISION SHA TAG";
 /// A key of one of these kinds finds something, and opens nothing.
-const LOOKUP_KEYS: &str = "CACHE FOREIGN LOOKUP OBJECT PARTITION PROJECT RANGE ROUTING SHARD SORT";
+const LOOKUP_KEYS: &str = "CACHE FOREIGN LOOKUP OBJECT PARTITION RANGE SHARD SORT";
+/// A key of one of these kinds is a name to most programs, and a credential to some, such as PagerDuty.
+const NAMING_KEYS: &str = "PROJECT ROUTING";
+/// What generators of passwords add to letters and digits.
+const SYMBOLS: [char; 7] = ['!', '@', '#', '%', '^', '&', '*'];
 
 /// As `GITHUB_TOKEN` and `PGPASSWORD` do, and `KEYCLOAK_URL` and `TOKEN_FILE` do not.
 pub(crate) fn names_a_secret(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    let words = || name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
     let describes = last_word(&name).is_some_and(|last| DESCRIBING_WORDS.split(' ').any(|it| it == last));
-    let ending: Vec<_> = words().rev().take(2).collect();
-    let is_lookup = matches!(ending[..], ["KEY", kind] if LOOKUP_KEYS.split(' ').any(|it| it == kind));
     !describes
-        && !is_lookup
-        && !ending.iter().any(|word| word.starts_with("EXPIR"))
+        && !is_key_of(LOOKUP_KEYS, &name)
+        && !words(&name).rev().take(2).any(|word| word.starts_with("EXPIR"))
         // These hold the names of git's settings.
         && !name.starts_with("GIT_CONFIG_KEY_")
-        && words().any(|word| word == "PAT" || SECRET_WORDS.split(' ').any(|secret| word.ends_with(secret)))
+        && words(&name).any(|word| word == "PAT" || SECRET_WORDS.split(' ').any(|secret| word.ends_with(secret)))
+}
+
+/// As `ROUTING_KEY=orders.created` is.
+pub(crate) fn is_naming_key(name: &str, value: &str) -> bool {
+    is_key_of(NAMING_KEYS, &name.to_ascii_uppercase()) && !looks_random(value)
+}
+
+fn is_key_of(kinds: &str, name: &str) -> bool {
+    let mut words = words(name).rev();
+    words.next() == Some("KEY") && words.next().is_some_and(|kind| kinds.split(' ').any(|it| it == kind))
 }
 
 /// As `TOKEN_ENCODING=cl100k_base` is: the name only mentions a secret, and the value is an identifier.
@@ -45,7 +56,8 @@ pub(crate) fn is_setting_about_one(name: &str, value: &str) -> bool {
         && value
             .bytes()
             .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"_-.,".contains(&byte));
-    !is_secret && is_identifier && !value.starts_with("sk-") && !looks_random(value)
+    is_naming_key(&name, value)
+        || (!is_secret && is_identifier && !value.starts_with("sk-") && !looks_random(value))
 }
 
 /// As the name of a user, a database or a host is.
@@ -65,8 +77,12 @@ pub(crate) fn counts_up(value: &str) -> bool {
         >= value.len() * 3
 }
 
+fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> {
+    name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty())
+}
+
 fn last_word(name: &str) -> Option<&str> {
-    name.rsplit(|c: char| !c.is_ascii_alphabetic()).find(|word| !word.is_empty())
+    words(name).next_back()
 }
 
 /// For a file whose keys often only name a secret, or a place in a store.
@@ -76,11 +92,7 @@ pub(crate) fn is_surely_secret(name: &str, value: &str) -> bool {
     {
         could_be_secret(value)
     } else {
-        let has_symbol = || {
-            name.ends_with("KEY")
-                && could_be_secret(value)
-                && value.contains(['!', '@', '#', '%', '^', '&', '*'])
-        };
+        let has_symbol = || name.ends_with("KEY") && could_be_secret(value) && value.contains(SYMBOLS);
         (names_a_secret(&name) || name.ends_with("KEY"))
             && (looks_random(value) || has_symbol())
             && !is_path(value)
@@ -126,7 +138,7 @@ pub(crate) fn looks_random(value: &str) -> bool {
 /// As Django's keys are, whose symbols leave no long run of letters and digits.
 pub(crate) fn is_random_with_symbols(value: &str) -> bool {
     let count = |test: fn(char) -> bool| value.matches(test).count();
-    value.len() >= 32 && count(|c| "!@#%^&*".contains(c)) >= 3 && count(|c| c.is_ascii_digit()) >= 3
+    value.len() >= 32 && count(|c| SYMBOLS.contains(&c)) >= 3 && count(|c| c.is_ascii_digit()) >= 3
 }
 
 /// As a class's name is, such as `S3Boto3Storage`.

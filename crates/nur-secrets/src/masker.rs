@@ -83,15 +83,7 @@ impl Masker {
             return text.into();
         }
         let mut labels = self.labels.lock();
-        let mut masked = String::with_capacity(text.len());
-        let mut done = 0;
-        for span in spans {
-            masked.push_str(&text[done..span.start]);
-            note_label(&mut labels, &masked);
-            masked.push_str(MASK);
-            done = span.end;
-        }
-        (masked + &text[done..]).into()
+        mask_spans(text, spans, |before| note_label(&mut labels, before)).into()
     }
 
     /// Takes note of the masks in text that an earlier run showed.
@@ -182,6 +174,19 @@ impl Masker {
             Some((found.start(), &sorted[found.pattern()]))
         })
     }
+}
+
+/// The spans are in order and apart. `on_mask` is given the result so far, before each mask.
+pub(crate) fn mask_spans(text: &str, spans: Vec<Range<usize>>, mut on_mask: impl FnMut(&str)) -> String {
+    let mut masked = String::with_capacity(text.len());
+    let mut done = 0;
+    for span in spans {
+        masked.push_str(&text[done..span.start]);
+        on_mask(&masked);
+        masked.push_str(MASK);
+        done = span.end;
+    }
+    masked + &text[done..]
 }
 
 fn note_label(labels: &mut HashSet<String>, before: &str) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::guess::{could_be_secret, looks_random, names_a_secret};
+use crate::guess::{could_be_secret, is_naming_key, looks_random, names_a_secret};
 
 /// What follows the scheme of a URL.
 const URL: &str = "://";
@@ -185,7 +185,7 @@ fn parameters(url: &str) -> impl Iterator<Item = Range<usize>> {
         // A bare `key` is as often a sort key or a setting's name.
         let is_secret = match name_in_lower_case.as_str() {
             "key" | "sig" | "signature" | "x-amz-signature" => looks_random(value),
-            _ => names_a_secret(name) && could_be_secret(value),
+            _ => names_a_secret(name) && !is_naming_key(name, value) && could_be_secret(value),
         };
         let start = at + name.len() + 2;
         (is_secret && !is_code(value)).then(|| start..start + value.len())

@@ -1,6 +1,6 @@
-use std::{mem, ops::Range};
+use std::mem;
 
-use crate::{diff::DiffReader, masker::MASK, patterns, secrets::Secrets, shown};
+use crate::{diff::DiffReader, masker::mask_spans, patterns, secrets::Secrets, shown};
 
 /// A longer line is not waited for.
 const MAX_LINE_BYTES: usize = 16 << 10;
@@ -48,17 +48,10 @@ impl OutputScanner {
         let lines = mem::take(&mut self.line);
         let start = self.key.len() + mem::take(&mut self.returned);
         let text = mem::take(&mut self.key) + &lines;
-        self.secrets.add_output_with(&text, self.diffs.secrets_in(&lines));
+        let mut variables = self.secrets.learn_output(&text, self.diffs.secrets_in(&lines));
         self.key = patterns::open_private_key(&text).unwrap_or_default().into();
         // Only so many variables are learned, and no later step sees the whole line.
-        let mut ready = String::new();
-        let mut done = start;
-        let is_unknown =
-            |value: &Range<usize>| value.start >= start && !self.secrets.knows(&text[value.clone()]);
-        for value in shown::variables(&text).filter(is_unknown) {
-            ready.extend([&text[done..value.start], MASK]);
-            done = value.end;
-        }
-        ready + &text[done..]
+        variables.retain(|value| value.start >= start && !self.secrets.knows(&text[value.clone()]));
+        mask_spans(&text, variables, |_| {}).split_off(start)
     }
 }

@@ -1,5 +1,6 @@
 use std::{
     collections::BTreeSet,
+    ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -97,14 +98,17 @@ impl Secrets {
     /// only a part of it. So do a line that sets a secret variable, and what its diffs show of secret
     /// files, which may well still be in use.
     pub fn add_output(&self, text: &str) {
-        self.add_output_with(text, DiffReader::default().secrets_in(text));
+        self.learn_output(text, DiffReader::default().secrets_in(text));
     }
 
-    pub(crate) fn add_output_with(&self, text: &str, in_diffs: Vec<String>) {
-        let variables = shown::variables(text).map(|span| text[span].into());
+    /// Returns where the values of variables are, be there room to learn them or not.
+    pub(crate) fn learn_output(&self, text: &str, in_diffs: Vec<String>) -> Vec<Range<usize>> {
+        let spans: Vec<_> = shown::variables(text).collect();
+        let variables = spans.iter().map(|span| text[span.clone()].into());
         self.learn_shown(variables, |values| &mut values.shown_variables, MAX_SHOWN_VARIABLES);
         let keys = patterns::in_private_keys(text).into_iter().map(String::from);
         self.learn_shown(keys.chain(in_diffs), |values| &mut values.shown, MAX_SHOWN_VALUES);
+        spans
     }
 
     /// Reads the files that are new or have changed. The first call lists each tree. Later ones look

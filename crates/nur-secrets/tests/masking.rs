@@ -152,6 +152,24 @@ fn a_storage_key_is_a_credential() {
 }
 
 #[test]
+fn a_routing_or_project_key_is_a_credential_only_if_it_is_random() {
+    for (name, value, is_secret) in [
+        ("PAGERDUTY_ROUTING_KEY", "e93facc04764012d7bfb002500d5d1a6", true),
+        ("BASE_PROJECT_KEY", "a0abcyxz_Hx4Pn8Ws2Jd6Kw3Rd7Mc5Vt1", true),
+        ("ROUTING_KEY", "orders.created.europe.#", false),
+        ("SONAR_PROJECT_KEY", "com.example:billing-service", false),
+    ] {
+        let secrets = Secrets::default();
+        let url = format!("https://example.test/?{}={value}", name.to_lowercase());
+        for text in [format!("{name}={value}"), url] {
+            assert_eq!(secrets.masker().mask(&text).contains(MASK), is_secret, "{text}");
+        }
+        secrets.add_variable(name, value);
+        assert_eq!(secrets.masker().mask(value) == MASK, is_secret, "{name}");
+    }
+}
+
+#[test]
 fn credentials_are_known_by_their_shape() {
     let token = format!("ghp_{}", "a1B2".repeat(9));
     let masker = Secrets::default().masker();
