@@ -1,6 +1,6 @@
 use std::{borrow::Cow, sync::LazyLock};
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 /// A control sequence, a title or link, any other escape, a return, or a backspace. None passes the
 /// end of a line, so a stray escape in binary data hides nothing.
@@ -32,6 +32,26 @@ pub fn clean(text: &str) -> Cow<'_, str> {
     }
     page.write(&text[copied..]);
     page.text.into()
+}
+
+/// The text without escape codes. It suits a piece of a stream, whose earlier lines cannot be taken back.
+pub fn strip_escapes(text: &str) -> Cow<'_, str> {
+    if !text.contains('\x1b') {
+        return text.into();
+    }
+    CONTROL.replace_all(text, |control: &Captures| {
+        if control[0].starts_with('\x1b') { String::new() } else { control[0].to_owned() }
+    })
+}
+
+/// Where the escape code starts that a piece of a stream ends in the middle of.
+pub fn unfinished_escape(piece: &[u8]) -> Option<usize> {
+    let start = memchr::memrchr(0x1b, piece)?;
+    let is_unfinished = match &piece[start + 1..] {
+        [b'[', parameters @ ..] => parameters.iter().all(|byte| (b' '..=b'?').contains(byte)),
+        rest => rest.iter().all(|byte| (b' '..=b'/').contains(byte)),
+    };
+    is_unfinished.then_some(start)
 }
 
 #[derive(Default)]

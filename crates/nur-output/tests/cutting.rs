@@ -1,4 +1,4 @@
-use nur_output::{Source, clean, cut};
+use nur_output::{Source, clean, cut, strip_escapes, unfinished_escape};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 const LIMIT: usize = 5_000;
@@ -30,6 +30,15 @@ fn only_escape_codes_and_redrawn_lines_go() {
         ("same\nsame\n\n\n\t \0", "same\nsame\n\n\n\t \0"),
     ] {
         assert_eq!(clean(raw), expected);
+    }
+}
+
+#[test]
+fn a_stream_loses_its_colours_wherever_it_is_cut() {
+    let raw = "10%\r\x1b[K\x1b[1;31mred\x1b(B\x1b[m 1;2\n";
+    for cut in 0..=raw.len() {
+        let (first, second) = raw.split_at(unfinished_escape(&raw.as_bytes()[..cut]).unwrap_or(cut));
+        assert_eq!(strip_escapes(first) + strip_escapes(second), "10%\rred 1;2\n", "{cut}");
     }
 }
 

@@ -31,7 +31,11 @@ impl LiveOutput {
     pub(crate) async fn send(&mut self, host: &dyn Host) {
         let Some(due) = self.due else { return pending().await };
         tokio::time::sleep_until(due).await;
-        host.progress(&take_text(&mut self.unsent));
+        // A colour code in or beside a secret would hide it from masking.
+        let whole = nur_output::unfinished_escape(&self.unsent).unwrap_or(self.unsent.len());
+        let escape = self.unsent.split_off(whole);
+        host.progress(&nur_output::strip_escapes(&take_text(&mut self.unsent)));
+        self.unsent.extend(escape);
         self.due = None;
     }
 }

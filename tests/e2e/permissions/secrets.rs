@@ -121,6 +121,24 @@ fn a_new_key_that_is_printed_in_two_pieces_is_in_no_event() {
 }
 
 #[test]
+fn colour_hides_no_key_from_the_masking_of_live_output() {
+    let test = Context::new();
+    test.write(".env", "OLD_TOKEN=known4Rz8Kc1Wd\n");
+    test.write("deploy.sh", "export API_TOKEN=canary7Lm2Xv9Tb4\n");
+    test.write(
+        "show.sh",
+        "grep --color=always TOKEN deploy.sh; printf 'known4\\033[3'; sleep 0.3; echo 1mRz8Kc1Wd; sleep 0.3\n",
+    );
+    test.script([Reply::bash("sh show.sh"), Reply::text("Bye")]);
+
+    let events = test.run(&["-p", "go", "-y", "--output", "ndjson"]).success().stdout;
+
+    assert!(test.last_request().last_result().contains("API_TOKEN=[masked]\n[masked]"));
+    assert!(events.contains("tool_output"), "{events}");
+    assert!(!events.contains("canary") && !events.contains("Rz8Kc1Wd"), "{events}");
+}
+
+#[test]
 fn a_scripts_key_is_masked_in_a_diff_and_a_jobs_news_but_one_that_the_model_made_up_is_shown() {
     let test = Context::new().git();
     test.write("deploy.sh", "export API_TOKEN=canary7Lm2Xv9Tb4\necho one\n");
