@@ -1,6 +1,6 @@
 use std::{borrow::Cow, sync::LazyLock};
 
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, bytes};
 
 /// A control sequence, a title or link, any other escape, a return, or a backspace. None passes the
 /// end of a line, so a stray escape in binary data hides nothing.
@@ -46,12 +46,12 @@ pub fn strip_escapes(text: &str) -> Cow<'_, str> {
 
 /// Where the escape code starts that a piece of a stream ends in the middle of.
 pub fn unfinished_escape(piece: &[u8]) -> Option<usize> {
-    let start = memchr::memrchr(0x1b, piece)?;
-    let is_unfinished = match &piece[start + 1..] {
-        [b'[', parameters @ ..] => parameters.iter().all(|byte| (b' '..=b'?').contains(byte)),
-        rest => rest.iter().all(|byte| (b' '..=b'/').contains(byte)),
-    };
-    is_unfinished.then_some(start)
+    static UNFINISHED: LazyLock<bytes::Regex> = LazyLock::new(|| {
+        bytes::Regex::new(r"(?-u)\x1b(?:\[[ -?]*|\][^\x07\x1b\n]*\x1b?|[ -/]*)$")
+            .expect("the pattern is valid")
+    });
+    let first = memchr::memchr(0x1b, piece)?;
+    UNFINISHED.find_at(piece, first).map(|escape| escape.start())
 }
 
 #[derive(Default)]

@@ -35,7 +35,7 @@ fn only_escape_codes_and_redrawn_lines_go() {
 
 #[test]
 fn a_stream_loses_its_colours_wherever_it_is_cut() {
-    let raw = "10%\r\x1b[K\x1b[1;31mred\x1b(B\x1b[m 1;2\n";
+    let raw = "10%\r\x1b[K\x1b[1;31m\x1b]8;;file:///a\x1b\\red\x1b]8;;\x07\x1b(B\x1b[m 1;2\n";
     for cut in 0..=raw.len() {
         let (first, second) = raw.split_at(unfinished_escape(&raw.as_bytes()[..cut]).unwrap_or(cut));
         assert_eq!(strip_escapes(first) + strip_escapes(second), "10%\rred 1;2\n", "{cut}");
