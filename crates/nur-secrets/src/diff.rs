@@ -94,7 +94,7 @@ impl Diff {
         if line.starts_with("@@") {
             self.start_hunk(line);
             return Line::Syntax;
-        } else if line.starts_with('[') {
+        } else if line.starts_with("[…") {
             // A remark that lines were left out.
             (self.parents, self.lines_left) = (self.parents.max(1), None);
             return Line::Syntax;

@@ -49,6 +49,9 @@ fn is_key_of(kinds: &str, name: &str) -> bool {
 
 /// As `TOKEN_ENCODING=cl100k_base` is: the name only mentions a secret, and the value is an identifier.
 pub(crate) fn is_setting_about_one(name: &str, value: &str) -> bool {
+    if is_naming_key(name, value) {
+        return true;
+    }
     let name = name.to_ascii_uppercase();
     let is_secret = ["PASSW", "PASSPHRASE", "PASS_", "SECRET"].iter().any(|word| name.contains(word))
         || last_word(&name).is_some_and(|last| SECRET_WORDS.split(' ').any(|secret| last.ends_with(secret)));
@@ -56,8 +59,7 @@ pub(crate) fn is_setting_about_one(name: &str, value: &str) -> bool {
         && value
             .bytes()
             .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"_-.,".contains(&byte));
-    is_naming_key(&name, value)
-        || (!is_secret && is_identifier && !value.starts_with("sk-") && !looks_random(value))
+    !is_secret && is_identifier && !value.starts_with("sk-") && !looks_random(value)
 }
 
 /// As the name of a user, a database or a host is.

@@ -71,12 +71,13 @@ fn in_private_key(text: &str) -> Vec<Range<usize>> {
     let mut lines = body.split_inclusive('\n').flat_map(|line| line.split_inclusive("\\n"));
     let mut spans = Vec::new();
     let joined = lines.next().unwrap_or_default();
-    let is_data =
-        |word: &&str| word.trim_end_matches("\\n").trim().trim_matches(['"', '\'']).chars().all(is_base_64);
-    let mut at = start;
-    for word in joined.split_inclusive(' ').take_while(is_data) {
-        spans.extend(span_of_base_64(word, at));
-        at += word.len();
+    // Code that only names the header has no word as long as a line of a key.
+    if base_64_in(joined).is_some_and(|run| run.len() >= 40) {
+        let mut at = start;
+        for word in joined.split_inclusive([' ', ',']) {
+            spans.extend(span_of_base_64(word, at));
+            at += word.len();
+        }
     }
     start += joined.len();
     for line in lines {

@@ -35,7 +35,7 @@ impl OutputScanner {
             return ready + &self.finish();
         }
         if !self.diffs.is_open() && self.key.is_empty() {
-            let value = shown::after_secret_name(&self.line).unwrap_or_default();
+            let value = shown::assignment(&self.line).map_or("", |line| line.rest);
             let key = self.line.find(patterns::BLOCK).unwrap_or(self.line.len());
             let end = self.returned.max(key.min(self.line.len() - value.len()));
             ready.push_str(&self.line[mem::replace(&mut self.returned, end)..end]);

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crate::{
     guess::{
-        could_be_secret, counts_up, is_random_with_symbols, looks_random, names_a_secret, names_a_version,
+        could_be_secret, counts_up, is_naming_key, is_random_with_symbols, looks_random, names_a_secret,
+        names_a_version,
     },
     parse,
 };
@@ -13,13 +14,22 @@ use crate::{
 const KEYWORDS: [&str; 10] =
     ["ARG", "ENV", "export const", "const", "declare -x", "export", "local", "readonly", "set", "typeset -x"];
 
-/// The rest of a line that sets a secret variable, as a diff, a search or a numbered listing shows it.
-pub(crate) fn after_secret_name(line: &str) -> Option<&str> {
+/// A line that sets a secret variable.
+pub(crate) struct Assignment<'a> {
+    name: &'a str,
+    /// What follows the `=`.
+    pub rest: &'a str,
+    is_code: bool,
+}
+
+/// Reads a line as a diff, a search or a numbered listing shows it.
+pub(crate) fn assignment(line: &str) -> Option<Assignment<'_>> {
     let (start, rest) = line.split_once('=')?;
     // `:=` and `?=` are make's. After a plain `=` with spaces, a word without quotes is code.
+    let is_code = start.ends_with(' ');
     let (start, rest) = match start.strip_suffix([':', '?']) {
         Some(start) => (start.trim_end_matches(' '), rest.trim_start_matches(' ')),
-        None if start.ends_with(' ') => {
+        None if is_code => {
             let is_string = |rest: &&str| rest.is_empty() || rest.starts_with(['"', '\'']);
             (start.trim_end_matches(' '), Some(rest.trim_start_matches(' ')).filter(is_string)?)
         }
@@ -31,7 +41,7 @@ pub(crate) fn after_secret_name(line: &str) -> Option<&str> {
     let margin = KEYWORDS.iter().find_map(without_keyword).unwrap_or(margin).trim_end_matches(' ');
     let starts_line = margin.is_empty() || margin.ends_with(['+', '-', '<', '>', ':', '#', ')', '\t']);
     (starts_line && names_a_secret(name) && !name.contains("PUBLIC") && !names_a_version(name))
-        .then_some(rest)
+        .then_some(Assignment { name, rest, is_code })
 }
 
 /// The value of each line that sets one variable and does nothing else. The line may be from any file,
@@ -40,10 +50,10 @@ pub(crate) fn variables(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut end = 0;
     text.split_inclusive('\n').filter_map(move |line| {
         end += line.len();
-        let rest = after_secret_name(line)?;
-        // A constant in code is as often the name of something, such as `i18nextLng`.
-        let is_code = line[..line.len() - rest.len()].ends_with(" = ");
-        let value = secret_at_start(rest, if is_code { 20 } else { 8 })?;
+        let Assignment { name, rest, is_code } = assignment(line)?;
+        // A key in code is as often the name of something, such as `i18nextLng`.
+        let fewest_bytes = if is_code && name.ends_with("KEY") { 20 } else { 8 };
+        let value = secret_at_start(rest, fewest_bytes).filter(|value| !is_naming_key(name, value))?;
         let start = end - rest.len() + rest.find(value)?;
         Some(start..start + value.len())
     })

@@ -41,6 +41,7 @@ fn a_diff_is_followed_in_each_form_that_git_gives_it() {
         PLAIN.replace("-db", "-B=1\n[… 9 lines left out]\n-C=1\n-db") + "\n",
         PLAIN.replace("@@ -1,3 +1,2 @@\n A=1\n", "@@") + "\n",
         PLAIN.replace(",3", ",9") + "\ncommit 1\n\n    Revert 7abeb02d9f86d081884c7d659a2f\n",
+        format!("{PLAIN}[main 1a2b3c4] Rotate the key"),
         in_margin(|_| "| | ".into()),
         in_margin(|at| format!("{}\t", at + 7)),
         in_margin(|at| format!("{:6}\t", at + 7)),

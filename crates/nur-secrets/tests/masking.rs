@@ -156,7 +156,7 @@ fn a_routing_or_project_key_is_a_credential_only_if_it_is_random() {
     for (name, value, is_secret) in [
         ("PAGERDUTY_ROUTING_KEY", "e93facc04764012d7bfb002500d5d1a6", true),
         ("BASE_PROJECT_KEY", "a0abcyxz_Hx4Pn8Ws2Jd6Kw3Rd7Mc5Vt1", true),
-        ("ROUTING_KEY", "orders.created.europe.#", false),
+        ("ROUTING_KEY", "orders.*.v1.eu1.*.region2.created.*", false),
         ("SONAR_PROJECT_KEY", "com.example:billing-service", false),
     ] {
         let secrets = Secrets::default();
@@ -180,6 +180,7 @@ fn credentials_are_known_by_their_shape() {
         ),
         ("postgres://app:aB3{x9Qz7Lm@db?password=$ecr3tPw99", "postgres://app:[masked]@db?password=[masked]"),
         ("SECRET_KEY = 'django-insecure-a8#k2(x9$zq!7m@w3^v_5t=0p&r1n+6b4c*e'", "SECRET_KEY = '[masked]'"),
+        ("DB_PASSWORD = \"q7Lm2Xv9Tb4R\"", "DB_PASSWORD = \"[masked]\""),
         ("redis://:p@ssw0rd@cache", "redis://:[masked]@cache"),
         ("https://9f86d081884c7d659a2f@example.test", "https://[masked]@example.test"),
         (
@@ -309,7 +310,9 @@ fn a_private_key_is_masked_however_its_lines_are_joined() {
     let (key, _) = private_key();
     let armoured =
         key.replace("PRIVATE KEY-----", "PGP PRIVATE KEY BLOCK-----").replacen('\n', "\nVersion: 2\n\n", 1);
-    for key in [key.replace('\n', " "), key.replace('\n', ""), key.replace('\n', "\r\n"), armoured] {
+    let joined = [" ", "", "\r\n", "', '", "\",\""].map(|between| key.replace('\n', between));
+    let cut_short = format!("{}...\n", &joined[1][..100]);
+    for key in joined.into_iter().chain([cut_short + "and so on\n", armoured.replace('\n', " "), armoured]) {
         let text = format!("{key} 9f86d081884c7d659a2f");
         let shown = Secrets::default().masker().mask(&text).into_owned();
         assert!(!shown.contains("MII") && shown.ends_with(" 9f86d081884c7d659a2f"), "{shown}");
