@@ -7,7 +7,7 @@ mod notices;
 
 use std::{env, fs, path::PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::{
     release,
@@ -57,6 +57,8 @@ impl Dist {
 fn build(url: Option<&str>, public_key: &str) -> Result<PathBuf> {
     if env::var_os("NUR_BIN").is_some() {
         println!("NUR_BIN is packed as it is, with no address or key built in by this run.");
+    } else if env::var_os("RUSTFLAGS").is_some() {
+        bail!("unset RUSTFLAGS: it would replace a flag in .cargo/config.toml that the static binary needs");
     } else if url.is_none() {
         println!("No --url was given, so this build looks for updates only where `update_url` is set.");
     }

@@ -3,7 +3,7 @@
 use std::{fs, path::Path, process::Command};
 
 use anyhow::{Result, ensure};
-use nur_testkit::{Context, FileServer, Reply};
+use nur_testkit::{Context, FileServer, Reply, Running};
 use serde_json::json;
 
 use crate::{
@@ -22,9 +22,33 @@ pub(super) fn from_archive() -> Result<()> {
         ensure!(test.read(format!("~/.local/share/{file}")).len() > 1000, "{file} is all but empty");
     }
     let nur = test.path("~/.local/bin/nur");
+    if cfg!(target_os = "linux") {
+        work_in_an_empty_chroot(&nur)?;
+    }
     let test = test.binary(nur);
     mend_a_script(&test)?;
     update(test, site.path(), &server)
+}
+
+/// With no library, device, `/proc` or `/tmp`. There is no shell either, so only file tools can work.
+fn work_in_an_empty_chroot(nur: &Path) -> Result<()> {
+    let test = Context::new().env("HOME", "/home");
+    fs::copy(nur, test.root.join("nur"))?;
+    let run = |arguments: &[&str]| {
+        let mut chroot = test.program("unshare");
+        chroot.args(["--map-root-user", "--wd=/project", "--root"]).arg(&test.root);
+        Running::start(chroot.arg("/nur").args(arguments), None).wait().success()
+    };
+    test.script([
+        Reply::call("write_file", json!({"path": "a.txt", "content": "a"})),
+        Reply::text("Written."),
+    ]);
+    run(&["-p", "Write a.txt", "-y"]).says("Written.");
+    ensure!(test.exists("a.txt"), "nothing was written: {}", test.last_request().last_result());
+    run(&["undo"]);
+    ensure!(!test.exists("a.txt"), "undo left the file");
+    println!("In an empty chroot, the installed nur wrote a file and undid it.");
+    Ok(())
 }
 
 /// The binary must accept the manifest that came with it, by the address and key that were built in.
