@@ -1,5 +1,7 @@
 //! Models and their servers, at their best and at their worst.
 
+#[cfg(target_os = "linux")]
+mod certificates;
 mod cost;
 mod gateways;
 mod outages;
