@@ -102,7 +102,8 @@ impl CallOutput {
     }
 
     pub(crate) fn push(&self, text: &str) {
-        self.waiting.lock().push_str(text);
+        // A colour code in or beside a secret would hide it from the scanner.
+        self.waiting.lock().push_str(&nur_output::strip_escapes(text));
         self.has_news.notify_one();
     }
 

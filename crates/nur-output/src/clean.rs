@@ -1,6 +1,6 @@
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
-use regex::{Captures, Regex, bytes};
+use regex::{Regex, bytes};
 
 /// A control sequence, a title or link, any other escape, a return, or a backspace. None passes the
 /// end of a line, so a stray escape in binary data hides nothing.
@@ -39,9 +39,16 @@ pub fn strip_escapes(text: &str) -> Cow<'_, str> {
     if !text.contains('\x1b') {
         return text.into();
     }
-    CONTROL.replace_all(text, |control: &Captures| {
-        if control[0].starts_with('\x1b') { String::new() } else { control[0].to_owned() }
-    })
+    between_escapes(text).map(|piece| &text[piece]).collect()
+}
+
+/// Where the pieces are that [`strip_escapes`] joins. Some may be empty.
+pub fn between_escapes(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let escapes = CONTROL.find_iter(text).filter(|control| control.as_str().starts_with('\x1b'));
+    let end = std::iter::once(text.len()..text.len());
+    let mut start = 0;
+    (escapes.map(|escape| escape.range()).chain(end))
+        .map(move |escape| std::mem::replace(&mut start, escape.end)..escape.start)
 }
 
 /// Where the escape code starts that a piece of a stream ends in the middle of.

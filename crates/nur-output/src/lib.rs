@@ -24,7 +24,7 @@ mod ends;
 mod files;
 mod log;
 
-pub use clean::{clean, strip_escapes, unfinished_escape};
+pub use clean::{between_escapes, clean, strip_escapes, unfinished_escape};
 
 /// Where a text came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

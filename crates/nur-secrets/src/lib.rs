@@ -23,6 +23,7 @@
 
 #![forbid(unsafe_code)]
 
+mod colour;
 mod diff;
 mod files;
 mod guess;

@@ -8,7 +8,7 @@ use std::{
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use parking_lot::Mutex;
 
-use crate::{guess::MIN_BYTES, patterns, shown};
+use crate::{colour, guess::MIN_BYTES, patterns, shown};
 
 /// What stands in place of a secret.
 pub const MASK: &str = "[masked]";
@@ -90,8 +90,8 @@ impl Masker {
     pub fn recall(&self, shown: &str) {
         for (at, _) in shown.match_indices(MASK) {
             let start = line_start(&shown[..at]);
-            if precedes_value(start) {
-                note_label(&mut self.labels.lock(), start);
+            if precedes_value(&start) {
+                note_label(&mut self.labels.lock(), &start);
             }
         }
     }
@@ -105,6 +105,21 @@ impl Masker {
 
     /// Where the secrets are, in order, with those that overlap joined.
     pub(crate) fn spans(&self, text: &str) -> Vec<Range<usize>> {
+        // A code may hold a secret too, as a link does.
+        let mut spans = self.matches(text);
+        spans.extend(colour::find_as_shown(text, |shown| self.matches(shown)));
+        spans.sort_unstable_by_key(|span| span.start);
+        spans.dedup_by(|next, last| {
+            let overlaps = next.start < last.end;
+            if overlaps {
+                last.end = last.end.max(next.end);
+            }
+            overlaps
+        });
+        spans
+    }
+
+    fn matches(&self, text: &str) -> Vec<Range<usize>> {
         let mut spans = if self.masks_variables { shown::variables(text).collect() } else { Vec::new() };
         for (start, needle) in self.needles_in(text) {
             if needle.is_anchor {
@@ -114,14 +129,6 @@ impl Masker {
                 spans.push(start..start + needle.text.len());
             }
         }
-        spans.sort_unstable_by_key(|span| span.start);
-        spans.dedup_by(|next, last| {
-            let overlaps = next.start < last.end;
-            if overlaps {
-                last.end = last.end.max(next.end);
-            }
-            overlaps
-        });
         spans
     }
 
@@ -191,21 +198,22 @@ pub(crate) fn mask_spans(text: &str, spans: Vec<Range<usize>>, mut on_mask: impl
 
 fn note_label(labels: &mut HashSet<String>, before: &str) {
     if labels.len() < MAX_LABELS {
-        labels.insert(label_before(before).unwrap_or_default().into());
+        labels.insert(label_before(before).unwrap_or_default());
     }
 }
 
 /// The last name on the line that `text` ends with.
-pub(crate) fn label_before(text: &str) -> Option<&str> {
+pub(crate) fn label_before(text: &str) -> Option<String> {
     line_start(text)
         .rsplit(|c: char| !c.is_alphanumeric() && c != '_')
         .find(|word| word.contains(char::is_alphabetic))
+        .map(String::from)
 }
 
-/// The last line of a text, as far back as a label may be.
-fn line_start(text: &str) -> &str {
+/// The last line of a text, as far back as a label may be. The end of a colour code would pass for one.
+fn line_start(text: &str) -> Cow<'_, str> {
     let near = &text[text.ceil_char_boundary(text.len().saturating_sub(LABEL_REACH))..];
-    near.rsplit('\n').next().unwrap_or_default()
+    nur_output::strip_escapes(near.rsplit('\n').next().unwrap_or_default())
 }
 
 /// Whether the start of a line leads to a value, and not to a word of a sentence.

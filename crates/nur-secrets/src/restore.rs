@@ -76,10 +76,11 @@ impl Masker {
         let labels = self.labels.lock();
         let copies_one = |line: &&str| {
             line.match_indices(MASK).map(|(at, _)| &line[..at]).any(|start| {
-                label_before(start).is_some_and(|label| labels.contains(label))
+                label_before(start).is_some_and(|label| labels.contains(&label))
                     || (!labels.is_empty() && (precedes_value(start) || !is_sentence(line)))
             })
         };
+        let text = nur_output::strip_escapes(text);
         text.lines().find(copies_one).map_or(Ok(()), |line| Err(WouldLoseSecret::at(line)))
     }
 
@@ -141,7 +142,7 @@ impl<'a> Originals<'a> {
                 masked.push_str(&line[done..span.start]);
                 done = span.end;
                 if let Some(label) = label_before(&masked) {
-                    originals.by_label.entry(label.into()).or_default().insert(&line[span.clone()]);
+                    originals.by_label.entry(label).or_default().insert(&line[span.clone()]);
                 }
                 masked.push_str(MASK);
                 secrets.push(&line[span]);
@@ -165,7 +166,7 @@ impl<'a> Originals<'a> {
         for (index, (at, _)) in line.match_indices(MASK).enumerate() {
             let secret = match of_line {
                 Some(secrets) => secrets.get(index)?,
-                None => only(self.by_label.get(label_before(&line[..at])?)?)?,
+                None => only(self.by_label.get(&label_before(&line[..at])?)?)?,
             };
             filled.extend([&line[done..at], secret]);
             done = at + MASK.len();

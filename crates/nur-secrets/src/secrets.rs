@@ -98,7 +98,8 @@ impl Secrets {
     /// only a part of it. So do a line that sets a secret variable, and what its diffs show of secret
     /// files, which may well still be in use.
     pub fn add_output(&self, text: &str) {
-        self.learn_output(text, DiffReader::default().secrets_in(text));
+        let text = nur_output::strip_escapes(text);
+        self.learn_output(&text, DiffReader::default().secrets_in(&text));
     }
 
     /// Returns where the values of variables are, be there room to learn them or not.

@@ -26,10 +26,10 @@ pub(crate) struct Assignment<'a> {
 pub(crate) fn assignment(line: &str) -> Option<Assignment<'_>> {
     let (start, rest) = line.split_once('=')?;
     // `:=` and `?=` are make's. After a plain `=` with spaces, a word without quotes is code.
-    let is_code = start.ends_with(' ');
+    let is_code = start.ends_with(' ') && rest.starts_with(' ');
     let (start, rest) = match start.strip_suffix([':', '?']) {
         Some(start) => (start.trim_end_matches(' '), rest.trim_start_matches(' ')),
-        None if is_code => {
+        None if start.ends_with(' ') => {
             let is_string = |rest: &&str| rest.is_empty() || rest.starts_with(['"', '\'']);
             (start.trim_end_matches(' '), Some(rest.trim_start_matches(' ')).filter(is_string)?)
         }

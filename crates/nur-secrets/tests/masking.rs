@@ -149,6 +149,7 @@ fn a_storage_key_is_a_credential() {
     assert_eq!(secrets.masker().mask("Hx4Pn8Ws2Jd6Kw3Rd7Mc5Vt1=="), MASK);
     let constant = "const STORAGE_KEY = 'i18nextLng';";
     assert_eq!(secrets.masker().mask(constant), constant);
+    assert_eq!(secrets.masker().mask("STORAGE_KEY ='q7Lm2Xv9Tb4'"), "STORAGE_KEY ='[masked]'");
 }
 
 #[test]
@@ -442,6 +443,19 @@ proptest! {
                 prop_assert_eq!(restored.contains(secret), text.contains(secret));
             }
         }
+    }
+
+    #[test]
+    fn escape_codes_hide_no_secret_wherever_they_stand(codes in vec((0..200usize, 0..3usize), 1..9)) {
+        let secrets = Secrets::default();
+        secrets.add_key("known4Rz8Kc1Wd");
+        let plain = "é known4Rz8Kc1Wd é\nexport API_KEY=q7Lm2Xv9Tb4Rz8Kc\nhttps://me:Hx4Pn8Ws2Jd6@a.test/\n";
+        let mut pieces = Vec::from_iter(plain.chars().map(String::from));
+        for (at, kind) in codes {
+            pieces.insert(at % pieces.len(), ["\x1b[1;31m", "\x1b[K", "\x1b]8;;\x07"][kind].into());
+        }
+        let masked = secrets.masker().mask(&pieces.concat()).into_owned();
+        prop_assert_eq!(nur_output::strip_escapes(&masked), secrets.masker().mask(plain));
     }
 
     #[test]

@@ -72,3 +72,14 @@ fn the_masks_own_letters_can_be_written() {
     assert!(masker.restore("a == '[masked]'", "b == '[masked]'").is_ok());
     assert_eq!(masker.restore("", "shown == '[masked:literal]'").unwrap(), "shown == '[masked]'");
 }
+
+#[test]
+fn a_secret_goes_back_by_its_name_whatever_the_colours() {
+    let masker = Masker::new(["first-1", "second-2"]);
+    let before = "\x1b[32mA\x1b[0m=first-1\n\x1b[32mB\x1b[39m=second-2\n";
+    masker.mask(before);
+    for after in ["\x1b[32mA\x1b[0m=first-1\n\x1b[32mB\x1b[0m=second-2\n", "A=first-1\nB=second-2\n"] {
+        assert_eq!(masker.restore(before, &masker.mask(after)).unwrap(), after);
+    }
+    assert!(masker.restore(before, "\x1b[32mOTHER\x1b[0m=[masked]\n").is_err());
+}

@@ -31,7 +31,7 @@ impl LiveOutput {
     pub(crate) async fn send(&mut self, host: &dyn Host) {
         let Some(due) = self.due else { return pending().await };
         tokio::time::sleep_until(due).await;
-        // A colour code in or beside a secret would hide it from masking.
+        // Half an escape code could not be told from text.
         let whole = nur_output::unfinished_escape(&self.unsent).unwrap_or(self.unsent.len());
         let escape = self.unsent.split_off(whole);
         host.progress(&nur_output::strip_escapes(&take_text(&mut self.unsent)));

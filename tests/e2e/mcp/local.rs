@@ -161,11 +161,11 @@ fn a_call_that_times_out_is_cancelled_and_the_server_goes_on() {
 }
 
 #[test]
-fn progress_shows_and_an_interrupt_cancels_the_call() {
+fn progress_shows_masked_and_an_interrupt_cancels_the_call() {
     let test = with_server("");
     test.script([call("hang")]);
     let terminal = test.terminal(&["-y"]);
-    terminal.submit("go").wait_for("1/4 warming up").send("\x1b");
+    terminal.submit("go").wait_for("1/4 warming up: API_TOKEN=[masked]").send("\x1b");
     wait_until("the cancellation", || received(&test, "notifications/cancelled") == 1);
 }
 

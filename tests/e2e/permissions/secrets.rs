@@ -139,6 +139,31 @@ fn colour_hides_no_key_from_the_masking_of_live_output() {
 }
 
 #[test]
+fn colour_hides_no_key_in_a_file_or_a_hooks_output_and_a_rewrite_keeps_it() {
+    let test = Context::new();
+    test.write(".env", "OLD_TOKEN=known4Rz8Kc1Wd\n");
+    let log = "\x1b[32mAPI_TOKEN\x1b[0m=canary7Lm2Xv9Tb4\nsent \x1b[1mknown4\x1b[0mRz8Kc1Wd\n";
+    test.write("run.log", log);
+    test.write("hook.log", "hook \x1b[1mknown4\x1b[0mRz8Kc1Wd\n");
+    test.config("[[hooks]]\nevent = 'UserPromptSubmit'\ncommand = 'cat hook.log'\n");
+    let content = "\x1b[32mAPI_TOKEN\x1b[0m=[masked]\nsent \x1b[1m[masked]\nend\n";
+    test.script([
+        read("run.log"),
+        Reply::call("write_file", json!({ "path": "run.log", "content": content })),
+        Reply::text("Bye"),
+    ]);
+
+    let events = test.run(&["-p", "go", "-y", "--output", "ndjson"]).success().stdout;
+
+    assert_eq!(test.read("run.log"), format!("{log}end\n"));
+    let request = test.last_request().body().to_string();
+    assert!(request.contains(r"hook \u001b[1m[masked]"), "{request}");
+    for text in [events, request, test.sh("cat ~/.nur/sessions/*.jsonl")] {
+        assert!(!text.contains("canary") && !text.contains("Rz8Kc1Wd"), "{text}");
+    }
+}
+
+#[test]
 fn a_scripts_key_is_masked_in_a_diff_and_a_jobs_news_but_one_that_the_model_made_up_is_shown() {
     let test = Context::new().git();
     test.write("deploy.sh", "export API_TOKEN=canary7Lm2Xv9Tb4\necho one\n");

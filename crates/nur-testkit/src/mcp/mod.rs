@@ -131,8 +131,8 @@ impl Script {
             "roots" => ask("roots/list", json!({})),
             "hang" => {
                 let token = &params["_meta"]["progressToken"];
-                let step =
-                    json!({"progressToken": token, "progress": 1, "total": 4, "message": "warming up"});
+                let message = "warming up: \x1b[32mAPI_TOKEN\x1b[0m=q7Lm2Xv9Tb4Rz8Kc";
+                let step = json!({"progressToken": token, "progress": 1, "total": 4, "message": message});
                 send(notice("notifications/progress", step));
                 return None;
             }
